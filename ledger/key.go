@@ -1,0 +1,71 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"strings"
+)
+
+var unescapeSeller = strings.NewReplacer("%3A", ":", "%25", "%")
+
+// AppendKey appends the ledger key "sellerId:sku". Inside the seller, % and :
+// are escaped, so the first colon always ends it.
+func AppendKey(dst []byte, sellerID, sku string) []byte {
+	for i := range len(sellerID) {
+		switch c := sellerID[i]; c {
+		case '%':
+			dst = append(dst, "%25"...)
+		case ':':
+			dst = append(dst, "%3A"...)
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return append(append(dst, ':'), sku...)
+}
+
+// Key returns the ledger key of a seller's SKU.
+func Key(sellerID, sku string) string {
+	return string(AppendKey(make([]byte, 0, 96), sellerID, sku))
+}
+
+// SplitKey undoes Key.
+func SplitKey(key string) (sellerID, sku string) {
+	sellerID, sku, _ = strings.Cut(key, ":")
+	if strings.Contains(sellerID, "%") {
+		sellerID = unescapeSeller.Replace(sellerID)
+	}
+	return sellerID, sku
+}
+
+// Owner returns the partition that Java's default partitioner picks for key.
+func Owner(key []byte, partitions int32) int32 { return int32(Hash(key)) % partitions }
+
+// Hash is Kafka's murmur2 with the top bit cleared.
+func Hash(key []byte) uint32 {
+	const m = 0x5bd1e995
+	h := 0x9747b28c ^ uint32(len(key))
+	for ; len(key) >= 4; key = key[4:] {
+		k := binary.LittleEndian.Uint32(key) * m
+		h = h*m ^ (k^k>>24)*m
+	}
+	if len(key) > 0 {
+		for i, b := range key {
+			h ^= uint32(b) << (8 * i)
+		}
+		h *= m
+	}
+	h = (h ^ h>>13) * m
+	return (h ^ h>>15) & 0x7fffffff
+}
+
+// An ID stands for one event id under one key, in a fixed size. It is half a
+// SHA-256, so no producer can make its event collide with another's.
+type ID [16]byte
+
+// NewID returns the ID of eventID under key.
+func NewID(key, eventID string) ID {
+	b := binary.AppendUvarint(make([]byte, 0, 160), uint64(len(key)))
+	sum := sha256.Sum256(append(append(b, key...), eventID...))
+	return ID(sum[:16])
+}
