@@ -41,7 +41,9 @@ var envelopes = []func(string) string{
 	func(s string) string { return s },
 	func(s string) string { return `{"schema":{"type":"struct"},"payload":` + s + `}` },
 	func(s string) string { b, _ := json.Marshal(s); return string(b) },
-	func(s string) string { return `{"specversion":"1.0","id":"other","time":"2001-01-01T00:00:00Z","data":` + s + `}` },
+	func(s string) string {
+		return `{"specversion":"1.0","id":"other","time":"2001-01-01T00:00:00Z","data":` + s + `}`
+	},
 	func(s string) string {
 		return `{"data_base64":"` + base64.StdEncoding.EncodeToString([]byte(s)) + `","specversion":"1.0"}`
 	},

@@ -193,3 +193,9 @@ func DeriveID(e *ledger.Event, occurrence int64) string {
 	sum := sha256.Sum256(b)
 	return hex.EncodeToString(sum[:])
 }
+
+// ValidText reports whether s can be an id, a seller or a SKU.
+func ValidText(s string) bool {
+	_, fault := Plain.text(SKU, Text(s))
+	return fault == nil
+}

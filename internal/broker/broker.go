@@ -1,0 +1,79 @@
+// Package broker runs an embedded Kafka broker (kfake) that keeps its data in
+// a folder. It is for trying stockledger and for tests, not for production.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// A Broker is a running embedded broker.
+type Broker struct {
+	cluster *kfake.Cluster
+	lock    *flock.Flock
+	running string // a file that is left behind if the process dies
+}
+
+// Start runs a broker on a loopback address.
+func Start(ctx context.Context, dir, address string) (_ *Broker, err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	b := &Broker{lock: flock.New(filepath.Join(dir, "lock")), running: filepath.Join(dir, "running")}
+	if locked, err := b.lock.TryLock(); err != nil || !locked {
+		return nil, errors.Join(fmt.Errorf("another process is using %s: stop it, or give this one its own --data-dir", dir), err)
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, b.lock.Unlock())
+		}
+	}()
+	if _, err := os.Stat(b.running); err == nil {
+		if err := settle(ctx, dir); err != nil {
+			return nil, fmt.Errorf("recover the embedded broker in %s: %w", dir, err)
+		}
+	}
+	if err := os.WriteFile(b.running, nil, 0o600); err != nil {
+		return nil, err
+	}
+	b.cluster, err = open(dir, address)
+	return b, err
+}
+
+func open(dir, address string) (*kfake.Cluster, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil || !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("the embedded broker has no authentication, so it listens only on loopback, not on %q", address)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --kafka-listen", err)
+	}
+	cluster, err := kfake.NewCluster(
+		kfake.NumBrokers(1), kfake.DataDir(dir), kfake.GroupMinSessionTimeout(time.Second),
+		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
+		// Nothing is cleaned: recovery after a crash needs every transaction marker.
+		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "3153600000000"}),
+	)
+	if err != nil {
+		_ = listener.Close()
+	}
+	return cluster, err
+}
+
+// Address is where the broker listens.
+func (b *Broker) Address() string { return b.cluster.ListenAddrs()[0] }
+
+// Close stops the broker and saves its state.
+func (b *Broker) Close() error {
+	b.cluster.Close()
+	return errors.Join(os.Remove(b.running), b.lock.Unlock())
+}

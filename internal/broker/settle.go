@@ -1,0 +1,128 @@
+package broker
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+// settle finishes the transactions that a crash cut short, as Kafka's
+// coordinator would. kfake writes no marker for them: their records would hide
+// or join the producer's next transaction, and one that died between two of its
+// commit markers would stay half committed.
+//
+// It runs on a private port, and can itself be killed and run again.
+func settle(ctx context.Context, dir string) error {
+	cluster, err := open(dir, "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	err = writeMissingMarkers(ctx, kafka.Config{Brokers: cluster.ListenAddrs()})
+	cluster.Close()
+	if err != nil {
+		return err
+	}
+	// The snapshots remember those transactions as aborted. Without them, the
+	// next start reads the markers instead.
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "snapshot.json" {
+			return os.Remove(path)
+		}
+		return err
+	})
+}
+
+// A transaction is known by its producer and epoch, which rises with each one.
+type transaction struct {
+	producer int64
+	epoch    int16
+}
+
+type place struct {
+	topic     string
+	partition int32
+	producer  int64
+}
+
+func writeMissingMarkers(ctx context.Context, config kafka.Config) error {
+	cl, err := config.NewClient(kgo.KeepControlRecords(), kgo.FetchMaxBytes(4<<20))
+	if err != nil {
+		return err
+	}
+	defer cl.Close()
+	unfinished, committed, err := readTransactions(ctx, cl)
+	if err != nil || len(unfinished) == 0 {
+		return err
+	}
+	req := kmsg.NewPtrWriteTxnMarkersRequest()
+	for at, txn := range unfinished {
+		req.Markers = append(req.Markers, kmsg.WriteTxnMarkersRequestMarker{
+			ProducerID: txn.producer, ProducerEpoch: txn.epoch, Committed: committed[txn],
+			Topics: []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: at.topic, Partitions: []int32{at.partition}}},
+		})
+	}
+	resp, err := req.RequestWith(ctx, cl)
+	if err != nil {
+		return err
+	}
+	for _, marker := range resp.Markers {
+		for _, t := range marker.Topics {
+			for _, p := range t.Partitions {
+				err = errors.Join(err, kerr.ErrorForCode(p.ErrorCode))
+			}
+		}
+	}
+	return err
+}
+
+// readTransactions reads every log, and returns the transactions that have no
+// marker in some partition and those that have a commit marker in any.
+func readTransactions(ctx context.Context, cl *kgo.Client) (map[place]transaction, map[transaction]bool, error) {
+	ends, err := kadm.NewClient(cl).ListEndOffsets(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	starts, err := kadm.NewClient(cl).ListStartOffsets(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	reading := 0
+	ends.Each(func(end kadm.ListedOffset) {
+		if end.Offset > starts[end.Topic][end.Partition].Offset {
+			cl.AddConsumePartitions(map[string]map[int32]kgo.Offset{end.Topic: {end.Partition: kgo.NewOffset().AtStart()}})
+			reading++
+		}
+	})
+	unfinished, committed := map[place]transaction{}, map[transaction]bool{}
+	for reading > 0 {
+		fetches := cl.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return nil, nil, err
+		}
+		for r := range fetches.RecordsAll() {
+			at := place{r.Topic, r.Partition, r.ProducerID}
+			if r.Attrs.IsControl() {
+				if txn, open := unfinished[at]; open && binary.BigEndian.Uint16(r.Key[2:]) == uint16(kmsg.ControlRecordKeyTypeCommit) {
+					committed[txn] = true
+				}
+				delete(unfinished, at)
+			} else if r.Attrs.IsTransactional() {
+				unfinished[at] = transaction{r.ProducerID, r.ProducerEpoch}
+			}
+			if r.Offset == ends[r.Topic][r.Partition].Offset-1 {
+				reading--
+			}
+		}
+	}
+	return unfinished, committed, nil
+}

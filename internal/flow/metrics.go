@@ -1,0 +1,50 @@
+package flow
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// scrapeTimeout keeps a scrape short when the brokers are away.
+const scrapeTimeout = 2 * time.Second
+
+// PositionGauges export a flow's lag and offsets as the broker has them at the
+// moment of the scrape.
+type PositionGauges struct{ lag, offset *prometheus.Desc }
+
+// NewPositionGauges names the gauges <flow>_<subsystem>_lag and _offset.
+func NewPositionGauges(name Name, subsystem string) PositionGauges {
+	desc := func(metric, help string) *prometheus.Desc {
+		return prometheus.NewDesc(prometheus.BuildFQName(name.Metrics(), subsystem, metric), help, []string{"topic", "partition"}, nil)
+	}
+	return PositionGauges{
+		desc("lag", "Records in the input or the loop topic that are not processed yet."),
+		desc("offset", "The committed offset in the input or the loop topic."),
+	}
+}
+
+// Describe implements half of prometheus.Collector.
+func (g PositionGauges) Describe(ch chan<- *prometheus.Desc) {
+	ch <- g.lag
+	ch <- g.offset
+}
+
+// Export sends the gauges of the wanted partitions, or none if Kafka is silent.
+func (g PositionGauges) Export(ch chan<- prometheus.Metric, f *Flow, wanted func(partition int32) bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	positions, err := f.AllPositions(ctx)
+	if err != nil {
+		return
+	}
+	for _, p := range positions {
+		if wanted(p.Partition) {
+			partition := strconv.Itoa(int(p.Partition))
+			ch <- prometheus.MustNewConstMetric(g.lag, prometheus.GaugeValue, float64(p.Lag()), p.Topic, partition)
+			ch <- prometheus.MustNewConstMetric(g.offset, prometheus.GaugeValue, float64(p.Next()), p.Topic, partition)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+// Package flow knows what a flow is in Kafka: its topics, its record, and the
+// checks that the cluster still agrees with that record.
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// A Name names a flow, and with it the consumer group, topics and metrics.
+type Name string
+
+// Default is the flow that commands use unless told otherwise.
+const Default Name = "inventory"
+
+var nameSyntax = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_-]{0,63}$`)
+
+// ParseName checks a flow's name. The empty name is Default.
+func ParseName(s string) (Name, error) {
+	name := cmp.Or(Name(s), Default)
+	if !nameSyntax.MatchString(string(name)) {
+		return "", fmt.Errorf("bad flow name %q: use a letter and then up to 63 letters, digits, - or _", s)
+	}
+	return name, nil
+}
+
+// Group is the processors' consumer group.
+func (n Name) Group() string { return string(n) }
+
+// DefaultInput is the input topic, unless the flow record names another.
+func (n Name) DefaultInput() string { return string(n) + ".events.v1" }
+
+// FlowTopic holds the flow record and the dedupe horizons.
+func (n Name) FlowTopic() string { return string(n) + ".flow.v1" }
+
+// Table is the changelog.
+func (n Name) Table() string { return string(n) + "-table" }
+
+// Loop holds forwarded events and repairs.
+func (n Name) Loop() string { return string(n) + "-loop" }
+
+// Stock holds each key's latest stock.
+func (n Name) Stock() string { return string(n) + ".stock.v1" }
+
+// Rejected holds rejections.
+func (n Name) Rejected() string { return string(n) + ".rejected.v1" }
+
+// Evidence holds replay evidence and lost ranges.
+func (n Name) Evidence() string { return string(n) + ".evidence.v1" }
+
+// Metrics is the prefix of the flow's metric names.
+func (n Name) Metrics() string { return strings.ReplaceAll(string(n), "-", "_") }
+
+// A Refusal is a reason not to run that only an operator can remove.
+type Refusal struct{ Cause, WayOut string }
+
+func (r *Refusal) Error() string { return r.Cause + ". " + r.WayOut }
+
+// Refuse returns a Refusal with a formatted cause.
+func Refuse(wayOut, cause string, args ...any) error {
+	return &Refusal{fmt.Sprintf(cause, args...), wayOut}
+}
+
+// Refused reports whether err is a Refusal.
+func Refused(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
+}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/syndtr/goleveldb/leveldb"
+	dberrors "github.com/syndtr/goleveldb/leveldb/errors"
+	"github.com/syndtr/goleveldb/leveldb/filter"
+	"github.com/syndtr/goleveldb/leveldb/opt"
+)
+
+// formatFile marks a database as sound and of this layout. Its name changes
+// whenever a row's layout does.
+const formatFile = "FORMAT-1"
+
+// A database is one LevelDB in a Dir.
+type database struct {
+	*leveldb.DB
+	dir  *Dir
+	name string
+}
+
+func tuning(writeBuffer, blockCache, openFiles int) *opt.Options {
+	// Lookups are rare beside writes, so tables pile up and are merged in bulk.
+	const pile = 16
+	return &opt.Options{
+		Strict:                       opt.StrictAll, // the default drops a damaged journal batch silently
+		WriteBuffer:                  writeBuffer,
+		BlockCacheCapacity:           blockCache,
+		OpenFilesCacheCapacity:       openFiles,
+		Filter:                       filter.NewBloomFilter(10),
+		Compression:                  opt.NoCompression,
+		CompactionL0Trigger:          pile,
+		WriteL0SlowdownTrigger:       3 * pile,
+		WriteL0PauseTrigger:          4 * pile,
+		CompactionTotalSize:          pile * writeBuffer / 2,
+		DisableSeeksCompaction:       true,
+		DisableLargeBatchTransaction: true,
+	}
+}
+
+// openDatabase opens a database, or an empty one in place of one that is
+// damaged or of another format.
+func (d *Dir) openDatabase(name string, o *opt.Options) (database, error) {
+	db, path := database{dir: d, name: name}, d.storePath(name)
+	_, err := os.Stat(filepath.Join(path, formatFile))
+	if err == nil {
+		if db.DB, err = leveldb.OpenFile(path, o); err == nil {
+			return db, nil
+		}
+		if !dberrors.IsCorrupted(err) && !errors.Is(err, fs.ErrNotExist) {
+			return db, d.diskError(err)
+		}
+	}
+	if _, statErr := os.Stat(path); statErr == nil {
+		d.log.Warn("a local store is damaged or of another format; rebuilding it", "store", path, "error", err)
+	}
+	if err := os.RemoveAll(path); err != nil {
+		return db, d.diskError(err)
+	}
+	if db.DB, err = leveldb.OpenFile(path, o); err != nil {
+		return db, d.diskError(err)
+	}
+	if err := os.WriteFile(filepath.Join(path, formatFile), nil, 0o600); err != nil {
+		return db, d.diskError(errors.Join(err, db.Close()))
+	}
+	return db, nil
+}
+
+// discard removes a closed database. A kill midway leaves it marked as damaged.
+func (d *Dir) discard(name string) error {
+	_ = os.Remove(filepath.Join(d.storePath(name), formatFile))
+	return d.diskError(os.RemoveAll(d.storePath(name)))
+}
+
+// ErrDamaged says that a store found damage. It is rebuilt when next opened.
+var ErrDamaged = errors.New("a local store is damaged and will be rebuilt")
+
+// explain turns a LevelDB error into ErrDamaged or a refusal that names the disk.
+func (db database) explain(err error) error {
+	switch {
+	case err == nil || errors.Is(err, leveldb.ErrClosed):
+		return err
+	case dberrors.IsCorrupted(err) || errors.Is(err, fs.ErrNotExist):
+		_ = os.Remove(filepath.Join(db.dir.storePath(db.name), formatFile))
+		return fmt.Errorf("%w: %s: %w", ErrDamaged, db.dir.storePath(db.name), err)
+	}
+	return db.dir.diskError(err)
+}
+
+// get returns a row's value, or nil if there is none.
+func (db database) get(key []byte) ([]byte, error) {
+	value, err := db.Get(key, nil)
+	if errors.Is(err, leveldb.ErrNotFound) {
+		return nil, nil
+	}
+	return value, db.explain(err)
+}
+
+// number returns a row that holds one number, or zero if there is none.
+func (db database) number(key []byte) (int64, error) {
+	value, err := db.get(key)
+	n, _ := binary.Varint(value)
+	return n, err
+}

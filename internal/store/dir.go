@@ -1,0 +1,118 @@
+// Package store keeps the local copies of a flow's topics in goleveldb. They
+// are caches: each is a fold of a log, and is rebuilt when it is in doubt.
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/stockledger/stockledger/internal/flow"
+)
+
+// Names inside a data folder.
+const (
+	storesDir   = "stores"
+	flowFile    = "flow-id"
+	runningFile = "running" // holds the boot id while the folder is open
+	bootIDPath  = "/proc/sys/kernel/random/boot_id"
+)
+
+// A Dir is one process's data folder for one flow.
+type Dir struct {
+	path string
+	log  *slog.Logger
+	lock *flock.Flock
+	// bound says that the folder was found to belong to the running flow.
+	// Until then nothing in it is changed.
+	bound bool
+}
+
+// OpenDir locks a data folder.
+func OpenDir(path string, log *slog.Logger) (*Dir, error) {
+	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock"))}
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, d.diskError(err)
+	}
+	locked, err := d.lock.TryLock()
+	if err == nil && !locked {
+		return nil, flow.Refuse("Give each process its own --data-dir", "another process is using %s", path)
+	}
+	return d, d.diskError(err)
+}
+
+// Check refuses a folder that belongs to a flow other than the one with this
+// id, which is empty if the cluster has none. It may be that flow's last copy.
+func (d *Dir) Check(flowID string) error {
+	owner, err := os.ReadFile(filepath.Join(d.path, flowFile))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return d.diskError(err)
+	case len(owner) > 0 && string(owner) != flowID:
+		return flow.Refuse("It may be the last copy, so it is kept: check --brokers and --flow, or use another --data-dir",
+			"%s belongs to a flow (id %s) that this cluster does not have", d.path, owner)
+	}
+	return nil
+}
+
+// Bind gives the folder to a flow that has passed its checks.
+func (d *Dir) Bind(flowID string) error {
+	if err := d.Check(flowID); err != nil || d.bound {
+		return err
+	}
+	// Stores are written without fsync. The page cache outlives a process but
+	// not a boot, so only a folder left open in another boot is in doubt.
+	boot, _ := os.ReadFile(bootIDPath)
+	if last, err := os.ReadFile(filepath.Join(d.path, runningFile)); err == nil && (len(boot) == 0 || string(last) != string(boot)) {
+		d.log.Warn("the machine may have lost power while the local stores were open; rebuilding them", "dir", d.path)
+		if err := os.RemoveAll(filepath.Join(d.path, storesDir)); err != nil {
+			return d.diskError(err)
+		}
+	}
+	err := errors.Join(
+		os.WriteFile(filepath.Join(d.path, flowFile), []byte(flowID), 0o600),
+		os.WriteFile(filepath.Join(d.path, runningFile), boot, 0o600),
+		syncPath(filepath.Join(d.path, flowFile)), syncPath(filepath.Join(d.path, runningFile)), syncPath(d.path),
+	)
+	d.bound = err == nil
+	return d.diskError(err)
+}
+
+// Close releases the folder. Its stores must be closed first.
+func (d *Dir) Close() (err error) {
+	if d.bound {
+		err = filepath.WalkDir(d.path, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			return syncPath(path)
+		})
+		if err == nil {
+			err = os.Remove(filepath.Join(d.path, runningFile))
+		}
+	}
+	return d.diskError(errors.Join(err, d.lock.Unlock()))
+}
+
+func syncPath(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+func (d *Dir) diskError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return flow.Refuse("Nothing is lost: free or mend that disk, or use another --data-dir", "the disk at %s failed: %v", d.path, err)
+}
+
+func (d *Dir) storePath(name string) string { return filepath.Join(d.path, storesDir, name) }

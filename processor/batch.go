@@ -1,0 +1,143 @@
+package processor
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A batch is a run of one partition's records, and all that comes of them. It
+// passes from the reader through Goka to the committer, and only one of them
+// has it at a time.
+type batch struct {
+	kafka.Chunk
+	weight  int64
+	fetched time.Time
+	// task, in a batch of no records, runs in turn with the partition's decisions.
+	task      func(*batch)
+	committed chan struct{}
+
+	items    []item
+	messages []sarama.ConsumerMessage
+	decided  int
+	now      time.Time
+	entry    ledger.Entry // the one that Goka is being given
+
+	// bytes backs the keys and values of entries and others.
+	bytes   []byte
+	entries []kgo.Record
+	others  []kgo.Record
+	stock   []stockChange
+	cut     *store.Cut
+	tally   tally
+}
+
+// An item is one record, decoded.
+type item struct {
+	event  ledger.Event
+	fault  *codec.Fault
+	source ledger.Source
+	key    []byte
+	owner  int32
+	repair bool
+}
+
+// A stockChange is a stock record to write; the zero level deletes it.
+type stockChange struct {
+	key   string
+	level ledger.Level
+}
+
+// A tally counts outcomes until their batch has committed.
+type tally struct {
+	accepted, forwarded, corrections int64
+	redelivered, resent              int64
+	sellers                          map[string]int64
+	rejected                         map[ledger.Reason]int64
+}
+
+var batches = sync.Pool{New: func() any {
+	return &batch{tally: tally{sellers: map[string]int64{}, rejected: map[ledger.Reason]int64{}}}
+}}
+
+// maxBatchRecords keeps a batch's memory, and the wait for its commit, small.
+const maxBatchRecords = 4096
+
+// weigh estimates the memory that records need until they are committed.
+func weigh(records []*kgo.Record) int64 {
+	const perRecord = 900
+	weight := int64(perRecord * (len(records) + 1))
+	for _, r := range records {
+		weight += int64(len(r.Value))
+	}
+	return weight
+}
+
+func (b *batch) recycle() {
+	kafka.Recycle(b.Records)
+	clear(b.items)
+	clear(b.messages)
+	clear(b.entries)
+	clear(b.others)
+	clear(b.stock)
+	clear(b.tally.sellers)
+	clear(b.tally.rejected)
+	*b = batch{
+		items: b.items[:0], messages: b.messages[:0], bytes: b.bytes[:0], entries: b.entries[:0], others: b.others[:0], stock: b.stock[:0],
+		tally: tally{sellers: b.tally.sellers, rejected: b.tally.rejected},
+	}
+	batches.Put(b)
+}
+
+// prepare decodes the records, and makes a message for each under its ledger
+// key, since that is the key that Goka will write the entry under. A batch with
+// no records gets one message too, so that it keeps its place in the order.
+func (b *batch) prepare(f *flow.Flow) {
+	n := len(b.Records)
+	b.items = slices.Grow(b.items, n)[:n]
+	b.messages = slices.Grow(b.messages, max(n, 1))[:max(n, 1)]
+	b.messages[0].Topic = b.Topic
+	for i, r := range b.Records {
+		it := &b.items[i]
+		it.source = ledger.Source{Partition: r.Partition, Offset: r.Offset}
+		if b.Topic != f.Input {
+			var forwarded bool
+			it.source, forwarded = flow.ForwardedFrom(r)
+			if it.repair = flow.IsRepair(r); !it.repair && !forwarded {
+				it.fault = &codec.Fault{Reason: ledger.Malformed, Detail: "this record in the loop topic was not written by stockledger"}
+			}
+		}
+		it.key = r.Key
+		if !it.repair && it.fault == nil {
+			it.event, it.fault = f.Decode(r)
+			if key := ledger.AppendKey(make([]byte, 0, 96), it.event.SellerID, it.event.SKU); string(key) != string(r.Key) {
+				it.key = b.keep(key)
+			}
+		}
+		it.owner = ledger.Owner(it.key, f.Partitions)
+		m := &b.messages[i]
+		m.Topic, m.Partition, m.Offset, m.Key = b.Topic, b.Partition, r.Offset, it.key
+	}
+	b.messages[0].Partition = b.Partition
+}
+
+// keep copies bytes into the batch's memory.
+func (b *batch) keep(bytes []byte) []byte {
+	start := len(b.bytes)
+	b.bytes = append(b.bytes, bytes...)
+	return b.bytes[start:len(b.bytes):len(b.bytes)]
+}
+
+func (b *batch) addEntry(topic string, partition int32, key string, value []byte) {
+	b.entries = append(b.entries, kgo.Record{Topic: topic, Partition: partition, Key: b.items[b.decided].key, Value: value, Timestamp: b.now})
+	b.stock = append(b.stock, stockChange{key, b.entry.Level()})
+}
