@@ -83,3 +83,9 @@ func (s *Sum) Add(kind Kind, delta int64) {
 
 // Value returns the sum, and whether it fits in an int64.
 func (s Sum) Value() (int64, bool) { return s.value, s.wraps == 0 }
+
+// Merge adds another sum to s.
+func (s *Sum) Merge(o Sum) {
+	s.Add(Applied, o.value)
+	s.wraps += o.wraps
+}

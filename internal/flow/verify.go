@@ -20,6 +20,8 @@ const VerifyEvery = 5 * time.Second
 // RebuildHistory is the way out when the changelog has lost records.
 const RebuildHistory = "Keep every data folder, and follow docs/runbook.md#history-damaged"
 
+const newFlow = "Follow docs/runbook.md#move-to-a-new-flow"
+
 // Verify returns a Refusal if the cluster disagrees with the flow record, or if
 // a topic can lose, or has lost, what the flow needs.
 func (f *Flow) Verify(ctx context.Context) error {
@@ -41,23 +43,42 @@ func (f *Flow) Verify(ctx context.Context) error {
 // VerifyTopics is the part of Verify that asks whether the topics are still
 // the ones that the flow was made with.
 func (f *Flow) VerifyTopics(ctx context.Context) error {
-	for _, want := range append(f.topics(), topicSpec{name: f.Input}) {
+	if err := f.VerifyTable(ctx); err != nil {
+		return err
+	}
+	if err := f.VerifyInput(ctx); err != nil {
+		return err
+	}
+	for _, want := range f.topics() {
 		got, err := f.describe(ctx, want.name)
-		isTable, isInput := want.name == f.Name.Table(), want.name == f.Input
 		switch {
-		case isTable && (kafka.Missing(err) || err == nil && topicID(got) != f.TableID):
-			return Refuse(RebuildHistory, "the changelog %s was deleted or recreated after flow %s was made", want.name, f.Name)
-		case isInput && (kafka.Missing(err) || err == nil && topicID(got) != f.InputID):
-			return Refuse("Its offsets mean nothing now: follow docs/runbook.md#move-to-a-new-flow", "the input topic %s was deleted or recreated after flow %s was made", want.name, f.Name)
 		case kafka.Missing(err):
 			return Refuse("Follow docs/runbook.md#a-topic-is-missing", "the topic %s of flow %s does not exist", want.name, f.Name)
 		case err != nil:
 			return err
-		case !isInput && got.Partitions != want.partitions:
-			return Refuse("Follow docs/runbook.md#move-to-a-new-flow", "%s has %d partitions, and flow %s needs %d", want.name, got.Partitions, f.Name, want.partitions)
+		case got.Partitions != want.partitions:
+			return Refuse(newFlow, "%s has %d partitions, and flow %s needs %d", want.name, got.Partitions, f.Name, want.partitions)
 		}
 	}
 	return nil
+}
+
+// VerifyTable refuses a changelog that is not the flow's own.
+func (f *Flow) VerifyTable(ctx context.Context) error {
+	return f.verifyID(ctx, "changelog", f.Name.Table(), f.TableID, RebuildHistory)
+}
+
+// VerifyInput refuses an input topic that is not the flow's own.
+func (f *Flow) VerifyInput(ctx context.Context) error {
+	return f.verifyID(ctx, "input topic", f.Input, f.InputID, newFlow)
+}
+
+func (f *Flow) verifyID(ctx context.Context, role, topic, id, wayOut string) error {
+	got, err := f.describe(ctx, topic)
+	if kafka.Missing(err) || err == nil && topicID(got) != id {
+		return Refuse(wayOut, "the %s %s was deleted or recreated after flow %s was made", role, topic, f.Name)
+	}
+	return err
 }
 
 // describe believes that a topic is missing only if it stays so, because a

@@ -29,6 +29,7 @@ func (s *Store) Discard() error {
 }
 
 // Swap closes s and its successor, and opens the successor under s's name.
+// If that fails, so has s.
 func (s *Store) Swap(successor *Store) (*Store, error) {
 	dir, name := s.db.dir, s.db.name
 	err := errors.Join(successor.Close(), successor.Err())
@@ -36,10 +37,11 @@ func (s *Store) Swap(successor *Store) (*Store, error) {
 	if err == nil {
 		err = dir.diskError(os.Rename(dir.storePath(name+buildingSuffix), dir.storePath(name+builtSuffix)))
 	}
-	if err != nil {
-		return nil, err
+	var next *Store
+	if err == nil {
+		next, err = dir.Open(name, s.options)
 	}
-	return dir.Open(name, s.options)
+	return next, s.fail(err)
 }
 
 // finishSwap completes or undoes a swap.

@@ -1,0 +1,156 @@
+// Package replay rebuilds stock from a flow's changelog, beside live traffic. It
+// checks that the history can be trusted, compares every derived copy with it,
+// repairs those that differ if asked to, and stores the evidence in Kafka.
+package replay
+
+import (
+	"time"
+
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+// A Request says what to replay and what to do about drift.
+type Request struct {
+	Scope
+	// NoAudit skips the input audit, which reads the whole input topic.
+	NoAudit bool `json:"noAudit,omitempty"`
+	// Views are the URLs of servers whose copies are compared too.
+	Views []string `json:"views,omitempty"`
+	// Publish repairs drift, if reconciliation passed.
+	Publish bool `json:"publish,omitempty"`
+	// Reset makes Publish rebuild every view partition in scope, drifted or not.
+	Reset bool `json:"reset,omitempty"`
+}
+
+// A Verdict is a replay's result in one word.
+type Verdict string
+
+// The verdicts.
+const (
+	Clean      Verdict = "clean"      // the history is sound and every copy agrees
+	Repaired   Verdict = "repaired"   // drift was found, repaired and read back
+	Drift      Verdict = "drift"      // drift was found and is not repaired
+	Failed     Verdict = "failed"     // a reconciliation check failed
+	Empty      Verdict = "empty"      // the scope matched nothing, so nothing was proved
+	Incomplete Verdict = "incomplete" // an error or an interruption ended the run
+	Running    Verdict = "running"    // only from a server, and never stored
+)
+
+// Verdicts lists those that evidence is stored with.
+var Verdicts = []Verdict{Clean, Repaired, Drift, Failed, Empty, Incomplete}
+
+// Evidence is the record of one replay.
+type Evidence struct {
+	V       int     `json:"v"`
+	Type    string  `json:"type"`
+	ID      string  `json:"id"`
+	Flow    string  `json:"flow"`
+	FlowID  string  `json:"flowId"`
+	Request Request `json:"request"`
+	DryRun  bool    `json:"dryRun"`
+	Verdict Verdict `json:"verdict"`
+
+	// EventsRead counts the entries in scope, and Accepted the applied ones.
+	EventsRead int64 `json:"eventsRead"`
+	Accepted   int64 `json:"accepted"`
+	// Duplicates, Rejected and Pending count input records, so they need the audit.
+	Duplicates  int64 `json:"duplicates"`
+	Rejected    int64 `json:"rejected"`
+	Pending     int64 `json:"pending"`
+	KeysChecked int64 `json:"keysChecked"`
+
+	ReconciliationPassed bool     `json:"reconciliationPassed"`
+	FailedChecks         []string `json:"failedChecks"`
+	Checks               []Check  `json:"checks"`
+
+	ProjectionChanged bool  `json:"projectionChanged"`
+	ChangedRows       int64 `json:"changedRows"`
+	// Changes is a sample of the changed rows.
+	Changes []Change `json:"changes"`
+	// Published says that the repairs were read back; PublishNote, why not.
+	Published   bool   `json:"published"`
+	PublishNote string `json:"publishNote,omitempty"`
+
+	// Offsets are the spans that were read, and Lost the input that never was.
+	Offsets       []kafka.Span `json:"offsets"`
+	Lost          []kafka.Span `json:"lostInput,omitempty"`
+	HistorySHA256 string       `json:"historySha256,omitempty"`
+
+	RunBy           string    `json:"runBy"`
+	StartedAt       time.Time `json:"startedAt"`
+	DurationSeconds float64   `json:"durationSeconds"`
+	Error           string    `json:"error,omitempty"`
+	// Progress is set only while the verdict is Running.
+	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Progress says how far a replay is, in offsets.
+type Progress struct {
+	Step  string `json:"step"`
+	Done  int64  `json:"done"`
+	Total int64  `json:"total"`
+}
+
+// A Result is how one check ended.
+type Result string
+
+// The results.
+const (
+	Passed      Result = "passed"
+	CheckFailed Result = "failed"
+	Drifted     Result = "drift" // of a comparison with a copy
+	Skipped     Result = "skipped"
+)
+
+// The reconciliation checks, and the comparisons with copies. A view's
+// comparison is named "view" and its URL.
+const (
+	CheckLogStart   = "log_start"
+	CheckDecode     = "entries_decode"
+	CheckPartition  = "key_partition"
+	CheckSeq        = "seq"
+	CheckAppliedIDs = "applied_once"
+	CheckInputAudit = "input_audit"
+	CopyTable       = "table"
+	CopyStockTopic  = "stock_topic"
+)
+
+// A Check is one question that a replay asks, and its answer.
+type Check struct {
+	Name   string `json:"name"`
+	Result Result `json:"result"`
+	// Detail says what was shown, or why the check was skipped.
+	Detail string `json:"detail"`
+	// Count is how many faults there are, and Faults a sample of them.
+	Count   int64   `json:"count,omitempty"`
+	Faults  []Fault `json:"faults,omitempty"`
+	Runbook string  `json:"runbook,omitempty"`
+}
+
+// A Fault is one place where a check failed.
+type Fault struct {
+	Key       string `json:"key,omitempty"`
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
+	Detail    string `json:"detail"`
+}
+
+// A Change is one row of a copy that differs from what the history gives.
+type Change struct {
+	Copy      string `json:"copy"`
+	SellerID  string `json:"sellerId"`
+	SKU       string `json:"sku"`
+	Partition int32  `json:"partition"`
+	// Problem is wrong, missing, behind, phantom or unreadable.
+	Problem string `json:"problem"`
+	// Before is the copy's row and After the history's; each is absent if there is none.
+	Before *Row `json:"before,omitempty"`
+	After  *Row `json:"after,omitempty"`
+}
+
+// A Row is a key's stock after one entry.
+type Row struct {
+	Quantity int64 `json:"quantity"`
+	Seq      int64 `json:"seq"`
+}

@@ -1,0 +1,185 @@
+// Package view keeps a local copy of a flow's ledger up to date as a Goka view,
+// and answers questions from it.
+package view
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lovoo/goka"
+
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/store"
+)
+
+// Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
+type Kafka = kafka.Config
+
+// Config configures a View. The zero Config views the default flow on a local broker.
+type Config struct {
+	Kafka Kafka
+	// Flow defaults to "inventory".
+	Flow string
+	// DataDir keeps the copy between runs. Without it a temporary folder is used.
+	DataDir string
+	// StockOnly reads the compacted stock topic instead of the changelog. It is
+	// ready sooner, but has no history, rejections or evidence.
+	StockOnly bool
+	// Memory is the bytes that queues and caches are sized for; default 512 MiB.
+	Memory int
+	Logger *slog.Logger
+	// OnEvidence, if set, is given each record of the evidence topic once per
+	// Run, from the first. It must not keep the bytes.
+	OnEvidence func(record []byte)
+}
+
+// Errors of queries.
+var (
+	ErrNotReady  = errors.New("the view is still catching up")
+	ErrNotFound  = errors.New("not found")
+	ErrStockOnly = errors.New("a stock-only view has no history, rejections or evidence")
+	ErrCursor    = errors.New("the cursor did not come from this list")
+	ErrOverflow  = errors.New("the sum of those entries does not fit in 64 bits")
+)
+
+// A View answers queries once it is ready, and keeps answering if it loses Kafka.
+type View struct {
+	config Config
+	name   flow.Name
+	log    *slog.Logger
+
+	copies  atomic.Pointer[copies]
+	goka    atomic.Pointer[goka.View]
+	ready   atomic.Bool
+	changed signal
+	// resetting lets one Reset run at a time, and none once the copies close.
+	resetting sync.Mutex
+
+	stop func() error
+}
+
+// New checks a configuration and returns its view, for Run to fill.
+func New(config Config) (*View, error) {
+	name, err := flow.ParseName(config.Flow)
+	if err != nil {
+		return nil, err
+	}
+	if config.Memory = cmp.Or(config.Memory, store.DefaultMemory); config.Memory < store.MinMemory {
+		return nil, errors.New("a view needs at least 32 MiB of memory")
+	}
+	return &View{config: config, name: name, log: cmp.Or(config.Logger, slog.Default()).With("flow", string(name))}, nil
+}
+
+// Open runs a new view in the background and returns it once it is ready. ctx
+// bounds only that wait; Close ends the view.
+func Open(ctx context.Context, config Config) (*View, error) {
+	v, err := New(config)
+	if err != nil {
+		return nil, err
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, stopped := context.WithCancel(ctx)
+	defer stopped()
+	result := make(chan error, 1)
+	go func() {
+		result <- v.Run(running)
+		stopped()
+	}()
+	v.stop = sync.OnceValue(func() error {
+		stop()
+		return <-result
+	})
+	if err := v.changed.await(ctx, v.Ready); err != nil {
+		return nil, cmp.Or(v.stop(), err)
+	}
+	return v, nil
+}
+
+// Close ends a view that Open returned, and returns what stopped it, if anything did.
+func (v *View) Close() error {
+	if v.stop == nil {
+		return nil
+	}
+	return v.stop()
+}
+
+// Ready reports whether the view has everything that was committed when it started.
+func (v *View) Ready() bool { return v.ready.Load() }
+
+// Goka returns the Goka view of a ready View. Its keys are ledger keys and its
+// values ledger.Stock. Ask for it at each use: a failure replaces it.
+func (v *View) Goka() *goka.View { return v.goka.Load() }
+
+// Run keeps the view up to date until ctx ends. It waits for the flow to exist,
+// and retries every failure that time can cure.
+func (v *View) Run(ctx context.Context) (err error) {
+	path := v.config.DataDir
+	if path == "" {
+		if path, err = os.MkdirTemp("", "stockledger-view-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(path)) }()
+	}
+	dir, err := store.OpenDir(path, v.log)
+	if err != nil {
+		return err
+	}
+	err = flow.Supervise(ctx, v.log, func(started func()) error {
+		if v.copies.Load() == nil {
+			c, err := v.openCopies(ctx, dir)
+			if err != nil {
+				return err
+			}
+			v.copies.Store(c)
+		}
+		return v.follow(ctx, v.copies.Load(), started)
+	}, func(error) {})
+	v.ready.Store(false)
+	v.changed.fire()
+	v.resetting.Lock()
+	defer v.resetting.Unlock()
+	if c := v.copies.Swap(nil); c != nil {
+		err = cmp.Or(err, c.close())
+	}
+	return errors.Join(err, dir.Close())
+}
+
+// A signal wakes those who wait for the view to change.
+type signal struct {
+	mu   sync.Mutex
+	wake chan struct{}
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.wake != nil {
+		close(s.wake)
+		s.wake = nil
+	}
+}
+
+func (s *signal) await(ctx context.Context, done func() bool) error {
+	for {
+		s.mu.Lock()
+		if s.wake == nil {
+			s.wake = make(chan struct{})
+		}
+		wake := s.wake
+		s.mu.Unlock()
+		if done() {
+			return nil
+		}
+		select {
+		case <-wake:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
