@@ -84,17 +84,27 @@ func (copartition) ProtocolName() string { return "stockledger" }
 
 func (c copartition) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
 	inner, topics, err := c.GroupBalancer.MemberBalancer(members)
-	return &plan{copartition: c, inner: inner}, topics, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return &plan{copartition: c, inner: inner.(kgo.GroupMemberBalancerOrError)}, topics, nil
 }
 
 type plan struct {
 	copartition
-	inner       kgo.GroupMemberBalancer
+	inner       kgo.GroupMemberBalancerOrError
 	assignments []kmsg.SyncGroupRequestGroupAssignment
 }
 
-func (p *plan) Balance(partitions map[string]int32) kgo.IntoSyncAssignment {
-	p.assignments = p.inner.Balance(map[string]int32{p.input: partitions[p.input]}).IntoSyncAssignment()
+// Balance is never called on a balancer that has BalanceOrError.
+func (p *plan) Balance(map[string]int32) kgo.IntoSyncAssignment { return p }
+
+func (p *plan) BalanceOrError(partitions map[string]int32) (kgo.IntoSyncAssignment, error) {
+	balanced, err := p.inner.BalanceOrError(map[string]int32{p.input: partitions[p.input]})
+	if err != nil {
+		return nil, err
+	}
+	p.assignments = balanced.IntoSyncAssignment()
 	for i, a := range p.assignments {
 		var assignment kmsg.ConsumerMemberAssignment
 		if assignment.ReadFrom(a.MemberAssignment) != nil || len(assignment.Topics) == 0 {
@@ -104,7 +114,7 @@ func (p *plan) Balance(partitions map[string]int32) kgo.IntoSyncAssignment {
 		assignment.Topics = append(assignment.Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: p.loop, Partitions: loop})
 		p.assignments[i].MemberAssignment = assignment.AppendTo(nil)
 	}
-	return p
+	return p, nil
 }
 
 func (p *plan) IntoSyncAssignment() []kmsg.SyncGroupRequestGroupAssignment { return p.assignments }

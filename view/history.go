@@ -176,6 +176,14 @@ func (v *View) trace(sellerID, sku, eventID string) (trace Trace, err error) {
 	if trace.Rejections, _, err = v.Rejections(RejectionQuery{SellerID: sellerID, SKU: sku, EventID: eventID}); err != nil {
 		return trace, err
 	}
+	if err := v.readKey(ledger.Key(sellerID, sku), (*store.Store).Sync); err != nil {
+		return trace, err
+	}
+	trace.Entry, err = v.entry(sellerID, sku, eventID)
+	return trace, err
+}
+
+func (v *View) entry(sellerID, sku, eventID string) (entry *ledger.Entry, err error) {
 	key := ledger.Key(sellerID, sku)
 	err = v.readKey(key, func(s *store.Store) error {
 		seq, err := s.SeqOf(key, eventID)
@@ -183,10 +191,16 @@ func (v *View) trace(sellerID, sku, eventID string) (trace Trace, err error) {
 			return err
 		}
 		return s.History(key, seq, func(row store.Row) bool {
-			entry := row.Entry(sellerID, sku)
-			trace.Entry = &entry
+			entry = new(row.Entry(sellerID, sku))
 			return false
 		})
 	})
-	return trace, err
+	return entry, err
+}
+
+// Knows reports whether this very event has an entry. It is cheap, and may
+// overlook the newest entries.
+func (v *View) Knows(e *ledger.Event) bool {
+	entry, _ := v.entry(e.SellerID, e.SKU, e.EventID)
+	return entry != nil && entry.Content() == e.Content()
 }

@@ -61,7 +61,7 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 		Partitions: input.Partitions, Input: input.Name, InputID: topicID(input),
 		StartSpec: spec.Start, Mapping: spec.Mapping, Opening: spec.Opening,
 	}}
-	if f.Start, err = StartOffsets(ctx, cl, input, spec.Start, spec.Opening != Opening{}); err != nil {
+	if f.Start, err = StartOffsets(ctx, cl, input.Name, spec.Start, spec.Opening != Opening{}); err != nil {
 		return err
 	}
 	for _, t := range f.topics() {

@@ -16,8 +16,8 @@ const startHelp = "Give --start-offsets earliest, latest, a time, group:NAME or 
 // StartOffsets turns a starting point into the first offset that counts in
 // each partition. No starting point means the earliest, unless the flow has an
 // opening stock, which may already count some of the records.
-func StartOffsets(ctx context.Context, cl *kafka.Client, input kafka.Topic, spec string, opening bool) ([]int64, error) {
-	spans, err := cl.Spans(ctx, input.Name, kafka.Stable)
+func StartOffsets(ctx context.Context, cl *kafka.Client, input, spec string, opening bool) ([]int64, error) {
+	spans, err := cl.Spans(ctx, input, kafka.Stable)
 	if err != nil {
 		return nil, err
 	}
@@ -30,11 +30,11 @@ func StartOffsets(ctx context.Context, cl *kafka.Client, input kafka.Topic, spec
 		case offset < 0 && s.From == s.To:
 			offsets[p] = s.To
 		case offset < 0 && spec == "":
-			return nil, Refuse(startHelp, "%s already holds events, and the opening stock may count some of them", input.Name)
+			return nil, Refuse(startHelp, "%s already holds events, and the opening stock may count some of them", input)
 		case offset < 0:
-			return nil, Refuse(startHelp, "%q gives no offset for partition %d of %s", spec, p, input.Name)
+			return nil, Refuse(startHelp, "%q gives no offset for partition %d of %s", spec, p, input)
 		case offset < s.From || offset > s.To:
-			return nil, Refuse(startHelp, "partition %d of %s holds offsets %d to %d, so it cannot start at %d", p, input.Name, s.From, s.To, offset)
+			return nil, Refuse(startHelp, "partition %d of %s holds offsets %d to %d, so it cannot start at %d", p, input, s.From, s.To, offset)
 		}
 	}
 	return offsets, nil

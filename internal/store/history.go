@@ -89,11 +89,9 @@ func (s *Store) History(key string, seq int64, visit func(Row) bool) error {
 	return s.fail(s.db.explain(rows.Error()))
 }
 
-// SeqOf returns the seq of an event's entry, or zero if it has none.
+// SeqOf returns the seq of an event's entry, or zero if the disk has none. Sync
+// first for an answer that takes in the newest entries.
 func (s *Store) SeqOf(key, eventID string) (int64, error) {
-	if err := s.Sync(); err != nil {
-		return 0, err
-	}
 	id := ledger.NewID(key, eventID)
 	seq, err := s.db.number(append([]byte{idRow}, id[:]...))
 	return seq, s.fail(err)

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+// A job is one contender's work on one input. Its name is its consumer group,
+// its folder and the start of its topics' names.
+type job struct {
+	*input
+	name       string
+	forLatency bool
+}
+
+// A contender runs jobs, one at a time.
+type contender interface {
+	// start returns a process id once the job is processing.
+	start(ctx context.Context, j job) (int, error)
+	stop() error
+	// stock returns nil if the contender keeps none.
+	stock(ctx context.Context, j job) (map[string]int64, error)
+	close()
+}
+
+// An entrant is a contender and the most events it gets in each workload; the
+// slow ones get fewer, or they would take hours.
+type entrant struct {
+	contender
+	name   string
+	limits map[string]int
+	// stockTopic and loopTopic are suffixes to the job's name.
+	stockTopic, loopTopic string
+}
+
+const all = math.MaxInt
+
+func (b *bench) entrants() []entrant {
+	everything := map[string]int{"even": all, "skewed": all, "hot": all, "forward": all, "wide": all, "large": all}
+	return []entrant{
+		{&ours{bench: b}, "stockledger", everything, flow.Name("").Stock(), flow.Name("").Loop()},
+		{&streams{bench: b}, "streams", everything, streamsStock, "-loop-repartition"},
+		{&postgres{goPeer: goPeer{bench: b, kind: "postgres-batched"}}, "postgres-batched", map[string]int{"even": all, "skewed": all}, "", ""},
+		{&postgres{goPeer: goPeer{bench: b, kind: "postgres-single"}}, "postgres-single", map[string]int{"even": 5e4}, "", ""},
+		{&goPeer{bench: b, kind: "goka-usual"}, "goka-usual", map[string]int{"even": all, "skewed": 5e4}, "", ""},
+		{&goPeer{bench: b, kind: "goka-empty"}, "goka-empty", map[string]int{"even": all}, "", ""},
+	}
+}
+
+// A child is a process that dies with the benchmark.
+type child struct {
+	cmd   *exec.Cmd
+	in    io.WriteCloser
+	lines *bufio.Scanner
+}
+
+func (c *child) launch(name string, args ...string) (err error) {
+	c.cmd = exec.Command(name, args...)
+	c.cmd.Stderr = os.Stderr
+	out, errOut := c.cmd.StdoutPipe()
+	if c.in, err = c.cmd.StdinPipe(); err != nil || errOut != nil {
+		return errors.Join(err, errOut)
+	}
+	c.lines = bufio.NewScanner(out)
+	return c.cmd.Start()
+}
+
+func (c *child) expect(word string) error {
+	if !c.lines.Scan() || c.lines.Text() != word {
+		return fmt.Errorf("%s said %q instead of %q", c.cmd.Path, c.lines.Text(), word)
+	}
+	return nil
+}
+
+func (c *child) stop() error {
+	if c.cmd == nil || c.cmd.Process == nil {
+		return nil
+	}
+	defer func() { c.cmd = nil }()
+	return errors.Join(c.cmd.Process.Signal(syscall.SIGTERM), c.cmd.Wait())
+}
+
+func (c *child) close() { _ = c.stop() }
+
+// latest returns the quantity in each key's last record.
+func (b *bench) latest(ctx context.Context, topic string) (map[string]int64, error) {
+	values := map[string][]byte{}
+	err := b.client.ReadAll(ctx, topic, kafka.End, func(r *kgo.Record) error {
+		values[string(r.Key)] = append(values[string(r.Key)][:0], r.Value...)
+		return nil
+	})
+	stock := map[string]int64{}
+	for key, value := range values {
+		var record struct{ Quantity int64 }
+		err = errors.Join(err, json.Unmarshal(value, &record))
+		stock[key] = record.Quantity
+	}
+	return stock, err
+}
+
+// ours is the real binary with its default settings.
+type ours struct {
+	*bench
+	child
+}
+
+const (
+	processorAddress = "127.0.0.1:18081"
+	serverAddress    = "127.0.0.1:18080"
+)
+
+func (o *ours) start(ctx context.Context, j job) (int, error) {
+	return o.daemon(ctx, j, "process", processorAddress, "--input-topic", j.topic)
+}
+
+func (o *ours) daemon(ctx context.Context, j job, command, address string, args ...string) (int, error) {
+	args = append([]string{command, "--brokers", o.brokers, "--flow", j.name, "--data-dir", filepath.Join(o.dir, j.name), "--listen", address, "--log-level", "error"}, args...)
+	if o.profile != "" {
+		o.names++
+		args = append(args, "--cpu-profile", fmt.Sprintf("%s-%s-%d.prof", o.profile, command, o.names))
+	}
+	if err := o.launch(o.binary, args...); err != nil {
+		return 0, err
+	}
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && kafka.Sleep(ctx, 10*time.Millisecond); {
+		if resp, err := http.Get("http://" + address + "/readyz"); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
+			return o.cmd.Process.Pid, nil
+		}
+	}
+	return 0, fmt.Errorf("%s did not become ready", command)
+}
+
+func (o *ours) stock(ctx context.Context, j job) (map[string]int64, error) {
+	return o.latest(ctx, flow.Name(j.name).Stock())
+}
+
+// streams drives streams/Peer.java.
+type streams struct {
+	*bench
+	child
+}
+
+const streamsStock = "-stock-changelog"
+
+func (s *streams) start(ctx context.Context, j job) (int, error) {
+	if s.cmd == nil {
+		jars, err := output("scripts/kafka.sh", "classpath")
+		if err != nil {
+			return 0, err
+		}
+		if _, err := output("javac", "-proc:none", "-cp", jars, "-d", s.dir, "bench/streams/Peer.java"); err != nil {
+			return 0, err
+		}
+		if err := s.launch("java", "-Xms2g", "-Xmx2g", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", jars+":"+s.dir, "Peer", s.brokers); err != nil {
+			return 0, err
+		}
+	}
+	if _, err := s.client.Topic(ctx, j.name+"-history"); kafka.Missing(err) {
+		if err := s.newTopic(ctx, j.name+"-history", j.partitions, nil); err != nil {
+			return 0, err
+		}
+	}
+	commitMillis := 1000 // for throughput; 100 is the default
+	if j.forLatency {
+		commitMillis = 100
+	}
+	fmt.Fprintln(s.in, "start", j.name, j.topic, filepath.Join(s.dir, j.name), j.roundRobin, commitMillis)
+	return s.cmd.Process.Pid, s.expect("ready")
+}
+
+func (s *streams) stop() error {
+	fmt.Fprintln(s.in, "stop")
+	return s.expect("stopped")
+}
+
+func (s *streams) stock(ctx context.Context, j job) (map[string]int64, error) {
+	return s.latest(ctx, j.name+streamsStock)
+}
+
+// goPeer is this program again, as one of the peers in peers.go.
+type goPeer struct {
+	*bench
+	child
+	kind, database string
+}
+
+func (g *goPeer) start(_ context.Context, j job) (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	if err := g.launch(self, "peer", g.kind, g.brokers, j.name, j.topic, filepath.Join(g.dir, j.name), g.database); err != nil {
+		return 0, err
+	}
+	return g.cmd.Process.Pid, g.expect("ready")
+}
+
+func (g *goPeer) stock(ctx context.Context, j job) (map[string]int64, error) {
+	if strings.HasSuffix(g.kind, "empty") {
+		return nil, nil
+	}
+	return g.latest(ctx, j.name+"-table")
+}

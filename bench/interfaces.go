@@ -1,0 +1,198 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// interfaces times each of stockledger's own interfaces, once, on a small and a
+// large ledger. One key has a twentieth of the entries.
+func (b *bench) interfaces(ctx context.Context) error {
+	for _, w := range []workload{{events: 2.2e5, keys: 1e4}, {events: 2.11e7, keys: 1e6}} {
+		w.events, w.partitions, w.hotShare = int(float64(w.events)*b.scale), 8, 0.05
+		fmt.Printf("\n| %d events, %d keys | result |\n|---|---|\n", w.events, w.keys)
+		if err := b.timeInterfaces(ctx, w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func row(label, format string, args ...any) { fmt.Printf("| "+label+" | "+format+" |\n", args...) }
+
+func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
+	j := job{name: b.newName(), input: &input{workload: w}}
+	j.topic = flow.Name(j.name).DefaultInput()
+	defer b.drop(j.name)
+	command := func(label string, args ...string) error {
+		cmd, began := exec.CommandContext(ctx, b.binary, append(args, "--brokers", b.brokers, "--flow", j.name)...), time.Now()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w: %s", label, err, out)
+		}
+		row(label, "%.2f s, %d MB", time.Since(began).Seconds(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss*1024/1e6)
+		return nil
+	}
+	file := filepath.Join(b.dir, "events.jsonl")
+	defer os.Remove(file)
+	if err := errors.Join(writeEvents(file, w), command("init", "init"), command("send", "send", file)); err != nil {
+		return err
+	}
+
+	processor, server := &ours{bench: b}, &ours{bench: b}
+	defer processor.close()
+	defer server.close()
+	serve := func() (int, error) { return server.daemon(ctx, j, "serve", serverAddress) }
+	serverPID, err := serve()
+	if err != nil {
+		return err
+	}
+	pid, err := processor.start(ctx, j)
+	m := newMeter(pid)
+	if err == nil {
+		err = b.await(ctx, j.name, j.topic)
+	}
+	if err != nil {
+		return err
+	}
+	done := m.read(w.events)
+	row("process, beside a server", "%.1f s, %.1f s of CPU, %.0f MB", done.seconds, done.cpu, done.peakMB)
+	m = newMeter(serverPID)
+	if err := awaitView(ctx); err != nil {
+		return err
+	}
+	row("that server's view has caught up after", "%.1f s, %.0f MB", m.read(0).seconds, m.read(0).peakMB)
+
+	if err := errors.Join(timeRoutes(w), processor.stop(), server.stop()); err != nil {
+		return err
+	}
+	timed := func(label string, o *ours, start func() (int, error)) error {
+		began := time.Now()
+		pid, err := start()
+		_, _, _, peak := usage(pid)
+		row(label, "%.2f s, %.0f MB", time.Since(began).Seconds(), peak)
+		return errors.Join(err, o.stop())
+	}
+	seller, sku := keyOf(1)
+	return errors.Join(
+		timed("process start, warm disk", processor, func() (int, error) { return processor.start(ctx, j) }),
+		timed("serve start, warm disk", server, serve),
+		os.RemoveAll(filepath.Join(b.dir, j.name)),
+		timed("serve start, empty disk", server, serve),
+		command("replay", "replay"),
+		command("replay of one SKU, no audit", "replay", "--seller", seller, "--sku", sku, "--no-audit"),
+	)
+}
+
+func writeEvents(path string, w workload) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 1<<20)
+	w.each(func(e *ledger.Event) { _, _ = out.Write(append(codec.AppendEvent(out.AvailableBuffer(), e), '\n')) })
+	return errors.Join(out.Flush(), file.Close())
+}
+
+func awaitView(ctx context.Context) error {
+	client, err := api.NewClient(serverAddress, "", nil)
+	for asked := time.Now(); err == nil; {
+		var page api.Page[ledger.Rejection]
+		if page, err = api.Get[api.Page[ledger.Rejection]](ctx, client, url.Values{"fresh": {"true"}}, "rejections"); page.Freshness.CurrentAsOf.After(asked) {
+			break
+		}
+	}
+	return err
+}
+
+func timeRoutes(w workload) error {
+	stock := func(key int) string {
+		seller, sku := keyOf(key)
+		return "/v1/stock/" + seller + "/" + sku
+	}
+	anyEvent := func() ledger.Event { return w.event(rand.N(w.events * 9 / 10)) }
+	anyStock := func() string {
+		e := anyEvent()
+		return "/v1/stock/" + e.SellerID + "/" + e.SKU
+	}
+	for _, route := range []struct {
+		label       string
+		connections int
+		path        func() string
+	}{
+		{"empty handler", 16, func() string { return "/livez" }},
+		{"stock", 16, anyStock},
+		{"list page of 50", 1, func() string { return fmt.Sprintf("/v1/stock?limit=50&sellerId=seller-%d", rand.N(100)) }},
+		{"history page of 10", 1, func() string { return anyStock() + "/history?limit=10" }},
+		{"event look-up", 1, func() string {
+			e := anyEvent()
+			return "/v1/stock/" + e.SellerID + "/" + e.SKU + "/events/" + e.EventID
+		}},
+		{"asOf on the hot key", 1, func() string { return stock(0) + "?asOf=2026-03-02" }},
+		{"chart of the hot key", 1, func() string { return stock(0) + "/timeline" }},
+	} {
+		paths := make([]string, 200_000)
+		for i := range paths {
+			paths[i] = route.path()
+		}
+		rate, err := load(route.connections, paths)
+		if err != nil {
+			return fmt.Errorf("%s: %w", route.label, err)
+		}
+		if route.connections > 1 {
+			row("HTTP "+route.label, "%.0f requests/s", rate)
+		} else {
+			row("HTTP "+route.label, "%.2f ms", 1000/rate)
+		}
+	}
+	return nil
+}
+
+// load asks for paths in turn for three seconds. It writes requests by hand,
+// since a full client would cost more than the server does.
+func load(connections int, paths []string) (perSecond float64, err error) {
+	var group errgroup.Group
+	var sent atomic.Int64
+	began := time.Now()
+	for range connections {
+		group.Go(func() error {
+			conn, err := net.Dial("tcp", serverAddress)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			for answers := bufio.NewReader(conn); time.Since(began) < 3*time.Second; {
+				_, _ = io.WriteString(conn, "GET "+paths[int(sent.Add(1))%len(paths)]+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
+				resp, err := http.ReadResponse(answers, nil)
+				if err != nil {
+					return err
+				}
+				if _, err := io.Copy(io.Discard, resp.Body); err != nil || resp.StatusCode != http.StatusOK {
+					return errors.Join(err, errors.New(resp.Status))
+				}
+			}
+			return nil
+		})
+	}
+	err = group.Wait()
+	return float64(sent.Load()) / time.Since(began).Seconds(), err
+}

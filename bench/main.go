@@ -1,0 +1,138 @@
+// Command bench runs stockledger and its peers in turn, on one real Kafka broker
+// and the same generated input, and checks each one's stock against a model.
+// Run it from the repository's root, on Linux, with nothing else running.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+// A bench is one run of the benchmark.
+type bench struct {
+	dir, binary, brokers string
+	client               *kafka.Client
+	runs                 int
+	scale                float64
+	profile              string
+	inputs               map[string]*input
+	names                int
+}
+
+func main() {
+	b := &bench{inputs: map[string]*input{}}
+	suites := flag.String("suites", "even,skewed,hot,forward,wide,large,latency,interfaces", "what to run; even includes storm and restore")
+	who := flag.String("contenders", "stockledger,streams,postgres-batched,postgres-single,goka-usual,goka-empty", "who runs")
+	flag.IntVar(&b.runs, "runs", 3, "runs to take the median of")
+	flag.Float64Var(&b.scale, "scale", 1, "multiplies every input's size")
+	flag.StringVar(&b.brokers, "brokers", "", "a running broker to use, instead of starting one")
+	flag.StringVar(&b.profile, "cpu-profile", "", "prefix of files for stockledger's CPU profiles")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if flag.Arg(0) == "peer" {
+		err = runPeer(ctx, flag.Args()[1:])
+	} else {
+		err = b.run(ctx, strings.Split(*suites, ","), strings.Split(*who, ","))
+	}
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func output(name string, args ...string) (string, error) {
+	cmd := exec.Command(name, args...)
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w", name, strings.Join(args, " "), err)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
+	if b.dir, err = os.MkdirTemp("", "stockledger-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	b.binary = filepath.Join(b.dir, "stockledger")
+	if _, err := output("go", "build", "-o", b.binary, "./cmd/stockledger"); err != nil {
+		return err
+	}
+	if b.brokers == "" {
+		defer func() { _, _ = output("scripts/kafka.sh", "down", filepath.Join(b.dir, "kafka")) }()
+		if b.brokers, err = output("scripts/kafka.sh", "up", filepath.Join(b.dir, "kafka")); err != nil {
+			return err
+		}
+	}
+	if b.client, err = (kafka.Config{Brokers: []string{b.brokers}}).Connect(ctx); err != nil {
+		return err
+	}
+	defer b.client.Close()
+	defer b.dropInputs()
+	entrants := slices.DeleteFunc(b.entrants(), func(e entrant) bool { return !slices.Contains(who, e.name) })
+	for _, e := range entrants {
+		defer e.close()
+	}
+	if err := b.warmUp(ctx, entrants); err != nil {
+		return err
+	}
+	for _, suite := range suites {
+		switch w, ok := workloads[suite]; {
+		case ok:
+			w.name = suite
+			err = b.throughput(ctx, w, entrants)
+		case suite == "latency":
+			err = b.latency(ctx, entrants)
+		case suite == "interfaces":
+			err = b.interfaces(ctx)
+		default:
+			err = errors.New("there is no such suite")
+		}
+		if b.dropInputs(); err != nil {
+			return fmt.Errorf("%s: %w", suite, err)
+		}
+	}
+	return nil
+}
+
+// newName returns a name that no topic or group on the broker has.
+func (b *bench) newName() string {
+	b.names++
+	return fmt.Sprintf("b%dx%dx", os.Getpid(), b.names)
+}
+
+// drop deletes the topics and the folder of a name.
+func (b *bench) drop(name string) {
+	ctx := context.Background()
+	topics, err := b.client.Admin.ListTopics(ctx)
+	if err == nil {
+		_, err = b.client.Admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(t string) bool { return !strings.HasPrefix(t, name) })...)
+	}
+	if err = errors.Join(err, os.RemoveAll(filepath.Join(b.dir, name))); err != nil {
+		log.Print(err)
+	}
+}
+
+func (b *bench) dropInputs() {
+	for key, in := range b.inputs {
+		b.drop(in.topic)
+		delete(b.inputs, key)
+	}
+}
+
+func median(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}

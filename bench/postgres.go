@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+const schema = `
+DROP TABLE IF EXISTS accepted, stock;
+CREATE TABLE accepted (
+  key text COLLATE "C", event_id text COLLATE "C", delta bigint NOT NULL, event_time timestamptz NOT NULL,
+  accepted_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (key, event_id));
+CREATE TABLE stock (key text COLLATE "C" PRIMARY KEY, quantity bigint NOT NULL) WITH (fillfactor = 50);
+CHECKPOINT`
+
+// apply is one statement, and so one transaction, for any number of events.
+const apply = `
+WITH new AS (
+  INSERT INTO accepted (key, event_id, delta, event_time)
+  SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::timestamptz[])
+  ON CONFLICT DO NOTHING RETURNING key, delta)
+INSERT INTO stock SELECT key, sum(delta) FROM new GROUP BY key
+ON CONFLICT (key) DO UPDATE SET quantity = stock.quantity + excluded.quantity`
+
+// postgres is a Go consumer in front of a PostgreSQL server of its own.
+type postgres struct {
+	goPeer
+	home string
+}
+
+// tool runs one of PostgreSQL's programs, which refuse to run as root.
+func (p *postgres) tool(name string, args ...string) error {
+	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name); len(found) > 0 {
+		name = found[len(found)-1]
+	}
+	command := append([]string{"env", "-C", p.home, name, "-D", filepath.Join(p.home, "data")}, args...)
+	if os.Geteuid() == 0 {
+		command = append([]string{"runuser", "-u", "postgres", "--"}, command...)
+	}
+	_, err := output(command[0], command[1:]...)
+	return err
+}
+
+func (p *postgres) start(ctx context.Context, j job) (_ int, err error) {
+	if p.home == "" {
+		if p.home, err = os.MkdirTemp("", "stockledger-postgres-"); err != nil {
+			return 0, err
+		}
+		if os.Geteuid() == 0 {
+			if _, err := output("chown", "postgres", p.home); err != nil {
+				return 0, err
+			}
+		}
+		if err := p.tool("initdb", "-U", "bench", "-A", "trust", "--no-sync"); err != nil {
+			return 0, err
+		}
+		p.database = "user=bench dbname=postgres host=" + p.home
+	}
+	// fsync and synchronous_commit stay on, as a ledger needs.
+	settings := "-c listen_addresses= -k " + p.home + " -c shared_buffers=2GB -c max_wal_size=8GB -c wal_buffers=64MB -c checkpoint_timeout=30min -c jit=off"
+	if err := p.tool("pg_ctl", "-l", filepath.Join(p.home, "log"), "-o", settings, "start"); err != nil {
+		return 0, err
+	}
+	conn, err := pgx.Connect(ctx, p.database)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := conn.Exec(ctx, schema); errors.Join(err, conn.Close(ctx)) != nil {
+		return 0, err
+	}
+	return p.goPeer.start(ctx, j)
+}
+
+func (p *postgres) stop() error {
+	return errors.Join(p.goPeer.stop(), p.tool("pg_ctl", "-m", "immediate", "stop"))
+}
+
+func (p *postgres) stock(ctx context.Context, _ job) (map[string]int64, error) {
+	conn, err := pgx.Connect(ctx, p.database)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+	stock := map[string]int64{}
+	var key string
+	var quantity int64
+	rows, _ := conn.Query(ctx, "SELECT key, quantity FROM stock")
+	_, err = pgx.ForEachRow(rows, []any{&key, &quantity}, func() error {
+		stock[key] = quantity
+		return nil
+	})
+	return stock, err
+}
+
+func (p *postgres) close() {
+	if p.cmd != nil {
+		_ = p.stop()
+	}
+	if p.home != "" {
+		_ = os.RemoveAll(p.home)
+	}
+}
+
+// consumeIntoPostgres gives each partition a connection. Keys never cross
+// partitions, so the connections never wait for each other's rows.
+func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database string, batch int) error {
+	var ready sync.Once
+	client, err := kafka.Config{Brokers: []string{brokers}}.NewClient(
+		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.AutoCommitMarks(), kgo.AutoCommitInterval(100*time.Millisecond),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { ready.Do(func() { fmt.Println("ready") }) }))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	workers, running := errgroup.WithContext(ctx)
+	queues := map[int32]chan []*kgo.Record{}
+	for running.Err() == nil {
+		client.PollFetches(running).EachPartition(func(p kgo.FetchTopicPartition) {
+			if len(p.Records) == 0 {
+				return
+			}
+			if queues[p.Partition] == nil {
+				queue := make(chan []*kgo.Record, 2)
+				queues[p.Partition] = queue
+				workers.Go(func() error { return writeToPostgres(running, client, database, batch, queue) })
+			}
+			select {
+			case queues[p.Partition] <- p.Records:
+			case <-running.Done():
+			}
+		})
+	}
+	for _, queue := range queues {
+		close(queue)
+	}
+	if err := workers.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func writeToPostgres(ctx context.Context, client *kgo.Client, database string, batch int, queue <-chan []*kgo.Record) error {
+	conn, err := pgx.Connect(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	for fetched := range queue {
+		for records := range slices.Chunk(fetched, batch) {
+			keys, ids, deltas, times := make([]string, len(records)), make([]string, len(records)), make([]int64, len(records)), make([]time.Time, len(records))
+			for i, r := range records {
+				e, fault := codec.Plain.Decode(r.Value, codec.Headers{})
+				if fault != nil {
+					return fault
+				}
+				keys[i], ids[i], deltas[i], times[i] = string(r.Key), e.EventID, e.DeltaQuantity, e.EventTime
+			}
+			if _, err := conn.Exec(ctx, apply, keys, ids, deltas, times); err != nil {
+				return err
+			}
+			client.MarkCommitRecords(records[len(records)-1])
+		}
+	}
+	return nil
+}

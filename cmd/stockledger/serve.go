@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/internal/server"
+	"github.com/stockledger/stockledger/view"
+)
+
+func serveCommand() *cobra.Command {
+	var (
+		cluster kafkaFlags
+		flags   daemonFlags
+		every   time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the HTTP API and the console from a view; start more to scale reads",
+		Example: `  stockledger serve --brokers kafka-1:9092 --replay-every 1h
+  stockledger serve --listen :8080 --read-token-file read.token --write-token-file write.token`,
+		Args: cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) error {
+			config, err := cluster.config()
+			if err != nil {
+				return err
+			}
+			if every != 0 && every < time.Second {
+				return usage(errors.New("--replay-every is at least 1s"))
+			}
+			run, err := flags.start()
+			if err != nil {
+				return err
+			}
+			defer run.stop()
+			s, err := run.newServer(view.Config{Kafka: config, Flow: cluster.flow, DataDir: filepath.Join(flags.dataDir, "serve", cluster.flow), Memory: run.memory}, every)
+			if err != nil {
+				return err
+			}
+			web, err := httpd.Listen(flags.web, s.Ready, run.registry)
+			if err != nil {
+				return err
+			}
+			return s.Run(ctx, web)
+		}),
+	}
+	cmd.Flags().DurationVar(&every, "replay-every", 0, "run a dry replay this often, so that drift raises an alert")
+	flags.add(cmd, api.DefaultServer, "info")
+	flags.addTokens(cmd)
+	cluster.add(cmd)
+	return cmd
+}
+
+func (d *daemon) newServer(config view.Config, replayEvery time.Duration) (*server.Server, error) {
+	config.Logger = d.log
+	return server.New(server.Config{View: config, ReplayEvery: replayEvery, Version: version(), Registerer: d.registry})
+}

@@ -1,0 +1,90 @@
+// Package demo makes up a few shops' traffic, with the duplicates and bad
+// records that real producers send.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// The key that the demo suggests looking at.
+const (
+	Seller = "demo-kitchen"
+	SKU    = "MUG-350"
+)
+
+var catalogue = []struct {
+	seller string
+	skus   []string
+}{
+	{Seller, []string{SKU, "MUG-500", "TEAPOT-1L", "WHISK-S", "APRON-BLUE"}},
+	{"demo-garden", []string{"TROWEL", "HOSE-20M", "SEEDS-BASIL", "GLOVES-M"}},
+	{"demo-paper", []string{"NOTEBOOK-A5", "PENCIL-HB", "INK-BLACK"}},
+}
+
+type shop struct {
+	run   int64
+	count int
+	stock map[string]int64
+	last  ledger.Event
+}
+
+// Run produces a day of past trade and then live traffic, until ctx ends.
+func Run(ctx context.Context, config kafka.Config, topic string) error {
+	client, err := config.NewClient(kgo.DefaultProduceTopic(topic))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	s := &shop{run: time.Now().Unix(), stock: map[string]int64{}}
+	var records []*kgo.Record
+	for at := time.Now().Add(-24 * time.Hour); at.Before(time.Now()); at = at.Add(40 * time.Second) {
+		records = append(records, s.next(at))
+	}
+	for {
+		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("produce demo events: %w", err)
+		}
+		if records = []*kgo.Record{s.next(time.Now())}; !kafka.Sleep(ctx, rand.N(200*time.Millisecond)) {
+			return nil
+		}
+	}
+}
+
+func (s *shop) next(at time.Time) *kgo.Record {
+	s.count++
+	seller := catalogue[rand.N(len(catalogue))]
+	e := ledger.Event{
+		EventID: fmt.Sprintf("%x-%d", s.run, s.count), SellerID: seller.seller, SKU: seller.skus[rand.N(len(seller.skus))],
+		DeltaQuantity: -1 - rand.Int64N(4), EventTime: at.Truncate(time.Millisecond), MinQuantity: new(int64), Reference: fmt.Sprintf("order %d", 5000+s.count),
+	}
+	stock := s.stock[e.Key()]
+	switch dice := rand.N(100); {
+	case s.count > 1 && dice < 10: // a producer's retry
+		return record(s.last)
+	case s.count > 1 && dice < 11: // an id used twice
+		e = s.last
+		e.DeltaQuantity *= 10
+		return record(e)
+	case dice < 12:
+		return &kgo.Record{Value: fmt.Appendf(nil, `{"eventId":%q,"sellerId":%q,"sku":%q,"deltaQuantity":"two"}`, e.EventID, e.SellerID, e.SKU)}
+	case stock < 12 && dice < 45:
+		e.DeltaQuantity, e.MinQuantity, e.Reference = 24*(2+rand.Int64N(4)), nil, "delivery"
+	}
+	if s.last = e; stock+e.DeltaQuantity >= 0 {
+		s.stock[e.Key()] += e.DeltaQuantity
+	}
+	return record(e)
+}
+
+func record(e ledger.Event) *kgo.Record {
+	return &kgo.Record{Key: []byte(e.Key()), Value: codec.AppendEvent(nil, &e)}
+}

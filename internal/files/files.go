@@ -1,0 +1,130 @@
+// Package files reads events and stock from files as people save them: CSV, TSV,
+// JSON Lines and JSON arrays. It streams, and never guesses at an ambiguous value.
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+const (
+	// headBytes is how far into a file its header may be.
+	headBytes = 64 << 10
+	// maxRowBytes stops a stray quote or bracket from filling the memory.
+	maxRowBytes = 1 << 20
+)
+
+// A Reader reads files by one mapping and one way of writing dates and numbers.
+type Reader struct {
+	decoder  *codec.Decoder
+	mapping  codec.Mapping
+	spelling Spelling
+	// names rewords messages for a file of stock.
+	names *strings.Replacer
+}
+
+// NewReader returns a reader of events.
+func NewReader(m codec.Mapping, s Spelling) (*Reader, error) {
+	if err := s.check(); err != nil {
+		return nil, err
+	}
+	decoder, err := codec.NewDecoder(m)
+	return &Reader{decoder, m, s, strings.NewReplacer()}, err
+}
+
+// A Row is one event, or one bad row, and the line that it starts on.
+type Row struct {
+	Line  int
+	Event ledger.Event
+	// Bad names the file, the line and the cause.
+	Bad error
+}
+
+// A rawRow is a row's fields, or why it has none.
+type rawRow func(line int, raw *codec.Raw, fault *codec.Fault) (more bool)
+
+var (
+	jsonStart  = regexp.MustCompile(`^\s*(\{\s*["}]|"\{\\|\[\s*[{\]"])`)
+	errStopped = errors.New("stopped")
+)
+
+// Events yields a file's rows. Without ids it leaves derived ids empty, and then
+// needs no memory for them. An error ends the file.
+func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		occurrences := map[[16]byte]uint32{}
+		err := r.read(file, func(line int, raw *codec.Raw, fault *codec.Fault) bool {
+			row := Row{Line: line}
+			if fault == nil {
+				fault = r.spelling.normalize(raw)
+			}
+			if fault == nil {
+				row.Event, fault = r.decoder.Build(raw)
+			}
+			if e := &row.Event; fault != nil {
+				row.Bad = fmt.Errorf("%s:%d: %s", name, line, r.names.Replace(fault.Detail))
+			} else if e.EventID == "" && ids {
+				e.EventID = codec.DeriveID(e, 1)
+				hash := sha256.Sum256([]byte(e.EventID))
+				first := [16]byte(hash[:])
+				if occurrences[first]++; occurrences[first] > 1 {
+					e.EventID = codec.DeriveID(e, int64(occurrences[first]))
+				}
+			}
+			return yield(row, nil)
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Row{}, fmt.Errorf("%s: %s", name, r.names.Replace(err.Error())))
+		}
+	}
+}
+
+func (r *Reader) read(file io.Reader, row rawRow) error {
+	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), headBytes)
+	head, err := text.Peek(headBytes)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case len(bytes.TrimSpace(head)) == 0 && err != nil:
+		return nil
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\x1f\x8b")) || bytes.IndexByte(head, 0) >= 0:
+		return errors.New("this is not UTF-8 text: unpack it or, in a spreadsheet, save it as CSV UTF-8")
+	case !jsonStart.Match(head):
+		return r.readTable(text, head, row)
+	}
+	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	if first = bytes.TrimSpace(first); first[0] == '[' || len(first) == 1 {
+		return r.readJSONValues(text, first[0] == '[', row)
+	}
+	return r.readJSONLines(text, row)
+}
+
+// A fence fails a read that goes too far past the start of the current row.
+type fence struct {
+	io.Reader
+	read, rowStart int64
+}
+
+var errRowTooLong = fmt.Errorf("a row is longer than %d bytes: look for a quote or a bracket that is never closed", maxRowBytes)
+
+func (f *fence) Read(p []byte) (int, error) {
+	if f.read-f.rowStart > maxRowBytes {
+		return 0, errRowTooLong
+	}
+	n, err := f.Reader.Read(p[:min(len(p), headBytes)])
+	f.read += int64(n)
+	return n, err
+}

@@ -1,0 +1,80 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/stockledger/stockledger/codec"
+)
+
+func (r *Reader) jsonRow(line int, value []byte, raw *codec.Raw, row rawRow) error {
+	if !row(line, raw, r.decoder.Extract(raw, value, codec.Headers{})) {
+		return errStopped
+	}
+	return nil
+}
+
+func (r *Reader) readJSONLines(text io.Reader, row rawRow) error {
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, headBytes), maxRowBytes)
+	var raw codec.Raw
+	line := 1
+	for ; lines.Scan(); line++ {
+		if value := bytes.Trim(lines.Bytes(), " \t\r\x1a"); len(value) > 0 {
+			if err := r.jsonRow(line, value, &raw, row); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d: %w", line, errRowTooLong)
+	}
+	return lines.Err()
+}
+
+// readJSONValues reads an array, or values that each take several lines.
+func (r *Reader) readJSONValues(text io.Reader, array bool, row rawRow) error {
+	var unread bytes.Buffer // what the decoder has taken and the line count has not
+	source := &fence{Reader: io.TeeReader(text, &unread)}
+	decoder, line := json.NewDecoder(source), 1
+	countTo := func(offset int64) {
+		line += bytes.Count(unread.Next(int(offset-source.rowStart)), []byte("\n"))
+		source.rowStart = offset
+	}
+	broken := func(err error) error {
+		rest := unread.Bytes()
+		line += bytes.Count(rest[:len(rest)-len(bytes.TrimLeft(rest, ", \t\r\n"))], []byte("\n"))
+		return fmt.Errorf("line %d: the JSON from here on is not valid: %w", line, err)
+	}
+	if array {
+		if _, err := decoder.Token(); err != nil {
+			return broken(err)
+		}
+		countTo(decoder.InputOffset())
+	}
+	var raw codec.Raw
+	var value json.RawMessage
+	for decoder.More() {
+		if err := decoder.Decode(&value); err != nil {
+			return broken(err)
+		}
+		countTo(decoder.InputOffset() - int64(len(value)))
+		if err := r.jsonRow(line, value, &raw, row); err != nil {
+			return err
+		}
+		countTo(decoder.InputOffset())
+	}
+	if array {
+		if _, err := decoder.Token(); err != nil {
+			return broken(errors.New("the array is never closed"))
+		}
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return broken(errors.New("there is more after the end"))
+	}
+	return nil
+}

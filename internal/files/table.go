@@ -1,0 +1,194 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-faster/jx"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A header is a candidate for a table's first row.
+type header struct {
+	delimiter rune
+	names     []string
+	line      int
+	start     int // its offset in the file
+	// columns holds each field's column, or -1.
+	columns [codec.FieldCount]int
+	found   int
+	missing []codec.Field
+	twice   string
+}
+
+func newTable(text io.Reader, delimiter rune) *csv.Reader {
+	table := csv.NewReader(text)
+	table.Comma, table.FieldsPerRecord, table.LazyQuotes, table.ReuseRecord = delimiter, -1, true, true
+	table.TrimLeadingSpace = delimiter != '\t'
+	return table
+}
+
+// findHeader takes the first line that, with one of the usual delimiters, names
+// the most of the wanted columns. Whatever is above it is a title.
+func (r *Reader) findHeader(head []byte) (header, error) {
+	best, start, line := header{found: -1}, 0, 0
+	for text := range bytes.Lines(head) {
+		line++
+		for _, delimiter := range ",;\t|" {
+			names, err := newTable(bytes.NewReader(text), delimiter).Read()
+			if err != nil {
+				continue
+			}
+			h := r.match(header{delimiter: delimiter, names: names, line: line, start: start})
+			if h.found > best.found || h.found == best.found && len(best.missing) > 0 && len(names) > len(best.names) {
+				best = h
+			}
+		}
+		if start += len(text); best.found > 0 && len(best.missing) == 0 || line == 100 {
+			break
+		}
+	}
+	switch {
+	case bytes.IndexByte(head, '\n') < 0 && bytes.Count(head, []byte("\r")) > 1:
+		return best, errors.New("the lines end in a bare carriage return: save the file as CSV UTF-8, not as Macintosh CSV")
+	case best.found < 0:
+		return best, errors.New("there is no header row")
+	case len(best.missing) > 0:
+		f := best.missing[0]
+		advice := fmt.Sprintf("name its column with --field %[1]s=COLUMN, or give a constant with --set %[1]s=VALUE", f)
+		if f == codec.EventID {
+			advice = "name its column with --field eventId=COLUMN, or use --derive-ids"
+		}
+		return best, fmt.Errorf("no column %q among %.400s (line %d): %s", r.decoder.Source(f), fmt.Sprintf("%q", best.names), best.line, advice)
+	case best.twice != "":
+		return best, fmt.Errorf("line %d has more than one column %q: rename all but one", best.line, best.twice)
+	}
+	return best, nil
+}
+
+func (r *Reader) match(h header) header {
+	for f := range codec.FieldCount {
+		source := r.decoder.Source(f)
+		matches := columnsNamed(h.names, source, strings.TrimSpace)
+		if len(matches) == 0 {
+			matches = columnsNamed(h.names, source, fold)
+		}
+		_, mapped := r.mapping.Fields[f.String()]
+		switch h.columns[f] = -1; {
+		case source == "":
+		case len(matches) > 0:
+			if h.columns[f], h.found = matches[0], h.found+1; len(matches) > 1 {
+				h.twice = source
+			}
+		case mapped || f < codec.MinQuantity && (f != codec.EventID || !r.mapping.DeriveIDs):
+			h.missing = append(h.missing, f)
+		}
+	}
+	return h
+}
+
+func columnsNamed(names []string, want string, normal func(string) string) (columns []int) {
+	for i, name := range names {
+		if normal(name) == normal(want) && normal(want) != "" {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// fold makes "Seller ID", "seller_id" and "sellerId" one name.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+func (r *Reader) readTable(text *bufio.Reader, head []byte, row rawRow) error {
+	h, err := r.findHeader(head)
+	if err != nil {
+		return err
+	}
+	if _, err := text.Discard(h.start); err != nil {
+		return err
+	}
+	source := &fence{Reader: text}
+	table := newTable(source, h.delimiter)
+	var raw codec.Raw
+	var buf []byte
+	for line := h.line; ; source.rowStart = table.InputOffset() {
+		cells, err := table.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("after line %d: %w", line, err)
+		}
+		line, _ = table.FieldPos(0)
+		line += h.line - 1
+		for i := range cells {
+			cells[i] = cleanCell(cells[i])
+		}
+		for len(cells) > 0 && cells[len(cells)-1] == "" {
+			cells = cells[:len(cells)-1]
+		}
+		if len(cells) == 0 || source.rowStart == 0 || h.repeatedIn(cells) {
+			continue
+		}
+		raw, buf = codec.Raw{}, buf[:0]
+		for f, column := range h.columns {
+			if column >= 0 && column < len(cells) {
+				start := len(buf)
+				buf = append(buf, cells[column]...)
+				raw[f] = codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]}
+			}
+		}
+		if !row(line, &raw, h.check(cells)) {
+			return errStopped
+		}
+	}
+}
+
+// cleanCell drops padding, and the ="…" that keeps a spreadsheet's text as text.
+func cleanCell(cell string) string {
+	cell = strings.TrimSpace(strings.TrimSuffix(cell, "\x1a"))
+	if len(cell) >= 3 && cell[:2] == `="` && cell[len(cell)-1] == '"' {
+		return cell[2 : len(cell)-1]
+	}
+	return cell
+}
+
+// repeatedIn recognises the header again, as in files that were joined.
+func (h *header) repeatedIn(cells []string) bool {
+	for _, column := range h.columns {
+		if column >= 0 && (column >= len(cells) || strings.TrimPrefix(cells[column], "\ufeff") != strings.TrimSpace(h.names[column])) {
+			return false
+		}
+	}
+	return true
+}
+
+func (h *header) check(cells []string) *codec.Fault {
+	swallowsRows := func(cell string) bool {
+		_, rest, multiline := strings.Cut(cell, "\n")
+		return multiline && strings.Count(rest, string(h.delimiter)) >= len(h.names)-1
+	}
+	switch {
+	case slices.ContainsFunc(cells, swallowsRows):
+		return &codec.Fault{Reason: ledger.Malformed, Detail: "a quote opens here and takes in the rows that follow: close it"}
+	case len(cells) > len(h.names):
+		return &codec.Fault{Reason: ledger.Malformed, Detail: fmt.Sprintf(
+			"the row has %d cells and the header %d: put quotes around a value that holds %q", len(cells), len(h.names), h.delimiter)}
+	}
+	return nil
+}
