@@ -86,10 +86,11 @@ func (r *results) print() {
 
 // warmUp lets the broker's JVM and the peer's compile their hot paths.
 func (b *bench) warmUp(ctx context.Context, entrants []entrant) error {
-	in, err := b.input(ctx, workloads["even"], 1e6)
+	in, err := b.input(ctx, workloads["even"], 5e5)
+	warming := &results{title: "warm-up"}
 	for _, e := range entrants {
 		if err == nil && e.stockTopic != "" {
-			err = b.round(ctx, e, in, &results{title: "warm-up"}, &results{title: "warm-up"}, &results{title: "warm-up"})
+			err = b.round(ctx, e, in, warming, warming, warming)
 		}
 	}
 	b.dropInputs()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -15,24 +16,27 @@ var replacement = []byte("\ufffd")
 // readValue reads the next JSON value, without copying unless it has escapes.
 func readValue(j *jx.Decoder) (Value, error) {
 	kind := j.Next()
-	token, err := j.Raw()
-	if err != nil || kind != jx.String {
-		return Value{kind, bytes.TrimLeft(token, " \t\r\n")}, err
+	if kind != jx.String {
+		token, err := j.Raw()
+		return Value{kind, token}, err
 	}
-	token = token[bytes.IndexByte(token, '"'):]
-	if bytes.IndexByte(token, '\\') < 0 {
-		return Value{kind, token[1 : len(token)-1]}, nil
-	}
-	text, err := jx.DecodeBytes(token).StrAppend(nil)
-	// The library turns half a surrogate pair into U+FFFD, which would merge
-	// different ids. An invalid byte in its place makes the field fail instead.
-	if n := bytes.Count(text, replacement); n > 0 {
-		meant := bytes.ToLower(bytes.ReplaceAll(token, []byte(`\\`), nil))
-		if n > bytes.Count(token, replacement)+bytes.Count(meant, []byte(`\ufffd`)) {
-			text = bytes.ReplaceAll(text, replacement, []byte{0xff})
-		}
+	before := *j
+	text, err := j.StrBytes()
+	if bytes.IndexByte(text, replacement[0]) >= 0 {
+		text = unmask(text, before)
 	}
 	return Value{kind, text}, err
+}
+
+// unmask deals with half a surrogate pair, which the library turns into U+FFFD.
+// That would merge different ids; an invalid byte makes the field fail instead.
+func unmask(text []byte, j jx.Decoder) []byte {
+	token, _ := j.Raw()
+	meant := bytes.ToLower(bytes.ReplaceAll(token, []byte(`\\`), nil))
+	if bytes.Count(text, replacement) > bytes.Count(token, replacement)+bytes.Count(meant, []byte(`\ufffd`)) {
+		return bytes.ReplaceAll(text, replacement, []byte{0xff})
+	}
+	return text
 }
 
 // atEnd reports whether only white space is left.
@@ -42,9 +46,15 @@ func atEnd(j *jx.Decoder) bool { return errors.Is(j.Skip(), io.EOF) }
 type object []byte
 
 func (o object) text(name, s string) object {
-	w := jx.Writer{Buf: append(o, name...)}
-	w.Str(s)
-	return w.Buf
+	o = append(o, name...)
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c == '"' || c == '\\' {
+			w := jx.Writer{Buf: o} // allocates, so it is kept for the text that needs it
+			w.Str(s)
+			return w.Buf
+		}
+	}
+	return append(append(append(o, '"'), s...), '"')
 }
 
 func (o object) optional(name, s string) object {
@@ -60,4 +70,23 @@ func (o object) number(name string, n int64) object {
 
 func (o object) time(name string, t time.Time) object {
 	return append(t.UTC().AppendFormat(append(append(o, name...), '"'), time.RFC3339Nano), '"')
+}
+
+// A stamp is a time with its JSON.
+type stamp struct {
+	at   time.Time
+	json object
+}
+
+// stamps spare formatting the acceptance time that a whole batch shares.
+var stamps [64]atomic.Pointer[stamp]
+
+func (o object) sharedTime(name string, t time.Time) object {
+	slot := &stamps[t.Nanosecond()/int(time.Millisecond)%len(stamps)]
+	last := slot.Load()
+	if last == nil || !last.at.Equal(t) {
+		last = &stamp{t, object(nil).time("", t)}
+		slot.Store(last)
+	}
+	return append(append(o, name...), last.json...)
 }

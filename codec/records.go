@@ -28,7 +28,7 @@ func (o object) event(e *ledger.Event) object {
 func AppendEntry(dst []byte, e *ledger.Entry) []byte {
 	o := object(dst).number(`{"v":`, int64(e.V)).text(`,"kind":`, string(e.Kind)).
 		number(`,"seq":`, e.Seq).number(`,"quantity":`, e.Quantity).
-		optional(`,"eventId":`, e.EventID).event(&e.Event).time(`,"acceptedAt":`, e.AcceptedAt).
+		optional(`,"eventId":`, e.EventID).event(&e.Event).sharedTime(`,"acceptedAt":`, e.AcceptedAt).
 		number(`,"source":{"partition":`, int64(e.Source.Partition)).number(`,"offset":`, e.Source.Offset)
 	return append(append(o, '}').optional(`,"reason":`, string(e.Reason)).optional(`,"replayId":`, e.ReplayID), '}')
 }
@@ -36,14 +36,15 @@ func AppendEntry(dst []byte, e *ledger.Entry) []byte {
 // AppendStock appends a stock record's value.
 func AppendStock(dst []byte, s *ledger.Stock) []byte {
 	return append(object(dst).text(`{"sellerId":`, s.SellerID).text(`,"sku":`, s.SKU).
-		number(`,"quantity":`, s.Quantity).number(`,"seq":`, s.Seq).time(`,"updatedAt":`, s.UpdatedAt), '}')
+		number(`,"quantity":`, s.Quantity).number(`,"seq":`, s.Seq).sharedTime(`,"updatedAt":`, s.UpdatedAt), '}')
 }
 
 // DecodeEntry reads a changelog record's value into e. It fails at a version
 // or kind that this release does not know.
 func DecodeEntry(value []byte, e *ledger.Entry) error {
 	*e = ledger.Entry{}
-	var j jx.Decoder
+	j := jx.GetDecoder()
+	defer jx.PutDecoder(j)
 	j.ResetBytes(value)
 	var texts [4][]byte
 	numbers := 0 // zero is a valid quantity, so a missing one must be counted
@@ -95,7 +96,7 @@ func DecodeEntry(value []byte, e *ledger.Entry) error {
 		return fmt.Errorf("the entry has format version %d and this release reads %d: upgrade stockledger", e.V, ledger.Version)
 	case err != nil:
 		return fmt.Errorf("the entry is not valid JSON: %w", err)
-	case e.V == 0 || e.Seq < 1 || numbers != 2 || e.SellerID == "" || e.SKU == "" || e.AcceptedAt.IsZero() || !atEnd(&j):
+	case e.V == 0 || e.Seq < 1 || numbers != 2 || e.SellerID == "" || e.SKU == "" || e.AcceptedAt.IsZero() || !atEnd(j):
 		return errors.New("the entry lacks one of v, seq, quantity, sellerId, sku, deltaQuantity and acceptedAt")
 	case e.Kind != ledger.Applied && e.Kind != ledger.Refused && e.Kind != ledger.Correction:
 		return fmt.Errorf("the entry has kind %.40q, which this release does not know: upgrade stockledger", e.Kind)

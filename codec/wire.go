@@ -90,14 +90,15 @@ func (e *envelope) inner(raw *Raw) ([]byte, bool) {
 
 // open reads one JSON value: an object's fields, or the text of a string.
 func (d *Decoder) open(value []byte, raw *Raw, env *envelope) *Fault {
-	var j jx.Decoder
+	j := jx.GetDecoder()
+	defer jx.PutDecoder(j)
 	j.ResetBytes(value)
 	var err error
 	switch j.Next() {
 	case jx.Object:
-		err = walk(&j, d.paths, raw, env)
+		err = walk(j, d.paths, raw, env)
 	case jx.String:
-		env.text, err = readValue(&j)
+		env.text, err = readValue(j)
 	case jx.Array:
 		return malformed("the value is a JSON array: send one event in each record")
 	default:
@@ -109,7 +110,7 @@ func (d *Decoder) open(value []byte, raw *Raw, env *envelope) *Fault {
 		}
 		return malformed(fmt.Sprintf("the value is not valid JSON: %.120s", err))
 	}
-	if !atEnd(&j) {
+	if !atEnd(j) {
 		return malformed("the value goes on after its JSON: send one event in each record")
 	}
 	return nil

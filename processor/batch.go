@@ -47,8 +47,11 @@ type item struct {
 	fault  *codec.Fault
 	source ledger.Source
 	key    []byte
+	id     ledger.ID
+	prior  ledger.Content
 	owner  int32
-	repair bool
+
+	repair, known, redelivered, inGoka bool
 }
 
 // A stockChange is a stock record to write; the zero level deletes it.
@@ -70,7 +73,7 @@ var batches = sync.Pool{New: func() any {
 }}
 
 // maxBatchRecords keeps a batch's memory, and the wait for its commit, small.
-const maxBatchRecords = 4096
+const maxBatchRecords = 1024
 
 // weigh estimates the memory that records need until they are committed.
 func weigh(records []*kgo.Record) int64 {
@@ -98,36 +101,66 @@ func (b *batch) recycle() {
 	batches.Put(b)
 }
 
-// prepare decodes the records, and makes a message for each under its ledger
-// key, since that is the key that Goka will write the entry under. A batch with
-// no records gets one message too, so that it keeps its place in the order.
-func (b *batch) prepare(f *flow.Flow) {
-	n := len(b.Records)
+// prepare decodes the batch's records and looks up their ids.
+//
+// A record that may write an entry gets a Goka message under its ledger key,
+// since that is the key that Goka writes under. So does the last record, or a
+// batch of none. The rest are decided on the way to the next message.
+func (p *partition) prepare(b *batch) (err error) {
+	f, n := p.session.flow, len(b.Records)
 	b.items = slices.Grow(b.items, n)[:n]
-	b.messages = slices.Grow(b.messages, max(n, 1))[:max(n, 1)]
-	b.messages[0].Topic = b.Topic
+	b.messages = slices.Grow(b.messages, n+1)
+	size := 0
 	for i, r := range b.Records {
 		it := &b.items[i]
-		it.source = ledger.Source{Partition: r.Partition, Offset: r.Offset}
-		if b.Topic != f.Input {
-			var forwarded bool
-			it.source, forwarded = flow.ForwardedFrom(r)
-			if it.repair = flow.IsRepair(r); !it.repair && !forwarded {
-				it.fault = &codec.Fault{Reason: ledger.Malformed, Detail: "this record in the loop topic was not written by stockledger"}
+		b.decode(f, it, r)
+		decidable := it.fault == nil && !it.repair && it.owner == p.number
+		if decidable {
+			if err := it.lookUp(p.store); err != nil {
+				return err
 			}
 		}
-		it.key = r.Key
-		if !it.repair && it.fault == nil {
-			it.event, it.fault = f.Decode(r)
-			if key := ledger.AppendKey(make([]byte, 0, 96), it.event.SellerID, it.event.SKU); string(key) != string(r.Key) {
-				it.key = b.keep(key)
-			}
+		if it.inGoka = it.repair || decidable && !it.known || i == n-1; it.inGoka {
+			b.messages = append(b.messages, sarama.ConsumerMessage{Topic: b.Topic, Partition: b.Partition, Offset: r.Offset, Key: it.key})
+			size += entryOverhead + len(it.key) + len(it.event.EventID) + len(it.event.Reference)
 		}
-		it.owner = ledger.Owner(it.key, f.Partitions)
-		m := &b.messages[i]
-		m.Topic, m.Partition, m.Offset, m.Key = b.Topic, b.Partition, r.Offset, it.key
 	}
-	b.messages[0].Partition = b.Partition
+	if n == 0 {
+		b.messages = append(b.messages, sarama.ConsumerMessage{Topic: b.Topic, Partition: b.Partition})
+	}
+	b.entries, b.stock = slices.Grow(b.entries, len(b.messages)), slices.Grow(b.stock, len(b.messages))
+	b.bytes = slices.Grow(b.bytes, size)
+	return nil
+}
+
+// entryOverhead is about the size of an entry without its texts.
+const entryOverhead = 240
+
+func (b *batch) decode(f *flow.Flow, it *item, r *kgo.Record) {
+	it.source, it.key = ledger.Source{Partition: r.Partition, Offset: r.Offset}, r.Key
+	if b.Topic != f.Input {
+		var forwarded bool
+		it.source, forwarded = flow.ForwardedFrom(r)
+		if it.repair = flow.IsRepair(r); !it.repair && !forwarded {
+			it.fault = &codec.Fault{Reason: ledger.Malformed, Detail: "this record in the loop topic was not written by stockledger"}
+		}
+	}
+	if !it.repair && it.fault == nil {
+		it.event, it.fault = f.Decode(r)
+		if key := ledger.AppendKey(make([]byte, 0, 96), it.event.SellerID, it.event.SKU); string(key) != string(r.Key) {
+			it.key = b.keep(key)
+		}
+		it.id = ledger.NewID(string(it.key), it.event.EventID)
+	}
+	it.owner = ledger.Owner(it.key, f.Partitions)
+}
+
+// lookUp asks the store about the item's id. A yes is final, because whatever
+// the store has is ahead of this batch. A no is only true of that moment.
+func (it *item) lookUp(s *store.Store) error {
+	seen, known, err := s.Seen(it.id, it.event.Content())
+	it.prior, it.known, it.redelivered = seen.Content, known, seen.Source == it.source
+	return err
 }
 
 // keep copies bytes into the batch's memory.

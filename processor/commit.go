@@ -103,6 +103,11 @@ type outbox struct {
 var outboxes = sync.Pool{New: func() any { return &outbox{keys: map[string]struct{}{}} }}
 
 func (o *outbox) fill(topic string, partition int32, waiting []*batch) []kgo.Record {
+	changes := 0
+	for _, b := range waiting {
+		changes += len(b.stock)
+	}
+	o.records, o.bytes = slices.Grow(o.records, changes), slices.Grow(o.bytes, 160*changes)
 	for _, b := range slices.Backward(waiting) {
 		for _, change := range slices.Backward(b.stock) {
 			if o.keys[change.key] = struct{}{}; len(o.keys) == len(o.records) {

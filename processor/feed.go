@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/flow"
-	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -106,7 +105,10 @@ func (p *partition) prepareBatches() {
 		case <-ctx.Done():
 			return
 		}
-		b.prepare(p.session.flow)
+		if err := p.prepare(b); err != nil {
+			p.session.fail(err)
+			return
+		}
 		messages := b.messages
 		select {
 		case p.prepared <- b:
@@ -114,7 +116,14 @@ func (p *partition) prepareBatches() {
 			return
 		}
 		for i := range messages {
-			if !gokaio.Send(ctx, p.messages, &messages[i]) {
+			select {
+			case p.messages <- &messages[i]: // several times cheaper than the select below
+				continue
+			default:
+			}
+			select {
+			case p.messages <- &messages[i]:
+			case <-ctx.Done():
 				return
 			}
 		}

@@ -62,9 +62,10 @@ func (p *partition) decideNext(ctx goka.Context) {
 	var err error
 	if b.task != nil {
 		b.task(b)
-	} else if len(b.items) > 0 {
-		err = p.decide(ctx, b, &b.items[b.decided])
-		b.decided++
+	}
+	for reached := len(b.items) == 0; !reached && err == nil; b.decided++ {
+		it := &b.items[b.decided]
+		reached, err = it.inGoka, p.decide(ctx, b, it)
 	}
 	if err == nil && b.decided == len(b.items) {
 		err = p.seal()
@@ -90,28 +91,27 @@ func (p *partition) decide(ctx goka.Context, b *batch, it *item) error {
 		it.source = ledger.NoSource
 		return p.reject(b, it, &codec.Fault{Reason: ledger.Malformed, Detail: "this record is on the wrong partition of the loop topic"})
 	}
-	key, event := ctx.Key(), &it.event
-	id := ledger.NewID(key, event.EventID)
-	seen, known, err := p.store.Seen(id, event.Content())
+	event, state := &it.event, ledger.State{HorizonMillis: p.horizon.Load()}
+	var err error
+	if !it.known {
+		err = it.lookUp(p.store)
+	}
+	if state.Known, state.Prior = it.known, it.prior; err == nil && !it.known {
+		state.Level, err = p.store.Level(ctx.Key())
+	}
 	if err != nil {
 		return err
-	}
-	state := ledger.State{Known: known, Prior: seen.Content, HorizonMillis: p.horizon.Load()}
-	if !known {
-		if state.Level, err = p.store.Level(key); err != nil {
-			return err
-		}
 	}
 	decision := ledger.Decide(state, event)
 	if decision.Kind != "" {
 		b.entry = decision.Entry(state.Level, event, it.source, b.now)
-		p.write(ctx, b, id)
+		p.write(ctx, b, it.id)
 	}
 	switch decision.Outcome {
 	case ledger.Accepted:
 		b.tally.accepted++
 	case ledger.Duplicate:
-		if b.tally.sellers[event.SellerID]++; seen.Source == it.source {
+		if b.tally.sellers[event.SellerID]++; it.redelivered {
 			b.tally.redelivered++
 		} else {
 			b.tally.resent++

@@ -55,7 +55,7 @@ func newSession(ctx context.Context, p *Processor, f *flow.Flow, member kafka.Me
 	return s
 }
 
-func (p *Processor) budgetBytes() int64 { return int64(p.config.Memory / 8) }
+func (p *Processor) budgetBytes() int64 { return int64(p.config.Memory / 10) }
 
 // fail ends the session at once. Nothing is committed after it.
 func (s *session) fail(err error) {

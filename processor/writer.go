@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -28,6 +30,7 @@ func fence(ctx context.Context, config kafka.Config, id string, timeout time.Dur
 	cl, err := config.NewClient(
 		kgo.TransactionalID(id), kgo.TransactionTimeout(timeout), kgo.StopProducerOnDataLossDetected(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32),
+		kgo.ProducerBatchMaxBytesFn(batchBytes),
 		kgo.ConcurrentTransactionsBackoff(5*time.Millisecond),
 	)
 	if err != nil {
@@ -38,6 +41,15 @@ func fence(ctx context.Context, config kafka.Config, id string, timeout time.Dur
 		return nil, fmt.Errorf("take over transactional id %s: %w", id, err)
 	}
 	return &writer{kgo: cl}, nil
+}
+
+// batchBytes keeps batches small enough to stay in a CPU's cache, here and for
+// readers. Only a rejection or a forwarded event can need more.
+func batchBytes(topic string) int32 {
+	if strings.HasSuffix(topic, flow.Name("").Table()) || strings.HasSuffix(topic, flow.Name("").Stock()) {
+		return 480 << 10
+	}
+	return 1_000_000
 }
 
 func (w *writer) begin() error {

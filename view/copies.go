@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
@@ -129,25 +130,18 @@ func (p *partition) Position() int64 {
 	return p.store.Position()
 }
 
-func (p *partition) Apply(key string, value []byte, offset int64) error {
+func (p *partition) Apply(chunk kafka.Chunk) error {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
-	return p.view.apply(p.store, key, value, offset)
+	defer p.view.changed.fire()
+	return p.view.apply(p.store, chunk)
 }
 
-func (v *View) apply(s *store.Store, key string, value []byte, offset int64) error {
+func (v *View) apply(s *store.Store, chunk kafka.Chunk) error {
 	if v.config.StockOnly {
-		return s.ApplyStock(key, value, offset)
+		return s.ApplyStock(chunk)
 	}
-	return s.Apply(key, value, offset)
-}
-
-func (p *partition) Advance(position int64) error {
-	p.feeding.Lock()
-	defer p.feeding.Unlock()
-	p.store.Advance(position)
-	p.view.changed.fire()
-	return nil
+	return s.Apply(chunk)
 }
 
 func (p *partition) Get(key string) (value []byte, err error) {

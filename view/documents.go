@@ -9,6 +9,7 @@ import (
 	"github.com/lovoo/goka/storage"
 
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -47,23 +48,24 @@ func (d documents) Get(key string) ([]byte, error) { return d.store.Get(key) }
 
 func (documents) List(string, string) (storage.Iterator, error) { return new(storage.NullIter), nil }
 
-func (d documents) Apply(key string, value []byte, offset int64) error {
-	doc := store.Document{Key: key, Value: value}
-	if err := d.index(&doc); err != nil {
-		// Stock does not depend on these topics, so it goes on being served.
-		d.view.log.Warn("skipping a record that cannot be read", "partition", d.partition, "offset", offset, "error", err)
-		return nil
+func (d documents) Apply(chunk kafka.Chunk) error {
+	for _, r := range chunk.Records {
+		doc := store.Document{Key: string(r.Key), Value: r.Value}
+		if err := d.index(&doc); err != nil {
+			// Stock does not depend on these topics, so it goes on being served.
+			d.view.log.Warn("skipping a record that cannot be read", "partition", d.partition, "offset", r.Offset, "error", err)
+			continue
+		}
+		isNew, err := d.store.Add(doc)
+		if err != nil {
+			return err
+		}
+		if isNew && d.added != nil {
+			d.added(r.Value)
+		}
 	}
-	isNew, err := d.store.Add(doc)
-	if isNew && d.added != nil {
-		d.added(value)
-	}
-	return err
-}
-
-func (d documents) Advance(position int64) error {
 	defer d.view.changed.fire()
-	return d.store.Advance(d.partition, position)
+	return d.store.Advance(d.partition, chunk.Next)
 }
 
 // A RejectionQuery selects rejections. The zero query selects all.

@@ -125,7 +125,7 @@ func (v *View) newGokaView(ctx context.Context, c *copies, t *topic, fail contex
 			if t.name == v.name.Table() || local.Position() >= spans[n].From {
 				return local, spans[n].To, nil
 			}
-			return local, spans[n].To, local.Advance(spans[n].From) // compaction may move the start
+			return local, spans[n].To, local.Apply(kafka.Chunk{Next: spans[n].From}) // compaction may move the start
 		},
 	}
 	table.Start(ctx, fail)

@@ -31,16 +31,10 @@ func (v *View) Reset(ctx context.Context, partition int32) error {
 	fill := func() error {
 		span.From, span.To = next.Position(), p.Position()
 		err := c.flow.Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
-			for _, r := range chunk.Records {
-				if err := v.apply(next, string(r.Key), r.Value, r.Offset); err != nil {
-					return err
-				}
-			}
-			next.Advance(chunk.Next)
 			if !v.Ready() {
 				return ErrNotReady
 			}
-			return nil
+			return v.apply(next, chunk)
 		})
 		return errors.Join(err, next.Sync())
 	}

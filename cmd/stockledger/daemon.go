@@ -38,7 +38,7 @@ func (d *daemonFlags) add(cmd *cobra.Command, listen, logLevel string) {
 	choices(cmd, "log-format", "text", "json")
 	flags.StringVar(&d.logLevel, "log-level", logLevel, "debug, info, warn or error")
 	choices(cmd, "log-level", "debug", "info", "warn", "error")
-	flags.StringVar(&d.profile, "cpu-profile", "", "write a CPU profile of the whole run to this `file`")
+	flags.StringVar(&d.profile, "cpu-profile", "", "write a CPU profile of the whole run to this `file`, and a heap profile beside it")
 }
 
 func (d *daemonFlags) addTokens(cmd *cobra.Command) {
@@ -85,7 +85,12 @@ func (d *daemonFlags) start() (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	run.stop = pprof.StopCPUProfile
+	run.stop = func() {
+		pprof.StopCPUProfile()
+		if heap, err := os.Create(d.profile + ".heap"); err == nil {
+			_ = errors.Join(pprof.WriteHeapProfile(heap), heap.Close())
+		}
+	}
 	return run, pprof.StartCPUProfile(profile)
 }
 

@@ -9,13 +9,6 @@ import (
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
-// marker is the value of a message that only moves a position. Goka waits for
-// a message at the end offset minus one, where Kafka may have a transaction
-// marker or an aborted record, neither of which is ever delivered.
-var marker = []byte{0}
-
-func isMarker(value []byte) bool { return len(value) == 1 && &value[0] == &marker[0] }
-
 // consumer is Goka's consumer of the table topic. The embedded interfaces here
 // stand for the methods that Goka never calls.
 type consumer struct {
@@ -36,7 +29,7 @@ func (c consumer) ConsumePartition(_ string, n int32, offset int64) (sarama.Part
 	ctx, stop := context.WithCancel(c.ctx)
 	f := &feed{
 		ctx: ctx, stop: stop, folded: make(chan struct{}, 1),
-		messages: make(chan *sarama.ConsumerMessage, 256), errors: make(chan *sarama.ConsumerError),
+		messages: make(chan *sarama.ConsumerMessage, 1), errors: make(chan *sarama.ConsumerError),
 	}
 	p.feed.Store(f)
 	if offset >= p.target {
@@ -94,17 +87,21 @@ func (t *Table) dispatch(chunk kafka.Chunk) error {
 }
 
 // A feed is one partition's records on their way to Goka.
+//
+// Each chunk goes as one message, at the chunk's last offset. Goka waits for a
+// message at the end offset minus one, where Kafka may have a transaction marker
+// or an aborted record, and no consumer ever delivers those.
 type feed struct {
 	sarama.PartitionConsumer
-	ctx    context.Context
-	stop   context.CancelFunc
-	errors chan *sarama.ConsumerError
-	// folded gets a signal when Goka has applied the message before chunkEnd.
-	chunkEnd int64
-	folded   chan struct{}
-
+	ctx      context.Context
+	stop     context.CancelFunc
+	errors   chan *sarama.ConsumerError
 	sending  sync.Mutex
 	messages chan *sarama.ConsumerMessage
+
+	// chunk is what the latest message stands for, until folded gets a signal.
+	chunk  kafka.Chunk
+	folded chan struct{}
 }
 
 func (f *feed) Messages() <-chan *sarama.ConsumerMessage { return f.messages }
@@ -119,45 +116,18 @@ func (f *feed) close() {
 }
 
 // deliver returns once Goka has folded the chunk, whose memory is then free.
-// Each chunk ends in a message at its last offset, a marker if need be.
 func (f *feed) deliver(chunk kafka.Chunk) error {
 	f.sending.Lock()
 	defer f.sending.Unlock()
 	if err := f.ctx.Err(); err != nil {
 		return err
 	}
-	slab := make([]sarama.ConsumerMessage, 0, len(chunk.Records)+1)
-	for _, r := range chunk.Records {
-		slab = append(slab, sarama.ConsumerMessage{Key: r.Key, Value: r.Value, Offset: r.Offset})
-	}
-	if n := len(slab); n == 0 || slab[n-1].Offset < chunk.Next-1 {
-		slab = append(slab, sarama.ConsumerMessage{Value: marker, Offset: chunk.Next - 1})
-	}
-	f.chunkEnd = chunk.Next
-	for i := range slab {
-		if !Send(f.ctx, f.messages, &slab[i]) {
-			return f.ctx.Err()
-		}
-	}
+	f.chunk = chunk
+	f.messages <- &sarama.ConsumerMessage{Offset: chunk.Next - 1}
 	select {
 	case <-f.folded:
 		return nil
 	case <-f.ctx.Done():
 		return f.ctx.Err()
-	}
-}
-
-// Send puts a message on one of Goka's channels, unless ctx ends first.
-func Send(ctx context.Context, to chan<- *sarama.ConsumerMessage, m *sarama.ConsumerMessage) bool {
-	select {
-	case to <- m: // several times cheaper than the select below
-		return true
-	default:
-	}
-	select {
-	case to <- m:
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

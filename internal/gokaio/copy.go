@@ -16,12 +16,6 @@ import (
 // StoreCopy is a store as a Copy. Goka reads its rows as stock records.
 type StoreCopy struct{ *store.Store }
 
-// Advance implements Copy.
-func (c StoreCopy) Advance(position int64) error {
-	c.Store.Advance(position)
-	return nil
-}
-
 // Get implements Copy.
 func (c StoreCopy) Get(key string) ([]byte, error) {
 	level, err := c.Level(key)

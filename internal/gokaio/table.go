@@ -24,10 +24,8 @@ import (
 type Copy interface {
 	// Position is the offset that the copy needs next.
 	Position() int64
-	// Apply folds a committed record.
-	Apply(key string, value []byte, offset int64) error
-	// Advance says that every record before position has been applied.
-	Advance(position int64) error
+	// Apply folds committed records, and moves the position past them.
+	Apply(kafka.Chunk) error
 	// Get and List serve Goka's own reads.
 	Get(key string) ([]byte, error)
 	List(start, limit string) (storage.Iterator, error)
@@ -95,23 +93,21 @@ func (t *Table) storage(_ string, n int32) (storage.Storage, error) {
 	return p, nil
 }
 
-func (t *Table) update(ctx goka.UpdateContext, _ storage.Storage, key string, value []byte) (err error) {
+// update is Goka's update callback. It folds the chunk that a message stands for.
+func (t *Table) update(ctx goka.UpdateContext, _ storage.Storage, _ string, _ []byte) error {
 	p := &t.copies[ctx.Partition()]
-	if !isMarker(value) {
-		err = p.Apply(key, value, ctx.Offset())
-	}
-	if f := p.feed.Load(); err == nil && ctx.Offset()+1 == f.chunkEnd {
-		err = p.Advance(f.chunkEnd)
-		f.folded <- struct{}{}
-	}
-	if err == nil {
-		return nil
-	}
+	f := p.feed.Load()
+	err := p.Apply(f.chunk)
 	if bad, ok := errors.AsType[*store.Unreadable](err); ok {
 		err = flow.Refuse("If this release is the latest, follow docs/runbook.md#history-damaged", "cannot read %s partition %d at %v", t.Topic, ctx.Partition(), bad)
 	}
-	t.fail(err)
-	return err
+	if err != nil {
+		t.fail(err)
+		return err
+	}
+	f.chunk = kafka.Chunk{}
+	f.folded <- struct{}{}
+	return nil
 }
 
 // A partition is a Copy as Goka's storage. Its owner opens and closes the copy,

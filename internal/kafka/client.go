@@ -15,6 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
 )
 
@@ -70,7 +72,9 @@ type Client struct {
 
 // Connect returns a client once a broker has answered.
 func (c Config) Connect(ctx context.Context) (*Client, error) {
-	cl, err := c.NewClient()
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9) // the last that names topics, as Commit does
+	cl, err := c.NewClient(kgo.MaxVersions(versions))
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,12 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/syndtr/goleveldb/leveldb"
 
@@ -20,8 +20,10 @@ type Cut struct {
 	bytes []byte
 	rows  []row
 	keys  int
-	// ids gives where an id row's value starts.
+	// ids gives where an id row's value starts, for the first indexed rows. It
+	// is filled only when an id is looked up, which a restore never does.
 	ids         map[ledger.ID]uint32
+	indexed     int
 	corrections map[string]int64
 
 	position, pages int64
@@ -51,6 +53,28 @@ func (s *Store) newCut(number uint32) *Cut {
 		c.ids = map[ledger.ID]uint32{}
 	}
 	return c
+}
+
+// index returns the cut's ids.
+func (c *Cut) index() map[ledger.ID]uint32 {
+	if c == nil {
+		return nil
+	}
+	for _, r := range c.rows[c.indexed:] {
+		if key := c.bytes[r.start:]; key[0] == idRow {
+			c.ids[ledger.ID(key[1:])] = r.start + uint32(r.keyLen)
+		}
+	}
+	c.indexed = len(c.rows)
+	return c.ids
+}
+
+// makeRoom grows the cut in a few large steps, up to its size.
+func (c *Cut) makeRoom(size int) {
+	const largestFold = 16 << 10
+	if cap(c.bytes)-len(c.bytes) < largestFold {
+		c.bytes = slices.Grow(c.bytes, max(2*largestFold, min(7*len(c.bytes), size-len(c.bytes)), len(c.bytes)/8))
+	}
 }
 
 func (c *Cut) keyCount() int {
@@ -177,18 +201,33 @@ func (s *Store) Sync() (err error) {
 	return s.Written(context.Background(), cut)
 }
 
-var batches = sync.Pool{New: func() any { return new(leveldb.Batch) }}
+// A scratch is the memory of one write. A process has two, which also bounds
+// how many of its stores write at once.
+type scratch struct {
+	rows  []row
+	batch *leveldb.Batch
+}
+
+func newScratches() chan *scratch {
+	scratches := make(chan *scratch, 2)
+	for range cap(scratches) {
+		scratches <- &scratch{batch: leveldb.MakeBatchWithConfig(&leveldb.BatchConfig{GrowLimit: 1 << 30})}
+	}
+	return scratches
+}
 
 func (s *Store) write(c *Cut) {
+	scratch := <-s.db.dir.scratches
 	// Rows in order go into LevelDB's skip list much faster.
-	slices.SortFunc(c.rows, func(a, b row) int {
+	scratch.rows = append(scratch.rows[:0], c.rows...)
+	slices.SortFunc(scratch.rows, func(a, b row) int {
 		if a.prefix != b.prefix {
 			return cmp.Compare(a.prefix, b.prefix)
 		}
-		return cmp.Compare(a.start, b.start)
+		return cmp.Or(bytes.Compare(c.bytes[a.start:][:a.keyLen], c.bytes[b.start:][:b.keyLen]), cmp.Compare(a.start, b.start))
 	})
-	batch := batches.Get().(*leveldb.Batch)
-	for _, r := range c.rows {
+	batch := scratch.batch
+	for _, r := range scratch.rows {
 		key, value := c.bytes[r.start:][:r.keyLen], c.bytes[r.start+uint32(r.keyLen):][:r.valueLen]
 		if key[0] == stockRow && readLevel(value).Seq == 0 {
 			batch.Delete(key)
@@ -205,7 +244,7 @@ func (s *Store) write(c *Cut) {
 	err := s.db.explain(s.db.Write(batch, nil))
 	s.writing.Unlock()
 	batch.Reset()
-	batches.Put(batch)
+	s.db.dir.scratches <- scratch
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

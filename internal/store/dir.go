@@ -27,6 +27,8 @@ type Dir struct {
 	path string
 	log  *slog.Logger
 	lock *flock.Flock
+
+	scratches chan *scratch
 	// bound says that the folder was found to belong to the running flow.
 	// Until then nothing in it is changed.
 	bound bool
@@ -34,7 +36,7 @@ type Dir struct {
 
 // OpenDir locks a data folder.
 func OpenDir(path string, log *slog.Logger) (*Dir, error) {
-	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock"))}
+	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock")), scratches: newScratches()}
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, d.diskError(err)
 	}

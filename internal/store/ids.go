@@ -27,7 +27,7 @@ type idIndex struct {
 	pages  int64  // closed so far, and so the number of the open one
 	page   []byte // the open page
 	ahead  map[ledger.ID]ledger.Source
-	landed [16]int64
+	landed [16]atomic.Int64
 }
 
 // A page is the last acceptance time, and then a print and a source per id.
@@ -90,7 +90,6 @@ func (x *idIndex) add(c *Cut, id ledger.ID, e *ledger.Entry) {
 	seen := Seen{e.Content(), e.Source, e.AcceptedAt.UnixMilli(), x.pages}
 	start := len(c.bytes)
 	c.bytes = append(append(c.bytes, idRow), id[:]...)
-	c.ids[id] = uint32(len(c.bytes))
 	c.bytes = appendSeen(c.bytes, &seen)
 	c.finishRow(start, 1+len(id))
 	x.filter.add(id)
@@ -135,27 +134,24 @@ func (s *Store) Seen(id ledger.ID, content ledger.Content) (Seen, bool, error) {
 func (s *Store) seenInMemory(id ledger.ID, content ledger.Content) (seen Seen, found, sure bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if source, ok := s.ids.ahead[fingerprint(id, content)]; ok {
+		return Seen{Content: content, Source: source}, true, true
+	}
 	if s.ids.filter.provesNew(id) {
 		return seen, false, true
 	}
 	for _, c := range [...]*Cut{s.filling, s.sealed} {
-		if c == nil {
-			continue
-		}
-		if at, ok := c.ids[id]; ok {
+		if at, ok := c.index()[id]; ok {
 			return readSeen(c.bytes[at:]), true, true
 		}
 	}
-	source, ok := s.ids.ahead[fingerprint(id, content)]
-	return Seen{Content: content, Source: source}, ok, ok
+	return seen, false, false
 }
 
 var noCache = &opt.ReadOptions{DontFillCache: true}
 
 func (s *Store) readAhead(page int64) error {
-	landed := &s.ids.landed[page%int64(len(s.ids.landed))]
-	if *landed != page+1 {
-		*landed = page + 1
+	if s.ids.landed[page%int64(len(s.ids.landed))].Swap(page+1) != page+1 {
 		return nil
 	}
 	value, err := s.db.get(pageKey(page))
@@ -178,14 +174,12 @@ func (s *Store) readAhead(page int64) error {
 // refilter starts a new filter, which is used once it covers every stored id.
 func (s *Store) refilter() {
 	s.ids.stopScan()
-	filter := &idFilter{words: make([][2]atomic.Uint64, s.options.share(16)/16)}
+	filter := &idFilter{words: make([][2]uint64, s.options.share(16)/16)}
 	s.mu.Lock()
 	s.ids.filter = filter
 	for _, c := range [...]*Cut{s.filling, s.sealed} {
-		if c != nil {
-			for id := range c.ids {
-				filter.add(id)
-			}
+		for id := range c.index() {
+			filter.add(id)
 		}
 	}
 	s.mu.Unlock()
@@ -194,13 +188,21 @@ func (s *Store) refilter() {
 	rows := s.db.NewIterator(util.BytesPrefix([]byte{idRow}), noCache)
 	s.ids.scan.Go(func() {
 		defer rows.Release()
-		for n := 1; rows.Next(); n++ {
-			filter.add(ledger.ID(rows.Key()[1:]))
-			if n%4096 == 0 && ctx.Err() != nil {
-				return
+		ids := make([]ledger.ID, 0, 1024)
+		for more := true; more && ctx.Err() == nil; ids = ids[:0] {
+			for len(ids) < cap(ids) && more {
+				if more = rows.Next(); more {
+					ids = append(ids, ledger.ID(rows.Key()[1:]))
+				}
 			}
+			err := s.fail(s.db.explain(rows.Error()))
+			s.mu.Lock()
+			for _, id := range ids {
+				filter.add(id)
+			}
+			filter.complete = !more && err == nil
+			s.mu.Unlock()
 		}
-		filter.complete.Store(s.fail(s.db.explain(rows.Error())) == nil)
 	})
 }
 
@@ -213,13 +215,13 @@ func (x *idIndex) stopScan() {
 
 // An idFilter is a Bloom filter of a fixed size that touches one cache line for
 // an id, using the id's own bits as its hashes. When it is crowded it proves
-// less, and more lookups go to LevelDB.
+// less, and more lookups go to LevelDB. The store's lock guards it.
 type idFilter struct {
-	words    [][2]atomic.Uint64
-	complete atomic.Bool
+	words    [][2]uint64
+	complete bool
 }
 
-func (f *idFilter) locate(id ledger.ID) (words *[2]atomic.Uint64, masks [2]uint64) {
+func (f *idFilter) locate(id ledger.ID) (words *[2]uint64, masks [2]uint64) {
 	for i, b := range id[8:] {
 		masks[i&1] |= 1 << (b & 63)
 	}
@@ -228,11 +230,11 @@ func (f *idFilter) locate(id ledger.ID) (words *[2]atomic.Uint64, masks [2]uint6
 
 func (f *idFilter) add(id ledger.ID) {
 	words, masks := f.locate(id)
-	words[0].Or(masks[0])
-	words[1].Or(masks[1])
+	words[0] |= masks[0]
+	words[1] |= masks[1]
 }
 
 func (f *idFilter) provesNew(id ledger.ID) bool {
 	words, masks := f.locate(id)
-	return f.complete.Load() && (words[0].Load()&masks[0] != masks[0] || words[1].Load()&masks[1] != masks[1])
+	return f.complete && (words[0]&masks[0] != masks[0] || words[1]&masks[1] != masks[1])
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"strings"
 	"sync"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -52,6 +54,13 @@ type Options struct {
 // share is one store's part of 1/divisor of the process's memory.
 func (o Options) share(divisor int) int {
 	return max(o.Memory/divisor/int(o.Partitions), 64<<10)
+}
+
+func (o Options) cacheBytes() int {
+	if o.Role == Answering {
+		return o.share(16)
+	}
+	return o.share(20)
 }
 
 // A Store is the fold of one changelog partition.
@@ -102,7 +111,7 @@ func (d *Dir) Open(name string, o Options) (*Store, error) {
 	if err := d.finishSwap(name); err != nil {
 		return nil, err
 	}
-	db, err := d.openDatabase(name, tuning(o.cutBytes(), o.share(12), max(32, 2048/int(o.Partitions))))
+	db, err := d.openDatabase(name, tuning(o.cutBytes(), o.cacheBytes(), max(32, 2048/int(o.Partitions))))
 	if err != nil {
 		return nil, err
 	}
@@ -204,6 +213,7 @@ func (s *Store) cache(h keyHash, level cachedLevel) {
 
 func (s *Store) setLevel(key string, level ledger.Level) {
 	h, cut := s.hash(key), s.filling
+	cut.makeRoom(s.options.cutBytes())
 	cached := s.levels[h]
 	if cached.cut != cut.number {
 		cached.cut, cached.at = cut.number, cut.addLevel(key)
@@ -219,7 +229,7 @@ func (s *Store) fold(key string, id ledger.ID, e *ledger.Entry) {
 	case s.ids == nil:
 		s.filling.addHistory(key, id, e)
 	case e.Kind == ledger.Correction:
-		s.filling.corrections[key] = e.Seq
+		s.filling.corrections[strings.Clone(key)] = e.Seq
 	default:
 		s.ids.add(s.filling, id, e)
 	}
@@ -234,53 +244,58 @@ func (s *Store) Stage(key string, id ledger.ID, e *ledger.Entry) {
 	s.fold(key, id, e)
 }
 
-// Apply folds a committed changelog record.
-func (s *Store) Apply(key string, value []byte, offset int64) error {
+// Apply folds committed changelog records.
+func (s *Store) Apply(chunk kafka.Chunk) error {
 	var e ledger.Entry
-	if err := codec.DecodeEntry(value, &e); err != nil {
-		return &Unreadable{offset, err}
-	}
-	if string(ledger.AppendKey(make([]byte, 0, 96), e.SellerID, e.SKU)) != key {
-		return &Unreadable{offset, fmt.Errorf("the entry is for %q but has the key %.80q", e.Key(), key)}
-	}
-	id := ledger.NewID(key, e.EventID)
-	s.mu.Lock()
-	s.fold(key, id, &e)
-	return s.applied(offset)
-}
-
-// ApplyStock folds a record of the stock topic, where a nil value is a deletion.
-func (s *Store) ApplyStock(key string, value []byte, offset int64) error {
-	var level ledger.Level
-	if value != nil {
-		stock, err := codec.DecodeStock(value)
-		if err != nil {
-			return &Unreadable{offset, err}
+	return s.apply(chunk, func(key, value []byte) error {
+		if err := codec.DecodeEntry(value, &e); err != nil {
+			return err
 		}
-		level = stock.Level()
-	}
-	s.mu.Lock()
-	s.setLevel(key, level)
-	return s.applied(offset)
-}
-
-// applied ends a fold that holds mu.
-func (s *Store) applied(offset int64) error {
-	s.position = offset + 1
-	full := s.full()
-	s.mu.Unlock()
-	if !full {
+		if string(ledger.AppendKey(make([]byte, 0, 96), e.SellerID, e.SKU)) != string(key) {
+			return fmt.Errorf("the entry is for %q but has the key %.80q", e.Key(), key)
+		}
+		s.fold(string(key), ledger.NewID(string(key), e.EventID), &e)
 		return nil
-	}
-	_, err := s.flush()
-	return err
+	})
 }
 
-// Advance moves the position past markers and aborted records.
-func (s *Store) Advance(position int64) {
+// ApplyStock folds records of the stock topic, where a nil value is a deletion.
+func (s *Store) ApplyStock(chunk kafka.Chunk) error {
+	return s.apply(chunk, func(key, value []byte) error {
+		if value == nil {
+			s.setLevel(string(key), ledger.Level{})
+			return nil
+		}
+		stock, err := codec.DecodeStock(value)
+		if err == nil {
+			s.setLevel(string(key), stock.Level())
+		}
+		return err
+	})
+}
+
+func (s *Store) apply(chunk kafka.Chunk, fold func(key, value []byte) error) error {
+	for _, r := range chunk.Records {
+		s.mu.Lock()
+		err := fold(r.Key, r.Value)
+		if err == nil {
+			s.position = r.Offset + 1
+		}
+		full := s.full()
+		s.mu.Unlock()
+		if err != nil {
+			return &Unreadable{r.Offset, err}
+		}
+		if full {
+			if _, err := s.flush(); err != nil {
+				return err
+			}
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.position = max(s.position, position)
+	s.position = max(s.position, chunk.Next)
+	return nil
 }
 
 // Unreadable is a record that a store cannot fold.
