@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // A Broker is a running embedded broker.
@@ -57,8 +59,8 @@ func open(dir, address string) (*kfake.Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --kafka-listen", err)
 	}
-	cluster, err := kfake.NewCluster(
-		kfake.NumBrokers(1), kfake.DataDir(dir), kfake.GroupMinSessionTimeout(time.Second),
+	cluster, err := NewCluster(
+		kfake.NumBrokers(1), kfake.DataDir(dir),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 		// Nothing is cleaned: recovery after a crash needs every transaction marker.
 		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "3153600000000"}),
@@ -67,6 +69,23 @@ func open(dir, address string) (*kfake.Cluster, error) {
 		_ = listener.Close()
 	}
 	return cluster, err
+}
+
+// NewCluster returns a kfake cluster whose committed reads can be trusted.
+//
+// When a fetch reaches its limit for the whole response, kfake leaves out the
+// list of aborted transactions, and their records then pass for committed. So
+// that limit is lifted, and only the one for each partition applies.
+func NewCluster(options ...kfake.Opt) (*kfake.Cluster, error) {
+	cluster, err := kfake.NewCluster(append(options, kfake.GroupMinSessionTimeout(time.Second))...)
+	if err != nil {
+		return nil, err
+	}
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		req.(*kmsg.FetchRequest).MaxBytes = math.MaxInt32
+		return nil, nil, false
+	})
+	return cluster, nil
 }
 
 // Address is where the broker listens.

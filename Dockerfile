@@ -1,0 +1,14 @@
+FROM golang:1.26-alpine AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -o /stockledger ./cmd/stockledger
+
+FROM alpine:3.22
+RUN adduser -D -u 10001 stockledger && install -d -o stockledger /data
+COPY --from=build /stockledger /usr/local/bin/
+USER stockledger
+ENV STOCKLEDGER_DATA_DIR=/data
+VOLUME /data
+ENTRYPOINT ["stockledger"]

@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// devRig is for `dev`, which brings its own broker.
+func devRig(t *testing.T) *rig {
+	t.Parallel()
+	r := &rig{t: t, model: newModel(seeded(t))}
+	r.rename("inventory")
+	return r
+}
+
+var devBroker = regexp.MustCompile(`Kafka +(127\S+)`)
+
+func (r *rig) dev(dir string, args ...string) *daemon {
+	r.server = r.start("dev", dir, append(args, "--kafka-listen", "127.0.0.1:0")...).ready()
+	r.server.says("In another terminal")
+	r.connect(devBroker.FindStringSubmatch(r.server.log())[1])
+	return r.server
+}
+
+func TestDevSurvivesKills(t *testing.T) {
+	r := devRig(t)
+	dir := t.TempDir()
+	for round := range 6 {
+		d := r.dev(dir)
+		var file strings.Builder
+		events := r.generate(8000)
+		for _, e := range events {
+			fmt.Fprintln(&file, e.json())
+		}
+		r.ok("send", writeFile(t, "events.jsonl", file.String()))
+		r.expect(events...)
+		if round == 3 {
+			r.exact()
+			d.stop()
+		}
+		d.kill()
+	}
+	r.dev(dir)
+	r.exact()
+	r.clean()
+}
+
+func TestTheDemoHasItsOwnLedger(t *testing.T) {
+	r := devRig(t)
+	dir := t.TempDir()
+	d := r.dev(dir, "--demo")
+	eventually(t, "the demo has every outcome", func() bool { return min(d.outcomes("accepted"), d.outcomes("duplicate"), d.outcomes("rejected")) > 0 })
+	suggestions := regexp.MustCompile(`(?m)^  \S+/stockledger (.*)$`).FindAllStringSubmatch(d.log(), -1)
+	require.Len(t, suggestions, 4)
+	for _, suggestion := range suggestions {
+		require.NotEmpty(t, r.ok(strings.Fields(suggestion[1])...))
+	}
+	d.stop()
+	r.dev(dir)
+	require.Empty(t, r.viewStock())
+}
+
+// testdata/dev-v1 is a data folder, without its local stores, that holds every
+// kind of record. It is never regenerated: each release must open it.
+func TestStoredDataKeepsOpening(t *testing.T) {
+	r := devRig(t)
+	dir := t.TempDir()
+	tool(t, "", "tar", "-xzf", "testdata/dev-v1.tar.gz", "-C", dir)
+	r.dev(dir)
+	require.Equal(t, map[string]int64{"acme:MUG": 13, "acme:CUP": 2}, r.viewStock())
+	require.Equal(t, map[string]int{"below_minimum": 1, "malformed": 1}, r.reasons())
+	require.Contains(t, r.ok("evidence"), "repaired")
+	r.produce(r.kgo, records(mug("e1", 4))...)
+	r.drained()
+	require.EqualValues(t, 2, r.clean().Duplicates)
+}

@@ -1,0 +1,101 @@
+// Package e2e tests the real binary against a broker, over the wire.
+//
+// Each test gets an embedded broker of its own or, if STOCKLEDGER_TEST_BROKERS
+// is set, a flow of its own on that cluster.
+package e2e
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	binary      string
+	realBrokers = os.Getenv("STOCKLEDGER_TEST_BROKERS")
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "5") // the tests mostly wait; -parallel still overrides this
+	dir, err := os.MkdirTemp("", "stockledger-test-")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "stockledger")
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../cmd/stockledger").CombinedOutput(); err != nil {
+		log.Panicf("%v\n%s", err, out)
+	}
+	m.Run()
+}
+
+// patience is how long any condition may take on a slow machine.
+const patience = 2 * time.Minute
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for began, wait := time.Now(), 5*time.Millisecond; !done(); wait = min(2*wait, 200*time.Millisecond) {
+		require.Less(t, time.Since(began), patience, "gave up waiting until %s", what)
+		time.Sleep(wait)
+	}
+}
+
+// seeded returns a test's source of chance. STOCKLEDGER_TEST_SEED changes it.
+func seeded(t *testing.T) *rand.Rand {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("STOCKLEDGER_TEST_SEED"), "1"), 10, 64)
+	require.NoError(t, err)
+	t.Logf("seed %d", seed)
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+// needs skips a test whose programs are not installed.
+func needs(t *testing.T, programs ...string) {
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skipf("%s is not installed", program)
+		}
+	}
+}
+
+func needsRealKafka(t *testing.T) {
+	if realBrokers == "" {
+		t.Skip("this needs Apache Kafka: set STOCKLEDGER_TEST_BROKERS")
+	}
+}
+
+// tool runs another program, and returns what it printed.
+func tool(t *testing.T, input, name string, args ...string) string {
+	t.Helper()
+	cmd, errors := exec.CommandContext(t.Context(), name, args...), new(strings.Builder)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), errors
+	out, err := cmd.Output()
+	require.NoError(t, err, "%s %q\n%s\n%s", name, args, out, errors)
+	return string(out)
+}
+
+func writeFile(t *testing.T, name, text string) string {
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func readFile(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}

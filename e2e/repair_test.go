@@ -1,0 +1,180 @@
+package e2e
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/replay"
+)
+
+// stockRecord returns one that no processor wrote; seq 0 makes it a deletion.
+func (r *rig) stockRecord(sku string, seq, quantity int64) *kgo.Record {
+	e := mug("", 0).of(sku)
+	record := &kgo.Record{Topic: r.name.Stock(), Partition: r.owner(e), Key: []byte(e.key())}
+	if seq > 0 {
+		record.Value = fmt.Appendf(nil, `{"sellerId":"acme","sku":%q,"quantity":%d,"seq":%d,"updatedAt":"2026-03-04T09:15:01Z"}`, sku, quantity, seq)
+	}
+	return record
+}
+
+// plantWrongQuantity gives a small ledger's mug an entry that says 99, not 4.
+func (r *rig) plantWrongQuantity() {
+	e := mug("e3", 1).at(someDay.AddDate(0, 0, 1))
+	r.expect(e)
+	r.produce(r.manual(), r.forged(e, 3, 99), r.stockRecord("MUG", 3, 99))
+}
+
+func TestDriftInTheStockTopicIsFoundAndRepaired(t *testing.T) {
+	for problem, plant := range map[string]func(*rig) *kgo.Record{
+		"wrong":   func(r *rig) *kgo.Record { return r.stockRecord("MUG", 2, 99) },
+		"missing": func(r *rig) *kgo.Record { return r.stockRecord("MUG", 0, 0) },
+		"behind":  func(r *rig) *kgo.Record { return r.stockRecord("MUG", 1, 4) },
+		"phantom": func(r *rig) *kgo.Record { return r.stockRecord("GHOST", 1, 5) },
+	} {
+		t.Run(problem, func(t *testing.T) {
+			r := smallLedger(t)
+			r.produce(r.manual(), plant(r))
+			r.process()
+			e := r.replay(3)
+			require.True(t, e.DryRun && e.ReconciliationPassed && e.ProjectionChanged && !e.Published)
+			require.Len(t, e.Changes, 1)
+			require.Equal(t, [2]string{"stock_topic", problem}, [2]string{e.Changes[0].Copy, e.Changes[0].Problem})
+			require.True(t, r.replay(0, "--publish").Published)
+			r.exact()
+			r.clean()
+		})
+	}
+}
+
+func (r *rig) corrections() (n int) {
+	r.entries(r.name.Table(), func(_ *kgo.Record, e entry) {
+		if e.Kind == "correction" {
+			n++
+		}
+	})
+	return n
+}
+
+func TestTwoOperatorsRepairUnderLoadWithTheEffectOfOne(t *testing.T) {
+	r := smallLedger(t)
+	r.plantWrongQuantity()
+	require.Regexp(t, `table +acme +MUG +wrong +99 \(seq 3\) +4 \(seq 3\)`, r.run(3, "replay").out)
+
+	// With no processor both commands wait in the loop topic, and sales go on.
+	_, first := r.launch("", "replay", "--publish", "--timeout", "1s")
+	require.False(t, r.replay(3, "--publish", "--timeout", "1s").Published)
+	require.Contains(t, first().out, "no processor took the repairs")
+	r.send(mug("e4", 10), mug("e5", -2))
+	stop := r.keepLoading(20)
+	r.process()
+	eventually(t, "the repair is made", func() bool { return r.corrections() > 0 })
+	r.send(mug("e6", 100))
+	again := r.replay(0, "--publish")
+	require.False(t, again.ProjectionChanged)
+	stop()
+	r.exact()
+	require.Equal(t, 1, r.corrections())
+}
+
+func TestARepairOfATimeWindowLeavesTheFullStock(t *testing.T) {
+	r := smallLedger(t)
+	r.plantWrongQuantity()
+	r.process()
+	stop := r.keepLoading(20)
+	r.send(mug("e4", 10))
+	e := r.replay(0, "--seller", "acme", "--from", "2026-03-05", "--to", "2026-03-05", "--publish", "--view", r.view().url)
+	require.Equal(t, replay.Repaired, e.Verdict)
+	require.EqualValues(t, 1, e.EventsRead)
+	stop()
+	r.exact()
+	require.EqualValues(t, 14, r.stock["acme:MUG"])
+}
+
+// corruptView restarts the server with other rows in its store.
+func (r *rig) corruptView(rows ...*kgo.Record) {
+	r.view().stop()
+	path := filepath.Join(r.server.dir, "serve", string(r.name))
+	dir, err := store.OpenDir(path, slog.Default())
+	require.NoError(r.t, err)
+	for _, row := range rows {
+		found, _ := filepath.Glob(fmt.Sprintf("%s/stores/%s-*-%d", path, r.name.Table(), row.Partition))
+		s, err := dir.Open(filepath.Base(found[0]), store.Options{Role: store.Answering, Memory: store.MinMemory, Partitions: 2})
+		require.NoError(r.t, err)
+		row.Offset = s.Position() - 1
+		require.NoError(r.t, s.ApplyStock(kafka.Chunk{Records: []*kgo.Record{row}}))
+		require.NoError(r.t, s.Close())
+	}
+	require.NoError(r.t, dir.Close())
+	r.server = r.start("serve", r.server.dir).ready()
+}
+
+func TestDriftInAViewIsFoundAndReset(t *testing.T) {
+	r := smallLedger(t)
+	r.corruptView(r.stockRecord("MUG", 2, 99), r.stockRecord("GHOST", 1, 5))
+	view := "--view=" + r.server.url
+	require.Equal(t, replay.Clean, r.replay(0).Verdict, "only the view is wrong")
+	e := r.replay(3, view)
+	require.Equal(t, []string{"GHOST", "phantom", "MUG", "wrong"}, []string{e.Changes[0].SKU, e.Changes[0].Problem, e.Changes[1].SKU, e.Changes[1].Problem})
+
+	r.process()
+	stop := r.keepLoading(20)
+	require.True(t, r.replay(0, view, "--publish").Published)
+	require.True(t, r.replay(0, view, "--publish", "--reset").Published)
+	stop()
+	r.exact()
+}
+
+func TestAResetKeepsOneWholeCopy(t *testing.T) {
+	r := smallLedger(t)
+	p := r.proxy()
+	r.server = r.start("serve", t.TempDir(), p.flag()).ready()
+	partition := r.owner(mug("", 0))
+	held, release := p.hold(func(req kmsg.Request, _ bool) bool {
+		fetch, ok := req.(*kmsg.FetchRequest)
+		return ok && fetch.MaxWaitMillis == 0 // a scan, not the view's own following
+	})
+	ended := make(chan response)
+	go func() {
+		ended <- r.server.call(http.MethodPost, fmt.Sprintf("/v1/view/partitions/%d/reset", partition), "")
+	}()
+	eventually(t, "the rebuild is under way", held)
+	require.EqualValues(t, 3, get[api.StockAnswer](r.server, "/v1/stock/acme/MUG").Quantity)
+	r.server.kill()
+	<-ended
+	release(false)
+	r.server = r.start("serve", r.server.dir).ready()
+	r.exact()
+
+	// A kill inside the swap: the new copy is complete, and the old one half removed.
+	r.server.stop()
+	found, _ := filepath.Glob(fmt.Sprintf("%s/serve/%s/stores/%s-*-%d", r.server.dir, r.name, r.name.Table(), partition))
+	require.NoError(t, os.Rename(found[0], found[0]+".built"))
+	require.NoError(t, os.Mkdir(found[0], 0o700))
+	r.server = r.start("serve", r.server.dir).ready()
+	r.exact()
+	require.NotContains(t, r.server.log(), "rebuilding")
+}
+
+func TestScheduledReplaysRaiseAndClearDrift(t *testing.T) {
+	r := smallLedger(t)
+	r.server = r.start("serve", t.TempDir(), "--replay-every", "1s").ready()
+	eventually(t, "a replay is clean", func() bool { return r.server.metric("replay_last_clean_timestamp_seconds") > 0 })
+	r.produce(r.manual(), r.stockRecord("MUG", 2, 99))
+	eventually(t, "drift shows", func() bool { return r.server.metric("replay_drift_rows") == 1 })
+	require.Contains(t, r.ok("status"), "1 drifted rows")
+	r.process()
+	r.replay(0, "--publish")
+	eventually(t, "drift clears", func() bool { return r.server.metric("replay_drift_rows") == 0 })
+	require.EqualValues(t, 1, r.server.metric(`replay_evidence_total{verdict="repaired"}`))
+}

@@ -1,0 +1,164 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/replay"
+)
+
+const password = "correct-horse"
+
+// The plain listener is the test's own way in. Only the users that are named
+// after a command are bound by ACLs.
+const secureProperties = `
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s,TLS://%[3]s,MTLS://%[4]s,LOGIN://%[5]s
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,TLS:SSL,MTLS:SSL,LOGIN:SASL_SSL
+ssl.keystore.type=PEM
+ssl.keystore.location=%[6]s
+ssl.truststore.type=PEM
+ssl.truststore.location=%[7]s
+listener.name.mtls.ssl.client.auth=required
+listener.name.login.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
+listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_ledger="%[8]s" \
+  user_init="%[8]s" user_process="%[8]s" user_serve="%[8]s" user_send="%[8]s" user_replay="%[8]s" user_rewind="%[8]s" user_nobody="%[8]s";
+listener.name.login.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.login.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.login.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS;User:ledger;User:CN=ledger
+`
+
+// bearer is a token for Kafka's own test validator, which checks no signature.
+func bearer(expires time.Time) string {
+	encode := base64.RawURLEncoding.EncodeToString
+	return encode([]byte(`{"alg":"none"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":"ledger","exp":%d}`, expires.Unix())) + "."
+}
+
+func TestSecurity(t *testing.T) {
+	t.Parallel()
+	certs, port := newPKI(t), freePorts(t, 5)
+	keystore := writeFile(t, "keystore.pem", readFile(t, certs.key)+readFile(t, certs.cert))
+	_, plain := ownKafka(t, 1, port, fmt.Sprintf(secureProperties,
+		loopback(port), loopback(port+1), loopback(port+2), loopback(port+3), loopback(port+4), keystore, certs.ca, password))
+	admin := rigOn(t, plain).client.Admin
+	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
+		_, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "ledger", Mechanism: mechanism, Iterations: 4096, Password: password}})
+		require.NoError(t, err)
+	}
+	token := bearer(time.Now().Add(time.Hour))
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if _, secret, _ := req.BasicAuth(); secret != password {
+			http.Error(w, "wrong secret "+secret, http.StatusUnauthorized)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"access_token":%q,"token_type":"bearer","expires_in":3600}`, token)
+	}))
+	t.Cleanup(issuer.Close)
+
+	secure := func(listener int, variables ...string) (env []string) {
+		for _, variable := range append([]string{"BROKERS=" + loopback(port+listener), "TLS_CA=" + certs.ca}, variables...) {
+			env = append(env, "STOCKLEDGER_"+variable)
+		}
+		return env
+	}
+	login := func(mechanism string, variables ...string) []string {
+		return secure(4, append([]string{"SASL_MECHANISM=" + mechanism, "SASL_USERNAME=ledger", "SASL_PASSWORD=" + password}, variables...)...)
+	}
+	stranger := newPKI(t)
+	for name, c := range map[string]struct {
+		right, wrong []string
+		says         string
+	}{
+		"TLS":           {secure(2), secure(2, "TLS_CA="+stranger.ca), "--tls-"},
+		"mutual TLS":    {secure(3, "TLS_CERT="+certs.cert, "TLS_KEY="+certs.key), secure(3, "TLS_CERT="+stranger.cert, "TLS_KEY="+stranger.key), "--tls"},
+		"PLAIN":         {login("PLAIN"), login("PLAIN", "SASL_PASSWORD=wrong-horse"), "--sasl-"},
+		"SCRAM-SHA-256": {login("SCRAM-SHA-256"), login("SCRAM-SHA-256", "SASL_PASSWORD=wrong-horse"), "--sasl-"},
+		"SCRAM-SHA-512": {login("SCRAM-SHA-512", "SASL_PASSWORD=", "SASL_PASSWORD_FILE="+writeFile(t, "secret", password+"\n")), login("SCRAM-SHA-512", "SASL_USERNAME=x"), "--sasl-"},
+		"OAuth token":   {login("OAUTHBEARER", "SASL_TOKEN="+token), login("OAUTHBEARER", "SASL_TOKEN="+bearer(someDay)), "--sasl-"},
+		"OAuth client":  {login("OAUTHBEARER", "SASL_TOKEN_URL="+issuer.URL), login("OAUTHBEARER", "SASL_TOKEN_URL="+issuer.URL, "SASL_PASSWORD=wrong-horse"), "--sasl-"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := rigOn(t, plain)
+			r.env = append(c.wrong, "STOCKLEDGER_LOG_LEVEL=debug")
+			d, s := r.process(), r.start("serve", t.TempDir())
+			d.refuses(c.says)
+			s.refuses(c.says)
+			said := r.run(1, "init").err
+			require.Contains(t, said, c.says)
+			said += d.log() + s.log() + everyCommand(r, func(string) []string { return c.right })
+			require.NotContains(t, said, "horse")
+			require.NotContains(t, said, token)
+		})
+	}
+	t.Run("least ACLs", func(t *testing.T) {
+		r := rigOn(t, plain)
+		r.grantDocumentedACLs()
+		everyCommand(r, func(command string) []string { return login("PLAIN", "SASL_USERNAME="+command) })
+		r.env = login("PLAIN", "SASL_USERNAME=nobody")
+		r.process().refuses("AUTHORIZATION_FAILED")
+	})
+}
+
+// everyCommand uses each one that reaches Kafka, and returns the daemons' logs.
+func everyCommand(r *rig, env func(command string) []string) string {
+	as := func(command string) *rig {
+		r.env = env(command)
+		return r
+	}
+	as("init").init(2, "--opening", writeFile(r.t, "stock.csv", "sellerId,sku,quantity\nacme,MUG,10\n"))
+	d := as("process").process("--log-level", "debug", "--dedupe-retention", "1s")
+	s := as("serve").view()
+	r.expect(mug("opening", 10), mug("e1", 4).at(time.Now().Add(time.Hour)), mug("e2", 1))
+	as("send").ok("send", "--wait", writeFile(r.t, "events.jsonl", mug("e1", 4).at(time.Now().Add(time.Hour)).json()))
+	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", mug("e2", 1).at(time.Now().Add(time.Hour)).json())
+	r.produce(r.manual(), records(mug("e1", 5), mug("e1", 5).of(""))...)
+	r.exact()
+	eventually(r.t, "a horizon is stored", func() bool { return d.metric("consumer_forgotten_ids_total") > 0 })
+	r.produce(r.manual(), r.stockRecord("MUG", 3, 99))
+	require.True(r.t, as("replay").replay(0, "--publish").Published)
+	r.produce(r.manual(), r.stockRecord("GHOST", 3, 99))
+	require.Equal(r.t, replay.Repaired, s.awaitReplay(s.startReplay(`{"publish":true}`)).Verdict)
+	require.Empty(r.t, r.status().Problems)
+	d.stop()
+	as("rewind").ok("rewind", "--to-earliest", "--execute")
+	return d.log() + s.log()
+}
+
+var aclRow = regexp.MustCompile("(?m)^\\| (Topic|Group|Transactional id) `(.*)` \\|(.*)\\|$")
+
+// grantDocumentedACLs gives each command's user what the docs' table lists.
+func (r *rig) grantDocumentedACLs() {
+	types := map[string]kmsg.ACLResourceType{"Topic": kmsg.ACLResourceTypeTopic, "Group": kmsg.ACLResourceTypeGroup, "Transactional id": kmsg.ACLResourceTypeTransactionalId}
+	req := kmsg.NewPtrCreateACLsRequest()
+	for _, row := range aclRow.FindAllStringSubmatch(readFile(r.t, "../docs/security.md"), -1) {
+		name, prefix := strings.CutSuffix(strings.Replace(row[2], "inventory", string(r.name), 1), "*")
+		pattern := map[bool]kmsg.ACLResourcePatternType{true: kmsg.ACLResourcePatternTypePrefixed, false: kmsg.ACLResourcePatternTypeLiteral}[prefix]
+		for i, cell := range strings.Split(row[3], "|") {
+			for word := range strings.FieldsSeq(strings.ReplaceAll(cell, ",", "")) {
+				operation, err := kmsg.ParseACLOperation(word)
+				require.NoError(r.t, err)
+				req.Creations = append(req.Creations, kmsg.CreateACLsRequestCreation{
+					ResourceType: types[row[1]], ResourceName: name, ResourcePatternType: pattern, Operation: operation, Host: "*",
+					Principal: "User:" + []string{"init", "process", "serve", "send", "replay", "rewind"}[i], PermissionType: kmsg.ACLPermissionTypeAllow,
+				})
+			}
+		}
+	}
+	resp, err := req.RequestWith(r.t.Context(), r.kgo)
+	require.NoError(r.t, err)
+	require.NotEmpty(r.t, resp.Results)
+	require.False(r.t, slices.ContainsFunc(resp.Results, func(c kmsg.CreateACLsResponseResult) bool { return c.ErrorCode != 0 }))
+}

@@ -1,0 +1,95 @@
+package broker
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+// start returns a broker with a topic of two partitions, and a producer to it.
+func start(t *testing.T, dir string) (*kafka.Client, *kgo.Client) {
+	b, err := Start(t.Context(), dir, "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, b.Close()) })
+	client, err := kafka.Config{Brokers: []string{b.Address()}}.Connect(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(client.Close)
+	_, _ = client.Admin.CreateTopic(t.Context(), 2, 1, nil, "t") // it may exist
+	producer, err := client.Config.NewClient(kgo.TransactionalID("owner"), kgo.DefaultProduceTopic("t"),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	require.NoError(t, err)
+	t.Cleanup(producer.Close)
+	return client, producer
+}
+
+// write begins a transaction with one record in each partition.
+func write(t *testing.T, producer *kgo.Client, key string, size int) {
+	require.NoError(t, producer.BeginTransaction())
+	for p := range int32(2) {
+		require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Partition: p, Key: []byte(key), Value: make([]byte, size)}).FirstErr())
+	}
+}
+
+func committed(t *testing.T, client *kafka.Client) (keys string) {
+	require.NoError(t, client.ReadAll(t.Context(), "t", kafka.End, func(r *kgo.Record) error {
+		keys += string(r.Key)
+		return nil
+	}))
+	return keys
+}
+
+func TestAFullFetchStillHidesAbortedRecords(t *testing.T) {
+	client, producer := start(t, t.TempDir())
+	write(t, producer, "a", 1)
+	require.NoError(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
+	write(t, producer, "b", 900_000)
+	require.NoError(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	require.Equal(t, "bb", committed(t, client))
+}
+
+// crash returns what a kill would leave of a running broker's folder.
+func crash(t *testing.T, dir string) string {
+	left := filepath.Join(t.TempDir(), "copy")
+	require.NoError(t, os.CopyFS(left, os.DirFS(dir)))
+	return left
+}
+
+func TestACrashEndsEachTransactionWhole(t *testing.T) {
+	dir := t.TempDir()
+	_, producer := start(t, dir)
+	write(t, producer, "a", 1)
+	require.NoError(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	write(t, producer, "x", 1)
+
+	dir = crash(t, dir)
+	client, producer := start(t, dir)
+	require.Equal(t, "aa", committed(t, client))
+
+	// This one gets its commit marker in one partition only.
+	write(t, producer, "b", 1)
+	id, epoch, err := producer.ProducerID(t.Context())
+	require.NoError(t, err)
+	_, err = producer.Request(t.Context(), &kmsg.WriteTxnMarkersRequest{Markers: []kmsg.WriteTxnMarkersRequestMarker{{
+		ProducerID: id, ProducerEpoch: epoch, Committed: true, Topics: []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: "t", Partitions: []int32{0}}},
+	}}})
+	require.NoError(t, err)
+
+	dir = crash(t, dir)
+	client, producer = start(t, dir)
+	require.Equal(t, "abab", committed(t, client))
+	write(t, producer, "c", 1)
+	require.NoError(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	client, _ = start(t, crash(t, dir))
+	require.Equal(t, "abcabc", committed(t, client))
+}
+
+func TestOnlyLoopback(t *testing.T) {
+	_, err := Start(t.Context(), t.TempDir(), ":0")
+	require.ErrorContains(t, err, "only on loopback")
+}
