@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // devRig is for `dev`, which brings its own broker.
@@ -64,8 +65,8 @@ func TestTheDemoHasItsOwnLedger(t *testing.T) {
 	require.Empty(t, r.viewStock())
 }
 
-// testdata/dev-v1 is a data folder, without its local stores, that holds every
-// kind of record. It is never regenerated: each release must open it.
+// The archive is a data folder of format 1, without its local stores. It is
+// never made again: each release must open it.
 func TestStoredDataKeepsOpening(t *testing.T) {
 	r := devRig(t)
 	dir := t.TempDir()
@@ -77,4 +78,13 @@ func TestStoredDataKeepsOpening(t *testing.T) {
 	r.produce(r.kgo, records(mug("e1", 4))...)
 	r.drained()
 	require.EqualValues(t, 2, r.clean().Duplicates)
+
+	// This flow has an opening stock, a mapping and a dedupe horizon.
+	r.server.stop()
+	r.rename("taken")
+	r.dev(dir)
+	r.produce(r.kgo, &kgo.Record{Value: []byte(strings.Replace(mug("late", 1).json(), "deltaQuantity", "qty", 1))})
+	require.Equal(t, map[string]int{"too_old": 1}, r.reasons())
+	require.Equal(t, map[string]int64{"acme:MUG": 14}, r.viewStock())
+	r.clean()
 }

@@ -218,6 +218,7 @@ func TestDedupeRetentionFreesDisk(t *testing.T) {
 	r.load(20_000)
 	r.drained()
 	d.stop()
+	r.processIn(d.dir).ready().stop() // goleveldb keeps a table made from its journal until it is next opened
 	full := size(d.dir)
 	d = r.processIn(d.dir, "--dedupe-retention", "1s")
 	eventually(t, "every id is forgotten", func() bool { return int(d.metric("consumer_forgotten_ids_total")) == len(r.seen) })

@@ -89,7 +89,7 @@ func (s *Server) routes(mux *http.ServeMux) {
 	config.RejectUnknownQueryParameters = true                            // a mistyped asOf must not give today's stock
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}, {}}
-	routes := humago.New(mux, config)
+	routes := humago.New(slashMux{mux}, config)
 	s.stockRoutes(routes)
 	s.historyRoutes(routes)
 	s.ingest.routes(routes)
@@ -100,6 +100,9 @@ func (s *Server) routes(mux *http.ServeMux) {
 	files, _ := fs.Sub(console, "console")
 	static := http.FileServerFS(files)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if (slashMux{mux}).reroute(w, r) {
+			return
+		}
 		if _, err := fs.Stat(files, strings.TrimPrefix(r.URL.Path, "/")); err != nil && r.URL.Path != "/" || r.Method != http.MethodGet && r.Method != http.MethodHead {
 			httpd.Problem(w, http.StatusNotFound, "there is no such route for this method; /openapi.json lists them, and path segments are percent-encoded")
 			return
