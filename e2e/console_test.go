@@ -121,7 +121,7 @@ func TestConsoleOnTheDemoByKeyboard(t *testing.T) {
 	eventually(t, "only that seller is listed", func() bool { return b.MustEval(`() => document.querySelectorAll("tbody tr").length`).Int() == 5 })
 	b.fits("stock")
 	b.press("MUG-350")
-	b.shows("Stock over time", " as of ", "applied")
+	b.shows("Prove this stock", "Stock over time", " as of ", "applied")
 	b.fits("sku")
 	readout := func() string { return b.MustElement("[aria-live]").MustText() }
 	latest := readout()

@@ -9,7 +9,7 @@ function build(element, attributes, children) {
   return element;
 }
 
-export const fill = (element, ...children) => element.replaceChildren(...children.flat(2).filter((c) => c != null && c !== false));
+export const fill = (element, ...children) => element.replaceChildren(...children.flat(Infinity).filter((c) => c != null && c !== false));
 export const h = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
 export const svg = (tag, attributes = {}, ...children) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -46,9 +46,9 @@ export function form(action, submit, ...fields) {
 }
 
 // A column is a heading, a function from an item to its cell, and perhaps a class.
-export const rows = (columns, items) => items.map((item) => h("tr", {}, columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item)))));
+export const rows = (columns, items) => items.map((item) => h("tr", {}, columns.map(([name, cell, kind]) => h("td", { class: kind, "data-name": name }, h("div", {}, cell(item))))));
 
 export const table = (columns, items) =>
-  h("div", { class: "scroll" }, h("table", {},
+  h("div", { class: "scroll" }, h("table", { class: columns.length > 2 && columns.at(-1)[0] ? "folding" : null },
     h("thead", {}, h("tr", {}, columns.map(([name, , kind]) => h("th", { class: kind, scope: "col" }, name)))),
     h("tbody", {}, rows(columns, items))));

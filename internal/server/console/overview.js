@@ -4,7 +4,7 @@ import { banner, card, count, empty, facts, fill, h, heading, href, number, soft
 import { verdictBadge } from "./evidence.js";
 
 const slots = 30;
-const rates = [["accepted", "Accepted", "good"], ["duplicates", "Duplicate", "warn"], ["rejected", "Rejected", "bad"]];
+const rates = [["accepted", "Accepted", "good"], ["duplicates", "Duplicates", "warn"], ["rejected", "Rejected", "bad"]];
 
 export async function overview(_, show) {
   // Each part is replaced only when it changes, so that focus and selection stay.
