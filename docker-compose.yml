@@ -12,7 +12,7 @@ x-check: &check {interval: 5s, timeout: 10s, retries: 12, start_period: 30s}
 
 services:
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
