@@ -186,7 +186,7 @@ func load(connections int, paths []string) (perSecond float64, err error) {
 				if err != nil {
 					return err
 				}
-				if _, err := io.Copy(io.Discard, resp.Body); err != nil || resp.StatusCode != http.StatusOK {
+				if err := resp.Body.Close(); err != nil || resp.StatusCode != http.StatusOK { // Close reads the rest
 					return errors.Join(err, errors.New(resp.Status))
 				}
 			}

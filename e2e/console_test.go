@@ -47,7 +47,9 @@ func (d *daemon) browse() tab {
 	}
 	go page.EachEvent(
 		func(e *proto.RuntimeExceptionThrown) { fault(true, e.ExceptionDetails.Exception.Description) },
-		func(e *proto.NetworkRequestWillBeSent) { fault(!strings.HasPrefix(e.Request.URL, d.url), e.Request.URL) },
+		func(e *proto.NetworkRequestWillBeSent) {
+			fault(!strings.HasPrefix(e.Request.URL, d.url), e.Request.URL)
+		},
 	)()
 	t.Cleanup(func() {
 		_ = browser.Close()

@@ -160,9 +160,10 @@ func TestAHundredLiveReplaysRaiseNoFalseAlarm(t *testing.T) {
 	stop := r.keepLoading(2)
 	var second *daemon
 	for i := range 100 {
-		if i%20 == 0 {
+		switch i % 20 {
+		case 0:
 			second = r.process()
-		} else if i%20 == 10 {
+		case 10:
 			second.stop()
 		}
 		e, err := replay.Run(t.Context(), replay.Config{Kafka: r.client.Config, Flow: string(r.name)}, replay.Request{Views: []string{r.view().url}})
