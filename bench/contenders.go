@@ -53,7 +53,7 @@ type entrant struct {
 const all = math.MaxInt
 
 func (b *bench) entrants() []entrant {
-	everything := map[string]int{"even": all, "skewed": all, "hot": all, "forward": all, "wide": all, "large": all}
+	everything := map[string]int{"even": all, "skewed": all, "hot": all, "forward": all, "wide": all, "catalog": all, "large": all}
 	return []entrant{
 		{&ours{bench: b}, "stockledger", everything, flow.Name("").Stock(), flow.Name("").Loop()},
 		{&streams{bench: b}, "streams", everything, streamsStock, "-loop-repartition"},

@@ -34,6 +34,7 @@ var workloads = map[string]workload{
 	"hot":     {events: 2e6, keys: 1, partitions: 8},
 	"forward": {events: 2e6, keys: 1e5, partitions: 8, roundRobin: true},
 	"wide":    {events: 2e6, keys: 1e5, partitions: 64},
+	"catalog": {events: 4e6, keys: 1e6, partitions: 8},
 	"large":   {events: 2e7, keys: 1e5, partitions: 8},
 }
 

@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -46,10 +45,11 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 	defer b.drop(j.name)
 	command := func(label string, args ...string) error {
 		cmd, began := exec.CommandContext(ctx, b.binary, append(args, "--brokers", b.brokers, "--flow", j.name)...), time.Now()
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w: %s", label, err, out)
+		peak, err := runForPeak(cmd)
+		if err != nil {
+			return fmt.Errorf("%s: %w", label, err)
 		}
-		row(label, "%.2f s, %d MB", time.Since(began).Seconds(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss*1024/1e6)
+		row(label, "%.2f s, %.0f MB", time.Since(began).Seconds(), peak)
 		return nil
 	}
 	file := filepath.Join(b.dir, "events.jsonl")
@@ -101,6 +101,26 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 		command("replay", "replay"),
 		command("replay of one SKU, no audit", "replay", "--seller", seller, "--sku", sku, "--no-audit"),
 	)
+}
+
+// runForPeak watches a command's memory, since the figure that the kernel
+// reports at its end starts from this process's own.
+func runForPeak(cmd *exec.Cmd) (peakMB float64, err error) {
+	cmd.Stderr = os.Stderr
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			return peakMB, err
+		case <-time.After(20 * time.Millisecond):
+			_, _, _, peak := usage(cmd.Process.Pid)
+			peakMB = max(peakMB, peak)
+		}
+	}
 }
 
 func writeEvents(path string, w workload) error {

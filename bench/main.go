@@ -33,7 +33,7 @@ type bench struct {
 
 func main() {
 	b := &bench{inputs: map[string]*input{}}
-	suites := flag.String("suites", "even,skewed,hot,forward,wide,large,latency,interfaces", "what to run; even includes storm and restore")
+	suites := flag.String("suites", "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces", "what to run; even includes storm and restore")
 	who := flag.String("contenders", "stockledger,streams,postgres-batched,postgres-single,goka-usual,goka-empty", "who runs")
 	flag.IntVar(&b.runs, "runs", 3, "runs to take the median of")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every input's size")
@@ -96,6 +96,8 @@ func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
 			err = b.throughput(ctx, w, entrants)
 		case suite == "latency":
 			err = b.latency(ctx, entrants)
+		case suite == "failover":
+			err = b.failOver(ctx)
 		case suite == "interfaces":
 			err = b.interfaces(ctx)
 		default:
