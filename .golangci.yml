@@ -12,7 +12,7 @@ linters:
         pure:
           files: ["**/ledger/*.go", "!$test"]
           list-mode: strict
-          allow: [crypto/sha256, encoding/binary, fmt, strings, time]
+          allow: [crypto/sha256, encoding/binary, fmt, hash/maphash, strings, time]
     forbidigo:
       analyze-types: true
       forbid:

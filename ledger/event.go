@@ -3,7 +3,10 @@
 // reads no clock, so processors, views and replays all get the same answers.
 package ledger
 
-import "time"
+import (
+	"hash/maphash"
+	"time"
+)
 
 // Limits on an event.
 const (
@@ -45,6 +48,11 @@ func (e *Event) Content() Content {
 	}
 	return c
 }
+
+var contentSeed = maphash.MakeSeed()
+
+// Hash tells apart the contents of one id, within one process.
+func (c Content) Hash() uint64 { return maphash.Comparable(contentSeed, c) }
 
 // Source is a record's place in the input topic.
 type Source struct {

@@ -110,10 +110,15 @@ func (p *partition) prepare(b *batch) (err error) {
 	f, n := p.session.flow, len(b.Records)
 	b.items = slices.Grow(b.items, n)[:n]
 	b.messages = slices.Grow(b.messages, n+1)
+	for i, r := range b.Records {
+		b.decode(f, &b.items[i], r)
+	}
+	if p.store != nil {
+		p.store.Warm(n, func(i int) ([]byte, ledger.ID) { return b.items[i].key, b.items[i].id })
+	}
 	size := 0
 	for i, r := range b.Records {
 		it := &b.items[i]
-		b.decode(f, it, r)
 		decidable := it.fault == nil && !it.repair && it.owner == p.number
 		if decidable {
 			if err := it.lookUp(p.store); err != nil {

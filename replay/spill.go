@@ -12,7 +12,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -135,7 +134,7 @@ func (w *spillWriter) addEntry(record *kgo.Record, e *ledger.Entry) {
 func (w *spillWriter) add(key []byte, e *ledger.Event, source place, kind markKind, at place) {
 	id := ledger.NewID(string(key), e.EventID)
 	file := int(binary.LittleEndian.Uint32(id[:]) % uint32(len(w.buffers)))
-	b := binary.LittleEndian.AppendUint64(append(w.buffers[file], id[:]...), store.ContentHash(e.Content()))
+	b := binary.LittleEndian.AppendUint64(append(w.buffers[file], id[:]...), e.Content().Hash())
 	b = append(binary.LittleEndian.AppendUint64(b, uint64(source)), byte(kind))
 	if w.buffers[file] = binary.LittleEndian.AppendUint64(b, uint64(at)); len(b) > max(writerBytes/len(w.buffers), 4096) {
 		w.write(file)

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -23,7 +22,7 @@ func (c *collisions) add(e *ledger.Event, where func() string) {
 	if c.seen == nil {
 		c.seen = map[ledger.ID]uint64{}
 	}
-	id, content := ledger.NewID(e.Key(), e.EventID), store.ContentHash(e.Content())
+	id, content := ledger.NewID(e.Key(), e.EventID), e.Content().Hash()
 	first, known := c.seen[id]
 	switch {
 	case !known:

@@ -10,38 +10,18 @@ import (
 
 	"github.com/syndtr/goleveldb/leveldb"
 	dberrors "github.com/syndtr/goleveldb/leveldb/errors"
-	"github.com/syndtr/goleveldb/leveldb/filter"
 	"github.com/syndtr/goleveldb/leveldb/opt"
 )
 
 // formatFile marks a database as sound and of this layout. Its name changes
 // whenever a row's layout does.
-const formatFile = "FORMAT-1"
+const formatFile = "FORMAT-2"
 
 // A database is one LevelDB in a Dir.
 type database struct {
 	*leveldb.DB
 	dir  *Dir
 	name string
-}
-
-func tuning(writeBuffer, blockCache, openFiles int) *opt.Options {
-	// Lookups are rare beside writes, so tables pile up and are merged in bulk.
-	const pile = 16
-	return &opt.Options{
-		Strict:                       opt.StrictAll, // the default drops a damaged journal batch silently
-		WriteBuffer:                  writeBuffer,
-		BlockCacheCapacity:           blockCache,
-		OpenFilesCacheCapacity:       openFiles,
-		Filter:                       filter.NewBloomFilter(10),
-		Compression:                  opt.NoCompression,
-		CompactionL0Trigger:          pile,
-		WriteL0SlowdownTrigger:       3 * pile,
-		WriteL0PauseTrigger:          4 * pile,
-		CompactionTotalSize:          pile * writeBuffer / 2,
-		DisableSeeksCompaction:       true,
-		DisableLargeBatchTransaction: true,
-	}
 }
 
 // openDatabase opens a database, or an empty one in place of one that is
@@ -93,9 +73,13 @@ func (db database) explain(err error) error {
 	return db.dir.diskError(err)
 }
 
+// noCache is for rows that will not be read again soon. It leaves the cache to
+// the tables' indexes and filters.
+var noCache = &opt.ReadOptions{DontFillCache: true}
+
 // get returns a row's value, or nil if there is none.
-func (db database) get(key []byte) ([]byte, error) {
-	value, err := db.Get(key, nil)
+func (db database) get(key []byte, options *opt.ReadOptions) ([]byte, error) {
+	value, err := db.Get(key, options)
 	if errors.Is(err, leveldb.ErrNotFound) {
 		return nil, nil
 	}
@@ -104,7 +88,7 @@ func (db database) get(key []byte) ([]byte, error) {
 
 // number returns a row that holds one number, or zero if there is none.
 func (db database) number(key []byte) (int64, error) {
-	value, err := db.get(key)
+	value, err := db.get(key, nil)
 	n, _ := binary.Varint(value)
 	return n, err
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+	"github.com/syndtr/goleveldb/leveldb"
 
 	"github.com/stockledger/stockledger/internal/flow"
 )
@@ -28,7 +29,8 @@ type Dir struct {
 	log  *slog.Logger
 	lock *flock.Flock
 
-	scratches chan *scratch
+	// batches are lent for writes, which bounds how many stores write at once.
+	batches chan *leveldb.Batch
 	// bound says that the folder was found to belong to the running flow.
 	// Until then nothing in it is changed.
 	bound bool
@@ -36,7 +38,10 @@ type Dir struct {
 
 // OpenDir locks a data folder.
 func OpenDir(path string, log *slog.Logger) (*Dir, error) {
-	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock")), scratches: newScratches()}
+	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock")), batches: make(chan *leveldb.Batch, 2)}
+	for range cap(d.batches) {
+		d.batches <- leveldb.MakeBatchWithConfig(&leveldb.BatchConfig{GrowLimit: 1 << 30})
+	}
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, d.diskError(err)
 	}

@@ -46,7 +46,7 @@ func (d *Dir) OpenDocuments(name string, partitions int32, fresh bool) (*Documen
 			return nil, err
 		}
 	}
-	db, err := d.openDatabase(name, tuning(2<<20, 2<<20, 64))
+	db, err := d.openDatabase(name, tuning(2<<20, 16, 2<<20, 64))
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (d *Documents) Advance(partition int32, position int64) error {
 }
 
 // Get returns a document's value, or nil if there is none.
-func (d *Documents) Get(key string) ([]byte, error) { return d.db.get(rowKey(documentRow, key)) }
+func (d *Documents) Get(key string) ([]byte, error) { return d.db.get(rowKey(documentRow, key), nil) }
 
 // maxPageBytes ends a page of large documents early.
 const maxPageBytes = 4 << 20

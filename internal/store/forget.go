@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 
-	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/util"
 )
 
@@ -35,13 +33,17 @@ func (s *Store) Forget(ctx context.Context, horizonMillis, cutoffMillis int64) (
 	if err != nil || forgotten == 0 {
 		return forgotten, err
 	}
-	if _, err := s.deleteRows(ctx, pageRow, func(page []byte) bool { return int64(binary.LittleEndian.Uint64(page)) < cutoffMillis }); err != nil {
+	_, err = s.deleteRows(ctx, pageRow, func(rows []byte) bool {
+		_, first, _ := page(rows).first()
+		return readSeen(first).acceptedMillis < cutoffMillis
+	})
+	if err != nil {
 		return forgotten, err
 	}
 	s.mu.Lock()
-	clear(s.ids.ahead)
-	s.mu.Unlock()
+	s.ids.ahead = idLog{}
 	s.refilter()
+	s.mu.Unlock()
 	// A slice at a time, so that a hand-over does not wait for all of it.
 	for _, kind := range []byte{idRow, pageRow} {
 		for first := 0; first < 256 && ctx.Err() == nil; first += 16 {
@@ -61,32 +63,30 @@ func (s *Store) deleteRows(ctx context.Context, kind byte, expired func(value []
 		}
 		n, err := s.deleteSome(rest, expired)
 		if deleted += n; err != nil {
-			return deleted, s.fail(s.db.explain(err))
+			return deleted, s.fail(err)
 		}
 	}
 	return deleted, nil
 }
 
-// deleteSome goes through the start of rest and shortens it. It keeps other
-// writes out meanwhile, so that it cannot delete an id that was just used again.
-func (s *Store) deleteSome(rest *util.Range, expired func(value []byte) bool) (int, error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	rows := s.db.NewIterator(rest, noCache)
-	defer rows.Release()
-	var batch leveldb.Batch
-	rest.Start = nil
-	for n := 0; rows.Next(); n++ {
-		if n == 16384 {
-			rest.Start = slices.Clone(rows.Key())
-			break
+// deleteSome goes through the start of rest and shortens it. It reads inside its
+// write, so that it cannot delete an id that was just used again.
+func (s *Store) deleteSome(rest *util.Range, expired func(value []byte) bool) (deleted int, err error) {
+	err = s.write(func(put func(key, value []byte)) error {
+		rows := s.db.NewIterator(rest, noCache)
+		defer rows.Release()
+		rest.Start = nil
+		for n := 0; rows.Next(); n++ {
+			if n == 16384 {
+				rest.Start = slices.Clone(rows.Key())
+				break
+			}
+			if expired(rows.Value()) {
+				put(rows.Key(), nil)
+				deleted++
+			}
 		}
-		if expired(rows.Value()) {
-			batch.Delete(rows.Key())
-		}
-	}
-	if err := rows.Error(); err != nil {
-		return 0, err
-	}
-	return batch.Len(), s.db.Write(&batch, nil)
+		return rows.Error()
+	})
+	return deleted, err
 }

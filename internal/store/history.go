@@ -18,13 +18,12 @@ var kinds = []ledger.Kind{ledger.Applied, ledger.Refused, ledger.Correction}
 
 func historyKey(b []byte, key string, seq int64) []byte {
 	hash := ledger.NewID(key, "")
-	return binary.BigEndian.AppendUint64(append(append(b, historyRow), hash[:]...), uint64(math.MaxInt64-seq))
+	return binary.BigEndian.AppendUint64(append(b, hash[:]...), uint64(math.MaxInt64-seq))
 }
 
 func (c *Cut) addHistory(key string, id ledger.ID, e *ledger.Entry) {
-	start := len(c.bytes)
-	b := historyKey(c.bytes, key, e.Seq)
-	keyLen := len(b) - start
+	b := historyKey(make([]byte, 0, 256), key, e.Seq)
+	keyLen := len(b)
 	content := e.Content()
 	b = append(b, byte(slices.Index(kinds, e.Kind)))
 	for _, n := range [...]int64{e.DeltaQuantity, e.EventTime.UnixNano(), e.AcceptedAt.UnixNano(), e.Quantity, int64(e.Source.Partition), e.Source.Offset} {
@@ -37,12 +36,9 @@ func (c *Cut) addHistory(key string, id ledger.ID, e *ledger.Entry) {
 	if content.HasMin {
 		b = binary.AppendVarint(b, content.Min)
 	}
-	c.bytes = b
-	c.finishRow(start, keyLen)
+	c.history.add(b[:keyLen], b[keyLen:])
 	if e.Kind != ledger.Correction {
-		start = len(c.bytes)
-		c.bytes = binary.AppendVarint(append(append(c.bytes, idRow), id[:]...), e.Seq)
-		c.finishRow(start, 1+len(id))
+		c.ids.add(id[:], binary.AppendVarint(b[:0], e.Seq))
 	}
 }
 
@@ -76,7 +72,7 @@ func (s *Store) History(key string, seq int64, visit func(Row) bool) error {
 	if err := s.Sync(); err != nil {
 		return err
 	}
-	rows := s.db.NewIterator(&util.Range{Start: historyKey(nil, key, seq), Limit: historyKey(nil, key, 0)}, noCache)
+	rows := s.db.NewIterator(&util.Range{Start: historyKey([]byte{historyRow}, key, seq), Limit: historyKey([]byte{historyRow}, key, 0)}, noCache)
 	defer rows.Release()
 	for rows.Next() {
 		r, k := reader(rows.Value()), rows.Key()
