@@ -73,7 +73,7 @@ var batches = sync.Pool{New: func() any {
 }}
 
 // maxBatchRecords keeps a batch's memory, and the wait for its commit, small.
-const maxBatchRecords = 1024
+const maxBatchRecords = 256
 
 // weigh estimates the memory that records need until they are committed.
 func weigh(records []*kgo.Record) int64 {
@@ -113,9 +113,7 @@ func (p *partition) prepare(b *batch) (err error) {
 	for i, r := range b.Records {
 		b.decode(f, &b.items[i], r)
 	}
-	if p.store != nil {
-		p.store.Warm(n, func(i int) ([]byte, ledger.ID) { return b.items[i].key, b.items[i].id })
-	}
+	p.warm(b)
 	size := 0
 	for i, r := range b.Records {
 		it := &b.items[i]
@@ -136,6 +134,12 @@ func (p *partition) prepare(b *batch) (err error) {
 	b.entries, b.stock = slices.Grow(b.entries, len(b.messages)), slices.Grow(b.stock, len(b.messages))
 	b.bytes = slices.Grow(b.bytes, size)
 	return nil
+}
+
+func (p *partition) warm(b *batch) {
+	if p.store != nil {
+		p.store.Warm(len(b.items), func(i int) ([]byte, ledger.ID) { return b.items[i].key, b.items[i].id })
+	}
 }
 
 // entryOverhead is about the size of an entry without its texts.

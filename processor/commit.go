@@ -14,16 +14,13 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// commitBatches commits the decided batches in order. Each transaction takes
-// all that is waiting, so it is small and prompt when traffic is light, and
-// large when it is heavy.
+// commitBatches commits the decided batches in order.
 func (p *partition) commitBatches() {
 	s := p.session
 	var waiting []*batch
-	for b := range p.decided {
-		waiting = append(waiting[:0], b)
-		for range len(p.decided) {
-			waiting = append(waiting, <-p.decided)
+	for {
+		if waiting = p.gather(waiting[:0]); len(waiting) == 0 {
+			return
 		}
 		if s.drain.Err() != nil {
 			continue
@@ -40,6 +37,23 @@ func (p *partition) commitBatches() {
 		}
 		clear(waiting)
 	}
+}
+
+// gather returns a transaction's batches: all that are decided, and those that
+// are already on their way. So it is small and prompt when traffic is light, and
+// large when it is heavy, which leaves fewer stock records to write.
+func (p *partition) gather(waiting []*batch) []*batch {
+	var weight int64
+	patient := true
+	for b := range p.decided {
+		waiting, weight = append(waiting, b), weight+b.weight
+		// The next cut waits for this one's commit.
+		patient = patient && b.cut == nil && weight < p.session.budgetBytes()/3
+		if coming := p.coming.Add(-1); len(p.decided) == 0 && (coming == 0 || !patient) {
+			break
+		}
+	}
+	return waiting
 }
 
 func (p *partition) commit(waiting []*batch) error {

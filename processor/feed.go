@@ -87,6 +87,7 @@ func (s *session) dispatch(chunk kafka.Chunk) error {
 }
 
 func (p *partition) enqueue(b *batch) bool {
+	p.coming.Add(1)
 	select {
 	case p.fetched <- b:
 		return true

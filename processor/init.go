@@ -170,7 +170,7 @@ func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.St
 		records = append(records,
 			kgo.Record{Topic: f.Name.Table(), Partition: owner, Key: key, Value: codec.AppendEntry(nil, &entry)},
 			kgo.Record{Topic: f.Name.Stock(), Partition: owner, Key: key, Value: codec.AppendStock(nil, &stock)})
-		if len(records) >= 32*maxBatchRecords {
+		if len(records) >= 32<<10 {
 			w.add(records)
 			if err := w.flush(ctx); err != nil {
 				return err

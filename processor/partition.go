@@ -16,7 +16,7 @@ import (
 )
 
 // queueLength only has to be generous: the session's budget is the real bound.
-const queueLength = 64
+const queueLength = 256
 
 // A partition decides the records of one input partition and its loop partition.
 type partition struct {
@@ -33,6 +33,8 @@ type partition struct {
 	fetched, prepared, decided chan *batch
 	messages                   chan *sarama.ConsumerMessage
 	promise                    *goka.Promise
+	// coming counts the batches in all three.
+	coming atomic.Int32
 
 	// current is the batch that Goka is in. midRecord stays true if a decision
 	// never finished, and then that batch is not committed.
@@ -56,6 +58,7 @@ func (p *partition) decideNext(ctx goka.Context) {
 	if p.current == nil {
 		p.current = <-p.prepared
 		p.current.now = time.Now().UTC().Truncate(time.Millisecond)
+		p.warm(p.current)
 	}
 	b := p.current
 	p.midRecord = true

@@ -21,7 +21,7 @@ func (c Config) NewFollower() (*Follower, error) {
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxWait(200*time.Millisecond),
 		kgo.FetchMaxBytes(1<<20),
-		kgo.FetchMaxPartitionBytes(512<<10),
+		kgo.FetchMaxPartitionBytes(1<<20),
 		kgo.WithPools(buffers),
 	)
 	return &Follower{cl}, err

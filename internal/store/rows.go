@@ -101,6 +101,24 @@ func (l *rowLog) descending(hashed bool) []uint64 {
 	return order
 }
 
+// each yields the key and the value at each place. It finds several at a time,
+// so that the waits for memory overlap.
+func (l *rowLog) each(places []uint64) iter.Seq2[uint32, [2][]byte] {
+	return func(yield func(uint32, [2][]byte) bool) {
+		var rows [32][2][]byte
+		for some := range slices.Chunk(places, len(rows)) {
+			for i, place := range some {
+				rows[i][0], rows[i][1] = l.at(uint32(place))
+			}
+			for i, place := range some {
+				if !yield(uint32(place), rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // An idLog is a rowLog of ids that can be searched. Its index takes a sixth of
 // the memory of a map, and is filled only by a search, which a restore never makes.
 type idLog struct {

@@ -75,12 +75,12 @@ func (s *Store) putRows(c *Cut, put func(key, value []byte)) {
 		prefix byte
 		rows   *rowLog
 	}{{stockRow, &c.stock}, {idRow, &c.ids.rowLog}, {historyRow, &c.history}} {
-		for _, place := range kind.rows.descending(kind.prefix != stockRow) {
-			rest, value := kind.rows.at(uint32(place))
+		for place, row := range kind.rows.each(kind.rows.descending(kind.prefix != stockRow)) {
+			rest, value := row[0], row[1]
 			if kind.prefix == stockRow && readLevel(value).Seq == 0 {
 				value = nil
 			} else if kind.prefix == idRow && s.ids != nil {
-				paged = binary.AppendVarint(append(paged[:0], value...), c.firstPage+int64(uint32(place)/pageBytes))
+				paged = binary.AppendVarint(append(paged[:0], value...), c.firstPage+int64(place/pageBytes))
 				value = paged
 			}
 			key = append(append(key[:0], kind.prefix), rest...)
