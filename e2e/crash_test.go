@@ -30,10 +30,12 @@ func TestKillAtEveryStep(t *testing.T) {
 			} {
 				if disk == "wiped" {
 					dir = t.TempDir()
+				} else {
+					r.keys = 1 // so that one store has enough to write between kills
 				}
 				d := r.processIn(dir, p.flag()).ready()
 				held, release := p.hold(step)
-				r.load(map[string]int{"kept": 12_000, "wiped": 1000}[disk])
+				r.load(map[string]int{"kept": 30_000, "wiped": 1000}[disk])
 				eventually(t, "the processor has reached the step", held)
 				d.kill()
 				release(false)

@@ -81,8 +81,8 @@ func TestInvariant6ADoubtfulStoreIsRebuilt(t *testing.T) {
 			}
 			return file, text
 		},
-		"damaged journal": func(file, text string) (string, string) {
-			if strings.HasSuffix(file, ".log") && text != "" {
+		"damaged journal or table": func(file, text string) (string, string) {
+			if (strings.HasSuffix(file, ".log") || strings.HasSuffix(file, ".ldb")) && text != "" {
 				text = flip(text)
 			}
 			return file, text
@@ -126,7 +126,8 @@ func TestAFullDiskStopsTheProcessAndLosesNothing(t *testing.T) {
 	cmd := exec.Command("sh", append([]string{"-c", `ulimit -f 200 && exec "$@"`, "sh"}, unlimited.Args...)...)
 	cmd.Env = unlimited.Env
 	d := r.watch(cmd, dir)
-	r.load(80_000)
+	r.keys = 1 // so that one store has enough to write
+	r.load(120_000)
 	d.refuses("the disk at "+dir, "Nothing is lost")
 	r.processIn(dir)
 	r.exact()

@@ -20,8 +20,9 @@ const formatFile = "FORMAT-2"
 // A database is one LevelDB in a Dir.
 type database struct {
 	*leveldb.DB
-	dir  *Dir
-	name string
+	files files
+	dir   *Dir
+	name  string
 }
 
 // openDatabase opens a database, or an empty one in place of one that is
@@ -30,7 +31,7 @@ func (d *Dir) openDatabase(name string, o *opt.Options) (database, error) {
 	db, path := database{dir: d, name: name}, d.storePath(name)
 	_, err := os.Stat(filepath.Join(path, formatFile))
 	if err == nil {
-		if db.DB, err = leveldb.OpenFile(path, o); err == nil {
+		if err = db.open(path, o); err == nil {
 			return db, nil
 		}
 		if !dberrors.IsCorrupted(err) && !errors.Is(err, fs.ErrNotExist) {
@@ -43,7 +44,7 @@ func (d *Dir) openDatabase(name string, o *opt.Options) (database, error) {
 	if err := os.RemoveAll(path); err != nil {
 		return db, d.diskError(err)
 	}
-	if db.DB, err = leveldb.OpenFile(path, o); err != nil {
+	if err := db.open(path, o); err != nil {
 		return db, d.diskError(err)
 	}
 	if err := os.WriteFile(filepath.Join(path, formatFile), nil, 0o600); err != nil {

@@ -47,9 +47,7 @@ func (o Options) cutBytes() int {
 func (o Options) tuning() *opt.Options {
 	openFiles := max(32, 4096/int(o.Partitions))
 	if o.Role == Answering {
-		t := tuning(o.cutBytes(), 16, o.share(16), openFiles)
-		t.DisableSeeksCompaction = false // tables that queries keep passing through get merged
-		return t
+		return tuning(o.cutBytes(), 16, o.share(8), openFiles)
 	}
 	// Lookups are rare beside writes, so the tables of eight cuts are merged at once.
 	tableBytes := max(o.cutBytes()/8, 256<<10)
