@@ -102,6 +102,8 @@ func (r *Reader) read(file io.Reader, row rawRow) error {
 		return nil
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\x1f\x8b")) || bytes.IndexByte(head, 0) >= 0:
 		return errors.New("this is not UTF-8 text: unpack it or, in a spreadsheet, save it as CSV UTF-8")
+	case bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0:
+		return r.read(macLines{text}, row)
 	case !jsonStart.Match(head):
 		return r.readTable(text, head, row)
 	}
@@ -110,6 +112,15 @@ func (r *Reader) read(file io.Reader, row rawRow) error {
 		return r.readJSONValues(text, first[0] == '[', row)
 	}
 	return r.readJSONLines(text, row)
+}
+
+// macLines reads lines that end in a bare carriage return.
+type macLines struct{ io.Reader }
+
+func (m macLines) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // A fence fails a read that goes too far past the start of the current row.

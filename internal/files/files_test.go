@@ -48,13 +48,13 @@ func TestFilesAsPeopleSaveThemGiveTheSameEventsAndIDs(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(with(",", "\t"))
 	require.NoError(t, err)
 	for _, text := range []string{
-		"\ufeff" + clean, utf16, with("\n", "\r\n"), with(",", ";"), with(",", "\t"), with(",", " , "), with("\n", ",,\n"), strings.TrimSpace(clean),
+		"\ufeff" + clean, utf16, with("\n", "\r\n"), with("\n", "\r"), with(",", ";"), with(",", "\t"), with(",", " , "), with("\n", ",,\n"), strings.TrimSpace(clean),
 		with("\n", "\n\n,,,\n"), "Sales, March\n\n" + clean, "sep=;\n" + with(",", ";"), " Seller ID ,SKU,delta_quantity,EVENT TIME\n" + rows,
 		head + strings.Replace(rows, "\n", "\n"+head, 1), with("acme", `"=""acme"""`),
 		dated("24/03/2026 15:15"), dated("3/24/2026 3:15:00 PM"), dated("24.03.2026 15:15:00"), dated("2026/03/24 16:15 +01:00"),
 		dated("24 Mar 2026 15:15"), dated("Tuesday, March 24th, 2026 3:15 pm"), dated("20260324T151500Z"), dated("1774365300"),
 		counted("-1200.00"), counted("-1,200.00"), counted("-1.200,00"), counted("\u22121\u00a0200"), counted("(1200)"), counted("1200-"),
-		line + "\n" + line, "\ufeff" + line + "\r\n\r\n" + line + "\r\n", "[" + line + "," + line + "]", "[\n  " + line + ",\n  " + line + "\n]\n",
+		line + "\n" + line, line + "\r" + line, "\ufeff" + line + "\r\n\r\n" + line + "\r\n", "[" + line + "," + line + "]", "[\n  " + line + ",\n  " + line + "\n]\n",
 		strings.Repeat(strings.Replace(line, "{", "{\n", 1)+"\n", 2),
 	} {
 		got, err := read(t, text, Spelling{})
@@ -91,6 +91,7 @@ func TestABadFileIsNamedByLineAndCause(t *testing.T) {
 		"Title\n\n" + clean + "acme,CUP,1\n":            "f:6: eventTime is missing",
 		counted("1.23E+11"):                             "rounded by a spreadsheet",
 		dated("46105.63"):                               "day number",
+		"// export\n" + line:                            "the first line is not JSON",
 		"PK\x03\x04":                                    "save it as CSV",
 		line + "\n\n" + line[:20]:                       "f:3: the value is not valid JSON",
 		"[\n" + line + ",\n{}\n]":                       "f:3: sellerId is missing",

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -29,6 +30,8 @@ type header struct {
 	missing []codec.Field
 	twice   string
 }
+
+var laterJSON = regexp.MustCompile(`\n\s*[{\[]\s*[{"]`)
 
 func newTable(text io.Reader, delimiter rune) *csv.Reader {
 	table := csv.NewReader(text)
@@ -58,8 +61,8 @@ func (r *Reader) findHeader(head []byte) (header, error) {
 		}
 	}
 	switch {
-	case bytes.IndexByte(head, '\n') < 0 && bytes.Count(head, []byte("\r")) > 1:
-		return best, errors.New("the lines end in a bare carriage return: save the file as CSV UTF-8, not as Macintosh CSV")
+	case len(best.missing) > 0 && laterJSON.Match(head):
+		return best, errors.New("there is JSON further down, but the first line is not JSON: remove what is above it")
 	case best.found < 0:
 		return best, errors.New("there is no header row")
 	case len(best.missing) > 0:
