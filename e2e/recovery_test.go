@@ -112,6 +112,7 @@ func TestInvariant6ADoubtfulStoreIsRebuilt(t *testing.T) {
 				}
 			}
 			r.server = r.start("serve", r.server.dir).ready()
+			r.server.says("rebuilding")
 			r.processIn(d.dir).says("rebuilding")
 			r.load(2000)
 			r.exact()

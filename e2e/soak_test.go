@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,7 +80,18 @@ func (s *soak) inSync() bool {
 	return err == nil
 }
 
-var soakGauges = []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds"}
+// gauges are what must not leak. LevelDB's tables are left out of the open
+// files: they grow with the data, up to the size of its cache of them.
+func (d *daemon) gauges() map[string]float64 {
+	files := d.sum("process_open_fds")
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", d.cmd.Process.Pid))
+	for _, link := range links {
+		if target, _ := os.Readlink(link); strings.HasSuffix(target, ".ldb") {
+			files--
+		}
+	}
+	return map[string]float64{"bytes": d.sum("process_resident_memory_bytes"), "goroutines": d.sum("go_goroutines"), "files": files}
+}
 
 // TestSoak runs its short form unless STOCKLEDGER_TEST_FAULTS asks for more. On
 // Apache Kafka it starts three brokers of its own.
@@ -116,8 +129,8 @@ func TestSoak(t *testing.T) {
 			d.ready()
 		}
 		for name, d := range map[string]*daemon{"processor ": s.processors[0], "server ": s.server} {
-			for _, gauge := range soakGauges {
-				samples[name+gauge] = append(samples[name+gauge], d.sum(gauge))
+			for gauge, value := range d.gauges() {
+				samples[name+gauge] = append(samples[name+gauge], value)
 			}
 		}
 	}

@@ -96,7 +96,7 @@ func (r *trial) knows(e *ledger.Entry, want bool) {
 func TestAProcessorsStoreIsTheFoldOfWhatWasCommitted(t *testing.T) {
 	r := newTrial(t, Deciding)
 	for round := range 150 {
-		entries, staged := make([]ledger.Entry, r.random.IntN(1024)), map[string]ledger.Level{}
+		entries, staged := make([]ledger.Entry, 1+r.random.IntN(1024)), map[string]ledger.Level{}
 		for i := range entries {
 			entries[i] = r.next(staged)
 			e := &entries[i]
@@ -116,6 +116,7 @@ func TestAProcessorsStoreIsTheFoldOfWhatWasCommitted(t *testing.T) {
 		aborted := round%10 == 9
 		if aborted {
 			require.NoError(t, r.Settle())
+			r.knows(&entries[0], false)
 		} else {
 			r.commit(entries)
 			r.Committed(len(entries), int64(len(r.log)), cut)
