@@ -24,10 +24,10 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// interfaces times each of stockledger's own interfaces, once, on a small and a
-// large ledger. One key has a twentieth of the entries.
+// interfaces times each of stockledger's own interfaces, once, on ledgers of three
+// sizes. One key has a twentieth of the entries.
 func (b *bench) interfaces(ctx context.Context) error {
-	for _, w := range []workload{{events: 2.2e5, keys: 1e4}, {events: 2.11e7, keys: 1e6}} {
+	for _, w := range []workload{{events: 2.2e5, keys: 1e4}, {events: 2.2e6, keys: 1e5}, {events: 2.11e7, keys: 1e6}} {
 		w.events, w.partitions, w.hotShare = int(float64(w.events)*b.scale), 8, 0.05
 		fmt.Printf("\n| %d events, %d keys | result |\n|---|---|\n", w.events, w.keys)
 		if err := b.timeInterfaces(ctx, w); err != nil {

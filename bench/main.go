@@ -68,7 +68,7 @@ func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
 	b.binary = filepath.Join(b.dir, "stockledger")
-	if _, err := output("go", "build", "-o", b.binary, "./cmd/stockledger"); err != nil {
+	if _, err := output("go", "build", "-trimpath", "-o", b.binary, "./cmd/stockledger"); err != nil {
 		return err
 	}
 	if b.brokers == "" {
