@@ -140,6 +140,9 @@ func (d *openingDigest) opening() flow.Opening {
 	return flow.Opening{Keys: d.keys, Digest: hex.EncodeToString(d.sum.Bytes())}
 }
 
+// openingFlushRecords bounds how much of an opening stock is in memory.
+const openingFlushRecords = 32 << 10
+
 // writeOpening writes the whole opening stock in one transaction, together with
 // the record that lets processors start.
 func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.Stock, error]) error {
@@ -170,7 +173,7 @@ func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.St
 		records = append(records,
 			kgo.Record{Topic: f.Name.Table(), Partition: owner, Key: key, Value: codec.AppendEntry(nil, &entry)},
 			kgo.Record{Topic: f.Name.Stock(), Partition: owner, Key: key, Value: codec.AppendStock(nil, &stock)})
-		if len(records) >= 32<<10 {
+		if len(records) >= openingFlushRecords {
 			w.add(records)
 			if err := w.flush(ctx); err != nil {
 				return err

@@ -81,21 +81,17 @@ func (l *rowLog) from(place uint32) iter.Seq2[uint32, []byte] {
 // only. Rows with one key keep their order.
 func (l *rowLog) descending(hashed bool) []uint64 {
 	order := make([]uint64, 0, l.rows)
-	for place, key := range l.from(0) {
-		if hashed {
-			order = append(order, uint64(^binary.BigEndian.Uint32(key))<<32|uint64(place))
-		} else {
-			order = append(order, uint64(place))
-		}
-	}
 	if hashed {
+		for place, key := range l.from(0) {
+			order = append(order, uint64(^binary.BigEndian.Uint32(key))<<32|uint64(place))
+		}
 		slices.Sort(order)
 		return order
 	}
-	keys := make([][]byte, len(order))
-	for i, place := range order {
-		keys[i], _ = l.at(uint32(place))
-		order[i] |= uint64(i) << 32
+	keys := make([][]byte, 0, l.rows)
+	for place, key := range l.from(0) {
+		order = append(order, uint64(len(keys))<<32|uint64(place))
+		keys = append(keys, key)
 	}
 	slices.SortFunc(order, func(a, b uint64) int { return bytes.Compare(keys[b>>32], keys[a>>32]) })
 	return order
@@ -119,8 +115,8 @@ func (l *rowLog) each(places []uint64) iter.Seq2[uint32, [2][]byte] {
 	}
 }
 
-// An idLog is a rowLog of ids that can be searched. Its index takes a sixth of
-// the memory of a map, and is filled only by a search, which a restore never makes.
+// An idLog is a rowLog of ids that can be searched. Its index holds no ids, only
+// their places, and is filled only by a search, which a restore never makes.
 type idLog struct {
 	rowLog
 	// slots is a hash table of places plus one. It covers the first indexed
