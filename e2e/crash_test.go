@@ -9,12 +9,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/stockledger/stockledger/internal/api"
-	"github.com/stockledger/stockledger/internal/broker"
 )
 
 // The local store is written in the background after a commit, so the kills
@@ -150,9 +148,7 @@ func TestHotKeyThroughLostResponsesAndMovingLeaders(t *testing.T) {
 	t.Parallel()
 	brokers, moveLeaders := realBrokers, func() {} // on Kafka, the soak moves them
 	if brokers == "" {
-		cluster, err := broker.NewCluster(kfake.NumBrokers(3))
-		require.NoError(t, err)
-		t.Cleanup(cluster.Close)
+		cluster := threeBrokers(t)
 		brokers, moveLeaders = strings.Join(cluster.ListenAddrs(), ","), cluster.ShufflePartitionLeaders
 	}
 	r := rigOn(t, brokers)

@@ -24,6 +24,8 @@ type proxy struct {
 	conns  map[net.Conn]bool
 	down   bool
 	faults faults
+	// metadata, if set, edits what a broker says of the cluster.
+	metadata func(broker string, resp *kmsg.MetadataResponse)
 	// requests counts those that have arrived, by their key.
 	requests [kmsg.MaxKey + 1]atomic.Int64
 }
@@ -49,6 +51,12 @@ func (p *proxy) inject(f faults) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.faults = f
+}
+
+func (p *proxy) editMetadata(edit func(broker string, resp *kmsg.MetadataResponse)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.metadata = edit
 }
 
 // hold keeps back what matches until it is let go, on to the broker or not.
@@ -148,7 +156,7 @@ func (p *proxy) relay(client net.Conn, address string) {
 		if p.requests[req.Key()].Add(1); p.cuts(req, false) || writeFrame(broker, frame) != nil {
 			return
 		}
-		if frame, err = readFrame(broker); err != nil || p.cuts(req, true) || writeFrame(client, p.readdress(req, frame)) != nil {
+		if frame, err = readFrame(broker); err != nil || p.cuts(req, true) || writeFrame(client, p.readdress(address, req, frame)) != nil {
 			return
 		}
 	}
@@ -182,7 +190,7 @@ func parseRequest(frame []byte) kmsg.Request {
 }
 
 // readdress puts the proxy's ports in the responses that name brokers.
-func (p *proxy) readdress(req kmsg.Request, frame []byte) []byte {
+func (p *proxy) readdress(broker string, req kmsg.Request, frame []byte) []byte {
 	if req.Key() != kmsg.Metadata.Int16() && req.Key() != kmsg.FindCoordinator.Int16() {
 		return frame
 	}
@@ -200,6 +208,11 @@ func (p *proxy) readdress(req kmsg.Request, frame []byte) []byte {
 	}
 	switch resp := resp.(type) {
 	case *kmsg.MetadataResponse:
+		p.mu.Lock()
+		if p.metadata != nil {
+			p.metadata(broker, resp)
+		}
+		p.mu.Unlock()
 		for i, b := range resp.Brokers {
 			swap(b.Host, &resp.Brokers[i].Port)
 		}

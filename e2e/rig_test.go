@@ -174,10 +174,12 @@ func (r *rig) deleteTopic(name string) {
 func (r *rig) configure(topic, setting, value string) {
 	_, err := r.client.Admin.AlterTopicConfigs(r.t.Context(), []kadm.AlterConfig{{Name: setting, Value: &value}}, topic)
 	require.NoError(r.t, err)
-	eventually(r.t, setting+" has changed", func() bool {
-		described, err := r.client.Admin.DescribeTopicConfigs(r.t.Context(), topic)
-		return err == nil && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool { return c.Key == setting && c.MaybeValue() == value })
-	})
+	eventually(r.t, setting+" has changed", func() bool { return r.hasSetting(topic, setting, value) })
+}
+
+func (r *rig) hasSetting(topic, setting, value string) bool {
+	described, err := r.client.Admin.DescribeTopicConfigs(r.t.Context(), topic)
+	return err == nil && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool { return c.Key == setting && c.MaybeValue() == value })
 }
 
 func (r *rig) deleteHead(topic string, partition int32, before int64) {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -113,9 +112,9 @@ func checkGroupUnused(ctx context.Context, cl *kafka.Client, name Name) error {
 	if err != nil {
 		return err
 	}
-	offsets, err := cl.Admin.FetchOffsets(ctx, name.Group())
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return fmt.Errorf("read offsets of group %s: %w", name.Group(), err)
+	offsets, err := cl.GroupOffsets(ctx, name.Group())
+	if err != nil {
+		return err
 	}
 	if len(members) > 0 || len(offsets) > 0 {
 		return Refuse("Use another --flow; to carry on from that group, give init --start-offsets group:"+name.Group(),
@@ -150,21 +149,14 @@ func createTopic(ctx context.Context, cl *kafka.Client, t topicSpec) (made kafka
 	if made, err = cl.Topic(ctx, t.name); !kafka.Missing(err) {
 		return made, err
 	}
-	brokers, err := cl.Admin.ListBrokers(ctx)
-	if err != nil {
-		return made, err
+	// Only the controller knows how many replicas there can be: the list of
+	// brokers leaves out one that is restarting.
+	for replicas := int16(3); replicas > 0; replicas-- {
+		if _, err = cl.Admin.CreateTopic(ctx, t.partitions, replicas, t.configs(replicas), t.name); !errors.Is(err, kerr.InvalidReplicationFactor) {
+			break
+		}
 	}
-	replicas := min(len(brokers), 3)
-	settings := map[string]string{uncleanElection: "false", "max.message.bytes": "1048588", "min.insync.replicas": "1"}
-	if replicas == 3 {
-		settings["min.insync.replicas"] = "2"
-	}
-	maps.Copy(settings, t.settings)
-	configs := map[string]*string{}
-	for key, value := range settings {
-		configs[key] = &value
-	}
-	if _, err := cl.Admin.CreateTopic(ctx, t.partitions, int16(replicas), configs, t.name); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return made, fmt.Errorf("create topic %s: %w", t.name, err)
 	}
 	err = kafka.Retry(ctx, func() (err error) {
@@ -172,4 +164,15 @@ func createTopic(ctx context.Context, cl *kafka.Client, t topicSpec) (made kafka
 		return err
 	})
 	return made, err
+}
+
+func (t topicSpec) configs(replicas int16) map[string]*string {
+	configs := map[string]*string{uncleanElection: new("false"), "max.message.bytes": new("1048588"), "min.insync.replicas": new("1")}
+	if replicas == 3 {
+		configs["min.insync.replicas"] = new("2")
+	}
+	for key, value := range t.settings {
+		configs[key] = &value
+	}
+	return configs
 }

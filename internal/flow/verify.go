@@ -81,8 +81,8 @@ func (f *Flow) verifyID(ctx context.Context, role, topic, id, wayOut string) err
 	return err
 }
 
-// describe believes that a topic is missing only if it stays so, because a
-// broker may hear of a new topic a moment after the others.
+// describe believes that a topic is missing only if it stays so, because the
+// brokers may all be a moment behind the controller that made it.
 func (f *Flow) describe(ctx context.Context, topic string) (kafka.Topic, error) {
 	for tries := 1; ; tries++ {
 		t, err := f.Client.Topic(ctx, topic)

@@ -23,6 +23,8 @@ import (
 // DefaultBroker is where `stockledger dev` listens.
 const DefaultBroker = "127.0.0.1:9092"
 
+const dialTimeout = 5 * time.Second
+
 // Config says how to reach a cluster.
 type Config struct {
 	// Brokers are the bootstrap addresses. The default is 127.0.0.1:9092.
@@ -46,10 +48,11 @@ func (c Config) NewClient(opts ...kgo.Opt) (*kgo.Client, error) {
 	base := []kgo.Opt{
 		kgo.SeedBrokers(c.seeds()...),
 		kgo.ClientID("stockledger"),
-		kgo.DialTimeout(5 * time.Second),
+		kgo.DialTimeout(dialTimeout),
 		kgo.RetryTimeout(15 * time.Second),
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Second, 20*time.Millisecond<<min(tries, 6)) }),
 		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.UnknownTopicRetries(50), // some seconds, for every broker to hear of a new topic
 		kgo.DisableClientMetrics(),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
@@ -73,7 +76,9 @@ type Client struct {
 // Connect returns a client once a broker has answered.
 func (c Config) Connect(ctx context.Context) (*Client, error) {
 	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9) // the last that names topics, as Commit does
+	// The last versions that name topics, and so need no broker to know their ids.
+	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
+	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
 	cl, err := c.NewClient(kgo.MaxVersions(versions))
 	if err != nil {
 		return nil, err

@@ -6,42 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
-
-// A Topic is what the cluster says about a topic now.
-type Topic struct {
-	Name       string
-	ID         [16]byte
-	Partitions int32
-	leaders    []int32
-}
-
-// Topic describes a topic. The error for a missing one satisfies Missing.
-func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	resp, err := req.RequestWith(ctx, c.kgo)
-	if err == nil && len(resp.Topics) != 1 {
-		err = kerr.UnknownServerError
-	}
-	if err == nil {
-		err = kerr.ErrorForCode(resp.Topics[0].ErrorCode)
-	}
-	if err != nil {
-		return Topic{}, fmt.Errorf("describe topic %s: %w", name, err)
-	}
-	found := resp.Topics[0]
-	t := Topic{Name: name, ID: found.TopicID, Partitions: int32(len(found.Partitions)), leaders: make([]int32, len(found.Partitions))}
-	for _, p := range found.Partitions {
-		t.leaders[p.Partition] = p.Leader
-	}
-	return t, nil
-}
-
-// Missing reports whether err says that a topic does not exist.
-func Missing(err error) bool { return errors.Is(err, kerr.UnknownTopicOrPartition) }
 
 // A Mark names a place in every partition of a log.
 type Mark struct {
@@ -156,28 +124,33 @@ func (c *Client) Commit(ctx context.Context, m Member, commits []Commit) error {
 	return nil
 }
 
-// Committed returns a group's offsets in a topic's first n partitions, with -1
-// where it has none.
-func (c *Client) Committed(ctx context.Context, group, topic string, n int32) ([]Commit, error) {
-	commits := make([]Commit, n)
-	err := Retry(ctx, func() error {
-		all, err := c.Admin.FetchOffsets(ctx, group)
-		if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+// GroupOffsets returns every offset that a group has stored.
+func (c *Client) GroupOffsets(ctx context.Context, group string) (all kadm.OffsetResponses, err error) {
+	err = Retry(ctx, func() (err error) {
+		if all, err = c.Admin.FetchOffsets(ctx, group); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 			return err
 		}
-		for p := range n {
-			commits[p] = Commit{Topic: topic, Partition: p, Offset: -1}
-			if found, ok := all.Lookup(topic, p); ok {
-				if found.Err != nil {
-					return found.Err
-				}
-				commits[p].Offset, commits[p].Note = found.At, found.Metadata
-			}
-		}
-		return nil
+		return all.Error()
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read offsets of group %s: %w", group, err)
+	}
+	return all, nil
+}
+
+// Committed returns a group's offsets in a topic's first n partitions, with -1
+// where it has none.
+func (c *Client) Committed(ctx context.Context, group, topic string, n int32) ([]Commit, error) {
+	all, err := c.GroupOffsets(ctx, group)
+	if err != nil {
+		return nil, err
+	}
+	commits := make([]Commit, n)
+	for p := range n {
+		commits[p] = Commit{Topic: topic, Partition: p, Offset: -1}
+		if found, ok := all.Lookup(topic, p); ok {
+			commits[p].Offset, commits[p].Note = found.At, found.Metadata
+		}
 	}
 	return commits, nil
 }

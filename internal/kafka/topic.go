@@ -1,0 +1,77 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A Topic is what the cluster says about a topic now.
+type Topic struct {
+	Name       string
+	ID         [16]byte
+	Partitions int32
+	leaders    []int32
+}
+
+// Topic describes a topic. The error for a missing one satisfies Missing.
+//
+// Brokers hear of a new topic one by one, so it is missing only if none that
+// can be reached knows it.
+func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
+	t, brokers, err := describe(ctx, c.kgo, name)
+	if !Missing(err) || len(brokers) < 2 {
+		return t, err
+	}
+	// As in fetch, a cancelled request would cut a connection that others share.
+	answers := make(chan Topic, len(brokers))
+	for _, b := range brokers {
+		go func() {
+			known, _, _ := describe(context.WithoutCancel(ctx), c.kgo.Broker(int(b.NodeID)), name)
+			answers <- known
+		}()
+	}
+	silence := time.After(dialTimeout)
+	for range brokers {
+		select {
+		case t = <-answers:
+			if t.Name != "" {
+				return t, nil
+			}
+		case <-silence:
+			return t, err
+		case <-ctx.Done():
+			return t, context.Cause(ctx)
+		}
+	}
+	return t, err
+}
+
+// describe returns what one broker knows of a topic, and of the other brokers.
+func describe(ctx context.Context, broker kmsg.Requestor, name string) (t Topic, brokers []kmsg.MetadataResponseBroker, err error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	resp, err := req.RequestWith(ctx, broker)
+	if err == nil && len(resp.Topics) != 1 {
+		err = kerr.UnknownServerError
+	}
+	if err == nil {
+		brokers, err = resp.Brokers, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	}
+	if err != nil {
+		return t, brokers, fmt.Errorf("describe topic %s: %w", name, err)
+	}
+	found := resp.Topics[0]
+	t = Topic{Name: name, ID: found.TopicID, Partitions: int32(len(found.Partitions)), leaders: make([]int32, len(found.Partitions))}
+	for _, p := range found.Partitions {
+		t.leaders[p.Partition] = p.Leader
+	}
+	return t, brokers, nil
+}
+
+// Missing reports whether err says that a topic does not exist.
+func Missing(err error) bool { return errors.Is(err, kerr.UnknownTopicOrPartition) }
