@@ -184,16 +184,9 @@ func (v *View) trace(sellerID, sku, eventID string) (trace Trace, err error) {
 }
 
 func (v *View) entry(sellerID, sku, eventID string) (entry *ledger.Entry, err error) {
-	key := ledger.Key(sellerID, sku)
-	err = v.readKey(key, func(s *store.Store) error {
-		seq, err := s.SeqOf(key, eventID)
-		if seq == 0 {
-			return err
-		}
-		return s.History(key, seq, func(row store.Row) bool {
-			entry = new(row.Entry(sellerID, sku))
-			return false
-		})
+	err = v.readKey(ledger.Key(sellerID, sku), func(s *store.Store) (err error) {
+		entry, err = s.Entry(sellerID, sku, eventID)
+		return err
 	})
 	return entry, err
 }

@@ -1,15 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
-	"errors"
 	"math"
 	"slices"
 	"time"
-
-	"github.com/syndtr/goleveldb/leveldb/comparer"
-	"github.com/syndtr/goleveldb/leveldb/iterator"
-	"github.com/syndtr/goleveldb/leveldb/util"
 
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -51,6 +47,13 @@ type Row struct {
 	rest                      reader
 }
 
+func readRow(seq int64, r reader) Row {
+	row := Row{Kind: kinds[r.byte()], Seq: seq}
+	row.Delta, row.EventNanos, row.AcceptedNanos = r.number(), r.number(), r.number()
+	row.rest = r
+	return row
+}
+
 // Entry decodes the whole row.
 func (row Row) Entry(sellerID, sku string) ledger.Entry {
 	r := row.rest
@@ -72,105 +75,30 @@ func (s *Store) History(key string, seq int64, visit func(Row) bool) error {
 	if err := s.Sync(); err != nil {
 		return err
 	}
-	rows := s.db.NewIterator(&util.Range{Start: historyKey([]byte{historyRow}, key, seq), Limit: historyKey([]byte{historyRow}, key, 0)}, noCache)
+	start := historyKey([]byte{historyRow}, key, seq)
+	seqAt := len(start) - 8
+	rows := s.db.NewIterator(nil, noCache) // see Levels
 	defer rows.Release()
-	for rows.Next() {
-		r, k := reader(rows.Value()), rows.Key()
-		row := Row{Kind: kinds[r.byte()], Seq: math.MaxInt64 - int64(binary.BigEndian.Uint64(k[len(k)-8:]))}
-		row.Delta, row.EventNanos, row.AcceptedNanos = r.number(), r.number(), r.number()
-		if row.rest = r; !visit(row) {
+	for ok := rows.Seek(start); ok && bytes.HasPrefix(rows.Key(), start[:seqAt]); ok = rows.Next() {
+		if !visit(readRow(math.MaxInt64-int64(binary.BigEndian.Uint64(rows.Key()[seqAt:])), rows.Value())) {
 			break
 		}
 	}
 	return s.fail(s.db.explain(rows.Error()))
 }
 
-// SeqOf returns the seq of an event's entry, or zero if the disk has none. Sync
-// first for an answer that takes in the newest entries.
-func (s *Store) SeqOf(key, eventID string) (int64, error) {
+// Entry returns an event's entry, or nil if the disk has none. Sync first for an
+// answer that takes in the newest entries.
+func (s *Store) Entry(sellerID, sku, eventID string) (*ledger.Entry, error) {
+	key := ledger.Key(sellerID, sku)
 	id := ledger.NewID(key, eventID)
 	seq, err := s.db.number(append([]byte{idRow}, id[:]...))
-	return seq, s.fail(err)
-}
-
-// Levels iterates over the stock rows of some stores, in the order of their keys.
-type Levels struct {
-	rows   iterator.Iterator
-	stores []*Store
-	each   []iterator.Iterator
-}
-
-// List returns the rows of all stores whose keys are from start up to, but not
-// including, limit. An empty limit is no limit.
-func List(stores []*Store, start, limit string) (*Levels, error) {
-	keys := &util.Range{Start: rowKey(stockRow, start), Limit: rowKey(stockRow, limit)}
-	if limit == "" {
-		keys.Limit = []byte{stockRow + 1}
+	if seq == 0 {
+		return nil, s.fail(err)
 	}
-	var err error
-	for _, s := range stores {
-		err = errors.Join(err, s.Sync())
+	value, err := s.db.get(historyKey([]byte{historyRow}, key, seq), noCache)
+	if value == nil {
+		return nil, s.fail(err)
 	}
-	if err != nil {
-		return nil, err
-	}
-	each := make([]iterator.Iterator, len(stores))
-	for i, s := range stores {
-		each[i] = s.db.NewIterator(keys, nil)
-	}
-	return &Levels{iterator.NewMergedIterator(slices.Clone(each), comparer.DefaultComparer, true), stores, each}, nil
-}
-
-// Next moves to the next row and reports whether there is one.
-func (l *Levels) Next() bool { return l.rows.Next() }
-
-// Seek moves to the first row at or after key and reports whether there is one.
-func (l *Levels) Seek(key []byte) bool { return l.rows.Seek(rowKey(stockRow, string(key))) }
-
-// Key is the current row's ledger key.
-func (l *Levels) Key() []byte {
-	if !l.rows.Valid() {
-		return nil
-	}
-	return slices.Clone(l.rows.Key()[1:])
-}
-
-// Stock is the current row.
-func (l *Levels) Stock() ledger.Stock {
-	return readLevel(l.rows.Value()).Stock(ledger.SplitKey(string(l.rows.Key()[1:])))
-}
-
-// Err returns what ended the iteration early.
-func (l *Levels) Err() error {
-	for i, s := range l.stores {
-		if err := l.each[i].Error(); err != nil {
-			return s.fail(s.db.explain(err))
-		}
-	}
-	return nil
-}
-
-// Release ends the iteration.
-func (l *Levels) Release() { l.rows.Release() }
-
-// A reader takes values off the front of a row, which LevelDB has checksummed.
-type reader []byte
-
-func (r *reader) byte() byte {
-	b := (*r)[0]
-	*r = (*r)[1:]
-	return b
-}
-
-func (r *reader) number() int64 {
-	n, size := binary.Varint(*r)
-	*r = (*r)[size:]
-	return n
-}
-
-func (r *reader) text() string {
-	n := r.number()
-	s := string((*r)[:n])
-	*r = (*r)[n:]
-	return s
+	return new(readRow(seq, value).Entry(sellerID, sku)), nil
 }

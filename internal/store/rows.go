@@ -167,3 +167,25 @@ func (l *idLog) find(id ledger.ID) (latest []byte) {
 	}
 	return latest
 }
+
+// A reader takes values off the front of a row, which LevelDB has checksummed.
+type reader []byte
+
+func (r *reader) byte() byte {
+	b := (*r)[0]
+	*r = (*r)[1:]
+	return b
+}
+
+func (r *reader) number() int64 {
+	n, size := binary.Varint(*r)
+	*r = (*r)[size:]
+	return n
+}
+
+func (r *reader) text() string {
+	n := r.number()
+	s := string((*r)[:n])
+	*r = (*r)[n:]
+	return s
+}

@@ -155,10 +155,11 @@ func TestAViewsStoreKeepsEveryEntry(t *testing.T) {
 			want := r.log[r.random.IntN(len(r.log))]
 			r.hasLevel(want.Key())
 			require.NoError(t, r.Sync())
-			seq, err := r.SeqOf(want.Key(), want.EventID)
+			entry, err := r.Entry(want.SellerID, want.SKU, want.EventID)
 			require.NoError(t, err)
+			require.Equal(t, &want, entry)
 			var got []ledger.Entry
-			require.NoError(t, r.History(want.Key(), seq, func(row Row) bool {
+			require.NoError(t, r.History(want.Key(), want.Seq, func(row Row) bool {
 				got = append(got, row.Entry(want.SellerID, want.SKU))
 				return true
 			}))
