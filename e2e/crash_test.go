@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,13 +24,14 @@ func TestKillAtEveryStep(t *testing.T) {
 			r := newFlow(t, 4)
 			p, dir := r.proxy(), t.TempDir()
 			r.view()
+			if disk == "kept" {
+				r.crowd()
+			}
 			for _, step := range []faults{
 				before(kmsg.Produce), after(kmsg.Produce), before(kmsg.EndTxn), after(kmsg.EndTxn), before(kmsg.OffsetCommit), after(kmsg.OffsetCommit),
 			} {
 				if disk == "wiped" {
 					dir = t.TempDir()
-				} else {
-					r.keys = 1 // so that one store has enough to write between kills
 				}
 				d := r.processIn(dir, p.flag()).ready()
 				held, release := p.hold(step)
@@ -37,6 +39,11 @@ func TestKillAtEveryStep(t *testing.T) {
 				eventually(t, "the processor has reached the step", held)
 				d.kill()
 				release(false)
+			}
+			if disk == "kept" {
+				tables, err := filepath.Glob(filepath.Join(dir, "*/*/stores/0/*.ldb"))
+				require.NoError(t, err)
+				require.NotEmpty(t, tables, "too little traffic to reach the disk between kills")
 			}
 			r.processIn(dir)
 			r.exact()
@@ -152,7 +159,7 @@ func TestHotKeyThroughLostResponsesAndMovingLeaders(t *testing.T) {
 		brokers, moveLeaders = strings.Join(cluster.ListenAddrs(), ","), cluster.ShufflePartitionLeaders
 	}
 	r := rigOn(t, brokers)
-	r.keys = 1
+	r.keys = r.keys[:1]
 	r.init(2)
 	p := r.proxy()
 	r.process(p.flag()).ready()

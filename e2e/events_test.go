@@ -79,7 +79,7 @@ func TestAnAbortedTransactionIsNotCounted(t *testing.T) {
 func TestEntriesDoNotGrowWithAKeysHistory(t *testing.T) {
 	r := newFlow(t, 1)
 	r.process()
-	r.keys = 1
+	r.keys = r.keys[:1]
 	r.load(map[bool]int{true: 1_000_000, false: 50_000}[realBrokers != ""])
 	r.exact()
 	shortest, longest := math.MaxInt, 0

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,12 +63,22 @@ type model struct {
 	seen  map[[2]string]bool
 
 	random *rand.Rand
-	keys   int
+	keys   []event // without id, delta and time
 	made   []event
 }
 
 func newModel(random *rand.Rand) model {
-	return model{stock: map[string]int64{}, seen: map[[2]string]bool{}, random: random, keys: 200}
+	m := model{stock: map[string]int64{}, seen: map[[2]string]bool{}, random: random}
+	for key := range 200 {
+		m.keys = append(m.keys, event{Seller: fmt.Sprint("s", key%3), SKU: fmt.Sprint("K", key)})
+	}
+	return m
+}
+
+// crowd keeps the traffic to one partition's keys, so that its store soon has
+// enough to write to disk.
+func (r *rig) crowd() {
+	r.keys = slices.DeleteFunc(r.keys, func(e event) bool { return r.owner(e) != 0 })
 }
 
 func (m *model) apply(e event) {
@@ -85,9 +96,9 @@ func (m *model) generate(n int) []event {
 			events[i] = m.made[m.random.IntN(len(m.made))]
 			continue
 		}
-		key := m.random.IntN(m.keys)
+		key := m.keys[m.random.IntN(len(m.keys))]
 		events[i] = event{
-			ID: fmt.Sprint("e", len(m.made)), Seller: fmt.Sprint("s", key%3), SKU: fmt.Sprint("K", key),
+			ID: fmt.Sprint("e", len(m.made)), Seller: key.Seller, SKU: key.SKU,
 			Delta: m.random.Int64N(41) - 20, Time: someDay.Add(time.Duration(m.random.IntN(1e6)) * time.Second),
 		}
 		m.made = append(m.made, events[i])

@@ -127,7 +127,7 @@ func TestAFullDiskStopsTheProcessAndLosesNothing(t *testing.T) {
 	cmd := exec.Command("sh", append([]string{"-c", `ulimit -f 200 && exec "$@"`, "sh"}, unlimited.Args...)...)
 	cmd.Env = unlimited.Env
 	d := r.watch(cmd, dir)
-	r.keys = 1 // so that one store has enough to write
+	r.crowd()
 	r.load(120_000)
 	d.refuses("the disk at "+dir, "Nothing is lost")
 	r.processIn(dir)
