@@ -16,8 +16,8 @@ import (
 	"github.com/stockledger/stockledger/internal/api"
 )
 
-// The local store is written in the background after a commit, so the kills
-// after a commit and around the offsets fall on both sides of that write.
+// A kept disk gets enough traffic for two writes, so that the kills leave it
+// empty at first, and then part of the way through the changelog.
 func TestKillAtEveryStep(t *testing.T) {
 	for _, disk := range []string{"kept", "wiped"} {
 		t.Run("disk "+disk, func(t *testing.T) {
@@ -34,8 +34,12 @@ func TestKillAtEveryStep(t *testing.T) {
 					dir = t.TempDir()
 				}
 				d := r.processIn(dir, p.flag()).ready()
+				if disk == "kept" {
+					r.load(30_000)
+					r.drained()
+				}
 				held, release := p.hold(step)
-				r.load(map[string]int{"kept": 30_000, "wiped": 1000}[disk])
+				r.load(1000)
 				eventually(t, "the processor has reached the step", held)
 				d.kill()
 				release(false)

@@ -7,15 +7,23 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
+// Ports are given out in turn, ten at a time, because a test may take seconds
+// to listen on its own.
+var (
+	firstBlock  = rand.IntN(1000)
+	blocksGiven atomic.Int32
+)
+
 // freePorts returns the first of n free ports, below those that the system hands out.
 func freePorts(t *testing.T, n int) (first int) {
 	eventually(t, "ports are free", func() bool {
-		first = 20_000 + 10*rand.IntN(1000)
+		first = 20_000 + 10*((firstBlock+int(blocksGiven.Add(1)))%1000)
 		for port := first; port < first+n; port++ {
 			listener, err := net.Listen("tcp", loopback(port))
 			if err != nil || listener.Close() != nil {

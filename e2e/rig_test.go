@@ -169,6 +169,10 @@ func (r *rig) createTopic(name string, partitions int32, settings ...string) {
 func (r *rig) deleteTopic(name string) {
 	_, err := r.client.Admin.DeleteTopic(r.t.Context(), name)
 	require.NoError(r.t, err)
+	eventually(r.t, name+" is gone", func() bool {
+		_, err := r.client.Topic(r.t.Context(), name)
+		return kafka.Missing(err)
+	})
 }
 
 func (r *rig) configure(topic, setting, value string) {

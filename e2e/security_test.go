@@ -57,6 +57,10 @@ func TestSecurity(t *testing.T) {
 		_, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "ledger", Mechanism: mechanism, Iterations: 4096, Password: password}})
 		require.NoError(t, err)
 	}
+	eventually(t, "the broker has both passwords", func() bool {
+		users, err := admin.DescribeUserSCRAMs(t.Context(), "ledger")
+		return err == nil && len(users["ledger"].CredInfos) == 2
+	})
 	token := bearer(time.Now().Add(time.Hour))
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if _, secret, _ := req.BasicAuth(); secret != password {
@@ -161,4 +165,9 @@ func (r *rig) grantDocumentedACLs() {
 	require.NoError(r.t, err)
 	require.NotEmpty(r.t, resp.Results)
 	require.False(r.t, slices.ContainsFunc(resp.Results, func(c kmsg.CreateACLsResponseResult) bool { return c.ErrorCode != 0 }))
+	eventually(r.t, "the broker has every ACL", func() bool {
+		every := kadm.NewACLs().AnyResource().Allow().AllowHosts().Operations().ResourcePatternType(kadm.ACLPatternAny)
+		found, err := r.client.Admin.DescribeACLs(r.t.Context(), every)
+		return err == nil && len(found[0].Described) == len(req.Creations)
+	})
 }
