@@ -122,15 +122,21 @@ func TestInvariant6ADoubtfulStoreIsRebuilt(t *testing.T) {
 
 func TestAFullDiskStopsTheProcessAndLosesNothing(t *testing.T) {
 	r := newFlow(t, 4)
-	dir := t.TempDir()
-	unlimited := r.daemonCommand("process", dir)
-	cmd := exec.Command("sh", append([]string{"-c", `ulimit -f 200 && exec "$@"`, "sh"}, unlimited.Args...)...)
-	cmd.Env = unlimited.Env
-	d := r.watch(cmd, dir)
+	cramped := func(command string) *daemon {
+		dir := t.TempDir()
+		unlimited := r.daemonCommand(command, dir)
+		cmd := exec.Command("sh", append([]string{"-c", `ulimit -f 200 && exec "$@"`, "sh"}, unlimited.Args...)...)
+		cmd.Env = unlimited.Env
+		return r.watch(cmd, dir)
+	}
+	d, s := cramped("process"), cramped("serve")
 	r.crowd()
 	r.load(120_000)
-	d.refuses("the disk at "+dir, "Nothing is lost")
-	r.processIn(dir)
+	for _, each := range []*daemon{d, s} {
+		each.refuses("the disk at "+each.dir, "Nothing is lost")
+	}
+	r.processIn(d.dir)
+	r.server = r.start("serve", s.dir).ready()
 	r.exact()
 }
 

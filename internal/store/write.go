@@ -25,7 +25,9 @@ func (s *Store) write(rows func(put func(key, value []byte)) error) (err error) 
 		}
 		defer tx.Discard()
 		spill, commit = func() {
-			err = cmp.Or(err, tx.Write(batch, nil))
+			if err == nil { // on a full disk, each try would write the failed table again
+				err = tx.Write(batch, nil)
+			}
 			batch.Reset()
 		}, tx.Commit
 	}
