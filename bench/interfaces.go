@@ -69,7 +69,7 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 	pid, err := processor.start(ctx, j)
 	m := newMeter(pid)
 	if err == nil {
-		err = b.await(ctx, j.name, j.topic)
+		err = b.await(ctx, pid, j.name, j.topic)
 	}
 	if err != nil {
 		return err

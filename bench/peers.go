@@ -70,6 +70,7 @@ func runGoka(ctx context.Context, brokers, dir string, graph *goka.GroupGraph) e
 	config.Consumer.Offsets.AutoCommit.Interval = 100 * time.Millisecond
 	config.Producer.RequiredAcks = sarama.WaitForAll
 	config.Producer.Flush.Frequency = 10 * time.Millisecond
+	config.Producer.MaxMessageBytes = 1_000_000 // at the default, a batch that does not compress can pass the broker's limit
 	config.ChannelBufferSize = 4096
 	goka.ReplaceGlobalConfig(config)
 	topics := goka.NewTopicManagerConfig()

@@ -166,8 +166,8 @@ func (b *bench) drain(ctx context.Context, e entrant, j job, into *results) erro
 		_ = os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", pid), []byte("5"), 0o600) // forgets the last job's peak
 	}
 	m := newMeter(pid)
-	if err = b.await(ctx, j.name, j.topic); err == nil && j.roundRobin {
-		err = b.await(ctx, j.name, j.name+e.loopTopic)
+	if err = b.await(ctx, pid, j.name, j.topic); err == nil && j.roundRobin {
+		err = b.await(ctx, pid, j.name, j.name+e.loopTopic)
 	}
 	if err != nil {
 		return err
@@ -180,8 +180,15 @@ func (b *bench) drain(ctx context.Context, e entrant, j job, into *results) erro
 	return errors.Join(err, e.stop())
 }
 
-// await returns when a group has committed past a topic's last record.
-func (b *bench) await(ctx context.Context, group, topic string) error {
+// ended reports whether a child has exited, which leaves it a zombie until it is stopped.
+func ended(pid int) bool {
+	process, _ := procfs.NewProc(pid)
+	stat, err := process.Stat()
+	return err != nil || stat.State == "Z"
+}
+
+// await returns when a process's group has committed past a topic's last record.
+func (b *bench) await(ctx context.Context, pid int, group, topic string) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	spans, err := b.client.Spans(ctx, topic, kafka.End)
@@ -198,6 +205,8 @@ func (b *bench) await(ctx context.Context, group, topic string) error {
 		}
 		if err == nil {
 			spans = spans[1:]
+		} else if ended(pid) {
+			return errors.New("the process ended before it had finished")
 		} else if errors.Is(err, errMore) && kafka.Sleep(ctx, 25*time.Millisecond) {
 			err = nil
 		}
