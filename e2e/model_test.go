@@ -78,7 +78,8 @@ func newModel(random *rand.Rand) model {
 // crowd keeps the traffic to one partition's keys, so that its store soon has
 // enough to write to disk.
 func (r *rig) crowd() {
-	r.keys = slices.DeleteFunc(r.keys, func(e event) bool { return r.owner(e) != 0 })
+	partitions := int32(len(r.spans(r.name.Table())))
+	r.keys = slices.DeleteFunc(r.keys, func(e event) bool { return ledger.Owner([]byte(e.key()), partitions) != 0 })
 }
 
 func (m *model) apply(e event) {
