@@ -16,8 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
@@ -102,7 +101,7 @@ func (c *child) close() { _ = c.stop() }
 // latest returns the quantity in each key's last record.
 func (b *bench) latest(ctx context.Context, topic string) (map[string]int64, error) {
 	values := map[string][]byte{}
-	err := b.client.ReadAll(ctx, topic, kafka.End, func(r *kgo.Record) error {
+	err := b.client.ReadAll(ctx, topic, kafka.End, func(r *kafka.Record) error {
 		values[string(r.Key)] = append(values[string(r.Key)][:0], r.Value...)
 		return nil
 	})
@@ -139,7 +138,7 @@ func (o *ours) daemon(ctx context.Context, j job, command, address string, args 
 	if err := o.launch(o.binary, args...); err != nil {
 		return 0, err
 	}
-	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && kafka.Sleep(ctx, 10*time.Millisecond); {
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && clock.Sleep(ctx, 10*time.Millisecond); {
 		if resp, err := http.Get("http://" + address + "/readyz"); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
 			return o.cmd.Process.Pid, nil
 		}

@@ -88,7 +88,7 @@ type input struct {
 }
 
 func (b *bench) newTopic(ctx context.Context, name string, partitions int32, configs map[string]*string) error {
-	if _, err := b.client.Admin.CreateTopic(ctx, partitions, 1, configs, name); err != nil {
+	if _, err := b.admin.CreateTopic(ctx, partitions, 1, configs, name); err != nil {
 		return err
 	}
 	_, err := b.client.Offsets(ctx, name, partitions, kafka.End)
@@ -111,15 +111,14 @@ func (b *bench) input(ctx context.Context, w workload, limit int) (*input, error
 	if w.roundRobin {
 		options = append(options, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	}
-	producer, err := b.client.Config.NewClient(options...)
+	producer, err := kafka.NewFranzClient(b.client.Config, options...)
 	if err != nil {
 		return nil, err
 	}
 	defer producer.Close()
-	var acks kafka.Acks
-	promise := acks.Expect(w.events)
+	acks := kgo.AbortingFirstErrPromise(producer)
 	in.model = w.each(func(e *ledger.Event) {
-		producer.Produce(ctx, &kgo.Record{Key: []byte(e.Key()), Value: codec.AppendEvent(make([]byte, 0, 160), e)}, promise)
+		producer.Produce(ctx, &kgo.Record{Key: []byte(e.Key()), Value: codec.AppendEvent(make([]byte, 0, 160), e)}, acks.Promise())
 	})
-	return in, acks.Wait()
+	return in, acks.Err()
 }

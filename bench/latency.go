@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -70,7 +71,7 @@ func (b *bench) pace(ctx context.Context, e entrant, rate int) (waits []float64,
 	}
 	defer func() { err = errors.Join(err, e.stop()) }()
 	_, _, idleMB, _ = usage(pid)
-	client, err := b.client.Config.NewClient(kgo.DefaultProduceTopic(j.topic), kgo.ProducerLinger(0),
+	client, err := kafka.NewFranzClient(b.client.Config, kgo.DefaultProduceTopic(j.topic), kgo.ProducerLinger(0),
 		kgo.ConsumeTopics(j.name+e.stockTopic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	if err != nil {
 		return nil, 0, err
@@ -82,7 +83,7 @@ func (b *bench) pace(ctx context.Context, e entrant, rate int) (waits []float64,
 	total, began := rate*(settleSeconds+latencySeconds), time.Now()
 	due := func(i int) time.Time { return began.Add(time.Duration(i) * time.Second / time.Duration(rate)) }
 	go func() {
-		for i := 0; i < total && kafka.Sleep(ctx, 2*time.Millisecond); {
+		for i := 0; i < total && clock.Sleep(ctx, 2*time.Millisecond); {
 			for ; i < total && due(i).Before(time.Now()); i++ {
 				event := ledger.Event{EventID: strconv.Itoa(i), SellerID: "s", SKU: strconv.Itoa(i % latencyKeys), DeltaQuantity: 1, EventTime: epoch}
 				client.Produce(ctx, &kgo.Record{Key: []byte(event.Key()), Value: codec.AppendEvent(nil, &event)}, nil)

@@ -17,6 +17,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -24,6 +27,7 @@ import (
 type bench struct {
 	dir, binary, brokers string
 	client               *kafka.Client
+	admin                *kadm.Client
 	runs                 int
 	scale                float64
 	profile              string
@@ -77,10 +81,16 @@ func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
 			return err
 		}
 	}
-	if b.client, err = (kafka.Config{Brokers: []string{b.brokers}}).Connect(ctx); err != nil {
+	if b.client, err = kafka.Connect(ctx, cluster.Config{Brokers: []string{b.brokers}}); err != nil {
 		return err
 	}
 	defer b.client.Close()
+	adminClient, err := kafka.NewFranzClient(b.client.Config)
+	if err != nil {
+		return err
+	}
+	b.admin = kadm.NewClient(adminClient)
+	defer b.admin.Close()
 	defer b.dropInputs()
 	entrants := slices.DeleteFunc(b.entrants(), func(e entrant) bool { return !slices.Contains(who, e.name) })
 	for _, e := range entrants {
@@ -119,9 +129,9 @@ func (b *bench) newName() string {
 // drop deletes the topics and the folder of a name.
 func (b *bench) drop(name string) {
 	ctx := context.Background()
-	topics, err := b.client.Admin.ListTopics(ctx)
+	topics, err := b.admin.ListTopics(ctx)
 	if err == nil {
-		_, err = b.client.Admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(t string) bool { return !strings.HasPrefix(t, name) })...)
+		_, err = b.admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(t string) bool { return !strings.HasPrefix(t, name) })...)
 	}
 	if err = errors.Join(err, os.RemoveAll(filepath.Join(b.dir, name))); err != nil {
 		log.Print(err)

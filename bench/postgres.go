@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
@@ -118,7 +119,7 @@ func (p *postgres) close() {
 // partitions, so the connections never wait for each other's rows.
 func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database string, batch int) error {
 	var ready sync.Once
-	client, err := kafka.Config{Brokers: []string{brokers}}.NewClient(
+	client, err := kafka.NewFranzClient(cluster.Config{Brokers: []string{brokers}},
 		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.AutoCommitMarks(), kgo.AutoCommitInterval(100*time.Millisecond),
 		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { ready.Do(func() { fmt.Println("ready") }) }))
 	if err != nil {

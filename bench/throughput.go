@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -201,13 +201,13 @@ func (b *bench) await(ctx context.Context, pid int, group, topic string) error {
 		}
 		span.From, err = max(commits[span.Partition].Offset, 0), errMore
 		if span.To-span.From < 32 { // perhaps only transaction markers are left
-			err = b.client.Each(ctx, span, func(*kgo.Record) error { return errMore })
+			err = b.client.Each(ctx, span, func(*kafka.Record) error { return errMore })
 		}
 		if err == nil {
 			spans = spans[1:]
 		} else if ended(pid) {
 			return errors.New("the process ended before it had finished")
-		} else if errors.Is(err, errMore) && kafka.Sleep(ctx, 25*time.Millisecond) {
+		} else if errors.Is(err, errMore) && clock.Sleep(ctx, 25*time.Millisecond) {
 			err = nil
 		}
 	}

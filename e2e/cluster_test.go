@@ -55,7 +55,7 @@ func TestTopicsGetThreeReplicasWhileABrokerIsAway(t *testing.T) {
 		}
 	})
 	r.init(2, p.flag())
-	topics, err := r.client.Admin.ListTopics(t.Context())
+	topics, err := r.admin.ListTopics(t.Context())
 	require.NoError(t, err)
 	require.Len(t, topics, 7)
 	for name, topic := range topics {

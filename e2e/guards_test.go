@@ -44,7 +44,7 @@ func TestDeletedOrRewoundOffsetsChangeNoStock(t *testing.T) {
 		},
 		func() { r.ok("rewind", "--to-datetime", "1h", "--execute") },
 		func() {
-			_, err := r.client.Admin.DeleteGroup(t.Context(), r.name.Group())
+			_, err := r.admin.DeleteGroup(t.Context(), r.name.Group())
 			require.NoError(t, err)
 		},
 	} {
@@ -128,7 +128,7 @@ func TestAddedInputPartitionsAreRead(t *testing.T) {
 			if when == "stopped" {
 				d.stop()
 			}
-			_, err := r.client.Admin.UpdatePartitions(t.Context(), 6, r.input)
+			_, err := r.admin.UpdatePartitions(t.Context(), 6, r.input)
 			require.NoError(t, err)
 			eventually(t, "there are six partitions", func() bool { return len(r.spans(r.input)) == 6 })
 			r.kgo = r.producer()

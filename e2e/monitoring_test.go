@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/traffic"
 )
 
 func TestLagIsTheBrokersOwnFigure(t *testing.T) {
@@ -33,7 +33,7 @@ func TestLagIsTheBrokersOwnFigure(t *testing.T) {
 	}
 	r.send(fresh...)
 	eventually(t, "the work is held up", held)
-	lags, err := r.client.Admin.Lag(t.Context(), r.name.Group())
+	lags, err := r.admin.Lag(t.Context(), r.name.Group())
 	require.NoError(t, err)
 	want := float64(lags[r.name.Group()].Lag.Total())
 	require.Equal(t, [3]float64{700, 700, 700}, [3]float64{want, d.metric("consumer_lag"), r.server.metric("flow_lag")})
@@ -45,7 +45,7 @@ func TestLagIsTheBrokersOwnFigure(t *testing.T) {
 func TestAStormShowsItsSellersAndItsCause(t *testing.T) {
 	r := newFlow(t, 2)
 	d := r.process()
-	storm := func(total int64) (found flow.Storm) {
+	storm := func(total int64) (found traffic.Storm) {
 		eventually(t, "status shows the storm", func() bool {
 			found = r.status().Traffic.Storm
 			return found.Redelivered+found.Resent >= total
@@ -68,7 +68,7 @@ func TestAStormShowsItsSellersAndItsCause(t *testing.T) {
 	found := storm(5000)
 	require.Zero(t, found.Resent)
 	require.Equal(t, "acme", found.Sellers[0].SellerID)
-	require.LessOrEqual(t, len(found.Sellers), flow.StormSellers)
+	require.LessOrEqual(t, len(found.Sellers), traffic.StormSellers)
 
 	r.send(append(events, events...)...)
 	require.EqualValues(t, 10_000, storm(15_000).Resent)

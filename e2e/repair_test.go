@@ -112,7 +112,7 @@ func (r *rig) corruptView(rows ...*kgo.Record) {
 		s, err := dir.Open(filepath.Base(found[0]), store.Options{Role: store.Answering, Memory: store.MinMemory, Partitions: 2})
 		require.NoError(r.t, err)
 		row.Offset = s.Position() - 1
-		require.NoError(r.t, s.ApplyStock(kafka.Chunk{Records: []*kgo.Record{row}}))
+		require.NoError(r.t, s.ApplyStock(kafka.Chunk{Records: []*kafka.Record{(*kafka.Record)(row)}}))
 		require.NoError(r.t, s.Close())
 	}
 	require.NoError(r.t, dir.Close())

@@ -13,9 +13,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/broker"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
 )
 
 // A rig is one flow under test, and the model of what it was sent.
@@ -28,6 +31,7 @@ type rig struct {
 	env    []string
 	client *kafka.Client
 	kgo    *kgo.Client
+	admin  *kadm.Client
 	server *daemon
 
 	mu sync.Mutex
@@ -67,11 +71,12 @@ func rigOn(t *testing.T, brokers string) *rig {
 func (r *rig) rename(name string) { r.name, r.input = flow.Name(name), flow.Name(name).DefaultInput() }
 
 func (r *rig) connect(brokers string) {
-	client, err := kafka.Config{Brokers: strings.Split(brokers, ",")}.Connect(r.t.Context())
+	client, err := kafka.Connect(r.t.Context(), cluster.Config{Brokers: strings.Split(brokers, ",")})
 	require.NoError(r.t, err)
 	r.t.Cleanup(client.Close)
 	r.brokers, r.client = brokers, client
 	r.kgo = r.producer()
+	r.admin = kadm.NewClient(r.kgo)
 }
 
 func (r *rig) init(partitions int, args ...string) {
@@ -80,7 +85,7 @@ func (r *rig) init(partitions int, args ...string) {
 
 // producer returns a client that partitions as Java's does, unless told otherwise.
 func (r *rig) producer(options ...kgo.Opt) *kgo.Client {
-	cl, err := r.client.Config.NewClient(append([]kgo.Opt{kgo.ProducerLinger(0), kgo.MaxBufferedRecords(1 << 20), kgo.UnknownTopicRetries(20)}, options...)...)
+	cl, err := kafka.NewFranzClient(r.client.Config, append([]kgo.Opt{kgo.ProducerLinger(0), kgo.MaxBufferedRecords(1 << 20), kgo.UnknownTopicRetries(20)}, options...)...)
 	require.NoError(r.t, err)
 	r.t.Cleanup(cl.Close)
 	return cl
@@ -140,7 +145,7 @@ func (r *rig) keepLoading(perTick int) (stop func()) {
 	var running sync.WaitGroup
 	var err error
 	running.Go(func() {
-		for i := 0; err == nil && kafka.Sleep(ctx, tick); i++ {
+		for i := 0; err == nil && clock.Sleep(ctx, tick); i++ {
 			err = r.tryProduce(r.t.Context(), []*kgo.Client{r.kgo, r.kgo, careless}[i%3], r.traffic(perTick))
 		}
 	})
@@ -157,7 +162,7 @@ func (r *rig) createTopic(name string, partitions int32, settings ...string) {
 		configs[pair[0]] = &pair[1]
 	}
 	eventually(r.t, name+" is created", func() bool { // a topic of that name may still be going
-		_, err := r.client.Admin.CreateTopic(r.t.Context(), partitions, 1, configs, name)
+		_, err := r.admin.CreateTopic(r.t.Context(), partitions, 1, configs, name)
 		return err == nil
 	})
 	eventually(r.t, name+" has leaders", func() bool {
@@ -167,7 +172,7 @@ func (r *rig) createTopic(name string, partitions int32, settings ...string) {
 }
 
 func (r *rig) deleteTopic(name string) {
-	_, err := r.client.Admin.DeleteTopic(r.t.Context(), name)
+	_, err := r.admin.DeleteTopic(r.t.Context(), name)
 	require.NoError(r.t, err)
 	eventually(r.t, name+" is gone", func() bool {
 		_, err := r.client.Topic(r.t.Context(), name)
@@ -176,20 +181,20 @@ func (r *rig) deleteTopic(name string) {
 }
 
 func (r *rig) configure(topic, setting, value string) {
-	_, err := r.client.Admin.AlterTopicConfigs(r.t.Context(), []kadm.AlterConfig{{Name: setting, Value: &value}}, topic)
+	_, err := r.admin.AlterTopicConfigs(r.t.Context(), []kadm.AlterConfig{{Name: setting, Value: &value}}, topic)
 	require.NoError(r.t, err)
 	eventually(r.t, setting+" has changed", func() bool { return r.hasSetting(topic, setting, value) })
 }
 
 func (r *rig) hasSetting(topic, setting, value string) bool {
-	described, err := r.client.Admin.DescribeTopicConfigs(r.t.Context(), topic)
+	described, err := r.admin.DescribeTopicConfigs(r.t.Context(), topic)
 	return err == nil && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool { return c.Key == setting && c.MaybeValue() == value })
 }
 
 func (r *rig) deleteHead(topic string, partition int32, before int64) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(topic, partition, before, -1)
-	deleted, err := r.client.Admin.DeleteRecords(r.t.Context(), offsets)
+	deleted, err := r.admin.DeleteRecords(r.t.Context(), offsets)
 	require.NoError(r.t, err)
 	require.NoError(r.t, deleted.Error())
 }
@@ -225,8 +230,8 @@ func (r *rig) commitEnds(group string) {
 func (r *rig) awaitOwners(n int) {
 	r.t.Helper()
 	eventually(r.t, strconv.Itoa(n)+" processors own the partitions", func() bool {
-		members, err := flow.Members(r.t.Context(), r.client, r.name)
-		return err == nil && len(members) == n && !slices.ContainsFunc(members, func(m flow.Member) bool { return len(m.Partitions) == 0 })
+		members, err := progress.Members(r.t.Context(), r.client, r.name)
+		return err == nil && len(members) == n && !slices.ContainsFunc(members, func(m progress.Member) bool { return len(m.Partitions) == 0 })
 	})
 }
 
@@ -244,8 +249,8 @@ func (r *rig) drained() {
 
 func (r *rig) read(topic string, visit func(*kgo.Record)) {
 	r.t.Helper()
-	require.NoError(r.t, r.client.ReadAll(r.t.Context(), topic, kafka.End, func(record *kgo.Record) error {
-		visit(record)
+	require.NoError(r.t, r.client.ReadAll(r.t.Context(), topic, kafka.End, func(record *kafka.Record) error {
+		visit((*kgo.Record)(record))
 		return nil
 	}))
 }

@@ -52,7 +52,7 @@ func TestSecurity(t *testing.T) {
 	keystore := writeFile(t, "keystore.pem", readFile(t, certs.key)+readFile(t, certs.cert))
 	_, plain := ownKafka(t, 1, port, fmt.Sprintf(secureProperties,
 		loopback(port), loopback(port+1), loopback(port+2), loopback(port+3), loopback(port+4), keystore, certs.ca, password))
-	admin := rigOn(t, plain).client.Admin
+	admin := rigOn(t, plain).admin
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
 		_, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "ledger", Mechanism: mechanism, Iterations: 4096, Password: password}})
 		require.NoError(t, err)
@@ -167,7 +167,7 @@ func (r *rig) grantDocumentedACLs() {
 	require.False(r.t, slices.ContainsFunc(resp.Results, func(c kmsg.CreateACLsResponseResult) bool { return c.ErrorCode != 0 }))
 	eventually(r.t, "the broker has every ACL", func() bool {
 		every := kadm.NewACLs().AnyResource().Allow().AllowHosts().Operations().ResourcePatternType(kadm.ACLPatternAny)
-		found, err := r.client.Admin.DescribeACLs(r.t.Context(), every)
+		found, err := r.admin.DescribeACLs(r.t.Context(), every)
 		return err == nil && len(found[0].Described) == len(req.Creations)
 	})
 }

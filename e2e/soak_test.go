@@ -69,7 +69,7 @@ func (s *soak) fault(kind string, anyOne, mortal int) {
 }
 
 func (s *soak) inSync() bool {
-	topics, err := s.client.Admin.ListTopicsWithInternal(s.t.Context())
+	topics, err := s.admin.ListTopicsWithInternal(s.t.Context())
 	for _, topic := range topics {
 		for _, partition := range topic.Partitions {
 			if len(partition.ISR) < 3 {

@@ -78,7 +78,7 @@ func TestTakeOver(t *testing.T) {
 		func() { r.ok("rewind", "--to-earliest", "--execute") },
 		func() { r.ok("rewind", "--to-offset", "0", "--execute") },
 		func() {
-			_, err := r.client.Admin.DeleteGroup(t.Context(), r.name.Group())
+			_, err := r.admin.DeleteGroup(t.Context(), r.name.Group())
 			require.NoError(t, err)
 		},
 	} {

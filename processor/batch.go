@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -34,11 +35,11 @@ type batch struct {
 
 	// bytes backs the keys and values of entries and others.
 	bytes   []byte
-	entries []kgo.Record
-	others  []kgo.Record
+	entries []kafka.Record
+	others  []kafka.Record
 	stock   []stockChange
 	cut     *store.Cut
-	tally   tally
+	tally   traffic.Tally
 }
 
 // An item is one record, decoded.
@@ -60,23 +61,13 @@ type stockChange struct {
 	level ledger.Level
 }
 
-// A tally counts outcomes until their batch has committed.
-type tally struct {
-	accepted, forwarded, corrections int64
-	redelivered, resent              int64
-	sellers                          map[string]int64
-	rejected                         map[ledger.Reason]int64
-}
-
-var batches = sync.Pool{New: func() any {
-	return &batch{tally: tally{sellers: map[string]int64{}, rejected: map[ledger.Reason]int64{}}}
-}}
+var batches = sync.Pool{New: func() any { return &batch{tally: traffic.NewTally()} }}
 
 // maxBatchRecords keeps a batch's memory, and the wait for its commit, small.
 const maxBatchRecords = 256
 
 // weigh estimates the memory that records need until they are committed.
-func weigh(records []*kgo.Record) int64 {
+func weigh(records []*kafka.Record) int64 {
 	const perRecord = 900
 	weight := int64(perRecord * (len(records) + 1))
 	for _, r := range records {
@@ -92,11 +83,10 @@ func (b *batch) recycle() {
 	clear(b.entries)
 	clear(b.others)
 	clear(b.stock)
-	clear(b.tally.sellers)
-	clear(b.tally.rejected)
+	b.tally.Reset()
 	*b = batch{
 		items: b.items[:0], messages: b.messages[:0], bytes: b.bytes[:0], entries: b.entries[:0], others: b.others[:0], stock: b.stock[:0],
-		tally: tally{sellers: b.tally.sellers, rejected: b.tally.rejected},
+		tally: b.tally,
 	}
 	batches.Put(b)
 }
@@ -145,17 +135,17 @@ func (p *partition) warm(b *batch) {
 // entryOverhead is about the size of an entry without its texts.
 const entryOverhead = 240
 
-func (b *batch) decode(f *flow.Flow, it *item, r *kgo.Record) {
+func (b *batch) decode(f *flow.Flow, it *item, r *kafka.Record) {
 	it.source, it.key = ledger.Source{Partition: r.Partition, Offset: r.Offset}, r.Key
 	if b.Topic != f.Input {
 		var forwarded bool
-		it.source, forwarded = flow.ForwardedFrom(r)
-		if it.repair = flow.IsRepair(r); !it.repair && !forwarded {
+		it.source, forwarded = intake.ForwardedFrom(r)
+		if it.repair = intake.IsRepair(r); !it.repair && !forwarded {
 			it.fault = &codec.Fault{Reason: ledger.Malformed, Detail: "this record in the loop topic was not written by stockledger"}
 		}
 	}
 	if !it.repair && it.fault == nil {
-		it.event, it.fault = f.Decode(r)
+		it.event, it.fault = intake.Decode(f, r)
 		if key := ledger.AppendKey(make([]byte, 0, 96), it.event.SellerID, it.event.SKU); string(key) != string(r.Key) {
 			it.key = b.keep(key)
 		}
@@ -180,6 +170,6 @@ func (b *batch) keep(bytes []byte) []byte {
 }
 
 func (b *batch) addEntry(topic string, partition int32, key string, value []byte) {
-	b.entries = append(b.entries, kgo.Record{Topic: topic, Partition: partition, Key: b.items[b.decided].key, Value: value, Timestamp: b.now})
+	b.entries = append(b.entries, kafka.Record{Topic: topic, Partition: partition, Key: b.items[b.decided].key, Value: value, Timestamp: b.now})
 	b.stock = append(b.stock, stockChange{key, b.entry.Level()})
 }

@@ -8,11 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
+
+const transactionTimeout = 30 * time.Second
 
 // commitBatches commits the decided batches in order.
 func (p *partition) commitBatches() {
@@ -60,18 +61,18 @@ func (p *partition) commit(waiting []*batch) error {
 	if !slices.ContainsFunc(waiting, func(b *batch) bool { return len(b.stock)+len(b.others) > 0 }) {
 		return nil
 	}
-	if err := p.writer.begin(); err != nil {
+	if err := p.writer.Begin(); err != nil {
 		return err
 	}
 	for _, b := range waiting {
-		p.writer.add(b.entries)
-		p.writer.add(b.others)
+		p.writer.Add(b.entries)
+		p.writer.Add(b.others)
 	}
 	out := outboxes.Get().(*outbox)
-	p.writer.add(out.fill(p.session.name.Stock(), p.number, waiting))
+	p.writer.Add(out.fill(p.session.name.Stock(), p.number, waiting))
 	ctx, cancel := context.WithTimeout(p.session.drain, transactionTimeout)
 	defer cancel()
-	if err := p.writer.commit(ctx); err != nil {
+	if err := p.writer.Commit(ctx); err != nil {
 		return err
 	}
 	out.recycle()
@@ -98,7 +99,7 @@ func (p *partition) finish(b *batch) {
 		return
 	}
 	s.metrics.count(&b.tally)
-	p.traffic.count(&b.tally)
+	p.traffic.Count(&b.tally)
 	if len(b.Records) > 0 {
 		s.metrics.pollDuration.Observe(time.Since(b.fetched).Seconds())
 	}
@@ -109,14 +110,14 @@ func (p *partition) finish(b *batch) {
 
 // An outbox is a transaction's stock records: the last one for each key.
 type outbox struct {
-	records []kgo.Record
+	records []kafka.Record
 	bytes   []byte
 	keys    map[string]struct{}
 }
 
 var outboxes = sync.Pool{New: func() any { return &outbox{keys: map[string]struct{}{}} }}
 
-func (o *outbox) fill(topic string, partition int32, waiting []*batch) []kgo.Record {
+func (o *outbox) fill(topic string, partition int32, waiting []*batch) []kafka.Record {
 	changes := 0
 	for _, b := range waiting {
 		changes += len(b.stock)
@@ -129,7 +130,7 @@ func (o *outbox) fill(topic string, partition int32, waiting []*batch) []kgo.Rec
 			}
 			start := len(o.bytes)
 			o.bytes = append(o.bytes, change.key...)
-			record := kgo.Record{Topic: topic, Partition: partition, Key: o.bytes[start:], Timestamp: b.now}
+			record := kafka.Record{Topic: topic, Partition: partition, Key: o.bytes[start:], Timestamp: b.now}
 			if change.level.Seq > 0 {
 				stock := change.level.Stock(ledger.SplitKey(change.key))
 				o.bytes = codec.AppendStock(o.bytes, &stock)

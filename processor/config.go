@@ -14,13 +14,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/flow"
-	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
 // Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
-type Kafka = kafka.Config
+type Kafka = cluster.Config
 
 // DefaultSessionTimeout is how long a dead processor keeps its partitions.
 const DefaultSessionTimeout = 10 * time.Second

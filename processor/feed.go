@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
 )
 
 // channelSize is how many messages may wait between two steps of Goka.
@@ -13,17 +14,17 @@ const channelSize = 512
 
 // startFeeding starts to read the owned partitions from the group's offsets.
 func (s *session) startFeeding() error {
-	positions, err := s.flow.AllPositions(s.ctx)
+	positions, err := progress.All(s.ctx, s.flow)
 	if err != nil {
 		return err
 	}
-	positions = slices.DeleteFunc(positions, func(p flow.Position) bool { return s.partitions[p.Partition] == nil })
+	positions = slices.DeleteFunc(positions, func(p progress.Position) bool { return s.partitions[p.Partition] == nil })
 	for i, position := range positions {
 		if positions[i].Offset, err = s.resumeAt(position); err != nil {
 			return err
 		}
 	}
-	follower, err := s.config.Kafka.NewFollower()
+	follower, err := kafka.NewFollower(s.config.Kafka)
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (s *session) startFeeding() error {
 
 // resumeAt returns the offset to read from, after recording any records that
 // were deleted unread.
-func (s *session) resumeAt(p flow.Position) (int64, error) {
+func (s *session) resumeAt(p progress.Position) (int64, error) {
 	next, committed := p.Next(), p.Offset >= 0
 	switch {
 	case next > p.End:
@@ -58,7 +59,7 @@ func (s *session) resumeAt(p flow.Position) (int64, error) {
 		return p.Start, nil
 	}
 	lost := kafka.Span{Topic: p.Topic, Partition: p.Partition, From: next, To: p.Start}
-	if err := s.flow.RecordLoss(s.ctx, lost, committed); err != nil {
+	if err := evidence.StoreLoss(s.ctx, s.flow, lost, committed); err != nil {
 		return 0, err
 	}
 	s.metrics.lost.Add(float64(lost.To - lost.From))

@@ -12,10 +12,11 @@ import (
 	"math/big"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/provision"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -51,20 +52,20 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 	if err != nil {
 		return Flow{}, err
 	}
-	client, err := setup.Kafka.Connect(ctx)
+	client, err := kafka.Connect(ctx, setup.Kafka)
 	if err != nil {
 		return Flow{}, err
 	}
 	defer client.Close()
 	f, err := flow.Load(ctx, client, spec.Name)
 	if errors.Is(err, flow.ErrNoFlow) {
-		f, err = flow.Create(ctx, client, spec)
+		f, err = provision.Create(ctx, client, spec)
 	}
 	if err != nil {
 		return Flow{}, err
 	}
 	if differs := setup.differs(spec, f); differs != "" {
-		return Flow{}, flow.Refuse("A flow's record never changes: repeat its init exactly, or use another --flow", "flow %s already exists with %s", spec.Name, differs)
+		return Flow{}, refusal.New("A flow's record never changes: repeat its init exactly, or use another --flow", "flow %s already exists with %s", spec.Name, differs)
 	}
 	if err := f.Verify(ctx); err != nil || f.Opened {
 		return f.Record, err
@@ -72,8 +73,8 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 	return f.Record, writeOpening(ctx, f, setup.Opening)
 }
 
-func (s Setup) spec() (spec flow.Spec, err error) {
-	spec = flow.Spec{Input: s.InputTopic, InputPartitions: cmp.Or(s.Partitions, DefaultPartitions), Start: s.Start, Mapping: s.Mapping}
+func (s Setup) spec() (spec provision.Spec, err error) {
+	spec = provision.Spec{Input: s.InputTopic, InputPartitions: cmp.Or(s.Partitions, DefaultPartitions), Start: s.Start, Mapping: s.Mapping}
 	if spec.Name, err = flow.ParseName(s.Flow); err != nil {
 		return spec, err
 	}
@@ -87,7 +88,7 @@ func (s Setup) spec() (spec flow.Spec, err error) {
 	return spec, err
 }
 
-func (s Setup) differs(spec flow.Spec, f *flow.Flow) string {
+func (s Setup) differs(spec provision.Spec, f *flow.Flow) string {
 	switch {
 	case s.InputTopic != "" && s.InputTopic != f.Input:
 		return "the input topic " + f.Input
@@ -146,20 +147,20 @@ const openingFlushRecords = 32 << 10
 // writeOpening writes the whole opening stock in one transaction, together with
 // the record that lets processors start.
 func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.Stock, error]) error {
-	w, err := fence(ctx, f.Client.Config, string(f.Name)+"-init", 15*time.Minute)
+	w, err := kafka.Fence(ctx, f.Client.Config, kafka.WriterOptions{TransactionalID: string(f.Name) + "-init", Timeout: 15 * time.Minute})
 	if err != nil {
 		return err
 	}
-	defer w.close()
+	defer w.Close()
 	// An earlier init is shut out now, and may have finished just before.
 	if now, err := flow.Load(ctx, f.Client, f.Name); err != nil || now.Opened {
 		return err
 	}
-	if err := w.begin(); err != nil {
+	if err := w.Begin(); err != nil {
 		return err
 	}
 	var digest openingDigest
-	var records []kgo.Record
+	var records []kafka.Record
 	for stock, err := range opening {
 		if err != nil {
 			return err
@@ -171,11 +172,11 @@ func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.St
 		owner := ledger.Owner(key, f.Partitions)
 		digest.add(string(key), stock.Quantity)
 		records = append(records,
-			kgo.Record{Topic: f.Name.Table(), Partition: owner, Key: key, Value: codec.AppendEntry(nil, &entry)},
-			kgo.Record{Topic: f.Name.Stock(), Partition: owner, Key: key, Value: codec.AppendStock(nil, &stock)})
+			kafka.Record{Topic: f.Name.Table(), Partition: owner, Key: key, Value: codec.AppendEntry(nil, &entry)},
+			kafka.Record{Topic: f.Name.Stock(), Partition: owner, Key: key, Value: codec.AppendStock(nil, &stock)})
 		if len(records) >= openingFlushRecords {
-			w.add(records)
-			if err := w.flush(ctx); err != nil {
+			w.Add(records)
+			if err := w.Flush(ctx); err != nil {
 				return err
 			}
 			records = records[:0]
@@ -184,6 +185,6 @@ func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.St
 	if digest.opening() != f.Opening {
 		return errors.New("the opening stock changed while it was being read: run init again with the first one")
 	}
-	w.add(append(records, *f.OpenedRecord()))
-	return w.commit(ctx)
+	w.Add(append(records, f.OpenedRecord()))
+	return w.Commit(ctx)
 }

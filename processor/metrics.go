@@ -5,7 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -19,12 +20,12 @@ type metrics struct {
 	commitFailures, retries                             prometheus.Counter
 	rejections                                          *prometheus.CounterVec
 	pollDuration                                        prometheus.Histogram
-	positions                                           flow.PositionGauges
+	positions                                           progress.Gauges
 	recovery, ready                                     *prometheus.Desc
 }
 
 func newMetrics(p *Processor) (*metrics, error) {
-	m := &metrics{processor: p, positions: flow.NewPositionGauges(p.name, "consumer")}
+	m := &metrics{processor: p, positions: progress.NewGauges(p.name, "consumer")}
 	name := func(metric string) string { return p.name.Metrics() + "_consumer_" + metric }
 	counters := func(metric, help string, labels ...string) *prometheus.CounterVec {
 		vec := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name(metric), Help: help}, labels)
@@ -63,15 +64,15 @@ func newMetrics(p *Processor) (*metrics, error) {
 	return m, p.config.Registerer.Register(m)
 }
 
-func (m *metrics) count(t *tally) {
-	m.accepted.Add(float64(t.accepted))
-	m.duplicates.Add(float64(t.redelivered + t.resent))
-	m.suppressed.Add(float64(t.redelivered + t.resent))
-	m.redelivered.Add(float64(t.redelivered))
-	m.resent.Add(float64(t.resent))
-	m.forwarded.Add(float64(t.forwarded))
-	m.corrections.Add(float64(t.corrections))
-	for reason, n := range t.rejected {
+func (m *metrics) count(t *traffic.Tally) {
+	m.accepted.Add(float64(t.Accepted))
+	m.duplicates.Add(float64(t.Redelivered + t.Resent))
+	m.suppressed.Add(float64(t.Redelivered + t.Resent))
+	m.redelivered.Add(float64(t.Redelivered))
+	m.resent.Add(float64(t.Resent))
+	m.forwarded.Add(float64(t.Forwarded))
+	m.corrections.Add(float64(t.Corrections))
+	for reason, n := range t.Rejected {
 		m.rejected.Add(float64(n))
 		m.rejections.WithLabelValues(string(reason)).Add(float64(n))
 	}

@@ -7,11 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/internal/traffic"
 )
 
 // offsetsEvery bounds how much is read twice after a crash. What is read twice
@@ -47,13 +46,16 @@ func (c *offsetCommitter) advance(topic string, partition int32, next int64) {
 
 func (c *offsetCommitter) run() {
 	s := c.session
-	reporter := stormReporter{log: s.log}
-	for kafka.Sleep(s.ctx, offsetsEvery) {
+	reporter := traffic.Reporter{Log: s.log}
+	for clock.Sleep(s.ctx, offsetsEvery) {
 		now := time.Now()
+		var all traffic.Note
 		for _, p := range s.partitions {
-			p.traffic.tick(now)
+			p.traffic.Tick(now)
+			note, _ := p.traffic.Latest()
+			all.Add(note)
 		}
-		reporter.tick(now, s.partitions)
+		reporter.Observe(now, all)
 		c.commit(s.drain)
 	}
 }
@@ -68,7 +70,7 @@ func (c *offsetCommitter) commit(ctx context.Context) {
 	for at, offset := range finished {
 		commit := kafka.Commit{Topic: at.topic, Partition: at.partition, Offset: offset}
 		if at.topic == s.flow.Input && !c.noNotes {
-			commit.Note = s.partitions[at.partition].traffic.note
+			_, commit.Note = s.partitions[at.partition].traffic.Latest()
 		}
 		if c.stored[at] != commit {
 			commits = append(commits, commit)
@@ -86,9 +88,9 @@ func (c *offsetCommitter) commit(ctx context.Context) {
 		for _, commit := range commits {
 			c.stored[place{commit.Topic, commit.Partition}] = commit
 		}
-	case errors.Is(err, kerr.OffsetMetadataTooLarge):
+	case errors.Is(err, kafka.ErrNoteTooLarge):
 		c.noNotes = true
-	case errors.Is(err, kerr.RebalanceInProgress) || ctx.Err() != nil:
+	case errors.Is(err, kafka.ErrRebalancing) || ctx.Err() != nil:
 	default:
 		s.metrics.commitFailures.Inc()
 		if !c.failing {
@@ -105,14 +107,14 @@ const loopRetention = time.Hour
 // A loopTrim is the loop topic's committed offsets at one time.
 type loopTrim struct {
 	at        time.Time
-	positions []flow.Position
+	positions []progress.Position
 }
 
 // trimLoop deletes processed records from the loop topic, whose retention is
 // off so that it can never drop one that is not.
 func (s *session) trimLoop() {
-	for s.trim.at.IsZero() || kafka.Sleep(s.ctx, time.Until(s.trim.at.Add(loopRetention))) {
-		positions, err := s.flow.Positions(s.ctx, s.name.Loop())
+	for s.trim.at.IsZero() || clock.Sleep(s.ctx, time.Until(s.trim.at.Add(loopRetention))) {
+		positions, err := progress.In(s.ctx, s.flow, s.name.Loop())
 		if err == nil {
 			err = s.deleteProcessed(s.trim.positions, positions)
 		}
@@ -126,16 +128,12 @@ func (s *session) trimLoop() {
 	}
 }
 
-func (s *session) deleteProcessed(then, now []flow.Position) error {
-	var before kadm.Offsets
+func (s *session) deleteProcessed(then, now []progress.Position) error {
+	var heads []kafka.Span
 	for n, p := range then {
 		if offset := min(p.Offset, now[n].Offset); s.partitions[p.Partition] != nil && offset > now[n].Start {
-			before.AddOffset(p.Topic, p.Partition, offset, -1)
+			heads = append(heads, kafka.Span{Topic: p.Topic, Partition: p.Partition, To: offset})
 		}
 	}
-	if len(before) == 0 {
-		return nil
-	}
-	deleted, err := s.flow.Client.Admin.DeleteRecords(s.ctx, before)
-	return errors.Join(err, deleted.Error())
+	return s.flow.Client.DeleteHeads(s.ctx, heads)
 }

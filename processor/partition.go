@@ -8,10 +8,12 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/lovoo/goka"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -22,12 +24,12 @@ const queueLength = 256
 type partition struct {
 	session *session
 	number  int32
-	writer  *writer
+	writer  *kafka.Writer
 	// store is nil in an input partition that was added after the flow was made.
 	store     *store.Store
 	recoverTo atomic.Int64
 	horizon   atomic.Int64
-	traffic   traffic
+	traffic   traffic.Meter
 
 	// A batch goes through these queues in turn.
 	fetched, prepared, decided chan *batch
@@ -87,8 +89,8 @@ func (p *partition) decide(ctx goka.Context, b *batch, it *item) error {
 	case it.fault != nil:
 		return p.reject(b, it, it.fault)
 	case it.owner != p.number && b.Topic == p.session.flow.Input:
-		b.others = append(b.others, p.session.flow.Forward(b.Records[b.decided], it.key, it.owner))
-		b.tally.forwarded++
+		b.others = append(b.others, intake.Forward(p.session.flow, b.Records[b.decided], it.key, it.owner))
+		b.tally.Forwarded++
 		return nil
 	case it.owner != p.number:
 		it.source = ledger.NoSource
@@ -112,12 +114,12 @@ func (p *partition) decide(ctx goka.Context, b *batch, it *item) error {
 	}
 	switch decision.Outcome {
 	case ledger.Accepted:
-		b.tally.accepted++
+		b.tally.Accepted++
 	case ledger.Duplicate:
-		if b.tally.sellers[event.SellerID]++; it.redelivered {
-			b.tally.redelivered++
+		if b.tally.Sellers[event.SellerID]++; it.redelivered {
+			b.tally.Redelivered++
 		} else {
-			b.tally.resent++
+			b.tally.Resent++
 		}
 	case ledger.Rejected:
 		return p.reject(b, it, &codec.Fault{Reason: decision.Reason, Detail: decision.Detail})
@@ -142,12 +144,12 @@ func (p *partition) reject(b *batch, it *item, fault *codec.Fault) error {
 		SellerID: it.event.SellerID, SKU: it.event.SKU, EventID: it.event.EventID, RejectedAt: b.now,
 		Original: record.Value[:min(len(record.Value), maxOriginalBytes)], Truncated: len(record.Value) > maxOriginalBytes,
 	})
-	key := f.RejectionKey(it.source)
+	key := intake.RejectionKey(f, it.source)
 	if it.source == ledger.NoSource {
 		key = fmt.Appendf(nil, "%s:%d:%d", record.Topic, record.Partition, record.Offset)
 	}
-	b.others = append(b.others, kgo.Record{Topic: f.Name.Rejected(), Partition: p.number % f.Partitions, Key: key, Value: value})
-	b.tally.rejected[fault.Reason]++
+	b.others = append(b.others, kafka.Record{Topic: f.Name.Rejected(), Partition: p.number % f.Partitions, Key: key, Value: value})
+	b.tally.Rejected[fault.Reason]++
 	return err
 }
 
@@ -174,7 +176,7 @@ func (p *partition) repair(ctx goka.Context, b *batch, it *item) error {
 	var due bool
 	if b.entry, due = repair.Correct(key, level, corrected, b.now); due {
 		p.write(ctx, b, ledger.ID{})
-		b.tally.corrections++
+		b.tally.Corrections++
 	} else {
 		b.stock = append(b.stock, stockChange{key, level})
 	}
@@ -211,7 +213,7 @@ func (p *partition) finishDeciding() {
 // close gives up the partition, leaving its store with only what is committed.
 func (p *partition) close() error {
 	if p.writer != nil {
-		p.writer.close()
+		p.writer.Close()
 	}
 	if p.store == nil {
 		return nil

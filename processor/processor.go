@@ -11,10 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/provision"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/internal/supervise"
 )
 
 // A Processor owns some of a flow's partitions.
@@ -59,16 +63,16 @@ func (p *Processor) Run(ctx context.Context) (err error) {
 	if p.dir, err = store.OpenDir(p.config.DataDir, p.log); err != nil {
 		return err
 	}
-	err = flow.Supervise(ctx, p.log,
+	err = supervise.Run(ctx, p.log,
 		func(started func()) error {
 			err := p.runOnce(ctx, started)
-			if closeErr := p.closeStores(func(s *store.Store) bool { return s.Err() != nil }); flow.Refused(closeErr) {
+			if closeErr := p.closeStores(func(s *store.Store) bool { return s.Err() != nil }); refusal.Is(closeErr) {
 				return closeErr
 			}
 			return err
 		},
-		func(error) { p.metrics.retries.Inc() })
-	if closeErr := p.closeStores(func(*store.Store) bool { return true }); flow.Refused(closeErr) && err == nil {
+		func() { p.metrics.retries.Inc() })
+	if closeErr := p.closeStores(func(*store.Store) bool { return true }); refusal.Is(closeErr) && err == nil {
 		err = closeErr
 	}
 	return errors.Join(err, p.dir.Close())
@@ -77,7 +81,7 @@ func (p *Processor) Run(ctx context.Context) (err error) {
 // runOnce is one membership of the group. Any failure ends it, and the next
 // one starts again from fencing and recovery.
 func (p *Processor) runOnce(ctx context.Context, started func()) error {
-	client, err := p.config.Kafka.Connect(ctx)
+	client, err := kafka.Connect(ctx, p.config.Kafka)
 	if err != nil {
 		return err
 	}
@@ -100,13 +104,13 @@ func (p *Processor) openFlow(ctx context.Context, client *kafka.Client) (*flow.F
 		if err := p.dir.Check(""); err != nil {
 			return nil, err
 		}
-		f, err = flow.Create(ctx, client, flow.Spec{Name: p.name, Input: p.config.InputTopic})
+		f, err = provision.Create(ctx, client, provision.Spec{Name: p.name, Input: p.config.InputTopic})
 	}
 	if err != nil {
 		return nil, err
 	}
 	if want := p.config.InputTopic; want != "" && want != f.Input {
-		return nil, flow.Refuse("Drop --input-topic, or use another --flow", "flow %s reads %s, not %s", p.name, f.Input, want)
+		return nil, refusal.New("Drop --input-topic, or use another --flow", "flow %s reads %s, not %s", p.name, f.Input, want)
 	}
 	if err := f.Verify(ctx); err != nil {
 		return nil, err
@@ -119,7 +123,7 @@ func (p *Processor) openFlow(ctx context.Context, client *kafka.Client) (*flow.F
 
 // guard repeats the checks of the start until one refuses.
 func (p *Processor) guard(ctx context.Context, f *flow.Flow) error {
-	for kafka.Sleep(ctx, flow.VerifyEvery) {
+	for clock.Sleep(ctx, flow.VerifyEvery) {
 		positions := map[int32]int64{}
 		for n, s := range p.openStores() {
 			if err := s.Err(); err != nil {
@@ -131,7 +135,7 @@ func (p *Processor) guard(ctx context.Context, f *flow.Flow) error {
 		if err == nil {
 			err = gokaio.CheckBehind(ctx, f.Client, p.name.Table(), positions)
 		}
-		if flow.Refused(err) {
+		if refusal.Is(err) {
 			return err
 		}
 		if s := p.session.Load(); s != nil {
@@ -171,7 +175,7 @@ func (p *Processor) closeStores(which func(*store.Store) bool) (err error) {
 	for n, s := range p.stores {
 		if which(s) {
 			_ = s.Close() // its failure is also its Err
-			if delete(p.stores, n); !flow.Refused(err) {
+			if delete(p.stores, n); !refusal.Is(err) {
 				err = s.Err()
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
@@ -12,7 +12,7 @@ import (
 func (s *session) sweep() {
 	window := s.config.DedupeRetention
 	every := min(max(window/8, time.Second), 6*time.Hour)
-	for kafka.Sleep(s.ctx, time.Until(s.swept.Add(every))) {
+	for clock.Sleep(s.ctx, time.Until(s.swept.Add(every))) {
 		cutoff := time.Now().Add(-window).UnixMilli()
 		horizons, err := s.flow.Horizons(s.ctx)
 		for n, st := range s.openStores() {

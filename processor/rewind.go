@@ -7,6 +7,8 @@ import (
 
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/internal/provision"
 )
 
 // A Rewind moves a stopped flow's input offsets back. What is read again counts
@@ -40,7 +42,7 @@ func (r Rewind) Run(ctx context.Context) ([]Move, error) {
 	if err := f.VerifyTopics(ctx); err != nil {
 		return nil, err
 	}
-	positions, err := f.Positions(ctx, f.Input)
+	positions, err := progress.In(ctx, f, f.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +64,7 @@ func (r Rewind) Run(ctx context.Context) ([]Move, error) {
 	if !r.Execute {
 		return moves, nil
 	}
-	members, err := flow.Members(ctx, f.Client, f.Name)
+	members, err := progress.Members(ctx, f.Client, f.Name)
 	if len(members) > 0 {
 		err = fmt.Errorf("flow %s has %d running processors, such as %q: stop them all first", f.Name, len(members), members[0].Name)
 	}
@@ -78,7 +80,7 @@ func (r Rewind) targets(ctx context.Context, f *flow.Flow, partitions int32) ([]
 	case !r.To.IsZero():
 		return f.Client.Offsets(ctx, f.Input, partitions, kafka.At(r.To))
 	case r.Offsets != "":
-		return flow.ParseOffsets(r.Offsets, partitions)
+		return provision.ParseOffsets(r.Offsets, partitions)
 	}
 	return make([]int64, partitions), nil
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -82,7 +83,7 @@ func (s *session) run(started func(), failed context.CancelCauseFunc) {
 	defer close(s.done)
 	context.AfterFunc(s.ctx, func() {
 		s.ready.Store(false)
-		if kafka.Sleep(s.drain, drainTimeout) {
+		if clock.Sleep(s.drain, drainTimeout) {
 			s.abort(fmt.Errorf("gave up on committing %s after the stop began", drainTimeout))
 		}
 	})
@@ -119,7 +120,7 @@ func (s *session) takeOver() error {
 	group.SetLimit(16)
 	for _, p := range s.partitions {
 		group.Go(func() (err error) {
-			p.writer, err = fence(ctx, s.config.Kafka, fmt.Sprintf("%s-%d", s.name, p.number), transactionTimeout)
+			p.writer, err = kafka.Fence(ctx, s.config.Kafka, kafka.WriterOptions{TransactionalID: s.name.TransactionalID(p.number), Timeout: transactionTimeout, SmallRecordTopics: []string{s.name.Table(), s.name.Stock()}})
 			return err
 		})
 	}
@@ -167,7 +168,7 @@ func (s *session) unrecovered() map[int32]int64 {
 }
 
 func (s *session) logRecovery() {
-	for kafka.Sleep(s.ctx, 2*time.Second) && !s.ready.Load() {
+	for clock.Sleep(s.ctx, 2*time.Second) && !s.ready.Load() {
 		var total int64
 		for _, left := range s.unrecovered() {
 			total += left

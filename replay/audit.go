@@ -6,11 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -18,7 +17,7 @@ import (
 // outcome. A nil audit does nothing.
 type audit struct {
 	*run
-	input, loop []flow.Position
+	input, loop []progress.Position
 	// rejected and pending are sorted sources: those with a rejection, and those
 	// on their way to an owner.
 	rejected, pending []place
@@ -30,14 +29,14 @@ func (r *run) fixOffsets(ctx context.Context) (a *audit, err error) {
 		return nil, err
 	}
 	a = &audit{run: r}
-	if a.input, err = r.flow.Positions(ctx, r.flow.Input); err != nil {
+	if a.input, err = progress.In(ctx, r.flow, r.flow.Input); err != nil {
 		return nil, err
 	}
-	a.loop, err = r.flow.Positions(ctx, r.flow.Name.Loop())
+	a.loop, err = progress.In(ctx, r.flow, r.flow.Name.Loop())
 	return a, err
 }
 
-func processed(p flow.Position) kafka.Span {
+func processed(p progress.Position) kafka.Span {
 	from := max(p.Floor, p.Start)
 	return kafka.Span{Topic: p.Topic, Partition: p.Partition, From: from, To: max(from, min(p.Offset, p.End))}
 }
@@ -58,8 +57,8 @@ func (a *audit) readSideTopics(ctx context.Context) error {
 	f := a.flow
 	for _, p := range a.loop {
 		span := kafka.Span{Topic: p.Topic, Partition: p.Partition, From: max(p.Offset, p.Start), To: p.End}
-		err := f.Client.Each(ctx, span, func(r *kgo.Record) error {
-			if source, ok := flow.ForwardedFrom(r); ok {
+		err := f.Client.Each(ctx, span, func(r *kafka.Record) error {
+			if source, ok := intake.ForwardedFrom(r); ok {
 				a.pending = append(a.pending, placeOf(source.Partition, source.Offset))
 			}
 			return nil
@@ -68,7 +67,7 @@ func (a *audit) readSideTopics(ctx context.Context) error {
 			return err
 		}
 	}
-	err := f.Client.ReadAll(ctx, f.Name.Rejected(), kafka.End, func(r *kgo.Record) error {
+	err := f.Client.ReadAll(ctx, f.Name.Rejected(), kafka.End, func(r *kafka.Record) error {
 		var rejection struct {
 			Source *ledger.Source `json:"source"`
 		}
@@ -82,7 +81,7 @@ func (a *audit) readSideTopics(ctx context.Context) error {
 	}
 	slices.Sort(a.pending)
 	slices.Sort(a.rejected)
-	losses, err := f.Losses(ctx)
+	losses, err := evidence.Losses(ctx, f)
 	for _, loss := range losses {
 		a.lost = append(a.lost, loss.Span)
 	}
@@ -111,7 +110,7 @@ func (a *audit) readInput(ctx context.Context, found *findings, ids *spill) erro
 				rest.From = chunk.Next
 				return w.err()
 			})
-			if errors.Is(err, kerr.OffsetOutOfRange) { // retention may be at work meanwhile
+			if errors.Is(err, kafka.ErrOffsetOutOfRange) { // retention may be at work meanwhile
 				if start, startErr := a.flow.Client.Offset(ctx, span.Topic, span.Partition, kafka.Start); startErr == nil && start > rest.From {
 					rest.From, err = start, nil
 				}
@@ -125,8 +124,8 @@ func (a *audit) readInput(ctx context.Context, found *findings, ids *spill) erro
 	})
 }
 
-func (a *audit) readRecord(found *findings, w *spillWriter, record *kgo.Record) {
-	event, fault := a.flow.Decode(record)
+func (a *audit) readRecord(found *findings, w *spillWriter, record *kafka.Record) {
+	event, fault := intake.Decode(a.flow, record)
 	key, source := ledger.AppendKey(make([]byte, 0, 96), event.SellerID, event.SKU), placeOf(record.Partition, record.Offset)
 	if !a.request.hasKey(key) || !a.request.hasTime(event.EventTime) ||
 		len(a.partitions) < int(a.flow.Partitions) && !slices.Contains(a.partitions, ledger.Owner(key, a.flow.Partitions)) {

@@ -17,7 +17,7 @@ import (
 // A View is a server's copy of the stock.
 type View interface {
 	// Rows returns one page of a partition's rows.
-	Rows(ctx context.Context, q RowsQuery) (api.PartitionPage, error)
+	Rows(ctx context.Context, q RowsQuery) (RowsPage, error)
 	// Reset rebuilds a partition from the changelog.
 	Reset(ctx context.Context, partition int32) error
 }
@@ -31,6 +31,13 @@ type RowsQuery struct {
 	SellerID, Prefix, Cursor string
 }
 
+// A RowsPage is part of one partition of a view.
+type RowsPage struct {
+	FlowID     string         `json:"flowId"`
+	Items      []ledger.Stock `json:"items"`
+	NextCursor string         `json:"nextCursor,omitempty"`
+}
+
 // RemoteView returns the view of the server at a URL. A reset needs its write token.
 func RemoteView(url, token string, trust *tls.Config) (View, error) {
 	client, err := api.NewClient(url, token, trust)
@@ -39,10 +46,10 @@ func RemoteView(url, token string, trust *tls.Config) (View, error) {
 
 type remoteView struct{ client *api.Client }
 
-func (v remoteView) Rows(ctx context.Context, q RowsQuery) (api.PartitionPage, error) {
+func (v remoteView) Rows(ctx context.Context, q RowsQuery) (RowsPage, error) {
 	ctx, cancel := context.WithTimeout(ctx, q.Wait+time.Minute)
 	defer cancel()
-	return api.Get[api.PartitionPage](ctx, v.client, url.Values{
+	return api.Get[RowsPage](ctx, v.client, url.Values{
 		"offset": {strconv.FormatInt(q.Offset, 10)}, "wait": {min(q.Wait, api.MaxWait).String()},
 		"sellerId": {q.SellerID}, "prefix": {q.Prefix}, "cursor": {q.Cursor},
 	}, "view", "partitions", strconv.Itoa(int(q.Partition)))

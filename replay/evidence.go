@@ -6,7 +6,7 @@ package replay
 import (
 	"time"
 
-	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/cluster"
 )
 
 // A Request says what to replay and what to do about drift.
@@ -72,9 +72,9 @@ type Evidence struct {
 	PublishNote string `json:"publishNote,omitempty"`
 
 	// Offsets are the spans that were read, and Lost the input that never was.
-	Offsets       []kafka.Span `json:"offsets"`
-	Lost          []kafka.Span `json:"lostInput,omitempty"`
-	HistorySHA256 string       `json:"historySha256,omitempty"`
+	Offsets       []cluster.Span `json:"offsets"`
+	Lost          []cluster.Span `json:"lostInput,omitempty"`
+	HistorySHA256 string         `json:"historySha256,omitempty"`
 
 	RunBy           string    `json:"runBy"`
 	StartedAt       time.Time `json:"startedAt"`

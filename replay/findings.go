@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -43,7 +43,7 @@ type findings struct {
 	counts Evidence
 	digest string
 	// repairs go to the owners; stale holds each view's drifted partitions.
-	repairs []flow.Command
+	repairs []intake.Command
 	stale   []map[int32]bool
 }
 

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"hash"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -107,7 +105,7 @@ func (h *history) fail(check string, key []byte, offset int64, detail string) {
 	h.found.fail(check, Fault{string(key), h.span.Topic, h.span.Partition, offset, detail})
 }
 
-func (h *history) fold(record *kgo.Record, e *ledger.Entry) {
+func (h *history) fold(record *kafka.Record, e *ledger.Entry) {
 	key, inside := record.Key, record.Offset < h.span.To
 	if err := codec.DecodeEntry(record.Value, e); err != nil {
 		h.fail(CheckDecode, key, record.Offset, err.Error())
@@ -158,7 +156,7 @@ func (h *history) fold(record *kgo.Record, e *ledger.Entry) {
 // compare reports the drift of every selected key, and what would repair it.
 func (h *history) compare() {
 	var keys int64
-	var repairs []flow.Command
+	var repairs []intake.Command
 	stale := make([]bool, len(h.views))
 	for key, k := range h.keys {
 		// A key with no history has no time or offset for a scope to select it by.
@@ -178,7 +176,7 @@ func (h *history) compare() {
 		}
 		inTable, inTopic := report(CopyTable, k.wrong), report(CopyStockTopic, k.drift(k.copies[0]))
 		if inTable || inTopic {
-			repairs = append(repairs, flow.Command{Partition: h.span.Partition, Key: key, Repair: ledger.Repair{
+			repairs = append(repairs, intake.Command{Partition: h.span.Partition, Key: key, Repair: ledger.Repair{
 				V: ledger.Version, ReplayID: h.id, Seq: k.checked.Seq, Sum: k.checked.Quantity, Recorded: k.recorded,
 			}})
 		}

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -96,7 +95,7 @@ func (j *joiner) twice(earlier, later mark) {
 func (j *joiner) checkReused(ctx context.Context) error {
 	for _, pair := range j.reused {
 		var earlier ledger.Entry
-		err := j.readAt(ctx, j.flow.Name.Table(), pair[0].at, func(r *kgo.Record) error { return codec.DecodeEntry(r.Value, &earlier) })
+		err := j.readAt(ctx, j.flow.Name.Table(), pair[0].at, func(r *kafka.Record) error { return codec.DecodeEntry(r.Value, &earlier) })
 		if err != nil {
 			return err
 		}
@@ -132,7 +131,7 @@ func (j *joiner) account(m *mark, last int32) {
 	}
 }
 
-func (r *run) readAt(ctx context.Context, topic string, at place, visit func(*kgo.Record) error) error {
+func (r *run) readAt(ctx context.Context, topic string, at place, visit func(*kafka.Record) error) error {
 	return r.flow.Client.Each(ctx, kafka.Span{Topic: topic, Partition: at.partition(), From: at.offset(), To: at.offset() + 1}, visit)
 }
 
@@ -141,10 +140,10 @@ func (r *run) nameKeys(ctx context.Context, found *findings) error {
 	for _, name := range []string{CheckAppliedIDs, CheckInputAudit} {
 		faults := found.check(name).Faults
 		for i, fault := range faults {
-			err := r.readAt(ctx, fault.Topic, placeOf(fault.Partition, fault.Offset), func(record *kgo.Record) error {
+			err := r.readAt(ctx, fault.Topic, placeOf(fault.Partition, fault.Offset), func(record *kafka.Record) error {
 				if name == CheckAppliedIDs {
 					faults[i].Key = string(record.Key)
-				} else if event, _ := r.flow.Decode(record); event.SKU != "" {
+				} else if event, _ := intake.Decode(r.flow, record); event.SKU != "" {
 					faults[i].Key = event.Key()
 				}
 				return nil

@@ -7,6 +7,9 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/progress"
 )
 
 var errStalled = errors.New("no progress")
@@ -59,7 +62,7 @@ func (r *run) publish(ctx context.Context, e *Evidence, found *findings) error {
 
 // repairThroughOwners returns once the owners have committed the commands.
 func (r *run) repairThroughOwners(ctx context.Context, found *findings) error {
-	if err := r.flow.SendRepairs(ctx, found.repairs); err != nil {
+	if err := intake.SendRepairs(ctx, r.flow, found.repairs); err != nil {
 		return err
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
@@ -67,7 +70,7 @@ func (r *run) repairThroughOwners(ctx context.Context, found *findings) error {
 	timer := time.AfterFunc(r.config.Wait, func() { giveUp(errStalled) })
 	defer timer.Stop()
 	var before int64
-	err := r.flow.Await(ctx, func(left int64) {
+	err := progress.Await(ctx, r.flow, func(left int64) {
 		if r.advance("waiting for the owners", 0); left < before {
 			timer.Reset(r.config.Wait)
 		}

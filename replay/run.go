@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -19,13 +18,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/ledger"
 )
 
 // Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
-type Kafka = kafka.Config
+type Kafka = cluster.Config
 
 // DefaultWait is how long a replay waits for a view or for a repair.
 const DefaultWait = 30 * time.Second
@@ -69,7 +71,7 @@ func Run(ctx context.Context, config Config, request Request) (*Evidence, error)
 	defer f.Client.Close()
 	config.Wait = cmp.Or(config.Wait, DefaultWait)
 	e := &Evidence{
-		V: ledger.Version, Type: flow.TypeReplay, ID: cmp.Or(config.ID, NewID()), Flow: string(f.Name), FlowID: f.ID,
+		V: ledger.Version, Type: evidence.TypeReplay, ID: cmp.Or(config.ID, NewID()), Flow: string(f.Name), FlowID: f.ID,
 		Request: request, DryRun: !request.Publish, RunBy: cmp.Or(config.RunBy, whoAmI()), StartedAt: time.Now().UTC(),
 	}
 	r := &run{config: config, flow: f, request: request, id: e.ID}
@@ -85,10 +87,7 @@ func Run(ctx context.Context, config Config, request Request) (*Evidence, error)
 		err = errors.New("the replay was interrupted")
 	}
 	e.conclude(err)
-	record, storeErr := json.Marshal(e)
-	if storeErr == nil {
-		storeErr = f.PublishEvidence(context.WithoutCancel(ctx), e.ID, record)
-	}
+	storeErr := evidence.Store(context.WithoutCancel(ctx), f, e.ID, e)
 	if storeErr != nil {
 		err = errors.Join(err, fmt.Errorf("the evidence was not stored: %w", storeErr))
 	}
@@ -183,7 +182,7 @@ func inParallel(ctx context.Context, n int, job func(ctx context.Context, i int)
 // inspection checks the ids and the input; later ones read repairs back.
 func (r *run) inspect(ctx context.Context, found *findings, partitions []int32, full bool) (err error) {
 	f := r.flow
-	if err := f.VerifyTable(ctx); flow.Refused(err) {
+	if err := f.VerifyTable(ctx); refusal.Is(err) {
 		found.fail(CheckLogStart, Fault{Topic: f.Name.Table(), Detail: err.Error()})
 		found.unread = true
 		return nil

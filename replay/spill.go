@@ -10,8 +10,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -120,7 +119,7 @@ func (s *spill) writer() *spillWriter {
 	return &spillWriter{spill: s, buffers: make([][]byte, len(s.files))}
 }
 
-func (w *spillWriter) addEntry(record *kgo.Record, e *ledger.Entry) {
+func (w *spillWriter) addEntry(record *kafka.Record, e *ledger.Entry) {
 	if w == nil {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
@@ -93,7 +94,7 @@ func (c *copies) storeName(ctx context.Context, topic string) (string, error) {
 func (c *copies) close() (err error) {
 	for _, p := range c.partitions {
 		p.mu.Lock()
-		if closeErr := p.store.Close(); flow.Refused(closeErr) {
+		if closeErr := p.store.Close(); refusal.Is(closeErr) {
 			err = closeErr
 		}
 		p.mu.Unlock()

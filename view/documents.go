@@ -8,7 +8,7 @@ import (
 
 	"github.com/lovoo/goka/storage"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
@@ -110,7 +110,7 @@ func (v *View) indexEvidence(doc *store.Document) error {
 	if err := json.Unmarshal(doc.Value, &head); err != nil || head.V != ledger.Version {
 		return fmt.Errorf("%s holds a record that is not version %d evidence", v.name.Evidence(), ledger.Version)
 	}
-	if doc.Time, doc.Terms = head.StartedAt, []string{head.Type}; head.Type == flow.TypeLost {
+	if doc.Time, doc.Terms = head.StartedAt, []string{head.Type}; head.Type == evidence.TypeLost {
 		doc.Time = head.FoundAt
 	}
 	return nil
@@ -150,7 +150,7 @@ func (v *View) Rejections(q RejectionQuery) ([]ledger.Rejection, string, error) 
 // Replays returns a page of replay evidence, newest first, and the next page's
 // cursor. Each item decodes into a replay.Evidence.
 func (v *View) Replays(paging Paging) ([]json.RawMessage, string, error) {
-	return v.listDocuments(func(c *copies) *store.Documents { return c.evidence }, flow.TypeReplay, "", paging)
+	return v.listDocuments(func(c *copies) *store.Documents { return c.evidence }, evidence.TypeReplay, "", paging)
 }
 
 // Replay returns one replay's evidence.

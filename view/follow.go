@@ -9,9 +9,11 @@ import (
 	"github.com/lovoo/goka"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -97,7 +99,7 @@ func (v *View) follow(ctx context.Context, c *copies, started func()) error {
 			}
 		})
 		running.Go(func() {
-			for kafka.Sleep(ctx, probeEvery) {
+			for clock.Sleep(ctx, probeEvery) {
 				_ = v.catchUp(ctx, c, t) // a failure shows as staleness
 			}
 		})
@@ -162,14 +164,14 @@ func (v *View) check(ctx context.Context, c *copies) error {
 
 // guard repeats the checks of the start until one refuses or a store fails.
 func (v *View) guard(ctx context.Context, c *copies) error {
-	for kafka.Sleep(ctx, flow.VerifyEvery) {
+	for clock.Sleep(ctx, flow.VerifyEvery) {
 		for _, p := range c.partitions {
 			if err := p.read((*store.Store).Err); err != nil {
 				return err
 			}
 		}
 		switch err := v.check(ctx, c); {
-		case flow.Refused(err):
+		case refusal.Is(err):
 			return err
 		case err != nil && ctx.Err() == nil:
 			v.log.Warn("waiting for Kafka; answers may be stale", "error", err)

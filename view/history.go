@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -160,7 +160,7 @@ func (v *View) Event(ctx context.Context, sellerID, sku, eventID string, wait ti
 	tried := false
 	gaveUp := v.changed.await(ctx, func() bool {
 		if tried { // each look writes the store's newest rows out, so not too often
-			kafka.Sleep(ctx, 5*time.Millisecond)
+			clock.Sleep(ctx, 5*time.Millisecond)
 		}
 		trace, err = v.trace(sellerID, sku, eventID)
 		tried = true

@@ -13,13 +13,14 @@ import (
 
 	"github.com/lovoo/goka"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/flow"
-	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/internal/supervise"
 )
 
 // Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
-type Kafka = kafka.Config
+type Kafka = cluster.Config
 
 // Config configures a View. The zero Config views the default flow on a local broker.
 type Config struct {
@@ -130,7 +131,7 @@ func (v *View) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	err = flow.Supervise(ctx, v.log, func(started func()) error {
+	err = supervise.Run(ctx, v.log, func(started func()) error {
 		if v.copies.Load() == nil {
 			c, err := v.openCopies(ctx, dir)
 			if err != nil {
@@ -139,7 +140,7 @@ func (v *View) Run(ctx context.Context) (err error) {
 			v.copies.Store(c)
 		}
 		return v.follow(ctx, v.copies.Load(), started)
-	}, func(error) {})
+	}, func() {})
 	v.ready.Store(false)
 	v.changed.fire()
 	v.resetting.Lock()

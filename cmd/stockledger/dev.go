@@ -13,12 +13,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/broker"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/demo"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/httpd"
-	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/processor"
 	"github.com/stockledger/stockledger/view"
 )
@@ -42,7 +43,7 @@ func devCommand() *cobra.Command {
 		RunE: action(d.run),
 	}
 	cmd.Flags().BoolVar(&d.demo, "demo", false, "produce made-up traffic, into a ledger that is kept apart from your own")
-	cmd.Flags().StringVar(&d.kafkaListen, "kafka-listen", kafka.DefaultBroker, "the embedded broker's `address`")
+	cmd.Flags().StringVar(&d.kafkaListen, "kafka-listen", cluster.DefaultBroker, "the embedded broker's `address`")
 	cmd.Flags().Int32Var(&d.setup.Partitions, "partitions", processor.DefaultPartitions, "partitions of a new flow")
 	addFlowFlag(cmd.Flags(), &d.setup.Flow)
 	d.add(cmd, api.DefaultServer, "warn")
@@ -69,19 +70,19 @@ func (d *dev) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, embedded.Close()) }()
-	cluster := kafka.Config{Brokers: []string{embedded.Address()}}
-	input, err := d.ensureFlow(ctx, cluster)
+	brokers := cluster.Config{Brokers: []string{embedded.Address()}}
+	f, err := d.ensureFlow(ctx, brokers)
 	if err != nil {
 		return err
 	}
 	p, err := processor.New(processor.Config{
-		Kafka: cluster, Flow: string(name), DataDir: filepath.Join(dir, "process", string(name)),
+		Kafka: brokers, Flow: string(name), DataDir: filepath.Join(dir, "process", string(name)),
 		Memory: run.memory / 2, Logger: run.log, Registerer: run.registry,
 	})
 	if err != nil {
 		return err
 	}
-	s, err := run.newServer(view.Config{Kafka: cluster, Flow: string(name), DataDir: filepath.Join(dir, "serve", string(name)), Memory: run.memory / 2}, 0)
+	s, err := run.newServer(view.Config{Kafka: brokers, Flow: string(name), DataDir: filepath.Join(dir, "serve", string(name)), Memory: run.memory / 2}, 0)
 	if err != nil {
 		return err
 	}
@@ -94,9 +95,9 @@ func (d *dev) run(ctx context.Context, _ []string) (err error) {
 	group.Go(func() error { return p.Run(ctx) })
 	group.Go(func() error { return s.Run(ctx, web) })
 	if d.demo {
-		group.Go(func() error { return demo.Run(ctx, cluster, input) })
+		group.Go(func() error { return demo.Run(ctx, brokers, f.Input, f.Partitions) })
 	}
-	for !ready() && kafka.Sleep(ctx, 20*time.Millisecond) {
+	for !ready() && clock.Sleep(ctx, 20*time.Millisecond) {
 	}
 	if ctx.Err() == nil {
 		d.welcome(web.URL(), embedded.Address(), dir)
@@ -107,18 +108,17 @@ func (d *dev) run(ctx context.Context, _ []string) (err error) {
 	return group.Wait()
 }
 
-// ensureFlow returns the input topic of the flow, which it creates if need be.
-func (d *dev) ensureFlow(ctx context.Context, cluster kafka.Config) (string, error) {
-	f, err := flow.Open(ctx, cluster, d.setup.Flow)
+// ensureFlow returns the flow, which it creates if need be.
+func (d *dev) ensureFlow(ctx context.Context, brokers cluster.Config) (processor.Flow, error) {
+	f, err := flow.Open(ctx, brokers, d.setup.Flow)
 	if err == nil {
 		f.Client.Close()
-		return f.Input, nil
+		return f.Record, nil
 	} else if !errors.Is(err, flow.ErrNoFlow) {
-		return "", err
+		return processor.Flow{}, err
 	}
-	d.setup.Kafka = cluster
-	record, err := processor.Init(ctx, d.setup)
-	return record.Input, err
+	d.setup.Kafka = brokers
+	return processor.Init(ctx, d.setup)
 }
 
 func (d *dev) welcome(url, brokers, dir string) {
@@ -129,7 +129,7 @@ func (d *dev) welcome(url, brokers, dir string) {
 	if url != "http://"+api.DefaultServer {
 		toServer = " --server " + url
 	}
-	if brokers != kafka.DefaultBroker {
+	if brokers != cluster.DefaultBroker {
 		toBroker = " --brokers " + brokers
 	}
 	if d.setup.Flow != string(flow.Default) {
@@ -147,7 +147,7 @@ func (d *dev) welcome(url, brokers, dir string) {
 
 // showTraffic prints the outcome counters now and then.
 func showTraffic(ctx context.Context, metrics prometheus.Gatherer, name flow.Name) {
-	for wait := time.Second; kafka.Sleep(ctx, wait); wait = 5 * time.Second {
+	for wait := time.Second; clock.Sleep(ctx, wait); wait = 5 * time.Second {
 		families, _ := metrics.Gather() // what could not be gathered is only not shown
 		for _, family := range families {
 			if family.GetName() != name.Metrics()+"_consumer_events_total" {

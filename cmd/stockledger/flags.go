@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/internal/flow"
@@ -54,7 +55,7 @@ type kafkaFlags struct {
 func (k *kafkaFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringSliceVar(&k.brokers, "brokers", []string{kafka.DefaultBroker}, "bootstrap `addresses`, separated by commas")
+	flags.StringSliceVar(&k.brokers, "brokers", []string{cluster.DefaultBroker}, "bootstrap `addresses`, separated by commas")
 	addFlowFlag(flags, &k.flow)
 	flags.BoolVar(&k.tls.Enable, "tls", false, "connect to Kafka with TLS; any --tls-* flag implies it")
 	flags.StringVar(&k.tls.CA, "tls-ca", "", "PEM `file` of the authorities to trust, instead of the system's")
@@ -74,7 +75,7 @@ func addFlowFlag(flags *pflag.FlagSet, name *string) {
 	flags.StringVar(name, "flow", string(flow.Default), "`name` of the flow, its consumer group, topics and metrics")
 }
 
-func (k *kafkaFlags) config() (c kafka.Config, err error) {
+func (k *kafkaFlags) config() (c cluster.Config, err error) {
 	c.Brokers = k.brokers
 	name, err := flow.ParseName(k.flow)
 	if k.flow = string(name); err != nil {

@@ -7,23 +7,24 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/provision"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/processor"
 )
 
 type initialize struct {
-	cluster   kafkaFlags
-	setup     processor.Setup
-	opening   string
-	stockFile stockFileFlags
-	format    format
-	dryRun    bool
-	sample    int64
+	kafkaFlags kafkaFlags
+	setup      processor.Setup
+	opening    string
+	stockFile  stockFileFlags
+	format     format
+	dryRun     bool
+	sample     int64
 }
 
 func initCommand() *cobra.Command {
@@ -48,15 +49,15 @@ func initCommand() *cobra.Command {
 	flags.BoolVar(&in.dryRun, "dry-run", false, "show how the topic's latest records would be read; create nothing")
 	flags.Int64Var(&in.sample, "sample", 10_000, "how many `records` of each partition a dry run reads")
 	in.format.addJSON(cmd)
-	in.cluster.add(cmd)
+	in.kafkaFlags.add(cmd)
 	return cmd
 }
 
 func (in *initialize) run(ctx context.Context, _ []string) (err error) {
-	if in.setup.Kafka, err = in.cluster.config(); err != nil {
+	if in.setup.Kafka, err = in.kafkaFlags.config(); err != nil {
 		return err
 	}
-	in.setup.Flow = in.cluster.flow
+	in.setup.Flow = in.kafkaFlags.flow
 	decoder, err := codec.NewDecoder(in.setup.Mapping)
 	if err == nil && (in.setup.Partitions < 1 || in.sample < 1) {
 		err = errors.New("--partitions and --sample are at least 1")
@@ -114,7 +115,7 @@ func (in *initialize) preview(ctx context.Context, decoder *codec.Decoder) error
 			return err
 		}
 	}
-	client, err := in.setup.Kafka.Connect(ctx)
+	client, err := kafka.Connect(ctx, in.setup.Kafka)
 	if err != nil {
 		return err
 	}
@@ -125,13 +126,13 @@ func (in *initialize) preview(ctx context.Context, decoder *codec.Decoder) error
 	} else if err != nil {
 		return err
 	}
-	if p.StartOffsets, err = flow.StartOffsets(ctx, client, p.Topic, in.setup.Start, p.OpeningKeys > 0); err != nil {
+	if p.StartOffsets, err = provision.StartOffsets(ctx, client, p.Topic, in.setup.Start, p.OpeningKeys > 0); err != nil {
 		return err
 	}
 	f := &flow.Flow{Decoder: decoder}
 	for _, span := range spans {
 		span.From = max(span.From, span.To-in.sample)
-		err := client.Each(ctx, span, func(r *kgo.Record) error {
+		err := client.Each(ctx, span, func(r *kafka.Record) error {
 			p.read(f, r)
 			return nil
 		})
@@ -145,10 +146,10 @@ func (in *initialize) preview(ctx context.Context, decoder *codec.Decoder) error
 	return p.print()
 }
 
-func (p *preview) read(f *flow.Flow, r *kgo.Record) {
+func (p *preview) read(f *flow.Flow, r *kafka.Record) {
 	p.Records++
 	where := func() string { return fmt.Sprintf("partition %d offset %d", r.Partition, r.Offset) }
-	event, fault := f.Decode(r)
+	event, fault := intake.Decode(f, r)
 	if fault != nil {
 		if p.Rejected[fault.Reason]++; len(p.Rejections) < maxExamples {
 			p.Rejections = append(p.Rejections, fmt.Sprintf("%s: %s: %s, in %.200q", where(), fault.Reason, fault.Detail, r.Value))

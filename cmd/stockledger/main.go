@@ -48,7 +48,7 @@ func main() {
 		e = &exit{exitUsage, err}
 	}
 	if e.err != nil {
-		fmt.Fprintln(os.Stderr, "stockledger:", safeLines(e.err.Error()))
+		fmt.Fprintln(os.Stderr, "stockledger:", safeLines(withFlagNames(e.err.Error())))
 	}
 	if e.status == exitUsage {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())

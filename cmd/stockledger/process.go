@@ -13,9 +13,9 @@ import (
 
 func processCommand() *cobra.Command {
 	var (
-		cluster kafkaFlags
-		flags   daemonFlags
-		config  processor.Config
+		kafkaFlags kafkaFlags
+		flags      daemonFlags
+		config     processor.Config
 	)
 	cmd := &cobra.Command{
 		Use:   "process",
@@ -24,7 +24,7 @@ func processCommand() *cobra.Command {
   stockledger process --standby --dedupe-retention 720h`,
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) (err error) {
-			if config.Kafka, err = cluster.config(); err != nil {
+			if config.Kafka, err = kafkaFlags.config(); err != nil {
 				return err
 			}
 			run, err := flags.start()
@@ -32,7 +32,7 @@ func processCommand() *cobra.Command {
 				return err
 			}
 			defer run.stop()
-			config.Flow, config.DataDir = cluster.flow, filepath.Join(flags.dataDir, "process", cluster.flow)
+			config.Flow, config.DataDir = kafkaFlags.flow, filepath.Join(flags.dataDir, "process", kafkaFlags.flow)
 			config.Memory, config.Logger, config.Registerer = run.memory, run.log, run.registry
 			p, err := processor.New(config)
 			if err != nil {
@@ -54,6 +54,6 @@ func processCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&config.DedupeRetention, "dedupe-retention", 0, "forget ids older than this, and reject events as old (default: never)")
 	cmd.Flags().StringVar(&config.Name, "name", "", "name to show in status (default HOST-PID)")
 	flags.add(cmd, "127.0.0.1:8081", "info")
-	cluster.add(cmd)
+	kafkaFlags.add(cmd)
 	return cmd
 }

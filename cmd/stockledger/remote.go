@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -87,7 +88,7 @@ func ask[T any](ctx context.Context, r *remote, query url.Values, segments ...st
 		if status(err) == http.StatusBadRequest || status(err) == http.StatusUnprocessableEntity {
 			return answer, usage(err)
 		}
-		if status(err) != http.StatusServiceUnavailable || time.Since(began) > catchUpWait || !kafka.Sleep(ctx, 200*time.Millisecond) {
+		if status(err) != http.StatusServiceUnavailable || time.Since(began) > catchUpWait || !clock.Sleep(ctx, 200*time.Millisecond) {
 			return answer, err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 type replayFlags struct {
-	cluster     kafkaFlags
+	kafkaFlags  kafkaFlags
 	credentials credentials
 	format      format
 	config      replay.Config
@@ -53,12 +53,12 @@ repaired, 4 a reconciliation check failed.`,
 	flags.DurationVar(&r.config.Wait, "timeout", replay.DefaultWait, "how long a view has to catch up, and a processor to take a repair")
 	r.format.addJSON(cmd)
 	r.credentials.add(cmd)
-	r.cluster.add(cmd)
+	r.kafkaFlags.add(cmd)
 	return cmd
 }
 
 func (r *replayFlags) run(ctx context.Context, _ []string) (err error) {
-	if r.config.Kafka, err = r.cluster.config(); err != nil {
+	if r.config.Kafka, err = r.kafkaFlags.config(); err != nil {
 		return err
 	}
 	var errFrom, errTo error
@@ -77,7 +77,7 @@ func (r *replayFlags) run(ctx context.Context, _ []string) (err error) {
 	limitMemory(store.DefaultMemory)
 	bar := newBar(1, "starting")
 	var drawing sync.Mutex
-	r.config.Flow = r.cluster.flow
+	r.config.Flow = r.kafkaFlags.flow
 	r.config.OpenView = func(url string) (replay.View, error) { return replay.RemoteView(url, token, trust) }
 	r.config.OnProgress = func(p replay.Progress) {
 		drawing.Lock()

@@ -11,10 +11,10 @@ import (
 
 func rewindCommand() *cobra.Command {
 	var (
-		cluster kafkaFlags
-		output  format
-		rewind  processor.Rewind
-		to      string
+		kafkaFlags kafkaFlags
+		output     format
+		rewind     processor.Rewind
+		to         string
 	)
 	cmd := &cobra.Command{
 		Use:   "rewind",
@@ -24,13 +24,13 @@ func rewindCommand() *cobra.Command {
   stockledger rewind --to-earliest --execute`,
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) (err error) {
-			if rewind.Kafka, err = cluster.config(); err != nil {
+			if rewind.Kafka, err = kafkaFlags.config(); err != nil {
 				return err
 			}
 			if rewind.To, err = api.Since(to); err != nil {
 				return usage(err)
 			}
-			rewind.Flow = cluster.flow
+			rewind.Flow = kafkaFlags.flow
 			moves, err := rewind.Run(ctx)
 			if err != nil {
 				return err
@@ -61,6 +61,6 @@ func rewindCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("to-earliest", "to-datetime", "to-offset")
 	flags.BoolVar(&rewind.Execute, "execute", false, "move the offsets")
 	output.addJSON(cmd)
-	cluster.add(cmd)
+	kafkaFlags.add(cmd)
 	return cmd
 }

@@ -11,10 +11,13 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -24,7 +27,7 @@ const (
 )
 
 type send struct {
-	cluster               kafkaFlags
+	kafkaFlags            kafkaFlags
 	mapping               codec.Mapping
 	spelling              files.Spelling
 	format                format
@@ -70,12 +73,12 @@ func sendCommand() *cobra.Command {
 	flags.BoolVar(&s.skipBad, "skip-bad-rows", false, "send the good rows even if some are bad")
 	flags.StringVar(&s.topic, "input-topic", "", "`topic` to write, if the flow does not exist yet (default FLOW.events.v1)")
 	s.format.addJSON(cmd)
-	s.cluster.add(cmd)
+	s.kafkaFlags.add(cmd)
 	return cmd
 }
 
 func (s *send) run(ctx context.Context, names []string) error {
-	config, err := s.cluster.config()
+	config, err := s.kafkaFlags.config()
 	if err != nil {
 		return err
 	}
@@ -148,8 +151,8 @@ func (s *send) check(ctx context.Context) error {
 	})
 }
 
-func (s *send) produce(ctx context.Context, config kafka.Config) error {
-	client, err := config.Connect(ctx)
+func (s *send) produce(ctx context.Context, config cluster.Config) error {
+	client, err := kafka.Connect(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -158,7 +161,7 @@ func (s *send) produce(ctx context.Context, config kafka.Config) error {
 	if err != nil {
 		return err
 	}
-	sender, err := flow.NewSender(config, f.Input, f.Partitions)
+	sender, err := intake.NewSender(config, f.Input, f.Partitions)
 	if err != nil {
 		return err
 	}
@@ -193,7 +196,7 @@ func (s *send) produce(ctx context.Context, config kafka.Config) error {
 
 // target returns the flow or, before there is one, just its topic.
 func (s *send) target(ctx context.Context, client *kafka.Client) (*flow.Flow, error) {
-	name := flow.Name(s.cluster.flow)
+	name := flow.Name(s.kafkaFlags.flow)
 	f, err := flow.Load(ctx, client, name)
 	if err == nil && cmp.Or(s.topic, f.Input) != f.Input {
 		err = fmt.Errorf("flow %s reads %s, not %s", name, f.Input, s.topic)
@@ -212,7 +215,7 @@ func (s *send) await(ctx context.Context, f *flow.Flow) error {
 	bar := newBar(s.report.Sent, "processing")
 	defer bar.Close()
 	last, moved := int64(0), time.Now()
-	err := f.Await(ctx, func(left int64) {
+	err := progress.Await(ctx, f, func(left int64) {
 		if _ = bar.Set64(max(0, s.report.Sent-left-1)); left != last {
 			last, moved = left, time.Now()
 		} else if time.Since(moved) > 15*time.Second {

@@ -16,9 +16,9 @@ import (
 
 func serveCommand() *cobra.Command {
 	var (
-		cluster kafkaFlags
-		flags   daemonFlags
-		every   time.Duration
+		kafkaFlags kafkaFlags
+		flags      daemonFlags
+		every      time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -27,7 +27,7 @@ func serveCommand() *cobra.Command {
   stockledger serve --listen :8080 --read-token-file read.token --write-token-file write.token`,
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
-			config, err := cluster.config()
+			config, err := kafkaFlags.config()
 			if err != nil {
 				return err
 			}
@@ -39,7 +39,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			defer run.stop()
-			s, err := run.newServer(view.Config{Kafka: config, Flow: cluster.flow, DataDir: filepath.Join(flags.dataDir, "serve", cluster.flow), Memory: run.memory}, every)
+			s, err := run.newServer(view.Config{Kafka: config, Flow: kafkaFlags.flow, DataDir: filepath.Join(flags.dataDir, "serve", kafkaFlags.flow), Memory: run.memory}, every)
 			if err != nil {
 				return err
 			}
@@ -53,7 +53,7 @@ func serveCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&every, "replay-every", 0, "run a dry replay this often, so that drift raises an alert")
 	flags.add(cmd, api.DefaultServer, "info")
 	flags.addTokens(cmd)
-	cluster.add(cmd)
+	kafkaFlags.add(cmd)
 	return cmd
 }
 

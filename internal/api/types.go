@@ -4,7 +4,8 @@ package api
 import (
 	"time"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -48,13 +49,6 @@ type BatchAnswer struct {
 	Freshness Freshness      `json:"freshness"`
 }
 
-// PartitionPage is part of one partition of a view.
-type PartitionPage struct {
-	FlowID     string         `json:"flowId"`
-	Items      []ledger.Stock `json:"items"`
-	NextCursor string         `json:"nextCursor,omitempty"`
-}
-
 // Status is a flow's owners, lag and health.
 type Status struct {
 	Flow       string `json:"flow"`
@@ -67,9 +61,9 @@ type Status struct {
 	Processors []string          `json:"processors"`
 	Partitions []PartitionStatus `json:"partitions"`
 	Lag        int64             `json:"lag"`
-	Traffic    flow.Traffic      `json:"traffic"`
+	Traffic    traffic.Note      `json:"traffic"`
 	LastReplay *ReplaySummary    `json:"lastReplay,omitempty"`
-	LostInput  []flow.Loss       `json:"lostInput"`
+	LostInput  []evidence.Loss   `json:"lostInput"`
 	ViewReady  bool              `json:"viewReady"`
 	ViewBehind int64             `json:"viewBehind"`
 	Freshness  Freshness         `json:"freshness"`

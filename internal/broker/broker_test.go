@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -17,11 +18,12 @@ func start(t *testing.T, dir string) (*kafka.Client, *kgo.Client) {
 	b, err := Start(t.Context(), dir, "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, b.Close()) })
-	client, err := kafka.Config{Brokers: []string{b.Address()}}.Connect(t.Context())
+	client, err := kafka.Connect(t.Context(), cluster.Config{Brokers: []string{b.Address()}})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
-	_, _ = client.Admin.CreateTopic(t.Context(), 2, 1, nil, "t") // it may exist
-	producer, err := client.Config.NewClient(kgo.TransactionalID("owner"), kgo.DefaultProduceTopic("t"),
+	_, err = client.EnsureTopic(t.Context(), "t", 2, nil)
+	require.NoError(t, err)
+	producer, err := kafka.NewFranzClient(client.Config, kgo.TransactionalID("owner"), kgo.DefaultProduceTopic("t"),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	require.NoError(t, err)
 	t.Cleanup(producer.Close)
@@ -37,7 +39,7 @@ func write(t *testing.T, producer *kgo.Client, key string, size int) {
 }
 
 func committed(t *testing.T, client *kafka.Client) (keys string) {
-	require.NoError(t, client.ReadAll(t.Context(), "t", kafka.End, func(r *kgo.Record) error {
+	require.NoError(t, client.ReadAll(t.Context(), "t", kafka.End, func(r *kafka.Record) error {
 		keys += string(r.Key)
 		return nil
 	}))

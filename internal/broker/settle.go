@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -23,12 +24,12 @@ import (
 //
 // It runs on a private port, and can itself be killed and run again.
 func settle(ctx context.Context, dir string) error {
-	cluster, err := open(dir, "127.0.0.1:0")
+	private, err := open(dir, "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	err = writeMissingMarkers(ctx, kafka.Config{Brokers: cluster.ListenAddrs()})
-	cluster.Close()
+	err = writeMissingMarkers(ctx, cluster.Config{Brokers: private.ListenAddrs()})
+	private.Close()
 	if err != nil {
 		return err
 	}
@@ -54,8 +55,8 @@ type place struct {
 	producer  int64
 }
 
-func writeMissingMarkers(ctx context.Context, config kafka.Config) error {
-	cl, err := config.NewClient(kgo.KeepControlRecords(), kgo.FetchMaxBytes(4<<20))
+func writeMissingMarkers(ctx context.Context, config cluster.Config) error {
+	cl, err := kafka.NewFranzClient(config, kgo.KeepControlRecords(), kgo.FetchMaxBytes(4<<20))
 	if err != nil {
 		return err
 	}

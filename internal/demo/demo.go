@@ -8,9 +8,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -38,28 +38,32 @@ type shop struct {
 }
 
 // Run produces a day of past trade and then live traffic, until ctx ends.
-func Run(ctx context.Context, config kafka.Config, topic string) error {
-	client, err := config.NewClient(kgo.DefaultProduceTopic(topic))
+func Run(ctx context.Context, config cluster.Config, topic string, partitions int32) error {
+	client, err := kafka.NewProducer(config)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	s := &shop{run: time.Now().Unix(), stock: map[string]int64{}}
-	var records []*kgo.Record
+	var records []kafka.Record
 	for at := time.Now().Add(-24 * time.Hour); at.Before(time.Now()); at = at.Add(40 * time.Second) {
 		records = append(records, s.next(at))
 	}
 	for {
-		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil && ctx.Err() == nil {
+		for i := range records {
+			records[i].Topic = topic
+			records[i].Partition = ledger.Owner(records[i].Key, partitions)
+		}
+		if err := client.Start(ctx, records)(); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("produce demo events: %w", err)
 		}
-		if records = []*kgo.Record{s.next(time.Now())}; !kafka.Sleep(ctx, rand.N(200*time.Millisecond)) {
+		if records = []kafka.Record{s.next(time.Now())}; !clock.Sleep(ctx, rand.N(200*time.Millisecond)) {
 			return nil
 		}
 	}
 }
 
-func (s *shop) next(at time.Time) *kgo.Record {
+func (s *shop) next(at time.Time) kafka.Record {
 	s.count++
 	seller := catalogue[rand.N(len(catalogue))]
 	e := ledger.Event{
@@ -75,7 +79,7 @@ func (s *shop) next(at time.Time) *kgo.Record {
 		e.DeltaQuantity *= 10
 		return record(e)
 	case dice < 12:
-		return &kgo.Record{Value: fmt.Appendf(nil, `{"eventId":%q,"sellerId":%q,"sku":%q,"deltaQuantity":"two"}`, e.EventID, e.SellerID, e.SKU)}
+		return kafka.Record{Value: fmt.Appendf(nil, `{"eventId":%q,"sellerId":%q,"sku":%q,"deltaQuantity":"two"}`, e.EventID, e.SellerID, e.SKU)}
 	case stock < 12 && dice < 45:
 		e.DeltaQuantity, e.MinQuantity, e.Reference = 24*(2+rand.Int64N(4)), nil, "delivery"
 	}
@@ -85,6 +89,6 @@ func (s *shop) next(at time.Time) *kgo.Record {
 	return record(e)
 }
 
-func record(e ledger.Event) *kgo.Record {
-	return &kgo.Record{Key: []byte(e.Key()), Value: codec.AppendEvent(nil, &e)}
+func record(e ledger.Event) kafka.Record {
+	return kafka.Record{Key: []byte(e.Key()), Value: codec.AppendEvent(nil, &e)}
 }

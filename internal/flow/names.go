@@ -4,7 +4,6 @@ package flow
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -48,24 +47,11 @@ func (n Name) Stock() string { return string(n) + ".stock.v1" }
 // Rejected holds rejections.
 func (n Name) Rejected() string { return string(n) + ".rejected.v1" }
 
-// Evidence holds replay evidence and lost ranges.
+// Evidence holds replay evidence, lost ranges and records that were set aside.
 func (n Name) Evidence() string { return string(n) + ".evidence.v1" }
+
+// TransactionalID is the id of a partition's one writer.
+func (n Name) TransactionalID(partition int32) string { return fmt.Sprintf("%s-%d", n, partition) }
 
 // Metrics is the prefix of the flow's metric names.
 func (n Name) Metrics() string { return strings.ReplaceAll(string(n), "-", "_") }
-
-// A Refusal is a reason not to run that only an operator can remove.
-type Refusal struct{ Cause, WayOut string }
-
-func (r *Refusal) Error() string { return r.Cause + ". " + r.WayOut }
-
-// Refuse returns a Refusal with a formatted cause.
-func Refuse(wayOut, cause string, args ...any) error {
-	return &Refusal{fmt.Sprintf(cause, args...), wayOut}
-}
-
-// Refused reports whether err is a Refusal.
-func Refused(err error) bool {
-	_, ok := errors.AsType[*Refusal](err)
-	return ok
-}

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -73,14 +73,14 @@ const (
 // Load reads a flow's record.
 func Load(ctx context.Context, cl *kafka.Client, name Name) (*Flow, error) {
 	f := &Flow{Client: cl}
-	err := cl.ReadAll(ctx, name.FlowTopic(), kafka.Stable, func(r *kgo.Record) error {
+	err := cl.ReadAll(ctx, name.FlowTopic(), kafka.Stable, func(r *kafka.Record) error {
 		f.Opened = f.Opened || string(r.Key) == openedKey
 		if f.ID != "" || !strings.HasPrefix(string(r.Key), recordKey) {
 			return nil
 		}
 		err := json.Unmarshal(r.Value, &f.Record)
 		if err != nil || f.V != ledger.Version || f.ID == "" || f.Partitions < 1 || f.Name != name {
-			return Refuse("Upgrade stockledger, or use another --flow", "%s holds a flow record that this release cannot read", name.FlowTopic())
+			return refusal.New("Upgrade stockledger, or use another --flow", "%s holds a flow record that this release cannot read", name.FlowTopic())
 		}
 		return nil
 	})
@@ -92,18 +92,18 @@ func Load(ctx context.Context, cl *kafka.Client, name Name) (*Flow, error) {
 	}
 	f.Opened = f.Opened || f.Opening == Opening{}
 	if f.Decoder, err = codec.NewDecoder(f.Mapping); err != nil {
-		return nil, Refuse("Upgrade stockledger", "the flow record's way of decoding is not understood: %v", err)
+		return nil, refusal.New("Upgrade stockledger", "the flow record's way of decoding is not understood: %v", err)
 	}
 	return f, nil
 }
 
 // Open connects to a cluster and loads a flow. The caller closes its Client.
-func Open(ctx context.Context, config kafka.Config, name string) (*Flow, error) {
+func Open(ctx context.Context, config cluster.Config, name string) (*Flow, error) {
 	parsed, err := ParseName(name)
 	if err != nil {
 		return nil, err
 	}
-	cl, err := config.Connect(ctx)
+	cl, err := kafka.Connect(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -114,10 +114,16 @@ func Open(ctx context.Context, config kafka.Config, name string) (*Flow, error) 
 	return f, err
 }
 
+// Proposal is the record that makes the flow, unless another came first.
+func (f *Flow) Proposal() (kafka.Record, error) {
+	value, err := json.Marshal(f.Record)
+	return kafka.Record{Topic: f.Name.FlowTopic(), Key: []byte(recordKey + f.ID), Value: value}, err
+}
+
 // OpenedRecord says that the opening stock is complete. It belongs in the
 // transaction that writes that stock.
-func (f *Flow) OpenedRecord() *kgo.Record {
-	return &kgo.Record{Topic: f.Name.FlowTopic(), Key: []byte(openedKey), Value: []byte(`{"v":1}`)}
+func (f *Flow) OpenedRecord() kafka.Record {
+	return kafka.Record{Topic: f.Name.FlowTopic(), Key: []byte(openedKey), Value: []byte(`{"v":1}`)}
 }
 
 type horizon struct {
@@ -128,22 +134,22 @@ type horizon struct {
 
 // HorizonRecord raises a partition's dedupe horizon. It belongs in the owner's
 // transaction, so that a fenced owner cannot lower it.
-func (f *Flow) HorizonRecord(partition int32, millis int64) kgo.Record {
+func (f *Flow) HorizonRecord(partition int32, millis int64) kafka.Record {
 	value, _ := json.Marshal(horizon{ledger.Version, partition, time.UnixMilli(millis).UTC()})
-	return kgo.Record{Topic: f.Name.FlowTopic(), Key: []byte(horizonKey + strconv.Itoa(int(partition))), Value: value}
+	return kafka.Record{Topic: f.Name.FlowTopic(), Key: []byte(horizonKey + strconv.Itoa(int(partition))), Value: value}
 }
 
 // Horizons returns each partition's dedupe horizon in Unix milliseconds, or
 // zero where no id was ever forgotten.
 func (f *Flow) Horizons(ctx context.Context) (map[int32]int64, error) {
 	horizons := map[int32]int64{}
-	err := f.Client.ReadAll(ctx, f.Name.FlowTopic(), kafka.End, func(r *kgo.Record) error {
+	err := f.Client.ReadAll(ctx, f.Name.FlowTopic(), kafka.End, func(r *kafka.Record) error {
 		if !strings.HasPrefix(string(r.Key), horizonKey) {
 			return nil
 		}
 		var h horizon
 		if err := json.Unmarshal(r.Value, &h); err != nil || h.V != ledger.Version {
-			return Refuse("Upgrade stockledger", "%s holds a horizon that this release cannot read", f.Name.FlowTopic())
+			return refusal.New("Upgrade stockledger", "%s holds a horizon that this release cannot read", f.Name.FlowTopic())
 		}
 		horizons[h.Partition] = max(horizons[h.Partition], h.Horizon.UnixMilli())
 		return nil
@@ -151,5 +157,5 @@ func (f *Flow) Horizons(ctx context.Context) (map[int32]int64, error) {
 	return horizons, err
 }
 
-// topicID writes an id as Kafka's own tools do.
-func topicID(t kafka.Topic) string { return base64.RawURLEncoding.EncodeToString(t.ID[:]) }
+// TopicID writes an id as Kafka's own tools do.
+func TopicID(t kafka.Topic) string { return base64.RawURLEncoding.EncodeToString(t.ID[:]) }

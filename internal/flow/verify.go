@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,20 +8,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
+	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 )
 
 // VerifyEvery is how often a running process checks its flow again.
 const VerifyEvery = 5 * time.Second
 
-// RebuildHistory is the way out when the changelog has lost records.
-const RebuildHistory = "Keep every data folder, and follow docs/runbook.md#history-damaged"
-
-const newFlow = "Follow docs/runbook.md#move-to-a-new-flow"
-
-// Verify returns a Refusal if the cluster disagrees with the flow record, or if
+// Verify returns a refusal if the cluster disagrees with the flow record, or if
 // a topic can lose, or has lost, what the flow needs.
 func (f *Flow) Verify(ctx context.Context) error {
 	if err := f.VerifyTopics(ctx); err != nil {
@@ -34,7 +28,8 @@ func (f *Flow) Verify(ctx context.Context) error {
 	starts, err := f.Client.Offsets(ctx, f.Name.Table(), f.Partitions, kafka.Start)
 	for p, start := range starts {
 		if start > 0 {
-			return Refuse(RebuildHistory, "the changelog %s has lost its first %d records in partition %d", f.Name.Table(), start, p)
+			return refusal.New(refusal.HistoryDamaged,
+				"the changelog %s has lost its first %d records in partition %d", f.Name.Table(), start, p)
 		}
 	}
 	return err
@@ -49,15 +44,17 @@ func (f *Flow) VerifyTopics(ctx context.Context) error {
 	if err := f.VerifyInput(ctx); err != nil {
 		return err
 	}
-	for _, want := range f.topics() {
-		got, err := f.describe(ctx, want.name)
+	for _, want := range f.Topics() {
+		got, err := f.describe(ctx, want.Name)
 		switch {
 		case kafka.Missing(err):
-			return Refuse("Follow docs/runbook.md#a-topic-is-missing", "the topic %s of flow %s does not exist", want.name, f.Name)
+			return refusal.New("Follow docs/runbook.md#a-topic-is-missing",
+				"the topic %s of flow %s does not exist", want.Name, f.Name)
 		case err != nil:
 			return err
-		case got.Partitions != want.partitions:
-			return Refuse(newFlow, "%s has %d partitions, and flow %s needs %d", want.name, got.Partitions, f.Name, want.partitions)
+		case got.Partitions != want.Partitions:
+			return refusal.New(refusal.NewFlow,
+				"%s has %d partitions, and flow %s needs %d", want.Name, got.Partitions, f.Name, want.Partitions)
 		}
 	}
 	return nil
@@ -65,18 +62,18 @@ func (f *Flow) VerifyTopics(ctx context.Context) error {
 
 // VerifyTable refuses a changelog that is not the flow's own.
 func (f *Flow) VerifyTable(ctx context.Context) error {
-	return f.verifyID(ctx, "changelog", f.Name.Table(), f.TableID, RebuildHistory)
+	return f.verifyID(ctx, "changelog", f.Name.Table(), f.TableID, refusal.HistoryDamaged)
 }
 
 // VerifyInput refuses an input topic that is not the flow's own.
 func (f *Flow) VerifyInput(ctx context.Context) error {
-	return f.verifyID(ctx, "input topic", f.Input, f.InputID, newFlow)
+	return f.verifyID(ctx, "input topic", f.Input, f.InputID, refusal.NewFlow)
 }
 
 func (f *Flow) verifyID(ctx context.Context, role, topic, id, wayOut string) error {
 	got, err := f.describe(ctx, topic)
-	if kafka.Missing(err) || err == nil && topicID(got) != id {
-		return Refuse(wayOut, "the %s %s was deleted or recreated after flow %s was made", role, topic, f.Name)
+	if kafka.Missing(err) || err == nil && TopicID(got) != id {
+		return refusal.New(wayOut, "the %s %s was deleted or recreated after flow %s was made", role, topic, f.Name)
 	}
 	return err
 }
@@ -89,37 +86,36 @@ func (f *Flow) describe(ctx context.Context, topic string) (kafka.Topic, error) 
 		if !kafka.Missing(err) || tries == 8 {
 			return t, err
 		}
-		if !kafka.Sleep(ctx, 250*time.Millisecond) {
+		if !clock.Sleep(ctx, 250*time.Millisecond) {
 			return t, ctx.Err()
 		}
 	}
 }
 
 func (f *Flow) verifySettings(ctx context.Context) error {
-	wanted := map[string]map[string]string{f.Input: {"cleanup.policy": "delete"}}
-	for _, t := range f.topics() {
-		wanted[t.name] = t.settings
+	wanted := map[string]kafka.Settings{f.Input: InputSettings}
+	for _, t := range f.Topics() {
+		wanted[t.Name] = t.Settings
 	}
-	var described kadm.ResourceConfigs
-	err := kafka.Retry(ctx, func() (err error) {
-		described, err = f.Client.Admin.DescribeTopicConfigs(ctx, slices.Sorted(maps.Keys(wanted))...)
-		for _, topic := range described {
-			err = cmp.Or(err, topic.Err)
-		}
-		return err
-	})
+	topics := slices.Sorted(maps.Keys(wanted))
+	actual, err := f.Client.Settings(ctx, topics...)
 	if err != nil {
 		return fmt.Errorf("read the settings of flow %s's topics: %w", f.Name, err)
 	}
-	for _, topic := range described {
-		for _, setting := range topic.Configs {
-			want, matters := wanted[topic.Name][setting.Key]
-			if got := strings.ToLower(setting.MaybeValue()); matters && got != want {
-				return Refuse(
-					fmt.Sprintf("Fix it with: kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s=%s", topic.Name, setting.Key, want),
-					"%s has %s=%s, so it can lose records that flow %s needs", topic.Name, setting.Key, got, f.Name)
+	for _, topic := range topics {
+		for _, setting := range slices.Sorted(maps.Keys(wanted[topic])) {
+			want := wanted[topic][setting]
+			got, reported := actual[topic][setting]
+			if reported && !strings.EqualFold(got, want) {
+				return f.unsafeSetting(topic, setting, got, want)
 			}
 		}
 	}
 	return nil
+}
+
+func (f *Flow) unsafeSetting(topic, setting, got, want string) error {
+	const fix = "Fix it with: kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s=%s"
+	return refusal.New(fmt.Sprintf(fix, topic, setting, want),
+		"%s has %s=%s, so it can lose records that flow %s needs", topic, setting, got, f.Name)
 }

@@ -65,7 +65,7 @@ func (t *Table) follow(n int32, offset int64) (err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.follower == nil {
-		if t.follower, err = t.Client.Config.NewFollower(); err != nil {
+		if t.follower, err = kafka.NewFollower(t.Client.Config); err != nil {
 			return err
 		}
 		t.running.Go(func() {

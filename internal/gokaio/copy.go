@@ -7,8 +7,8 @@ import (
 	"github.com/lovoo/goka/storage"
 
 	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -52,7 +52,7 @@ func CheckBehind(ctx context.Context, cl *kafka.Client, topic string, positions 
 	}
 	for p, position := range positions {
 		if position > ends[p] {
-			return flow.Refuse(flow.RebuildHistory, "the local copy of %s partition %d has reached offset %d, but Kafka's ends at %d", topic, p, position, ends[p])
+			return refusal.New(refusal.HistoryDamaged, "the local copy of %s partition %d has reached offset %d, but Kafka's ends at %d", topic, p, position, ends[p])
 		}
 	}
 	return nil

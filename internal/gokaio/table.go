@@ -15,8 +15,8 @@ import (
 	"github.com/lovoo/goka"
 	"github.com/lovoo/goka/storage"
 
-	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
@@ -99,7 +99,7 @@ func (t *Table) update(ctx goka.UpdateContext, _ storage.Storage, _ string, _ []
 	f := p.feed.Load()
 	err := p.Apply(f.chunk)
 	if bad, ok := errors.AsType[*store.Unreadable](err); ok {
-		err = flow.Refuse("If this release is the latest, follow docs/runbook.md#history-damaged", "cannot read %s partition %d at %v", t.Topic, ctx.Partition(), bad)
+		err = refusal.New("If this release is the latest, follow docs/runbook.md#history-damaged", "cannot read %s partition %d at %v", t.Topic, ctx.Partition(), bad)
 	}
 	if err != nil {
 		t.fail(err)

@@ -3,10 +3,11 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/stockledger/stockledger/cluster"
 )
 
 // A Follower reads committed records from partitions as they arrive. It rides
@@ -14,8 +15,8 @@ import (
 type Follower struct{ kgo *kgo.Client }
 
 // NewFollower returns a follower of no partitions yet.
-func (c Config) NewFollower() (*Follower, error) {
-	cl, err := c.NewClient(
+func NewFollower(config cluster.Config) (*Follower, error) {
+	cl, err := NewFranzClient(config,
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
@@ -44,24 +45,21 @@ func (f *Follower) Run(ctx context.Context, visit func(Chunk) error) error {
 		if errs := fetches.Errors(); len(errs) > 0 {
 			return fmt.Errorf("read %s partition %d: %w", errs[0].Topic, errs[0].Partition, errs[0].Err)
 		}
-		var err error
-		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			if err != nil || len(p.Records) == 0 {
-				return
+		for _, chunk := range chunks(fetches) {
+			if err := visit(chunk); err != nil {
+				return err
 			}
-			next := p.Records[len(p.Records)-1].Offset + 1
-			err = visit(Chunk{p.Topic, p.Partition, slices.DeleteFunc(p.Records, dropMarker), next})
-		})
-		if err != nil {
-			return err
 		}
 	}
 }
 
-func dropMarker(r *kgo.Record) bool {
-	if !r.Attrs.IsControl() {
-		return false
-	}
-	r.Recycle()
-	return true
+func chunks(fetches kgo.Fetches) (all []Chunk) {
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if len(p.Records) == 0 {
+			return
+		}
+		next := p.Records[len(p.Records)-1].Offset + 1
+		all = append(all, Chunk{Topic: p.Topic, Partition: p.Partition, Records: withoutMarkers(p.Records), Next: next})
+	})
+	return all
 }

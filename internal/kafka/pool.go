@@ -26,13 +26,6 @@ func (p *recordPool) PutDecompressBytes(b []byte)   { p.bytes.put(b) }
 func (p *recordPool) GetRecords(n int) []kgo.Record { return p.records.get(n) }
 func (p *recordPool) PutRecords(r []kgo.Record)     { p.records.put(r) }
 
-// Recycle gives back the memory of fetched records, which must not be used again.
-func Recycle(records []*kgo.Record) {
-	for _, r := range records {
-		r.Recycle()
-	}
-}
-
 // A slicePool keeps slices by the power of two that their capacity reaches.
 type slicePool[T byte | kgo.Record] [bits.UintSize]sync.Pool
 

@@ -8,25 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/internal/clock"
 )
-
-// A Span is the offsets From up to, but not including, To in one partition.
-type Span struct {
-	Topic     string `json:"topic"`
-	Partition int32  `json:"partition"`
-	From      int64  `json:"from"`
-	To        int64  `json:"to"`
-}
-
-// A Chunk is committed records from one partition, in order.
-type Chunk struct {
-	Topic     string
-	Partition int32
-	Records   []*kgo.Record
-	// Next is the reader's position after the chunk. It passes transaction
-	// markers and aborted records, which are never in Records.
-	Next int64
-}
 
 const (
 	scanFetchBytes = 512 << 10
@@ -37,52 +21,14 @@ const (
 // Scan passes a span's committed records to visit, a chunk at a time. It waits
 // for a transaction that is open inside the span. The records' memory is used
 // again once visit returns.
-//
-// It fetches by itself because only the fetch position shows that a span which
-// ends in aborted or compacted records has been read.
-func (c *Client) Scan(ctx context.Context, s Span, visit func(Chunk) error) error {
-	var topic Topic
-	progressed := time.Now()
-	for s.From < s.To {
-		var chunk Chunk
-		err := Retry(ctx, func() (err error) {
-			if s.Partition >= topic.Partitions {
-				if topic, err = c.Topic(ctx, s.Topic); err != nil {
-					return err
-				}
-			}
-			if chunk, err = c.fetch(ctx, topic, s); err != nil {
-				topic = Topic{}
-			}
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("read %s partition %d at offset %d: %w", s.Topic, s.Partition, s.From, err)
-		}
-		if chunk.Next <= s.From {
-			if time.Since(progressed) > stallLimit {
-				return fmt.Errorf("read %s partition %d: an open transaction has held it at offset %d for %s", s.Topic, s.Partition, s.From, stallLimit)
-			}
-			Sleep(ctx, 10*time.Millisecond)
-			continue
-		}
-		fetched := chunk.Records
-		for len(chunk.Records) > 0 && chunk.Records[len(chunk.Records)-1].Offset >= s.To {
-			chunk.Records = chunk.Records[:len(chunk.Records)-1]
-		}
-		chunk.Next = min(chunk.Next, s.To)
-		if err := visit(chunk); err != nil {
-			return err
-		}
-		Recycle(fetched)
-		s.From, progressed = chunk.Next, time.Now()
-	}
-	return nil
+func (c *Client) Scan(ctx context.Context, span Span, visit func(Chunk) error) error {
+	s := scanner{client: c, rest: span, committedOnly: true}
+	return s.run(ctx, visit)
 }
 
 // Each is Scan, one record at a time.
-func (c *Client) Each(ctx context.Context, s Span, visit func(*kgo.Record) error) error {
-	return c.Scan(ctx, s, func(chunk Chunk) error {
+func (c *Client) Each(ctx context.Context, span Span, visit func(*Record) error) error {
+	return c.Scan(ctx, span, func(chunk Chunk) error {
 		for _, r := range chunk.Records {
 			if err := visit(r); err != nil {
 				return err
@@ -92,63 +38,162 @@ func (c *Client) Each(ctx context.Context, s Span, visit func(*kgo.Record) error
 	})
 }
 
-// Spans returns all that each of a topic's partitions holds, up to the end mark.
-func (c *Client) Spans(ctx context.Context, topic string, end Mark) ([]Span, error) {
-	t, err := c.Topic(ctx, topic)
+// ReadAll visits every committed record of a topic, up to a bound.
+func (c *Client) ReadAll(ctx context.Context, topic string, end Bound, visit func(*Record) error) error {
+	spans, err := c.Spans(ctx, topic, end)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	starts, err := c.Offsets(ctx, topic, t.Partitions, Start)
-	if err != nil {
-		return nil, err
+	for _, span := range spans {
+		if err := c.Each(ctx, span, visit); err != nil {
+			return err
+		}
 	}
-	ends, err := c.Offsets(ctx, topic, t.Partitions, end)
-	if err != nil {
-		return nil, err
-	}
-	spans := make([]Span, t.Partitions)
-	for p := range t.Partitions {
-		spans[p] = Span{topic, p, starts[p], ends[p]}
-	}
-	return spans, nil
+	return nil
 }
 
-// ReadAll visits every committed record of a topic, up to the end mark.
-func (c *Client) ReadAll(ctx context.Context, topic string, end Mark, visit func(*kgo.Record) error) error {
-	spans, err := c.Spans(ctx, topic, end)
-	for i := 0; err == nil && i < len(spans); i++ {
-		err = c.Each(ctx, spans[i], visit)
+// CountTransactional counts the records in a span that were written in a
+// transaction, whether that is committed, aborted or still open.
+func (c *Client) CountTransactional(ctx context.Context, span Span) (count int, err error) {
+	s := scanner{client: c, rest: span}
+	err = s.run(ctx, func(chunk Chunk) error {
+		for _, r := range chunk.Records {
+			if r.Transactional() {
+				count++
+			}
+		}
+		return nil
+	})
+	return count, err
+}
+
+// A scanner reads one span. It sends its own fetches, because only the fetch
+// position shows that a span which ends in aborted or compacted records has been read.
+type scanner struct {
+	client        *Client
+	rest          Span
+	committedOnly bool
+	// topic names the leader. It is described again after any failure.
+	topic Topic
+}
+
+func (s *scanner) run(ctx context.Context, visit func(Chunk) error) error {
+	lastProgress := time.Now()
+	for s.rest.From < s.rest.To {
+		chunk, err := s.next(ctx)
+		if err != nil {
+			return s.failed(err)
+		}
+		if chunk.Next <= s.rest.From {
+			if time.Since(lastProgress) > stallLimit {
+				return s.failed(fmt.Errorf("an open transaction has held it there for %s", stallLimit))
+			}
+			clock.Sleep(ctx, 10*time.Millisecond)
+			continue
+		}
+		if err := visit(chunk.before(s.rest.To)); err != nil {
+			return err
+		}
+		Recycle(chunk.Records)
+		s.rest.From = chunk.Next
+		lastProgress = time.Now()
 	}
-	return err
+	return nil
+}
+
+func (s *scanner) failed(err error) error {
+	return fmt.Errorf("read %s partition %d at offset %d: %w", s.rest.Topic, s.rest.Partition, s.rest.From, err)
+}
+
+// before returns the part of the chunk below an offset.
+func (c Chunk) before(offset int64) Chunk {
+	for len(c.Records) > 0 && c.Records[len(c.Records)-1].Offset >= offset {
+		c.Records = c.Records[:len(c.Records)-1]
+	}
+	c.Next = min(c.Next, offset)
+	return c
+}
+
+func (s *scanner) next(ctx context.Context) (chunk Chunk, err error) {
+	err = retry(ctx, func() (err error) {
+		if s.rest.Partition >= s.topic.Partitions {
+			s.topic, err = s.client.Topic(ctx, s.rest.Topic)
+			if err != nil {
+				return err
+			}
+		}
+		chunk, err = s.fetch(ctx)
+		if err != nil {
+			s.topic = Topic{}
+		}
+		return err
+	})
+	return chunk, err
 }
 
 var decompressor = kgo.DefaultDecompressor(buffers)
 
-func (c *Client) fetch(ctx context.Context, topic Topic, s Span) (Chunk, error) {
-	if s.Partition >= topic.Partitions {
-		return Chunk{}, kerr.UnknownTopicOrPartition
+func (s *scanner) fetch(ctx context.Context) (Chunk, error) {
+	chunk := Chunk{Topic: s.rest.Topic, Partition: s.rest.Partition, Next: s.rest.From}
+	if chunk.Partition >= s.topic.Partitions {
+		return chunk, kerr.UnknownTopicOrPartition
 	}
-	p := kmsg.NewFetchRequestTopicPartition()
-	p.Partition, p.FetchOffset, p.PartitionMaxBytes = s.Partition, s.From, scanFetchBytes
-	req := kmsg.NewPtrFetchRequest()
-	req.MaxBytes, req.IsolationLevel = scanFetchBytes, 1
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: topic.Name, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{p}}}
+	leader := s.client.kgo.Broker(int(s.topic.leaders[chunk.Partition]))
 	// Scans share connections, and a cancelled request would cut the others' too.
-	resp, err := req.RequestWith(context.WithoutCancel(ctx), c.kgo.Broker(int(topic.leaders[s.Partition])))
-	if err == nil {
-		err = ctx.Err()
-	}
-	if err == nil {
-		err = kerr.ErrorForCode(resp.ErrorCode)
-	}
+	response, err := s.request().RequestWith(context.WithoutCancel(ctx), leader)
 	if err != nil {
-		return Chunk{}, err
+		return chunk, err
 	}
-	if len(resp.Topics) == 0 || len(resp.Topics[0].Partitions) == 0 {
-		return Chunk{Next: s.From}, nil
+	if ctx.Err() != nil {
+		return chunk, ctx.Err()
 	}
-	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-		Offset: s.From, IsolationLevel: kgo.ReadCommitted(), Topic: s.Topic, Partition: s.Partition, Pools: []kgo.Pool{buffers},
-	}, &resp.Topics[0].Partitions[0], decompressor, nil)
-	return Chunk{s.Topic, s.Partition, fetched.Records, next}, fetched.Err
+	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
+		return chunk, err
+	}
+	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
+		return chunk, nil
+	}
+	answer := &response.Topics[0].Partitions[0]
+	options := kgo.ProcessFetchPartitionOpts{
+		Topic: chunk.Topic, Partition: chunk.Partition, Offset: s.rest.From, Pools: []kgo.Pool{buffers},
+	}
+	if s.committedOnly {
+		options.IsolationLevel = kgo.ReadCommitted()
+	}
+	chunk.Compacted = skipsOffsets(answer.RecordBatches, s.rest.From)
+	fetched, next := kgo.ProcessFetchPartition(options, answer, decompressor, nil)
+	chunk.Records = withoutMarkers(fetched.Records)
+	chunk.Next = next
+	return chunk, fetched.Err
+}
+
+func (s *scanner) request() *kmsg.FetchRequest {
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.Partition = s.rest.Partition
+	partition.FetchOffset = s.rest.From
+	partition.PartitionMaxBytes = scanFetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.MaxBytes = scanFetchBytes
+	if s.committedOnly {
+		request.IsolationLevel = 1
+	}
+	request.Topics = []kmsg.FetchRequestTopic{
+		{Topic: s.topic.Name, TopicID: s.topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{partition}},
+	}
+	return request
+}
+
+// skipsOffsets reports whether fetched batches leave out any offset from next on.
+// Markers and aborted records have offsets of their own, so only compaction does.
+func skipsOffsets(batches []byte, next int64) bool {
+	const bytesBeforeLength = 12
+	var batch kmsg.RecordBatch
+	for batch.ReadFrom(batches) == nil && batch.Magic == 2 { // the last batch may be cut short
+		if batch.FirstOffset > next || batch.NumRecords != batch.LastOffsetDelta+1 {
+			return true
+		}
+		next = batch.FirstOffset + int64(batch.NumRecords)
+		batches = batches[bytesBeforeLength+int(batch.Length):]
+	}
+	return false
 }

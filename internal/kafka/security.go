@@ -128,15 +128,20 @@ func (l Login) SASL() (sasl.Mechanism, error) {
 			return oauth.Auth{Token: t}, err
 		}), nil
 	}
-	return nil, fmt.Errorf("unknown SASL mechanism %q: use PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER", l.Mechanism)
+	const known = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+	return nil, fmt.Errorf("unknown SASL mechanism %q: use %s", l.Mechanism, known)
 }
 
 func (l Login) clientCredentials(secret string) func() (string, error) {
-	config := clientcredentials.Config{ClientID: l.Username, ClientSecret: secret, TokenURL: l.TokenURL, Scopes: l.Scopes}
-	source := config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 10 * time.Second}))
+	config := clientcredentials.Config{
+		ClientID: l.Username, ClientSecret: secret, TokenURL: l.TokenURL, Scopes: l.Scopes,
+	}
+	web := &http.Client{Timeout: 10 * time.Second}
+	source := config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, web))
 	return func() (string, error) {
 		token, err := source.Token()
-		if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.Response.StatusCode < http.StatusInternalServerError {
+		refused, answered := errors.AsType[*oauth2.RetrieveError](err)
+		if answered && refused.Response.StatusCode < http.StatusInternalServerError {
 			return "", fmt.Errorf("%w: %s", errToken, refused.Response.Status) // its body may echo the secret
 		}
 		if err != nil {

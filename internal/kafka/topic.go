@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -52,7 +51,9 @@ func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 }
 
 // describe returns what one broker knows of a topic, and of the other brokers.
-func describe(ctx context.Context, broker kmsg.Requestor, name string) (t Topic, brokers []kmsg.MetadataResponseBroker, err error) {
+func describe(
+	ctx context.Context, broker kmsg.Requestor, name string,
+) (t Topic, brokers []kmsg.MetadataResponseBroker, err error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
 	resp, err := req.RequestWith(ctx, broker)
@@ -66,12 +67,10 @@ func describe(ctx context.Context, broker kmsg.Requestor, name string) (t Topic,
 		return t, brokers, fmt.Errorf("describe topic %s: %w", name, err)
 	}
 	found := resp.Topics[0]
-	t = Topic{Name: name, ID: found.TopicID, Partitions: int32(len(found.Partitions)), leaders: make([]int32, len(found.Partitions))}
+	t = Topic{Name: name, ID: found.TopicID, Partitions: int32(len(found.Partitions))}
+	t.leaders = make([]int32, t.Partitions)
 	for _, p := range found.Partitions {
 		t.leaders[p.Partition] = p.Leader
 	}
 	return t, brokers, nil
 }
-
-// Missing reports whether err says that a topic does not exist.
-func Missing(err error) bool { return errors.Is(err, kerr.UnknownTopicOrPartition) }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/api"
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/view"
 )
@@ -39,7 +39,7 @@ type ingest struct {
 	resends *lru.Cache[string, *rate.Limiter]
 
 	mu      sync.Mutex
-	sender  *flow.Sender
+	sender  *intake.Sender
 	decoder *codec.Decoder
 }
 
@@ -68,7 +68,7 @@ func (in *ingest) routes(routes huma.API) {
 	}
 }
 
-func (in *ingest) connect() (*flow.Sender, *codec.Decoder, error) {
+func (in *ingest) connect() (*intake.Sender, *codec.Decoder, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	var err error
@@ -76,7 +76,7 @@ func (in *ingest) connect() (*flow.Sender, *codec.Decoder, error) {
 		err = view.ErrNotReady
 	} else if in.sender == nil {
 		if in.decoder, err = codec.NewDecoder(codec.Mapping{DeriveIDs: f.Mapping.DeriveIDs, Timezone: f.Mapping.Timezone}); err == nil {
-			in.sender, err = flow.NewSender(f.Client.Config, f.Input, f.Partitions)
+			in.sender, err = intake.NewSender(f.Client.Config, f.Input, f.Partitions)
 		}
 	}
 	return in.sender, in.decoder, err

@@ -11,7 +11,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/progress"
 	"github.com/stockledger/stockledger/replay"
 )
 
@@ -21,7 +23,7 @@ const keptLosses = 20
 // from the evidence topic, so it is the same whoever ran them.
 type metrics struct {
 	server    *Server
-	positions flow.PositionGauges
+	positions progress.Gauges
 	// fromEvidence is exported only once the whole topic has been read.
 	always, fromEvidence []prometheus.Collector
 
@@ -36,7 +38,7 @@ type metrics struct {
 	last                *api.ReplaySummary
 	lastKeys            int64
 	lastClean, lastFull time.Time
-	losses              []flow.Loss
+	losses              []evidence.Loss
 }
 
 type finding struct {
@@ -45,7 +47,7 @@ type finding struct {
 }
 
 func newMetrics(s *Server, name flow.Name) *metrics {
-	m := &metrics{server: s, positions: flow.NewPositionGauges(name, "flow"), open: map[string]finding{}}
+	m := &metrics{server: s, positions: progress.NewGauges(name, "flow"), open: map[string]finding{}}
 	opts := func(metric, help string) prometheus.Opts {
 		return prometheus.Opts{Namespace: name.Metrics(), Name: metric, Help: help}
 	}
@@ -105,13 +107,13 @@ func flag(set bool) float64 {
 func (m *metrics) observe(record []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var loss flow.Loss
-	if json.Unmarshal(record, &loss) == nil && loss.Type == flow.TypeLost {
+	var loss evidence.Loss
+	if json.Unmarshal(record, &loss) == nil && loss.Type == evidence.TypeLost {
 		m.lost.Add(float64(max(0, loss.To-loss.From)))
-		m.losses = append([]flow.Loss{loss}, m.losses[:min(len(m.losses), keptLosses-1)]...)
+		m.losses = append([]evidence.Loss{loss}, m.losses[:min(len(m.losses), keptLosses-1)]...)
 	}
 	var e replay.Evidence
-	if json.Unmarshal(record, &e) != nil || e.Type != flow.TypeReplay || !slices.Contains(replay.Verdicts, e.Verdict) {
+	if json.Unmarshal(record, &e) != nil || e.Type != evidence.TypeReplay || !slices.Contains(replay.Verdicts, e.Verdict) {
 		return
 	}
 	m.reports.WithLabelValues(string(e.Verdict)).Inc()
@@ -150,13 +152,13 @@ type record struct {
 	keys, driftRows int64
 	failing         bool
 	clean           time.Time
-	losses          []flow.Loss
+	losses          []evidence.Loss
 }
 
 func (m *metrics) record() record {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := record{last: m.last, keys: m.lastKeys, clean: m.lastClean, losses: append([]flow.Loss{}, m.losses...)}
+	r := record{last: m.last, keys: m.lastKeys, clean: m.lastClean, losses: append([]evidence.Loss{}, m.losses...)}
 	for _, f := range m.open {
 		if f.check.Result == replay.Drifted {
 			r.driftRows += f.check.Count
@@ -196,7 +198,7 @@ func (m *metrics) Collect(ch chan<- prometheus.Metric) {
 	m.positions.Export(ch, f, func(int32) bool { return true })
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if members, err := flow.Members(ctx, f.Client, f.Name); err == nil {
+	if members, err := progress.Members(ctx, f.Client, f.Name); err == nil {
 		ch <- prometheus.MustNewConstMetric(m.processors, prometheus.GaugeValue, float64(len(members)))
 	}
 }

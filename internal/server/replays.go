@@ -15,8 +15,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/internal/api"
-	"github.com/stockledger/stockledger/internal/flow"
-	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
@@ -105,7 +105,7 @@ func (r *replays) start(by string, request replay.Request) (replay.Evidence, <-c
 		return replay.Evidence{}, nil, retryAfter(huma.Error429TooManyRequests(fmt.Sprintf("%d replays are running on this server already", maxRunningReplays)), "10")
 	}
 	run := &replay.Evidence{
-		V: ledger.Version, Type: flow.TypeReplay, ID: replay.NewID(), Flow: string(f.Name), FlowID: f.ID, Request: request, DryRun: !request.Publish,
+		V: ledger.Version, Type: evidence.TypeReplay, ID: replay.NewID(), Flow: string(f.Name), FlowID: f.ID, Request: request, DryRun: !request.Publish,
 		Verdict: replay.Running, RunBy: by + " on " + host, StartedAt: time.Now().UTC(), Progress: &replay.Progress{Step: "starting"},
 	}
 	r.runs = append([]*replay.Evidence{run}, r.runs...)
@@ -189,7 +189,7 @@ func (r *replays) get(ctx context.Context, in *struct {
 	}
 	r.server.freshness(ctx, in.Fresh)
 	record, err := r.server.view.Replay(in.ID)
-	if err == nil && (json.Unmarshal(record, &e) != nil || e.Type != flow.TypeReplay) {
+	if err == nil && (json.Unmarshal(record, &e) != nil || e.Type != evidence.TypeReplay) {
 		err = view.ErrNotFound
 	}
 	return e, err
@@ -202,9 +202,9 @@ func (r *replays) schedule(ctx context.Context) {
 	if every == 0 {
 		return
 	}
-	for !s.Ready() && kafka.Sleep(ctx, 100*time.Millisecond) {
+	for !s.Ready() && clock.Sleep(ctx, 100*time.Millisecond) {
 	}
-	for due := s.metrics.lastFullReplay().Add(every); kafka.Sleep(ctx, time.Until(due)); {
+	for due := s.metrics.lastFullReplay().Add(every); clock.Sleep(ctx, time.Until(due)); {
 		_, done, err := r.start("schedule", replay.Request{})
 		if due = time.Now().Add(every); err == nil {
 			<-done

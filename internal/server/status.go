@@ -8,7 +8,10 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/view"
 )
 
@@ -44,7 +47,7 @@ func (s *Server) status(ctx context.Context, in *Fresh) (api.Status, error) {
 	out.LastReplay, out.LostInput = record.last, record.losses
 	problem(record.failing, "a replay found that the history or the input cannot be trusted; see `stockledger evidence`")
 	problem(record.driftRows > 0, "a replay found %d drifted rows that are not repaired", record.driftRows)
-	problem(slices.ContainsFunc(record.losses, func(l flow.Loss) bool { return time.Since(l.FoundAt) < lossShown }), "input was deleted before it was processed")
+	problem(slices.ContainsFunc(record.losses, func(l evidence.Loss) bool { return time.Since(l.FoundAt) < lossShown }), "input was deleted before it was processed")
 	out.Healthy = len(out.Problems) == 0
 	return out, nil
 }
@@ -52,11 +55,11 @@ func (s *Server) status(ctx context.Context, in *Fresh) (api.Status, error) {
 func describePartitions(ctx context.Context, f *flow.Flow, out *api.Status) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	positions, err := f.AllPositions(ctx)
+	positions, err := progress.All(ctx, f)
 	if err != nil {
 		return err
 	}
-	members, err := flow.Members(ctx, f.Client, f.Name)
+	members, err := progress.Members(ctx, f.Client, f.Name)
 	if err != nil {
 		return err
 	}
@@ -74,7 +77,7 @@ func describePartitions(ctx context.Context, f *flow.Flow, out *api.Status) erro
 			continue
 		}
 		out.Partitions = append(out.Partitions, api.PartitionStatus{Partition: p.Partition, Owner: owners[p.Partition], Offset: p.Next(), Lag: p.Lag()})
-		var note flow.Traffic
+		var note traffic.Note
 		if json.Unmarshal([]byte(p.Note), &note) == nil && time.Since(note.At) < noteLife {
 			out.Traffic.Add(note)
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
 )
@@ -18,7 +17,7 @@ const partitionPage = 20_000
 // ownView is this server's view as a replay sees it, from inside or over HTTP.
 type ownView struct{ *Server }
 
-func (v ownView) Rows(ctx context.Context, q replay.RowsQuery) (page api.PartitionPage, err error) {
+func (v ownView) Rows(ctx context.Context, q replay.RowsQuery) (page replay.RowsPage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, q.Wait)
 	defer cancel()
 	page.Items, page.NextCursor, err = v.view.ListPartition(ctx, q.Partition, q.Offset, view.StockQuery{
@@ -49,10 +48,10 @@ func (s *Server) viewRoutes(routes huma.API) {
 		Prefix   string `query:"prefix"`
 		Cursor   string `query:"cursor"`
 	},
-	) (api.PartitionPage, error) {
+	) (replay.RowsPage, error) {
 		wait, err := waitFor(in.Wait)
 		if err != nil {
-			return api.PartitionPage{}, err
+			return replay.RowsPage{}, err
 		}
 		return ownView{s}.Rows(ctx, replay.RowsQuery{Partition: in.Partition, Offset: in.Offset, Wait: wait, SellerID: in.SellerID, Prefix: in.Prefix, Cursor: in.Cursor})
 	})

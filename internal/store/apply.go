@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -26,7 +24,7 @@ const stride = 64
 func (s *Store) Apply(chunk kafka.Chunk) error {
 	var entries [stride]ledger.Entry
 	var ids [stride]ledger.ID
-	return s.apply(chunk, func(records []*kgo.Record) error {
+	return s.apply(chunk, func(records []*kafka.Record) error {
 		for i, r := range records {
 			e := &entries[i]
 			if err := codec.DecodeEntry(r.Value, e); err != nil {
@@ -39,13 +37,13 @@ func (s *Store) Apply(chunk kafka.Chunk) error {
 		}
 		s.Warm(len(records), func(i int) ([]byte, ledger.ID) { return records[i].Key, ids[i] })
 		return nil
-	}, func(i int, r *kgo.Record) { s.fold(string(r.Key), ids[i], &entries[i]) })
+	}, func(i int, r *kafka.Record) { s.fold(string(r.Key), ids[i], &entries[i]) })
 }
 
 // ApplyStock folds records of the stock topic, where a nil value is a deletion.
 func (s *Store) ApplyStock(chunk kafka.Chunk) error {
 	var levels [stride]ledger.Level
-	return s.apply(chunk, func(records []*kgo.Record) error {
+	return s.apply(chunk, func(records []*kafka.Record) error {
 		for i, r := range records {
 			if levels[i] = (ledger.Level{}); r.Value == nil {
 				continue
@@ -57,10 +55,10 @@ func (s *Store) ApplyStock(chunk kafka.Chunk) error {
 			levels[i] = stock.Level()
 		}
 		return nil
-	}, func(i int, r *kgo.Record) { s.setLevel(string(r.Key), levels[i]) })
+	}, func(i int, r *kafka.Record) { s.setLevel(string(r.Key), levels[i]) })
 }
 
-func (s *Store) apply(chunk kafka.Chunk, decode func([]*kgo.Record) error, fold func(int, *kgo.Record)) error {
+func (s *Store) apply(chunk kafka.Chunk, decode func([]*kafka.Record) error, fold func(int, *kafka.Record)) error {
 	for records := range slices.Chunk(chunk.Records, stride) {
 		if err := decode(records); err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/syndtr/goleveldb/leveldb"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/refusal"
 )
 
 // Names inside a data folder.
@@ -47,7 +47,7 @@ func OpenDir(path string, log *slog.Logger) (*Dir, error) {
 	}
 	locked, err := d.lock.TryLock()
 	if err == nil && !locked {
-		return nil, flow.Refuse("Give each process its own --data-dir", "another process is using %s", path)
+		return nil, refusal.New("Give each process its own --data-dir", "another process is using %s", path)
 	}
 	return d, d.diskError(err)
 }
@@ -62,7 +62,7 @@ func (d *Dir) Check(flowID string) error {
 	case err != nil:
 		return d.diskError(err)
 	case len(owner) > 0 && string(owner) != flowID:
-		return flow.Refuse("It may be the last copy, so it is kept: check --brokers and --flow, or use another --data-dir",
+		return refusal.New("It may be the last copy, so it is kept: check --brokers and --flow, or use another --data-dir",
 			"%s belongs to a flow (id %s) that this cluster does not have", d.path, owner)
 	}
 	return nil
@@ -119,7 +119,7 @@ func (d *Dir) diskError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return flow.Refuse("Nothing is lost: free or mend that disk, or use another --data-dir", "the disk at %s failed: %v", d.path, err)
+	return refusal.New("Nothing is lost: free or mend that disk, or use another --data-dir", "the disk at %s failed: %v", d.path, err)
 }
 
 func (d *Dir) storePath(name string) string { return filepath.Join(d.path, storesDir, name) }

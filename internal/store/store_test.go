@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -75,7 +74,7 @@ func (r *trial) restore() {
 	chunk := kafka.Chunk{Next: int64(len(r.log))}
 	for offset := r.Position(); offset < chunk.Next; offset++ {
 		e := &r.log[offset]
-		chunk.Records = append(chunk.Records, &kgo.Record{Key: []byte(e.Key()), Value: codec.AppendEntry(nil, e), Offset: offset})
+		chunk.Records = append(chunk.Records, &kafka.Record{Key: []byte(e.Key()), Value: codec.AppendEntry(nil, e), Offset: offset})
 	}
 	require.NoError(r.t, r.Apply(chunk))
 }

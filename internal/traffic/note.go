@@ -1,4 +1,6 @@
-package flow
+// Package traffic counts what a partition's owner has seen lately, and turns it
+// into a note that any server can read.
+package traffic
 
 import (
 	"cmp"
@@ -6,9 +8,9 @@ import (
 	"time"
 )
 
-// A Traffic note is stored beside an input offset, so that any server can show
+// A Note is stored beside an input offset, so that any server can show
 // what that partition's owner sees.
-type Traffic struct {
+type Note struct {
 	// At is when the owner took the note.
 	At time.Time `json:"at"`
 	// Rates are events a second over the last few seconds.
@@ -43,7 +45,8 @@ func (s *Storm) Add(o Storm) {
 	s.Redelivered += o.Redelivered
 	s.Resent += o.Resent
 	for _, seller := range o.Sellers {
-		if i := slices.IndexFunc(s.Sellers, func(c SellerCount) bool { return c.SellerID == seller.SellerID }); i >= 0 {
+		i := slices.IndexFunc(s.Sellers, func(c SellerCount) bool { return c.SellerID == seller.SellerID })
+		if i >= 0 {
 			s.Sellers[i].Duplicates += seller.Duplicates
 		} else {
 			s.Sellers = append(s.Sellers, seller)
@@ -68,7 +71,7 @@ func (s *Storm) Cause() string {
 }
 
 // Add counts another partition's traffic into t.
-func (t *Traffic) Add(o Traffic) {
+func (t *Note) Add(o Note) {
 	t.Accepted += o.Accepted
 	t.Duplicates += o.Duplicates
 	t.Rejected += o.Rejected

@@ -1,15 +1,13 @@
-package flow
+// Package progress says how far the processors are through a flow, and who they are.
+package progress
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-
+	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -27,9 +25,9 @@ func (p Position) Next() int64 { return max(p.Offset, p.Floor) }
 // zero when they are idle.
 func (p Position) Lag() int64 { return max(0, p.End-max(p.Next(), p.Start)) }
 
-// Positions returns the group's position in every partition of the input or
+// In returns the group's position in every partition of the input or
 // the loop topic. It reads the committed offsets before the log's bounds.
-func (f *Flow) Positions(ctx context.Context, topic string) ([]Position, error) {
+func In(ctx context.Context, f *flow.Flow, topic string) ([]Position, error) {
 	t, err := f.Client.Topic(ctx, topic)
 	if err != nil {
 		return nil, err
@@ -52,46 +50,53 @@ func (f *Flow) Positions(ctx context.Context, topic string) ([]Position, error) 
 	return positions, nil
 }
 
-// AllPositions returns the input's positions and then the loop topic's.
-func (f *Flow) AllPositions(ctx context.Context) ([]Position, error) {
-	input, err := f.Positions(ctx, f.Input)
+// All returns the input's positions and then the loop topic's.
+func All(ctx context.Context, f *flow.Flow) ([]Position, error) {
+	input, err := In(ctx, f, f.Input)
 	if err != nil {
 		return nil, err
 	}
-	loop, err := f.Positions(ctx, f.Name.Loop())
+	loop, err := In(ctx, f, f.Name.Loop())
 	return append(input, loop...), err
 }
 
 // Await returns once everything that is in the given topics now has been
 // processed, one topic after the other. It reports the records left as it waits.
-func (f *Flow) Await(ctx context.Context, report func(left int64), topics ...string) error {
+func Await(ctx context.Context, f *flow.Flow, report func(left int64), topics ...string) error {
 	for _, topic := range topics {
-		targets, err := f.Positions(ctx, topic)
-		if err != nil {
+		if err := awaitTopic(ctx, f, topic, report); err != nil {
 			return err
-		}
-		for {
-			var left int64
-			for _, target := range targets {
-				left += target.Lag()
-			}
-			if left == 0 {
-				break
-			}
-			report(left)
-			if !kafka.Sleep(ctx, 25*time.Millisecond) {
-				return context.Cause(ctx)
-			}
-			commits, err := f.Client.Committed(ctx, f.Name.Group(), topic, int32(len(targets)))
-			if err != nil {
-				return err
-			}
-			for p := range targets {
-				targets[p].Commit = commits[p]
-			}
 		}
 	}
 	return nil
+}
+
+func awaitTopic(ctx context.Context, f *flow.Flow, topic string, report func(left int64)) error {
+	targets, err := In(ctx, f, topic)
+	if err != nil {
+		return err
+	}
+	for totalLag(targets) > 0 {
+		report(totalLag(targets))
+		if !clock.Sleep(ctx, 25*time.Millisecond) {
+			return context.Cause(ctx)
+		}
+		commits, err := f.Client.Committed(ctx, f.Name.Group(), topic, int32(len(targets)))
+		if err != nil {
+			return err
+		}
+		for p := range targets {
+			targets[p].Commit = commits[p]
+		}
+	}
+	return nil
+}
+
+func totalLag(positions []Position) (lag int64) {
+	for _, p := range positions {
+		lag += p.Lag()
+	}
+	return lag
 }
 
 // A Member is a running processor and the input partitions that it owns.
@@ -101,28 +106,16 @@ type Member struct {
 }
 
 // Members returns the members of a flow's consumer group.
-func Members(ctx context.Context, cl *kafka.Client, name Name) (members []Member, err error) {
-	var group kadm.DescribedGroup
-	err = kafka.Retry(ctx, func() error {
-		groups, err := cl.Admin.DescribeGroups(ctx, name.Group())
-		if group = groups[name.Group()]; err == nil && !errors.Is(group.Err, kerr.GroupIDNotFound) {
-			return group.Err
-		}
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("describe group %s: %w", name.Group(), err)
-	}
-	for _, m := range group.Members {
-		member := Member{Name: m.ClientID}
-		if assigned, ok := m.Assigned.AsConsumer(); ok {
-			for _, t := range assigned.Topics {
-				if t.Topic != name.Loop() {
-					member.Partitions = slices.Concat(member.Partitions, t.Partitions)
-				}
+func Members(ctx context.Context, cl *kafka.Client, name flow.Name) ([]Member, error) {
+	described, err := cl.Members(ctx, name.Group())
+	members := make([]Member, len(described))
+	for i, m := range described {
+		members[i].Name = m.Name
+		for topic, partitions := range m.Assigned {
+			if topic != name.Loop() {
+				members[i].Partitions = slices.Concat(members[i].Partitions, partitions)
 			}
 		}
-		members = append(members, member)
 	}
-	return members, nil
+	return members, err
 }

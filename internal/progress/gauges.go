@@ -1,4 +1,4 @@
-package flow
+package progress
 
 import (
 	"context"
@@ -6,37 +6,40 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/stockledger/stockledger/internal/flow"
 )
 
 // scrapeTimeout keeps a scrape short when the brokers are away.
 const scrapeTimeout = 2 * time.Second
 
-// PositionGauges export a flow's lag and offsets as the broker has them at the
+// Gauges export a flow's lag and offsets as the broker has them at the
 // moment of the scrape.
-type PositionGauges struct{ lag, offset *prometheus.Desc }
+type Gauges struct{ lag, offset *prometheus.Desc }
 
-// NewPositionGauges names the gauges <flow>_<subsystem>_lag and _offset.
-func NewPositionGauges(name Name, subsystem string) PositionGauges {
+// NewGauges names the gauges <flow>_<subsystem>_lag and _offset.
+func NewGauges(name flow.Name, subsystem string) Gauges {
 	desc := func(metric, help string) *prometheus.Desc {
-		return prometheus.NewDesc(prometheus.BuildFQName(name.Metrics(), subsystem, metric), help, []string{"topic", "partition"}, nil)
+		fullName := prometheus.BuildFQName(name.Metrics(), subsystem, metric)
+		return prometheus.NewDesc(fullName, help, []string{"topic", "partition"}, nil)
 	}
-	return PositionGauges{
-		desc("lag", "Records in the input or the loop topic that are not processed yet."),
-		desc("offset", "The committed offset in the input or the loop topic."),
+	return Gauges{
+		lag:    desc("lag", "Records in the input or the loop topic that are not processed yet."),
+		offset: desc("offset", "The committed offset in the input or the loop topic."),
 	}
 }
 
 // Describe implements half of prometheus.Collector.
-func (g PositionGauges) Describe(ch chan<- *prometheus.Desc) {
+func (g Gauges) Describe(ch chan<- *prometheus.Desc) {
 	ch <- g.lag
 	ch <- g.offset
 }
 
 // Export sends the gauges of the wanted partitions, or none if Kafka is silent.
-func (g PositionGauges) Export(ch chan<- prometheus.Metric, f *Flow, wanted func(partition int32) bool) {
+func (g Gauges) Export(ch chan<- prometheus.Metric, f *flow.Flow, wanted func(partition int32) bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	positions, err := f.AllPositions(ctx)
+	positions, err := All(ctx, f)
 	if err != nil {
 		return
 	}

@@ -1,4 +1,4 @@
-package flow
+package provision
 
 import (
 	"context"
@@ -9,9 +9,10 @@ import (
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 )
 
-const startHelp = "Give --start-offsets earliest, latest, a time, group:NAME or PARTITION:OFFSET,…"
+const startHelp = "Give Setup.Start earliest, latest, a time, group:NAME or PARTITION:OFFSET,…"
 
 // StartOffsets turns a starting point into the first offset that counts in
 // each partition. No starting point means the earliest, unless the flow has an
@@ -30,18 +31,22 @@ func StartOffsets(ctx context.Context, cl *kafka.Client, input, spec string, ope
 		case offset < 0 && s.From == s.To:
 			offsets[p] = s.To
 		case offset < 0 && spec == "":
-			return nil, Refuse(startHelp, "%s already holds events, and the opening stock may count some of them", input)
+			return nil, refusal.New(startHelp,
+				"%s already holds events, and the opening stock may count some of them", input)
 		case offset < 0:
-			return nil, Refuse(startHelp, "%q gives no offset for partition %d of %s", spec, p, input)
+			return nil, refusal.New(startHelp, "%q gives no offset for partition %d of %s", spec, p, input)
 		case offset < s.From || offset > s.To:
-			return nil, Refuse(startHelp, "partition %d of %s holds offsets %d to %d, so it cannot start at %d", p, input, s.From, s.To, offset)
+			return nil, refusal.New(startHelp,
+				"partition %d of %s holds offsets %d to %d, so it cannot start at %d", p, input, s.From, s.To, offset)
 		}
 	}
 	return offsets, nil
 }
 
 // resolveStart returns -1 where the starting point says nothing.
-func resolveStart(ctx context.Context, cl *kafka.Client, spans []kafka.Span, spec string, opening bool) ([]int64, error) {
+func resolveStart(
+	ctx context.Context, cl *kafka.Client, spans []kafka.Span, spec string, opening bool,
+) ([]int64, error) {
 	topic, n := spans[0].Topic, int32(len(spans))
 	offsets := make([]int64, n)
 	each := func(offset func(s kafka.Span) int64) ([]int64, error) {
@@ -67,7 +72,7 @@ func resolveStart(ctx context.Context, cl *kafka.Client, spans []kafka.Span, spe
 	}
 	if t, err := codec.ParseTime([]byte(spec), time.UTC); err == nil && strings.Contains(spec, "-") {
 		if t.After(time.Now()) {
-			return nil, Refuse(startHelp, "the starting point %s is in the future", spec)
+			return nil, refusal.New(startHelp, "the starting point %s is in the future", spec)
 		}
 		at, err := cl.Offsets(ctx, topic, n, kafka.At(t))
 		if err != nil {
@@ -95,7 +100,8 @@ func ParseOffsets(spec string, partitions int32) ([]int64, error) {
 		p, errPartition := strconv.ParseUint(left, 10, 31)
 		offset, errOffset := strconv.ParseUint(right, 10, 63)
 		if errPartition != nil || errOffset != nil || int32(p) >= partitions || offsets[p] >= 0 {
-			return nil, Refuse("Write offsets as PARTITION:OFFSET,… with each partition once", "%q is not a partition below %d with an offset", pair, partitions)
+			return nil, refusal.New("Write offsets as PARTITION:OFFSET,… with each partition once",
+				"%q is not a partition below %d with an offset", pair, partitions)
 		}
 		offsets[p] = int64(offset)
 	}

@@ -1,0 +1,72 @@
+// Package evidence writes and reads a flow's evidence topic.
+package evidence
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+// Version is the format version of the evidence topic's records.
+const Version = 1
+
+// The types of record in the evidence topic.
+const (
+	TypeReplay = "replay"
+	TypeLost   = "lost_input"
+)
+
+// Store writes a record under its id.
+func Store[Record any](ctx context.Context, f *flow.Flow, id string, record Record) error {
+	value, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return f.Client.Publish(ctx, kafka.Record{Topic: f.Name.Evidence(), Key: []byte(id), Value: value})
+}
+
+// Read returns the first record of each id that starts with a prefix.
+func Read[Record any](ctx context.Context, f *flow.Flow, prefix string) (records []Record, err error) {
+	seen := map[string]bool{}
+	err = f.Client.ReadAll(ctx, f.Name.Evidence(), kafka.Stable, func(r *kafka.Record) error {
+		if !bytes.HasPrefix(r.Key, []byte(prefix)) || seen[string(r.Key)] {
+			return nil
+		}
+		var record Record
+		if json.Unmarshal(r.Value, &record) == nil {
+			records = append(records, record)
+			seen[string(r.Key)] = true
+		}
+		return nil
+	})
+	return records, err
+}
+
+// A Loss is a range of records that was deleted before it was processed.
+type Loss struct {
+	V    int    `json:"v"`
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	kafka.Span
+	// Certain is false if the group had no offset there, so the range may have
+	// been processed before that offset was deleted.
+	Certain bool      `json:"certain"`
+	FoundAt time.Time `json:"foundAt"`
+}
+
+const lossPrefix = "lost-"
+
+// StoreLoss records a lost range.
+func StoreLoss(ctx context.Context, f *flow.Flow, span kafka.Span, certain bool) error {
+	id := fmt.Sprintf("%s%s-%d-%d-%d", lossPrefix, span.Topic, span.Partition, span.From, span.To)
+	loss := Loss{V: Version, Type: TypeLost, ID: id, Span: span, Certain: certain, FoundAt: time.Now().UTC()}
+	return Store(ctx, f, id, loss)
+}
+
+// Losses returns every recorded lost range, once each.
+func Losses(ctx context.Context, f *flow.Flow) ([]Loss, error) { return Read[Loss](ctx, f, lossPrefix) }

@@ -1,0 +1,52 @@
+package kafka
+
+import (
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/stockledger/stockledger/cluster"
+)
+
+// A Record is one Kafka record, read or to be written. It has franz-go's layout,
+// so that it crosses into and out of this package without being copied.
+type Record kgo.Record
+
+// A Header is one of a record's headers.
+type Header = kgo.RecordHeader
+
+// A Span is a range of offsets in one partition.
+type Span = cluster.Span
+
+// Transactional reports whether a record that was read was written in a transaction.
+func (r *Record) Transactional() bool { return r.Attrs.IsTransactional() }
+
+// A Chunk is committed records from one partition, in order.
+type Chunk struct {
+	Topic     string
+	Partition int32
+	Records   []*Record
+	// Next is the reader's position after the chunk. It passes transaction
+	// markers and aborted records, which are never in Records.
+	Next int64
+	// Compacted says that the log has lost offsets here. Only a scan can tell.
+	Compacted bool
+}
+
+// Recycle gives back the memory of fetched records, which must not be used again.
+func Recycle(records []*Record) {
+	for _, r := range records {
+		(*kgo.Record)(r).Recycle()
+	}
+}
+
+// withoutMarkers returns the records that are not transaction markers.
+func withoutMarkers(fetched []*kgo.Record) []*Record {
+	records := make([]*Record, 0, len(fetched))
+	for _, r := range fetched {
+		if r.Attrs.IsControl() {
+			r.Recycle()
+			continue
+		}
+		records = append(records, (*Record)(r))
+	}
+	return records
+}
