@@ -1,56 +1,94 @@
-import { banner, empty, h, rows, table, visible } from "./dom.js";
+import { escapeInvisible, queryString } from "./format.js";
 
-export class Problem extends Error {
+// The statuses that the console acts on. A request that got no answer at all has the status unreachable.
+export const httpStatus = {
+  unreachable: 0,
+  badRequest: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  unavailable: 503,
+};
+
+// An ApiError's message is fit to show to the user.
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
   }
 }
 
-// A quantity may be too large for a double.
-const exact = (_, value, context) => (Number.isInteger(value) && !Number.isSafeInteger(value) && context ? BigInt(context.source) : value);
+// The token is kept in session storage, so that it goes when the tab closes.
+const tokenKey = "token";
 
-async function call(path, options) {
-  const token = sessionStorage.getItem("token");
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`v1/${path}`, { headers, ...options }).catch(() => {
-    throw new Problem(0, "The server cannot be reached.");
-  });
-  const body = await response.text().then((json) => JSON.parse(json, exact)).catch(() => null);
-  if (response.ok && body) return body;
-  const causes = (body?.errors ?? []).map((e) => `${e.location}: ${e.message}`);
-  throw new Problem(response.status, visible([body?.detail ?? `The server answered ${response.status}.`, ...causes].join("; ")));
+export function savedToken() {
+  return sessionStorage.getItem(tokenKey);
 }
 
+export function saveToken(token) {
+  sessionStorage.setItem(tokenKey, token);
+}
+
+export function forgetToken() {
+  sessionStorage.removeItem(tokenKey);
+}
+
+// get takes the path under /v1 as a list of segments, since a seller or a SKU may hold a slash.
 export function get(segments, params = {}) {
-  if (segments.includes(".") || segments.includes("..")) throw new Problem(400, "A browser cannot ask for that name; use the command line.");
-  return call(`${segments.map(encodeURIComponent).join("/")}?${new URLSearchParams(Object.entries(params).filter(([, value]) => value))}`);
+  // A browser resolves these two as relative paths, even when they are percent-encoded.
+  if (segments.includes(".") || segments.includes("..")) {
+    throw new ApiError(httpStatus.badRequest, "A browser cannot ask for that name; use the command line.");
+  }
+  const path = segments.map(encodeURIComponent).join("/");
+  return callApi(`${path}?${queryString(params)}`);
 }
 
-export const post = (path, body) => call(path, { method: "POST", body: JSON.stringify(body) });
+export function post(path, body) {
+  return callApi(path, { method: "POST", body: JSON.stringify(body) });
+}
 
-export const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+export function sleep(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
 
-export const staleness = ({ staleSeconds }) =>
-  staleSeconds > 10 && banner("warn", "Out of date.", `This server was last known to be complete ${Math.round(staleSeconds)} s ago.`);
+async function callApi(path, options) {
+  const response = await sendRequest(path, options);
+  const body = await readJson(response);
+  if (response.ok && body) {
+    return body;
+  }
+  throw new ApiError(response.status, describeProblem(response.status, body));
+}
 
-// list returns a table of a list's first page, with a button for the next.
-export async function list(segments, params, columns, nothing) {
-  let page = await get(segments, { ...params, limit: 50, fresh: true });
-  if (page.items.length === 0) return [staleness(page.freshness), empty(nothing)];
-  const shown = table(columns, page.items);
-  const more = h("button", { class: "more", hidden: !page.nextCursor }, "Show more");
-  more.onclick = async () => {
-    more.disabled = true;
-    try {
-      page = await get(segments, { ...params, limit: 50, cursor: page.nextCursor });
-      shown.querySelector("tbody").append(...rows(columns, page.items));
-      Object.assign(more, { hidden: !page.nextCursor, textContent: "Show more" });
-    } catch (error) {
-      more.textContent = `${error.message} Try again`;
-    }
-    more.disabled = false;
-    more.focus();
-  };
-  return [staleness(page.freshness), shown, more];
+async function sendRequest(path, options) {
+  const headers = { "Content-Type": "application/json" };
+  const token = savedToken();
+  if (token) {
+    headers.Authorization = `Bearer ${token}`;
+  }
+  try {
+    return await fetch(`v1/${path}`, { headers, ...options });
+  } catch {
+    throw new ApiError(httpStatus.unreachable, "The server cannot be reached.");
+  }
+}
+
+// readJson returns null for a body that is cut short or is not JSON, such as a proxy's error page.
+async function readJson(response) {
+  try {
+    return JSON.parse(await response.text(), keepIntegersExact);
+  } catch {
+    return null;
+  }
+}
+
+// A quantity may be too large for a double. Older browsers pass no context, and get the rounded value.
+function keepIntegersExact(_key, value, context) {
+  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return rounded && context ? BigInt(context.source) : value;
+}
+
+function describeProblem(status, problem) {
+  const summary = problem?.detail ?? `The server answered ${status}.`;
+  const causes = (problem?.errors ?? []).map((cause) => `${cause.location}: ${cause.message}`);
+  return escapeInvisible([summary, ...causes].join("; "));
 }

@@ -1,55 +1,177 @@
-import { h, number, soft, svg, utc } from "./dom.js";
+import { softText } from "./components.js";
+import { element, svgElement } from "./dom.js";
+import { formatNumber, formatUtc } from "./format.js";
 
-export function sparkline(tone, values, slots) {
-  const top = Math.max(1, ...values);
-  const line = values.map((value, i) => `${slots - values.length + i},${(1 - value / top).toFixed(3)}`).join(" L");
-  return svg("svg", { class: `spark ${tone}`, viewBox: `0 0 ${slots - 1} 1`, preserveAspectRatio: "none", "aria-hidden": true },
-    svg("path", { class: "area", d: `M${line} V1 H${slots - values.length} Z` }), svg("path", { class: "trace", d: `M${line}` }));
+// The stock chart's sizes, in pixels.
+const chartHeight = 220;
+const margin = { top: 14, right: 6, bottom: 26 };
+const labelCharacterWidth = 7;
+const minWidthForFiveTimeLabels = 600;
+
+const hourMilliseconds = 60 * 60 * 1000;
+const monthMilliseconds = 30 * 24 * hourMilliseconds;
+
+const arrowKeySteps = { ArrowLeft: -1, ArrowRight: 1 };
+
+// sparkline draws in a box that is one unit high and one unit wide for each step, and the browser stretches it to fit.
+export function sparkline(tone, values) {
+  // A single value stands at the right edge of a box that still has a width.
+  const width = Math.max(1, values.length - 1);
+  const firstX = width - (values.length - 1);
+  const highest = Math.max(1, ...values);
+  const corners = values.map((value, index) => `${firstX + index},${(1 - value / highest).toFixed(3)}`);
+  const trace = `M${corners.join(" L")}`;
+  return svgElement(
+    "svg",
+    { class: `spark ${tone}`, viewBox: `0 0 ${width} 1`, preserveAspectRatio: "none", "aria-hidden": true },
+    svgElement("path", { class: "area", d: `${trace} V1 H${firstX} Z` }),
+    svgElement("path", { class: "trace", d: trace }),
+  );
 }
 
-// roundTicks returns a few round numbers that span zero and all the values.
-function roundTicks(values) {
-  const low = Math.min(0, ...values), high = Math.max(0, ...values);
-  const least = Math.max(1, (high - low) / 4), power = 10 ** Math.floor(Math.log10(least));
-  const step = power * [1, 2, 5, 10].find((m) => m * power >= least);
-  const first = Math.floor(low / step), last = Math.max(first + 1, Math.ceil(high / step));
-  return Array.from({ length: last - first + 1 }, (_, i) => (first + i) * step);
-}
-
-// stockChart draws steps, since stock holds its level between events. The
-// pointer or the arrow keys read it.
-export function stockChart(points) {
-  const times = points.map((p) => Date.parse(p.time)), ticks = roundTicks(points.map((p) => Number(p.quantity)));
-  const readout = soft(), frame = h("div", { class: "accent", tabindex: 0, role: "img", "aria-label": "Stock over event time; the arrow keys step through it" });
+// stockChart draws a timeline of at least one { time, quantity }, oldest first. The pointer or the arrow keys select a
+// point, and a line above the chart reads it out.
+export function stockChart(timeline) {
+  const points = timeline.map(({ time, quantity }) => ({ time: Date.parse(time), quantity }));
+  const readout = softText();
   readout.ariaLive = "polite";
-  const height = 220, left = 10 + 7 * Math.max(...ticks.map((t) => number(t).length));
-  const marker = svg("circle", { r: 5 });
-  let width = 0, at = points.length - 1;
-  const span = times.at(-1) - times[0];
-  const x = (t) => left + (span ? (t - times[0]) / span : 0) * (width - left - 6);
-  const y = (q) => 14 + (1 - (Number(q) - ticks[0]) / (ticks.at(-1) - ticks[0])) * (height - 40);
+  const frame = element("div", {
+    class: "accent",
+    tabindex: 0,
+    role: "img",
+    "aria-label": "Stock over event time; the arrow keys step through it",
+  });
+  const marker = svgElement("circle", { r: 5 });
 
-  function point(i) {
-    at = Math.max(0, Math.min(points.length - 1, i));
-    marker.setAttribute("transform", `translate(${x(times[at])} ${y(points[at].quantity)})`);
-    readout.textContent = `${number(points[at].quantity)} as of ${utc(times[at])} UTC`;
+  // The frame has no width until it is on the page.
+  let scale = chartScale(points, 0);
+  let selectedIndex = points.length - 1;
+
+  function selectPoint(index) {
+    selectedIndex = Math.max(0, Math.min(points.length - 1, index));
+    const { time, quantity } = points[selectedIndex];
+    marker.setAttribute("transform", `translate(${scale.x(time)} ${scale.y(quantity)})`);
+    readout.textContent = `${formatNumber(quantity)} as of ${formatUtc(time)} UTC`;
   }
 
-  function draw() {
-    if (width === frame.clientWidth) return;
-    width = frame.clientWidth;
-    const steps = `M${left},${y(points[0].quantity)} ${points.map((p, i) => `H${x(times[i])} V${y(p.quantity)}`).join(" ")} H${width - 6}`;
-    const shares = !span ? [0] : width < 600 ? [0, 1] : [0, 0.25, 0.5, 0.75, 1];
-    const label = (t) => utc(t).slice(...(span > 30 * 864e5 ? [0, 10] : span > 36e5 ? [5, 16] : [11]));
-    frame.replaceChildren(svg("svg", { height },
-      ticks.map((t) => [svg("path", { class: "grid", d: `M${left},${y(t)} H${width}` }), svg("text", { x: left - 8, y: y(t) + 4, "text-anchor": "end" }, number(t))]),
-      shares.map((s) => svg("text", { x: x(times[0] + s * span), y: height - 4, "text-anchor": { 0: "start", 1: "end" }[s] ?? "middle" }, label(times[0] + s * span))),
-      svg("path", { class: "area", d: `${steps} V${y(0)} H${left} Z` }), svg("path", { class: "trace", d: steps }), marker));
-    point(at);
+  function selectByPointer(event) {
+    const pointerX = event.clientX - frame.getBoundingClientRect().left;
+    selectPoint(points.findLastIndex((point) => scale.x(point.time) <= pointerX));
   }
 
-  new ResizeObserver(() => requestAnimationFrame(draw)).observe(frame);
-  frame.onpointermove = (event) => point(times.findLastIndex((t) => x(t) <= event.clientX - frame.getBoundingClientRect().left));
-  frame.onkeydown = (event) => point(at + ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0));
+  function selectByKey(event) {
+    selectPoint(selectedIndex + (arrowKeySteps[event.key] ?? 0));
+  }
+
+  function drawIfResized() {
+    if (scale.width === frame.clientWidth) {
+      return;
+    }
+    scale = chartScale(points, frame.clientWidth);
+    const layers = [quantityAxis(scale), timeAxis(scale), stockSteps(points, scale), marker];
+    frame.replaceChildren(svgElement("svg", { height: chartHeight }, layers));
+    selectPoint(selectedIndex);
+  }
+
+  // Drawing changes the frame's height. Inside the observer's callback, the browser would report that as a loop.
+  const observer = new ResizeObserver(() => requestAnimationFrame(drawIfResized));
+  observer.observe(frame);
+  frame.onpointermove = selectByPointer;
+  frame.onkeydown = selectByKey;
   return [readout, frame];
+}
+
+// chartScale places times and quantities in a chart of the given width.
+function chartScale(points, width) {
+  const ticks = roundTicks(points.map((point) => Number(point.quantity)));
+  const longestLabel = Math.max(...ticks.map((tick) => formatNumber(tick).length));
+  const left = 10 + labelCharacterWidth * longestLabel;
+  const plotWidth = width - left - margin.right;
+  const plotHeight = chartHeight - margin.top - margin.bottom;
+  const startTime = points[0].time;
+  const duration = points.at(-1).time - startTime;
+
+  function x(time) {
+    const fraction = duration ? (time - startTime) / duration : 0;
+    return left + fraction * plotWidth;
+  }
+
+  function y(quantity) {
+    const fraction = (Number(quantity) - ticks[0]) / (ticks.at(-1) - ticks[0]);
+    return margin.top + (1 - fraction) * plotHeight;
+  }
+
+  return { width, left, ticks, startTime, duration, x, y };
+}
+
+// roundTicks returns a few round numbers that span zero and all the values: 0, 20, 40 and 60 for 7 and 53.
+function roundTicks(values) {
+  const lowest = Math.min(0, ...values);
+  const highest = Math.max(0, ...values);
+  const step = roundStep(Math.max(1, (highest - lowest) / 4));
+  const firstMultiple = Math.floor(lowest / step);
+  // Two ticks at least, or a stock that was always zero would have no height to divide by.
+  const lastMultiple = Math.max(firstMultiple + 1, Math.ceil(highest / step));
+  return Array.from({ length: lastMultiple - firstMultiple + 1 }, (_, index) => (firstMultiple + index) * step);
+}
+
+// roundStep rounds up to the next of 1, 2, 5, 10, 20, 50 and so on.
+function roundStep(smallestStep) {
+  const powerOfTen = 10 ** Math.floor(Math.log10(smallestStep));
+  const factor = [1, 2, 5, 10].find((candidate) => candidate * powerOfTen >= smallestStep);
+  return factor * powerOfTen;
+}
+
+function quantityAxis(scale) {
+  return scale.ticks.map((tick) => {
+    const y = scale.y(tick);
+    const gridLine = svgElement("path", { class: "grid", d: `M${scale.left},${y} H${scale.width}` });
+    const label = svgElement("text", { x: scale.left - 8, y: y + 4, "text-anchor": "end" }, formatNumber(tick));
+    return [gridLine, label];
+  });
+}
+
+function timeAxis(scale) {
+  return timeLabelPositions(scale).map(({ fraction, anchor }) => {
+    const time = scale.startTime + fraction * scale.duration;
+    const attributes = { x: scale.x(time), y: chartHeight - 4, "text-anchor": anchor };
+    return svgElement("text", attributes, timeLabel(time, scale.duration));
+  });
+}
+
+// The labels at the two ends are anchored inwards, so that they stay inside the chart.
+function timeLabelPositions({ duration, width }) {
+  const first = { fraction: 0, anchor: "start" };
+  const last = { fraction: 1, anchor: "end" };
+  if (!duration) {
+    return [first];
+  }
+  if (width < minWidthForFiveTimeLabels) {
+    return [first, last];
+  }
+  const quarters = [0.25, 0.5, 0.75].map((fraction) => ({ fraction, anchor: "middle" }));
+  return [first, ...quarters, last];
+}
+
+// timeLabel keeps the part of a time that tells the labels apart.
+function timeLabel(time, duration) {
+  const full = formatUtc(time);
+  if (duration > monthMilliseconds) {
+    return full.slice(0, 10); // 2026-03-04
+  }
+  if (duration > hourMilliseconds) {
+    return full.slice(5, 16); // 03-04 15:30
+  }
+  return full.slice(11); // 15:30:00
+}
+
+// Stock keeps its level between events, so the line is made of steps and never slopes.
+function stockSteps(points, scale) {
+  const start = `M${scale.left},${scale.y(points[0].quantity)}`;
+  const steps = points.map((point) => `H${scale.x(point.time)} V${scale.y(point.quantity)}`);
+  const trace = `${start} ${steps.join(" ")} H${scale.width - margin.right}`;
+  return [
+    svgElement("path", { class: "area", d: `${trace} V${scale.y(0)} H${scale.left} Z` }),
+    svgElement("path", { class: "trace", d: trace }),
+  ];
 }

@@ -1,49 +1,164 @@
-import { badge, banner, card, count, facts, h, number, skuLink, soft, table, text, tile, time, visible } from "./dom.js";
+// How a replay's evidence is shown.
 
-const tones = { clean: "good", repaired: "good", passed: "good", drift: "warn", failed: "bad", incomplete: "bad", running: "accent" };
+import {
+  badge,
+  banner,
+  card,
+  factList,
+  skuLink,
+  softText,
+  tile,
+  tileRow,
+  timestamp,
+  untrustedText,
+} from "./components.js";
+import { element } from "./dom.js";
+import { capitalize, escapeInvisible, formatNumber, pluralize } from "./format.js";
+import { table } from "./table.js";
 
-export const verdictBadge = ({ verdict }) => badge(tones[verdict], verdict);
+// The tones of a replay's verdict and of a check's result. A word that is not listed is shown in grey.
+const resultTones = {
+  clean: "good",
+  repaired: "good",
+  passed: "good",
+  drift: "warn",
+  failed: "bad",
+  incomplete: "bad",
+  running: "accent",
+};
 
-export function scope({ sellerId, sku, from, to, partitions, fromOffset, toOffset }) {
-  const limits = { seller: sellerId, SKU: sku, from, to, partitions, "from offset": fromOffset, "to offset": toOffset };
-  return Object.entries(limits).filter(([, value]) => value !== undefined).map((pair) => pair.join(" ")).join(", ") || "everything";
+const changeColumns = [
+  { heading: "Copy", cell: (change) => untrustedText(change.copy) },
+  { heading: "Seller", cell: (change) => untrustedText(change.sellerId) },
+  { heading: "SKU", cell: skuLink },
+  { heading: "Problem", cell: (change) => badge("warn", change.problem) },
+  { heading: "Before", cell: (change) => stockWithSeq(change.before), alignRight: true },
+  { heading: "After", cell: (change) => stockWithSeq(change.after), alignRight: true },
+];
+
+const checkColumns = [
+  { heading: "Result", cell: (check) => badge(resultTones[check.result], check.result) },
+  { heading: "Check", cell: (check) => untrustedText(check.name) },
+  { heading: "Finding", cell: checkFinding },
+];
+
+export function verdictBadge({ verdict }) {
+  return badge(resultTones[verdict], verdict);
 }
 
-function headline(e) {
-  return {
-    clean: "The history is sound, and every copy agrees with it.",
-    repaired: `${count(e.changedRows, "row was", "rows were")} repaired and read back.`,
-    drift: `The history is sound, but ${count(e.changedRows, "row differs", "rows differ")} from it.`,
-    failed: "Do not trust the stock until you have followed the runbook. Nothing was changed.",
-    empty: "The scope matched nothing, so nothing was proved.",
-  }[e.verdict] ?? "The replay did not finish, so nothing was proved.";
+// describeScope gives "seller acme, from offset 0", or "everything" for a request with no limits.
+export function describeScope(request) {
+  const limits = [
+    { label: "seller", value: request.sellerId },
+    { label: "SKU", value: request.sku },
+    { label: "from", value: request.from },
+    { label: "to", value: request.to },
+    { label: "partitions", value: request.partitions },
+    { label: "from offset", value: request.fromOffset },
+    { label: "to offset", value: request.toOffset },
+  ];
+  // An offset of zero is a limit too.
+  const given = limits.filter((limit) => limit.value !== undefined);
+  if (given.length === 0) {
+    return "everything";
+  }
+  return given.map(({ label, value }) => `${label} ${value ?? ""}`).join(", ");
 }
 
-const row = (r) => (r ? [h("strong", {}, number(r.quantity)), h("span", { class: "soft" }, ` seq ${r.seq}`)] : "none");
-
-const finding = (check) => (!check.count ? soft(check.detail) : [
-  h("p", {}, `${count(check.count, "fault")}: see `, h("code", {}, check.runbook)),
-  (check.faults ?? []).map((f) => soft(visible(`${f.key ?? ""} at ${f.topic} partition ${f.partition} offset ${f.offset}: ${f.detail}`))),
-]);
-
-// report shows a finished replay; action goes beside its verdict.
-export function report(e, action) {
-  const audited = (n) => (e.request.noAudit ? "–" : number(n));
+// evidenceReport shows a finished replay. The button, if there is one, goes beside the verdict.
+export function evidenceReport(evidence, button) {
   return [
-    banner(tones[e.verdict], `${e.verdict[0].toUpperCase()}${e.verdict.slice(1)}.`, headline(e), action),
-    e.error && banner("bad", "Error:", visible(e.error)),
-    h("div", { class: "tiles" }, tile("Entries read", number(e.eventsRead)), tile("Keys checked", number(e.keysChecked)),
-      tile("Duplicates", audited(e.duplicates)), tile("Rejected", audited(e.rejected))),
-    e.changedRows > 0 && card("Before and after", table([
-      ["Copy", (c) => text(c.copy)], ["Seller", (c) => text(c.sellerId)], ["SKU", skuLink], ["Problem", (c) => badge("warn", c.problem)],
-      ["Before", (c) => row(c.before), "number"], ["After", (c) => row(c.after), "number"],
-    ], e.changes), e.changedRows > e.changes.length && soft(`…and ${count(e.changedRows - e.changes.length, "more row")}.`)),
-    card("Checks", table([["Result", (c) => badge(tones[c.result], c.result)], ["Check", (c) => text(c.name)], ["Finding", finding]], e.checks ?? [])),
-    card("Record", facts([
-      ["Run by", text(e.runBy)], ["Started (UTC)", [time(e.startedAt), `, and took ${e.durationSeconds} s`]],
-      !e.dryRun && ["Published", e.published ? "yes, and read back" : `no: ${e.publishNote ?? "it did not finish"}`],
-      e.historySha256 && ["History SHA-256", h("code", {}, e.historySha256)],
-      ...(e.lostInput ?? []).map((lost) => ["Lost input", `${lost.topic} partition ${lost.partition}, offsets ${lost.from} to ${lost.to - 1}`]),
-    ])),
-  ].filter(Boolean);
+    banner(resultTones[evidence.verdict], `${capitalize(evidence.verdict)}.`, explainVerdict(evidence), button),
+    evidence.error ? banner("bad", "Error:", escapeInvisible(evidence.error)) : null,
+    totalTiles(evidence),
+    evidence.changedRows > 0 && changesCard(evidence),
+    card("Checks", table(checkColumns, evidence.checks ?? [])),
+    recordCard(evidence),
+  ];
+}
+
+function explainVerdict({ verdict, changedRows }) {
+  switch (verdict) {
+    case "clean":
+      return "The history is sound, and every copy agrees with it.";
+    case "repaired":
+      return `${pluralize(changedRows, "row was", "rows were")} repaired and read back.`;
+    case "drift":
+      return `The history is sound, but ${pluralize(changedRows, "row differs", "rows differ")} from it.`;
+    case "failed":
+      return "Do not trust the stock until you have followed the runbook. Nothing was changed.";
+    case "empty":
+      return "The scope matched nothing, so nothing was proved.";
+    default:
+      return "The replay did not finish, so nothing was proved.";
+  }
+}
+
+function totalTiles(evidence) {
+  // Only the audit finds these totals. Without it, a zero would claim that there were none.
+  const formatAudited = (total) => (evidence.request.noAudit ? "–" : formatNumber(total));
+  return tileRow(
+    tile("Entries read", formatNumber(evidence.eventsRead)),
+    tile("Keys checked", formatNumber(evidence.keysChecked)),
+    tile("Duplicates", formatAudited(evidence.duplicates)),
+    tile("Rejected", formatAudited(evidence.rejected)),
+  );
+}
+
+function changesCard({ changes, changedRows }) {
+  const unlisted = changedRows - changes.length;
+  return card(
+    "Before and after",
+    table(changeColumns, changes),
+    unlisted > 0 && softText(`…and ${pluralize(unlisted, "more row")}.`),
+  );
+}
+
+function stockWithSeq(stock) {
+  if (!stock) {
+    return "none";
+  }
+  return [element("strong", {}, formatNumber(stock.quantity)), element("span", { class: "soft" }, ` seq ${stock.seq}`)];
+}
+
+function checkFinding(check) {
+  if (!check.count) {
+    return softText(check.detail);
+  }
+  const summary = element("p", {}, `${pluralize(check.count, "fault")}: see `, element("code", {}, check.runbook));
+  const faults = check.faults ?? [];
+  return [summary, faults.map(faultLine)];
+}
+
+function faultLine({ key, topic, partition, offset, detail }) {
+  return softText(escapeInvisible(`${key ?? ""} at ${topic} partition ${partition} offset ${offset}: ${detail}`));
+}
+
+function recordCard(evidence) {
+  const facts = [
+    { name: "Run by", value: untrustedText(evidence.runBy) },
+    { name: "Started (UTC)", value: [timestamp(evidence.startedAt), `, and took ${evidence.durationSeconds} s`] },
+  ];
+  if (!evidence.dryRun) {
+    facts.push({ name: "Published", value: describePublication(evidence) });
+  }
+  if (evidence.historySha256) {
+    facts.push({ name: "History SHA-256", value: element("code", {}, evidence.historySha256) });
+  }
+  for (const lost of evidence.lostInput ?? []) {
+    facts.push({ name: "Lost input", value: describeOffsetRange(lost) });
+  }
+  return card("Record", factList(facts));
+}
+
+function describePublication({ published, publishNote }) {
+  if (published) {
+    return "yes, and read back";
+  }
+  return `no: ${publishNote ?? "it did not finish"}`;
+}
+
+// The evidence gives a range's end as the first offset after it.
+function describeOffsetRange({ topic, partition, from, to }) {
+  return `${topic} partition ${partition}, offsets ${from} to ${to - 1}`;
 }

@@ -1,52 +1,149 @@
-import { get, pause } from "./api.js";
+import { get, sleep } from "./api.js";
 import { sparkline } from "./chart.js";
-import { banner, card, count, empty, facts, fill, h, heading, href, number, soft, table, text, tile, time } from "./dom.js";
+import {
+  banner,
+  card,
+  factList,
+  pageHeading,
+  pageLink,
+  placeholder,
+  replayLink,
+  softText,
+  stack,
+  tile,
+  tileRow,
+  timestamp,
+  untrustedText,
+} from "./components.js";
+import { element, setChildren } from "./dom.js";
 import { verdictBadge } from "./evidence.js";
+import { formatNumber, pluralize } from "./format.js";
+import { table } from "./table.js";
 
-const slots = 30;
-const rates = [["accepted", "Accepted", "good"], ["duplicates", "Duplicates", "warn"], ["rejected", "Rejected", "bad"]];
+const pollMilliseconds = 1000;
+const sparklineSamples = 30;
 
-export async function overview(_, show) {
-  // Each part is replaced only when it changes, so that focus and selection stay.
-  const parts = Object.fromEntries(["head", "tiles", "lag", "replay", "storm"].map((name) => [name, h("div", { class: name === "tiles" ? name : "stack" })]));
-  const update = (part, ...content) => {
-    const next = h("div", {}, ...content);
-    if (next.innerHTML !== part.innerHTML) fill(part, ...next.childNodes);
+// A full bar stands for at least this many records, so that a lag of two or three does not look alarming.
+const minLagOfFullBar = 100;
+
+const trafficRates = [
+  { field: "accepted", label: "Accepted per second", tone: "good" },
+  { field: "duplicates", label: "Duplicates per second", tone: "warn" },
+  { field: "rejected", label: "Rejected per second", tone: "bad" },
+];
+
+const duplicateColumns = [
+  { heading: "Seller", cell: (seller) => untrustedText(seller.sellerId) },
+  { heading: "Duplicates", cell: (seller) => formatNumber(seller.duplicates), alignRight: true },
+];
+
+export async function overviewPage(_params, visit) {
+  const sections = {
+    health: stack(),
+    tiles: tileRow(),
+    lag: stack(),
+    lastReplay: stack(),
+    duplicates: stack(),
   };
-  let history = [];
-  do {
-    const status = await get(["status"]), first = history.length === 0;
-    history = [...history, status].slice(-slots);
-    const spark = (tone, value) => sparkline(tone, history.map(value), Math.max(2, history.length));
-    update(parts.head, heading("Overview", `Flow ${status.flow}, reading ${status.inputTopic}`), health(status));
-    update(parts.tiles,
-      rates.map(([name, label, tone]) => tile(`${label} per second`, number(Math.round(10 * status.traffic[name]) / 10), spark(tone, (s) => s.traffic[name]))),
-      tile("Records waiting", number(status.lag), spark("accent", (s) => s.lag)));
-    update(parts.lag, lag(status.partitions));
-    update(parts.replay, lastReplay(status.lastReplay));
-    update(parts.storm, storm(status.traffic.storm));
-    if (first) show(parts.head, parts.tiles, h("div", { class: "columns" }, parts.lag, h("div", { class: "stack" }, parts.replay, parts.storm)));
-    await pause(1000);
-  } while (show());
+  let statuses = [];
+  while (visit.isCurrent()) {
+    const status = await get(["status"]);
+    statuses = [...statuses, status].slice(-sparklineSamples);
+    updateSections(sections, statuses);
+    if (statuses.length === 1) {
+      visit.show(arrangeSections(sections));
+    }
+    await sleep(pollMilliseconds);
+  }
 }
 
-const health = (status) => status.healthy
-  ? banner("good", "Healthy.", `${count(status.processors.length, "processor")} running, and this server is up to date.`)
-  : banner("bad", "Needs attention:", status.problems.join("; "), ".");
-
-function lag(partitions) {
-  const waiting = (p) => p.lag + p.loopLag, most = Math.max(100, ...partitions.map(waiting));
-  return card("Lag by partition", partitions.length === 0 ? empty("Kafka is not answering.") : table([
-    ["Partition", (p) => p.partition], ["Owner", (p) => text(p.owner || "none")], ["Offset", (p) => number(p.offset), "number"],
-    ["Lag", (p) => number(waiting(p)), "number"], ["", (p) => h("progress", { value: waiting(p), max: most, "aria-hidden": true })],
-  ], partitions));
+function arrangeSections({ health, tiles, lag, lastReplay, duplicates }) {
+  const columns = element("div", { class: "columns" }, lag, stack(lastReplay, duplicates));
+  return [health, tiles, columns];
 }
 
-const lastReplay = (last) => card("Last replay", last
-  ? facts([["Verdict", verdictBadge(last)], ["Scope", text(last.scope)], ["Started (UTC)", time(last.startedAt)], ["Evidence", h("a", { href: href("replay", { id: last.id }) }, text(last.id))]])
-  : soft("None has run yet. ", h("a", { href: href("replays") }, "Run one"), " to prove the stock."));
+function updateSections(sections, statuses) {
+  const status = statuses.at(-1);
+  const heading = pageHeading("Overview", `Flow ${status.flow}, reading ${status.inputTopic}`);
+  const rateTiles = trafficRates.map((rate) => rateTile(rate, statuses));
+  replaceIfChanged(sections.health, heading, healthBanner(status));
+  replaceIfChanged(sections.tiles, rateTiles, lagTile(statuses));
+  replaceIfChanged(sections.lag, lagCard(status.partitions));
+  replaceIfChanged(sections.lastReplay, lastReplayCard(status.lastReplay));
+  replaceIfChanged(sections.duplicates, duplicatesCard(status.traffic.storm));
+}
 
-const storm = (s) => card("Recent duplicates", s?.sellers
-  ? [soft(`${number(s.resent)} sent again by producers, ${number(s.redelivered)} read again after a rewind or restart. None changed the stock.`),
-    table([["Seller", (row) => text(row.sellerId)], ["Duplicates", (row) => number(row.duplicates), "number"]], s.sellers)]
-  : soft("None in the last minute."));
+// A section that is replaced loses the focus and the selected text, so one that has not changed is left alone.
+function replaceIfChanged(section, ...content) {
+  const next = element("div", {}, content);
+  if (next.innerHTML !== section.innerHTML) {
+    setChildren(section, ...next.childNodes);
+  }
+}
+
+function healthBanner(status) {
+  if (!status.healthy) {
+    return banner("bad", "Needs attention:", status.problems.join("; "), ".");
+  }
+  const processors = pluralize(status.processors.length, "processor");
+  return banner("good", "Healthy.", `${processors} running, and this server is up to date.`);
+}
+
+function rateTile({ field, label, tone }, statuses) {
+  const rates = statuses.map((status) => status.traffic[field]);
+  const latestToOneDecimal = Math.round(10 * rates.at(-1)) / 10;
+  return tile(label, formatNumber(latestToOneDecimal), sparkline(tone, rates));
+}
+
+function lagTile(statuses) {
+  const lags = statuses.map((status) => status.lag);
+  return tile("Records waiting", formatNumber(lags.at(-1)), sparkline("accent", lags));
+}
+
+function lagCard(partitions) {
+  const content = partitions.length === 0 ? placeholder("Kafka is not answering.") : lagTable(partitions);
+  return card("Lag by partition", content);
+}
+
+function lagTable(partitions) {
+  const lagOfFullBar = Math.max(minLagOfFullBar, ...partitions.map(totalLag));
+  // The bar repeats the number beside it, so screen readers skip it.
+  const lagBar = (row) => element("progress", { value: totalLag(row), max: lagOfFullBar, "aria-hidden": true });
+  const columns = [
+    { heading: "Partition", cell: (row) => row.partition },
+    { heading: "Owner", cell: (row) => untrustedText(row.owner || "none") },
+    { heading: "Offset", cell: (row) => formatNumber(row.offset), alignRight: true },
+    { heading: "Lag", cell: (row) => formatNumber(totalLag(row)), alignRight: true },
+    { heading: "", cell: lagBar },
+  ];
+  return table(columns, partitions);
+}
+
+// Records wait for a partition in both the input topic and the loop topic.
+function totalLag({ lag, loopLag }) {
+  return lag + loopLag;
+}
+
+function lastReplayCard(replay) {
+  if (!replay) {
+    const runOne = pageLink("replays", {}, "Run one");
+    return card("Last replay", softText("None has run yet. ", runOne, " to prove the stock."));
+  }
+  const facts = [
+    { name: "Verdict", value: verdictBadge(replay) },
+    { name: "Scope", value: untrustedText(replay.scope) },
+    { name: "Started (UTC)", value: timestamp(replay.startedAt) },
+    { name: "Evidence", value: replayLink(replay.id) },
+  ];
+  return card("Last replay", factList(facts));
+}
+
+function duplicatesCard(storm) {
+  if (!storm?.sellers) {
+    return card("Recent duplicates", softText("None in the last minute."));
+  }
+  const resent = `${formatNumber(storm.resent)} sent again by producers`;
+  const redelivered = `${formatNumber(storm.redelivered)} read again after a rewind or restart`;
+  const summary = softText(`${resent}, ${redelivered}. None changed the stock.`);
+  return card("Recent duplicates", summary, table(duplicateColumns, storm.sellers));
+}

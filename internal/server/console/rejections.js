@@ -1,34 +1,103 @@
-import { list } from "./api.js";
-import { badge, card, field, form, h, heading, href, select, soft, text, time, visible } from "./dom.js";
+import {
+  badge,
+  form,
+  goToPage,
+  inputField,
+  pageHeading,
+  selectField,
+  softText,
+  timestamp,
+  untitledCard,
+  untrustedText,
+} from "./components.js";
+import { element } from "./dom.js";
+import { escapeInvisible } from "./format.js";
+import { loadPagedTable } from "./table.js";
 
-const reasons = ["malformed", "invalid", "unsupported_version", "too_large", "too_old", "conflict", "below_minimum", "overflow"];
+const reasons = [
+  "malformed",
+  "invalid",
+  "unsupported_version",
+  "too_large",
+  "too_old",
+  "conflict",
+  "below_minimum",
+  "overflow",
+];
 
-// original shows a record as text if it is UTF-8, and otherwise in hexadecimal.
-function original({ original = "", truncated }) {
-  const bytes = Uint8Array.from(atob(original), (c) => c.charCodeAt(0));
-  let shown;
-  try {
-    shown = visible(new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes));
-  } catch {
-    shown = Array.from(bytes, (b) => b.toString(16).padStart(2, "0")).join(" ");
+const rejectionColumns = [
+  { heading: "Rejected (UTC)", cell: (rejection) => timestamp(rejection.rejectedAt) },
+  { heading: "Reason", cell: reasonBadge },
+  { heading: "Seller and SKU", cell: skuAboveSeller },
+  { heading: "Event id", cell: (rejection) => untrustedText(rejection.eventId) },
+  { heading: "Cause", cell: rejectionCause },
+];
+
+export async function rejectionsPage({ sellerId, sku, reason }, visit) {
+  const filters = { sellerId, sku, reason };
+  const isFiltered = Object.values(filters).some(Boolean);
+  const rejections = await loadPagedTable({
+    path: ["rejections"],
+    filters,
+    columns: rejectionColumns,
+    emptyMessage: isFiltered ? "No rejection matches that filter." : "Nothing has been rejected.",
+  });
+  visit.show(
+    pageHeading("Rejections", "Records that did not count, and why."),
+    filterForm(filters),
+    untitledCard(rejections),
+  );
+}
+
+function filterForm({ sellerId, sku, reason }) {
+  const anyReason = { value: "", label: "Any" };
+  const eachReason = reasons.map((name) => ({ value: name, label: name }));
+  return form({
+    fields: [
+      inputField({ label: "Seller", name: "sellerId", value: sellerId }),
+      inputField({ label: "SKU", name: "sku", value: sku }),
+      selectField({ label: "Reason", name: "reason", choices: [anyReason, ...eachReason], chosen: reason }),
+    ],
+    submitLabel: "Filter",
+    onSubmit: (values) => goToPage("rejections", values),
+  });
+}
+
+function reasonBadge({ reason }) {
+  // Too little stock is ordinary business. The other reasons point to a fault in what was sent.
+  const tone = reason === "below_minimum" ? "warn" : "bad";
+  return badge(tone, reason);
+}
+
+function skuAboveSeller({ sellerId, sku }) {
+  return [untrustedText(sku), softText(untrustedText(sellerId))];
+}
+
+function rejectionCause(rejection) {
+  const { partition, offset } = rejection.source;
+  const summary = element("summary", {}, `Original bytes, partition ${partition} offset ${offset}`);
+  const details = element("details", {}, summary);
+  // Most records are never opened, so each is decoded only when it first is.
+  details.addEventListener("toggle", () => appendOriginal(details, rejection), { once: true });
+  return [element("p", {}, escapeInvisible(rejection.detail)), details];
+}
+
+function appendOriginal(details, { original = "", truncated }) {
+  const bytes = Uint8Array.from(atob(original), (character) => character.charCodeAt(0));
+  // The tabindex lets the keyboard scroll a long record.
+  details.append(element("pre", { tabindex: 0 }, formatBytes(bytes) || "(no value)"));
+  if (truncated) {
+    details.append(softText("The record was longer; this is its start."));
   }
-  return [h("pre", { tabindex: 0 }, shown || "(no value)"), truncated && soft("The record was longer; this is its start.")];
 }
 
-function cause(rejection) {
-  const details = h("details", {}, h("summary", {}, `Original bytes, partition ${rejection.source.partition} offset ${rejection.source.offset}`));
-  details.addEventListener("toggle", () => details.append(...original(rejection).filter(Boolean)), { once: true });
-  return [h("p", {}, visible(rejection.detail)), details];
-}
-
-export async function rejections({ sellerId, sku, reason }, show) {
-  const filter = (params) => (location.hash = href("rejections", params));
-  show(
-    heading("Rejections", "Records that did not count, and why."),
-    form("Filter", filter, field("Seller", "sellerId", { value: sellerId }), field("SKU", "sku", { value: sku }),
-      select("Reason", "reason", [["", "Any"], ...reasons.map((r) => [r, r])], reason)),
-    card(null, await list(["rejections"], { sellerId, sku, reason }, [
-      ["Rejected (UTC)", (r) => time(r.rejectedAt)], ["Reason", (r) => badge(r.reason === "below_minimum" ? "warn" : "bad", r.reason)],
-      ["Seller and SKU", (r) => [text(r.sku), soft(text(r.sellerId))]], ["Event id", (r) => text(r.eventId)], ["Cause", cause],
-    ], sellerId || sku || reason ? "No rejection matches that filter." : "Nothing has been rejected.")));
+// formatBytes gives text if the bytes are UTF-8, and otherwise hexadecimal.
+function formatBytes(bytes) {
+  // ignoreBOM keeps a byte order mark in the text, where the reader can see it.
+  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+  try {
+    return escapeInvisible(decoder.decode(bytes));
+  } catch {
+    return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
+  }
 }

@@ -1,62 +1,158 @@
-import { get, list, pause, post } from "./api.js";
-import { banner, card, count, field, fill, form, h, heading, href, number, select, soft, text, time, visible } from "./dom.js";
-import { report, scope, verdictBadge } from "./evidence.js";
+import { forgetToken, get, httpStatus, post, sleep } from "./api.js";
+import {
+  banner,
+  card,
+  form,
+  goToPage,
+  inputField,
+  pageHeading,
+  pageLink,
+  selectField,
+  softText,
+  stack,
+  timestamp,
+  untrustedText,
+} from "./components.js";
+import { element, setChildren } from "./dom.js";
+import { describeScope, evidenceReport, verdictBadge } from "./evidence.js";
+import { escapeInvisible, formatNumber, pluralize } from "./format.js";
+import { loadPagedTable } from "./table.js";
 
-// start opens a new replay's page, or says in notice why there is none.
-async function start(request, notice) {
+const pollMilliseconds = 300;
+
+const auditChoices = [
+  { value: "yes", label: "Yes" },
+  { value: "no", label: "No (quicker)" },
+];
+
+const evidenceColumns = [
+  { heading: "Started (UTC)", cell: ({ id, startedAt }) => pageLink("replay", { id }, timestamp(startedAt)) },
+  { heading: "Verdict", cell: verdictBadge },
+  { heading: "Scope", cell: (evidence) => untrustedText(describeScope(evidence.request)) },
+  { heading: "Keys", cell: (evidence) => formatNumber(evidence.keysChecked), alignRight: true },
+  { heading: "Changed rows", cell: (evidence) => formatNumber(evidence.changedRows), alignRight: true },
+  { heading: "Run by", cell: (evidence) => untrustedText(evidence.runBy) },
+];
+
+export async function replaysPage({ sellerId, sku }, visit) {
+  const pastReplays = await loadPagedTable({
+    path: ["replays"],
+    columns: evidenceColumns,
+    emptyMessage: "No replay has run yet.",
+  });
+  const errorArea = element("div", { hidden: true });
+  visit.show(
+    pageHeading(
+      "Replays",
+      "A replay rebuilds stock from the history and checks every copy of it. A dry run changes nothing.",
+    ),
+    card("New replay", dryRunForm({ sellerId, sku }, errorArea)),
+    errorArea,
+    card("Evidence, newest first", pastReplays),
+  );
+}
+
+function dryRunForm({ sellerId, sku }, errorArea) {
+  return form({
+    fields: [
+      inputField({ label: "Seller", name: "sellerId", value: sellerId, placeholder: "all" }),
+      inputField({ label: "SKU", name: "sku", value: sku, placeholder: "all" }),
+      inputField({ label: "From", name: "from", placeholder: "2026-03-04 or 2h" }),
+      inputField({ label: "To", name: "to", placeholder: "no limit" }),
+      selectField({ label: "Audit the input", name: "audit", choices: auditChoices }),
+    ],
+    submitLabel: "Dry run",
+    onSubmit: ({ audit, ...scope }) => startReplay({ ...scope, noAudit: audit === "no" }, errorArea),
+  });
+}
+
+// startReplay opens the new replay's page, or says in errorArea why there is none.
+async function startReplay(request, errorArea) {
   try {
-    location.hash = href("replay", { id: (await post("replays", request)).id });
+    const replay = await post("replays", request);
+    goToPage("replay", { id: replay.id });
   } catch (error) {
-    const changeToken = () => {
-      sessionStorage.removeItem("token");
-      location.reload();
-    };
-    fill(notice, banner("bad", "The replay did not start:", error.message, error.status === 403 && h("button", { onclick: changeToken }, "Use another token")));
-    notice.hidden = false;
+    const needsAnotherToken = error.status === httpStatus.forbidden;
+    const button = needsAnotherToken && element("button", { onclick: changeToken }, "Use another token");
+    setChildren(errorArea, banner("bad", "The replay did not start:", error.message, button));
+    errorArea.hidden = false;
   }
 }
 
-export async function replays({ sellerId, sku }, show) {
-  const notice = h("div", { hidden: true });
-  const dryRun = ({ audit, ...limits }) => start({ ...limits, noAudit: audit === "no" }, notice);
-  show(
-    heading("Replays", "A replay rebuilds stock from the history and checks every copy of it. A dry run changes nothing."),
-    card("New replay", form("Dry run", dryRun,
-      field("Seller", "sellerId", { value: sellerId, placeholder: "all" }), field("SKU", "sku", { value: sku, placeholder: "all" }),
-      field("From", "from", { placeholder: "2026-03-04 or 2h" }), field("To", "to", { placeholder: "no limit" }),
-      select("Audit the input", "audit", [["yes", "Yes"], ["no", "No (quicker)"]]))),
-    notice,
-    card("Evidence, newest first", await list(["replays"], {}, [
-      ["Started (UTC)", (e) => h("a", { href: href("replay", { id: e.id }) }, time(e.startedAt))], ["Verdict", verdictBadge],
-      ["Scope", (e) => text(scope(e.request))], ["Keys", (e) => number(e.keysChecked), "number"],
-      ["Changed rows", (e) => number(e.changedRows), "number"], ["Run by", (e) => text(e.runBy)],
-    ], "No replay has run yet.")));
+// With no token, the reloaded page is refused and asks for one.
+function changeToken() {
+  forgetToken();
+  location.reload();
 }
 
-export async function replay({ id = "" }, show) {
-  for (;;) {
-    const e = await get(["replays", id], { fresh: true });
-    const title = heading(["Replay ", text(id)], `${e.dryRun ? "Dry run" : "Publish"} of `, text(scope(e.request)));
-    if (e.verdict !== "running") {
-      const notice = h("div", { hidden: true }), dialog = confirmation(e, notice);
-      const publish = e.verdict === "drift" && h("button", { class: "accent", onclick: () => dialog.showModal() }, "Publish the repair…");
-      return show(title, notice, report(e, publish), dialog);
+// replayPage follows a replay while it runs, and then shows its evidence.
+export async function replayPage({ id = "" }, visit) {
+  while (true) {
+    const evidence = await get(["replays", id], { fresh: true });
+    if (!visit.isCurrent()) {
+      return;
     }
-    const { step, done, total } = e.progress;
-    if (!show(title, card("Running", h("progress", { value: done, max: total || 1, "aria-label": "Progress" }), soft(`${visible(step)}: ${number(done)} of ${number(total)} offsets`)))) return;
-    await pause(300);
+    const heading = replayHeading(id, evidence);
+    if (evidence.verdict !== "running") {
+      visit.show(heading, finishedReplay(evidence));
+      return;
+    }
+    visit.show(heading, progressCard(evidence.progress));
+    await sleep(pollMilliseconds);
   }
 }
 
-function confirmation(e, notice) {
-  const { views, reset, ...request } = e.request;
-  const publish = () => {
+function replayHeading(id, { dryRun, request }) {
+  const mode = dryRun ? "Dry run" : "Publish";
+  return pageHeading(["Replay ", untrustedText(id)], `${mode} of `, untrustedText(describeScope(request)));
+}
+
+function progressCard({ step, done, total }) {
+  const bar = element("progress", { value: done, max: total || 1, "aria-label": "Progress" });
+  const caption = softText(`${escapeInvisible(step)}: ${formatNumber(done)} of ${formatNumber(total)} offsets`);
+  return card("Running", bar, caption);
+}
+
+function finishedReplay(evidence) {
+  const errorArea = element("div", { hidden: true });
+  const dialog = publishDialog(evidence, errorArea);
+  const publishButton = element(
+    "button",
+    { class: "accent", onclick: () => dialog.showModal() },
+    "Publish the repair…",
+  );
+  // Only drift can be repaired: the history is sound, and a copy differs from it.
+  const canRepair = evidence.verdict === "drift";
+  return [errorArea, evidenceReport(evidence, canRepair && publishButton), dialog];
+}
+
+function publishDialog(evidence, errorArea) {
+  // The repair repeats the request without views, which the API does not take, and without reset, which would rebuild
+  // more than the report shows.
+  const { views, reset, ...request } = evidence.request;
+  const title = "Publish the repair?";
+  const dialog = element("dialog", { class: "card", "aria-label": title });
+
+  function publish() {
     dialog.close();
-    start({ ...request, publish: true }, notice);
-  };
-  const dialog = h("dialog", { class: "card", "aria-label": "Publish the repair?" }, h("div", { class: "stack" },
-    h("h2", {}, "Publish the repair?"),
-    h("p", {}, "This replays ", text(scope(request)), ` again and, if the history is still sound, restates what differs from it: ${count(e.changedRows, "row")} in this report. Downstream systems will see the new stock.`),
-    h("div", { class: "actions" }, h("button", { onclick: () => dialog.close(), autofocus: true }, "Cancel"), h("button", { class: "bad", onclick: publish }, "Publish"))));
+    startReplay({ ...request, publish: true }, errorArea);
+  }
+
+  // Cancel has the focus, so that a stray Enter publishes nothing.
+  const cancelButton = element("button", { onclick: () => dialog.close(), autofocus: true }, "Cancel");
+  const publishButton = element("button", { class: "bad", onclick: publish }, "Publish");
+  const actions = element("div", { class: "actions" }, cancelButton, publishButton);
+  dialog.append(stack(element("h2", {}, title), publishWarning(request, evidence.changedRows), actions));
   return dialog;
+}
+
+function publishWarning(request, changedRows) {
+  return element(
+    "p",
+    {},
+    "This replays ",
+    untrustedText(describeScope(request)),
+    " again and, if the history is still sound, restates what differs from it: ",
+    `${pluralize(changedRows, "row")} in this report. Downstream systems will see the new stock.`,
+  );
 }

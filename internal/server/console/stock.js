@@ -1,38 +1,115 @@
-import { get, list } from "./api.js";
+import { get } from "./api.js";
 import { stockChart } from "./chart.js";
-import { badge, card, empty, field, form, h, heading, href, number, skuLink, text, tile, time } from "./dom.js";
+import {
+  badge,
+  card,
+  form,
+  goToPage,
+  inputField,
+  pageHeading,
+  pageLink,
+  placeholder,
+  replayLink,
+  sellerLink,
+  skuLink,
+  tile,
+  tileRow,
+  timestamp,
+  untitledCard,
+  untrustedText,
+} from "./components.js";
+import { element } from "./dom.js";
+import { formatNumber } from "./format.js";
+import { loadPagedTable } from "./table.js";
 
-export async function stock({ sellerId, prefix }, show) {
-  const search = (params) => (location.hash = href("stock", params));
-  const filters = form("Search", search, field("Seller", "sellerId", { value: sellerId }), field("SKU starts with", "prefix", { value: prefix }));
-  filters.oninput = () => (filters.elements.sellerId.required = filters.elements.prefix.value !== "");
-  show(heading("Stock", "Sellers and SKUs are case-sensitive."), filters, card(null, await list(["stock"], { sellerId, prefix }, [
-    ["Seller", (row) => h("a", { href: href("stock", { sellerId: row.sellerId }) }, text(row.sellerId))], ["SKU", skuLink],
-    ["Stock", (row) => h("strong", { class: row.quantity < 0 ? "toned bad" : null }, number(row.quantity)), "number"],
-    ["Entries", (row) => number(row.seq), "number"], ["Updated (UTC)", (row) => time(row.updatedAt), "number"],
-  ], sellerId ? "No stock matches that search." : "There is no stock yet. Send an event, and it shows here.")));
-}
+const entryTones = { applied: "good", refused: "bad", correction: "warn" };
 
-const tones = { applied: "good", refused: "bad", correction: "warn" };
-
-const entryColumns = [
-  ["Seq", (e) => number(e.seq)],
-  ["Entry", (e) => badge(tones[e.kind], [e.kind, e.reason].filter(Boolean).join(": "))],
-  ["Change", (e) => h(e.kind === "refused" ? "s" : "span", {}, e.deltaQuantity > 0 ? "+" : "", number(e.deltaQuantity)), "number"],
-  ["Stock after", (e) => h("strong", {}, number(e.quantity)), "number"],
-  ["Event time (UTC)", (e) => time(e.eventTime)],
-  ["Event id", (e) => (e.replayId ? h("a", { href: href("replay", { id: e.replayId }) }, text(e.replayId)) : text(e.eventId))],
-  ["Reference", (e) => text(e.reference)],
+const stockColumns = [
+  { heading: "Seller", cell: sellerLink },
+  { heading: "SKU", cell: skuLink },
+  { heading: "Stock", cell: stockQuantity, alignRight: true },
+  { heading: "Entries", cell: (stock) => formatNumber(stock.seq), alignRight: true },
+  { heading: "Updated (UTC)", cell: (stock) => timestamp(stock.updatedAt), alignRight: true },
 ];
 
-export async function sku({ sellerId = "", sku = "" }, show) {
-  const key = ["stock", sellerId, sku];
-  const now = await get(key, { fresh: true });
-  const [timeline, entries] = await Promise.all([get([...key, "timeline"]), list([...key, "history"], {}, entryColumns, "")]);
-  const link = (page, words) => [" · ", h("a", { href: href(page, { sellerId, sku }) }, words)];
-  show(
-    heading(text(sku), "Seller ", h("a", { href: href("stock", { sellerId }) }, text(sellerId)), link("rejections", "Its rejections"), link("replays", "Prove this stock")),
-    h("div", { class: "tiles" }, tile("In stock", number(now.quantity)), tile("Entries", number(now.seq))),
-    card("Stock over time", timeline.items.length > 0 ? stockChart(timeline.items) : empty("No event has been applied.")),
-    card("Entries, newest first", entries));
+const entryColumns = [
+  { heading: "Seq", cell: (entry) => formatNumber(entry.seq) },
+  { heading: "Entry", cell: entryBadge },
+  { heading: "Change", cell: entryChange, alignRight: true },
+  { heading: "Stock after", cell: (entry) => element("strong", {}, formatNumber(entry.quantity)), alignRight: true },
+  { heading: "Event time (UTC)", cell: (entry) => timestamp(entry.eventTime) },
+  { heading: "Event id", cell: entryOrigin },
+  { heading: "Reference", cell: (entry) => untrustedText(entry.reference) },
+];
+
+export async function stockPage({ sellerId, prefix }, visit) {
+  const filters = { sellerId, prefix };
+  const stock = await loadPagedTable({
+    path: ["stock"],
+    filters,
+    columns: stockColumns,
+    emptyMessage: sellerId
+      ? "No stock matches that search."
+      : "There is no stock yet. Send an event, and it shows here.",
+  });
+  visit.show(pageHeading("Stock", "Sellers and SKUs are case-sensitive."), searchForm(filters), untitledCard(stock));
+}
+
+function searchForm({ sellerId, prefix }) {
+  const search = form({
+    fields: [
+      inputField({ label: "Seller", name: "sellerId", value: sellerId }),
+      inputField({ label: "SKU starts with", name: "prefix", value: prefix }),
+    ],
+    submitLabel: "Search",
+    onSubmit: (values) => goToPage("stock", values),
+  });
+  // Without a seller, the API would match the prefix against the whole key, sellerId:sku, and not against the SKU.
+  search.oninput = () => {
+    search.elements.sellerId.required = search.elements.prefix.value !== "";
+  };
+  return search;
+}
+
+function stockQuantity({ quantity }) {
+  return element("strong", { class: quantity < 0 ? "toned bad" : null }, formatNumber(quantity));
+}
+
+export async function skuPage({ sellerId = "", sku = "" }, visit) {
+  const stockPath = ["stock", sellerId, sku];
+  // This read waits for the view to catch up, so the two after it are at least as new.
+  const stock = await get(stockPath, { fresh: true });
+  const [timeline, entries] = await Promise.all([
+    get([...stockPath, "timeline"]),
+    loadPagedTable({ path: [...stockPath, "history"], columns: entryColumns }),
+  ]);
+  const chart = timeline.items.length > 0 ? stockChart(timeline.items) : placeholder("No event has been applied.");
+  visit.show(
+    skuHeading({ sellerId, sku }),
+    tileRow(tile("In stock", formatNumber(stock.quantity)), tile("Entries", formatNumber(stock.seq))),
+    card("Stock over time", chart),
+    card("Entries, newest first", entries),
+  );
+}
+
+function skuHeading(key) {
+  const rejectionsLink = pageLink("rejections", key, "Its rejections");
+  const replaysLink = pageLink("replays", key, "Prove this stock");
+  return pageHeading(untrustedText(key.sku), "Seller ", sellerLink(key), " · ", rejectionsLink, " · ", replaysLink);
+}
+
+function entryBadge({ kind, reason }) {
+  return badge(entryTones[kind], reason ? `${kind}: ${reason}` : kind);
+}
+
+function entryChange({ kind, deltaQuantity }) {
+  // A refused change is struck through, since the stock did not move.
+  const tag = kind === "refused" ? "s" : "span";
+  const sign = deltaQuantity > 0 ? "+" : "";
+  return element(tag, {}, sign, formatNumber(deltaQuantity));
+}
+
+// A correction comes from a replay, and every other entry from an event.
+function entryOrigin({ replayId, eventId }) {
+  return replayId ? replayLink(replayId) : untrustedText(eventId);
 }
