@@ -33,7 +33,8 @@ func (d *daemon) browse() tab {
 	if !found {
 		t.Skip("Chromium is not installed")
 	}
-	chromium := launcher.New().Bin(path).Leakless(false).NoSandbox(os.Geteuid() == 0).Set("disable-gpu").Set("disable-quic").Set("disable-component-update")
+	chromium := launcher.New().Bin(path).Leakless(false).NoSandbox(os.Geteuid() == 0).
+		Set("disable-gpu").Set("disable-quic").Set("disable-component-update")
 	browser := rod.New().ControlURL(chromium.MustLaunch()).WithPanic(func(v any) { t.Fatal(v) }).MustConnect()
 	page := browser.MustPage().MustSetViewport(1200, 800, 1, false)
 	var mu sync.Mutex
@@ -77,11 +78,26 @@ func (b tab) shows(texts ...string) {
 	}
 }
 
+// focusedLabel returns the label of the control that has the focus, or "" if none has.
+func (b tab) focusedLabel() string {
+	return b.MustEval(`() => {
+		const focused = document.activeElement;
+		if (focused.matches("main, body")) {
+			return "";
+		}
+		return focused.ariaLabel ?? (focused.labels?.[0] ?? focused).innerText;
+	}`).Str()
+}
+
+func (b tab) tableRows() int {
+	return b.MustEval(`() => document.querySelectorAll("tbody tr").length`).Int()
+}
+
 // tabTo moves the focus by keyboard to the control whose label starts with text.
 func (b tab) tabTo(text string) {
 	b.t.Helper()
 	for range 60 {
-		if strings.HasPrefix(b.MustEval(`() => { const e = document.activeElement; return e.matches("main, body") ? "" : e.ariaLabel ?? (e.labels?.[0] ?? e).innerText }`).Str(), text) {
+		if strings.HasPrefix(b.focusedLabel(), text) {
 			return
 		}
 		b.Keyboard.MustType(input.Tab)
@@ -105,8 +121,12 @@ func (b tab) enter(label, text string) {
 // STOCKLEDGER_TEST_SCREENSHOTS, if that names a folder.
 func (b tab) fits(name string) {
 	for _, width := range []int{375, 1200} {
-		b.MustSetViewport(width, 800, 1, false).MustEval(`async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame) }`)
-		eventually(b.t, name+" fits", func() bool { return b.MustEval(`() => document.documentElement.scrollWidth`).Int() <= width })
+		b.MustSetViewport(width, 800, 1, false)
+		// A chart is drawn again in a later frame than the one that resizes it.
+		b.MustEval(`async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame) }`)
+		eventually(b.t, name+" fits", func() bool {
+			return b.MustEval(`() => document.documentElement.scrollWidth`).Int() <= width
+		})
 		if dir := os.Getenv("STOCKLEDGER_TEST_SCREENSHOTS"); dir != "" {
 			b.MustScreenshot(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)))
 		}
@@ -120,7 +140,7 @@ func TestConsoleOnTheDemoByKeyboard(t *testing.T) {
 	b.press("Stock")
 	b.shows("TROWEL")
 	b.enter("Seller", "demo-kitchen")
-	eventually(t, "only that seller is listed", func() bool { return b.MustEval(`() => document.querySelectorAll("tbody tr").length`).Int() == 5 })
+	eventually(t, "only that seller is listed", func() bool { return b.tableRows() == 5 })
 	b.fits("stock")
 	b.press("MUG-350")
 	b.shows("Prove this stock", "Stock over time", " as of ", "applied")
@@ -131,7 +151,7 @@ func TestConsoleOnTheDemoByKeyboard(t *testing.T) {
 	b.Keyboard.MustType(input.ArrowLeft)
 	require.NotEqual(t, latest, readout())
 	b.press("Show more")
-	eventually(t, "there are more entries", func() bool { return b.MustEval(`() => document.querySelectorAll("tbody tr").length`).Int() > 50 })
+	eventually(t, "there are more entries", func() bool { return b.tableRows() > 50 })
 
 	b.open("rejections?reason=invalid", "is not a whole number")
 	b.press("Original bytes")
@@ -156,7 +176,10 @@ func TestConsoleOnTheDemoByKeyboard(t *testing.T) {
 	b.fits("replays")
 	b.open("", "Healthy", "repaired")
 	if os.Getenv("STOCKLEDGER_TEST_SCREENSHOTS") != "" {
-		eventually(t, "the rates have a history", func() bool { return strings.Count(*b.MustElement(".spark .trace").MustAttribute("d"), "L") > 15 })
+		eventually(t, "the rates have a history", func() bool {
+			trace := b.MustElement(".spark .trace").MustAttribute("d")
+			return strings.Count(*trace, "L") > 15
+		})
 	}
 	b.fits("overview")
 }
