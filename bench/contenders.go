@@ -49,17 +49,52 @@ type entrant struct {
 	stockTopic, loopTopic string
 }
 
-const all = math.MaxInt
+// keepsStockTopic says that the entrant can also be timed in the storm, restore
+// and latency suites.
+func (e entrant) keepsStockTopic() bool { return e.stockTopic != "" }
+
+const unlimited = math.MaxInt
 
 func (b *bench) entrants() []entrant {
-	everything := map[string]int{"even": all, "skewed": all, "hot": all, "forward": all, "wide": all, "catalog": all, "large": all}
+	everything := map[string]int{}
+	for name := range workloads {
+		everything[name] = unlimited
+	}
 	return []entrant{
-		{&ours{bench: b}, "stockledger", everything, flow.Name("").Stock(), flow.Name("").Loop()},
-		{&streams{bench: b}, "streams", everything, streamsStock, "-loop-repartition"},
-		{&postgres{goPeer: goPeer{bench: b, kind: "postgres-batched"}}, "postgres-batched", map[string]int{"even": all, "skewed": all}, "", ""},
-		{&postgres{goPeer: goPeer{bench: b, kind: "postgres-single"}}, "postgres-single", map[string]int{"even": 5e4}, "", ""},
-		{&goPeer{bench: b, kind: "goka-usual"}, "goka-usual", map[string]int{"even": all, "skewed": 5e4}, "", ""},
-		{&goPeer{bench: b, kind: "goka-empty"}, "goka-empty", map[string]int{"even": all}, "", ""},
+		{
+			name:       "stockledger",
+			contender:  &ours{bench: b},
+			limits:     everything,
+			stockTopic: flow.Name("").Stock(),
+			loopTopic:  flow.Name("").Loop(),
+		},
+		{
+			name:       "streams",
+			contender:  &streams{bench: b},
+			limits:     everything,
+			stockTopic: streamsStock,
+			loopTopic:  "-loop-repartition",
+		},
+		{
+			name:      "postgres-batched",
+			contender: &postgres{goPeer: goPeer{bench: b, kind: "postgres-batched"}},
+			limits:    map[string]int{"even": unlimited, "skewed": unlimited},
+		},
+		{
+			name:      "postgres-single",
+			contender: &postgres{goPeer: goPeer{bench: b, kind: "postgres-single"}},
+			limits:    map[string]int{"even": 5e4},
+		},
+		{
+			name:      "goka-usual",
+			contender: &goPeer{bench: b, kind: "goka-usual"},
+			limits:    map[string]int{"even": unlimited, "skewed": 5e4},
+		},
+		{
+			name:      "goka-empty",
+			contender: &goPeer{bench: b, kind: "goka-empty"},
+			limits:    map[string]int{"even": unlimited},
+		},
 	}
 }
 
@@ -73,16 +108,21 @@ type child struct {
 func (c *child) launch(name string, args ...string) (err error) {
 	c.cmd = exec.Command(name, args...)
 	c.cmd.Stderr = os.Stderr
-	out, errOut := c.cmd.StdoutPipe()
-	if c.in, err = c.cmd.StdinPipe(); err != nil || errOut != nil {
-		return errors.Join(err, errOut)
+	out, err := c.cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	c.in, err = c.cmd.StdinPipe()
+	if err != nil {
+		return err
 	}
 	c.lines = bufio.NewScanner(out)
 	return c.cmd.Start()
 }
 
 func (c *child) expect(word string) error {
-	if !c.lines.Scan() || c.lines.Text() != word {
+	answered := c.lines.Scan()
+	if !answered || c.lines.Text() != word {
 		return fmt.Errorf("%s said %q instead of %q", c.cmd.Path, c.lines.Text(), word)
 	}
 	return nil
@@ -130,7 +170,15 @@ func (o *ours) start(ctx context.Context, j job) (int, error) {
 }
 
 func (o *ours) daemon(ctx context.Context, j job, command, address string, args ...string) (int, error) {
-	args = append([]string{command, "--brokers", o.brokers, "--flow", j.name, "--data-dir", filepath.Join(o.dir, j.name), "--listen", address, "--log-level", "error"}, args...)
+	common := []string{
+		command,
+		"--brokers", o.brokers,
+		"--flow", j.name,
+		"--data-dir", filepath.Join(o.dir, j.name),
+		"--listen", address,
+		"--log-level", "error",
+	}
+	args = append(common, args...)
 	if o.profile != "" {
 		o.names++
 		args = append(args, "--cpu-profile", fmt.Sprintf("%s-%s-%d.prof", o.profile, command, o.names))
@@ -138,12 +186,22 @@ func (o *ours) daemon(ctx context.Context, j job, command, address string, args 
 	if err := o.launch(o.binary, args...); err != nil {
 		return 0, err
 	}
-	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && clock.Sleep(ctx, 10*time.Millisecond); {
-		if resp, err := http.Get("http://" + address + "/readyz"); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
+	deadline := time.Now().Add(10 * time.Minute)
+	for time.Now().Before(deadline) && clock.Sleep(ctx, 10*time.Millisecond) {
+		if isReady(address) {
 			return o.cmd.Process.Pid, nil
 		}
 	}
 	return 0, fmt.Errorf("%s did not become ready", command)
+}
+
+func isReady(address string) bool {
+	resp, err := http.Get("http://" + address + "/readyz")
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	return resp.StatusCode == http.StatusOK
 }
 
 func (o *ours) stock(ctx context.Context, j job) (map[string]int64, error) {
@@ -158,16 +216,22 @@ type streams struct {
 
 const streamsStock = "-stock-changelog"
 
+func (s *streams) launchJVM() error {
+	jars, err := output("scripts/kafka.sh", "classpath")
+	if err != nil {
+		return err
+	}
+	if _, err := output("javac", "-proc:none", "-cp", jars, "-d", s.dir, "bench/streams/Peer.java"); err != nil {
+		return err
+	}
+	return s.launch("java",
+		"-Xms2g", "-Xmx2g", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+		"-cp", jars+":"+s.dir, "Peer", s.brokers)
+}
+
 func (s *streams) start(ctx context.Context, j job) (int, error) {
 	if s.cmd == nil {
-		jars, err := output("scripts/kafka.sh", "classpath")
-		if err != nil {
-			return 0, err
-		}
-		if _, err := output("javac", "-proc:none", "-cp", jars, "-d", s.dir, "bench/streams/Peer.java"); err != nil {
-			return 0, err
-		}
-		if err := s.launch("java", "-Xms2g", "-Xmx2g", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", jars+":"+s.dir, "Peer", s.brokers); err != nil {
+		if err := s.launchJVM(); err != nil {
 			return 0, err
 		}
 	}
@@ -205,7 +269,8 @@ func (g *goPeer) start(_ context.Context, j job) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := g.launch(self, "peer", g.kind, g.brokers, j.name, j.topic, filepath.Join(g.dir, j.name), g.database); err != nil {
+	dir := filepath.Join(g.dir, j.name)
+	if err := g.launch(self, "peer", g.kind, g.brokers, j.name, j.topic, dir, g.database); err != nil {
 		return 0, err
 	}
 	return g.cmd.Process.Pid, g.expect("ready")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -19,10 +20,13 @@ type pair struct {
 }
 
 func (p *pair) start(ctx context.Context, j job) (int, error) {
-	if _, err := p.daemon(ctx, j, "process", serverAddress, "--input-topic", j.topic, "--standby", "--data-dir", p.dir+"/"+j.name+"/other"); err != nil {
+	otherDir := filepath.Join(p.dir, j.name, "other")
+	_, err := p.daemon(ctx, j, "process", serverAddress, "--input-topic", j.topic, "--standby", "--data-dir", otherDir)
+	if err != nil {
 		return 0, err
 	}
-	p.other, p.child = p.child, child{}
+	p.other = p.child
+	p.child = child{}
 	victim := p.other.cmd.Process
 	pid, err := p.daemon(ctx, j, "process", processorAddress, "--standby")
 	time.AfterFunc((settleSeconds+2)*time.Second, func() { _ = victim.Signal(p.signal) })

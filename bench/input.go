@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -44,6 +43,15 @@ func keyOf(n int) (sellerID, sku string) {
 	return "seller-" + strconv.Itoa(n%100), "SKU-" + strconv.Itoa(n)
 }
 
+// uuid writes 128 bits in the form of a UUID.
+func uuid(high, low uint64) string {
+	var bits [16]byte
+	binary.BigEndian.PutUint64(bits[:8], high)
+	binary.BigEndian.PutUint64(bits[8:], low)
+	digits := hex.EncodeToString(bits[:])
+	return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
+}
+
 // event is the workload's i-th distinct event.
 func (w workload) event(i int) ledger.Event {
 	source := rand.NewPCG(uint64(i)*0x9e3779b97f4a7c15, 7)
@@ -54,10 +62,10 @@ func (w workload) event(i int) ledger.Event {
 	} else if random.Float64() < w.hotShare {
 		key = 0
 	}
-	id := hex.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, source.Uint64()), source.Uint64()))
 	e := ledger.Event{
-		EventID:       id[:8] + "-" + id[8:12] + "-" + id[12:16] + "-" + id[16:20] + "-" + id[20:],
-		DeltaQuantity: random.Int64N(41) - 20, EventTime: epoch.Add(time.Duration(i) * 7 * time.Millisecond),
+		EventID:       uuid(source.Uint64(), source.Uint64()),
+		DeltaQuantity: random.Int64N(41) - 20,
+		EventTime:     epoch.Add(time.Duration(i) * 7 * time.Millisecond),
 	}
 	e.SellerID, e.SKU = keyOf(key)
 	return e
@@ -65,7 +73,9 @@ func (w workload) event(i int) ledger.Event {
 
 // each visits the workload's records, and returns the stock that they add up to.
 func (w workload) each(visit func(*ledger.Event)) map[string]int64 {
-	model, random, distinct := map[string]int64{}, rand.New(rand.NewPCG(1, 2)), 0
+	model := map[string]int64{}
+	random := rand.New(rand.NewPCG(1, 2))
+	distinct := 0
 	for range w.events {
 		var e ledger.Event
 		if distinct > 0 && random.IntN(20) == 0 {
@@ -98,16 +108,19 @@ func (b *bench) newTopic(ctx context.Context, name string, partitions int32, con
 // input returns the workload with at most limit events, making it the first time.
 func (b *bench) input(ctx context.Context, w workload, limit int) (*input, error) {
 	w.events = int(math.Round(float64(min(w.events, limit)) * b.scale))
-	key := fmt.Sprint(w)
-	if in := b.inputs[key]; in != nil {
+	if in := b.inputs[w]; in != nil {
 		return in, nil
 	}
 	in := &input{workload: w, topic: b.newName()}
-	b.inputs[key] = in
+	b.inputs[w] = in
 	if err := b.newTopic(ctx, in.topic, w.partitions, nil); err != nil {
 		return nil, err
 	}
-	options := []kgo.Opt{kgo.DefaultProduceTopic(in.topic), kgo.MaxBufferedRecords(100_000), kgo.ProducerLinger(50 * time.Millisecond)}
+	options := []kgo.Opt{
+		kgo.DefaultProduceTopic(in.topic),
+		kgo.MaxBufferedRecords(100_000),
+		kgo.ProducerLinger(50 * time.Millisecond),
+	}
 	if w.roundRobin {
 		options = append(options, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	}
@@ -118,7 +131,8 @@ func (b *bench) input(ctx context.Context, w workload, limit int) (*input, error
 	defer producer.Close()
 	acks := kgo.AbortingFirstErrPromise(producer)
 	in.model = w.each(func(e *ledger.Event) {
-		producer.Produce(ctx, &kgo.Record{Key: []byte(e.Key()), Value: codec.AppendEvent(make([]byte, 0, 160), e)}, acks.Promise())
+		record := &kgo.Record{Key: []byte(e.Key()), Value: codec.AppendEvent(make([]byte, 0, 160), e)}
+		producer.Produce(ctx, record, acks.Promise())
 	})
 	return in, acks.Err()
 }

@@ -27,8 +27,11 @@ import (
 // interfaces times each of stockledger's own interfaces, once, on ledgers of three
 // sizes. One key has a twentieth of the entries.
 func (b *bench) interfaces(ctx context.Context) error {
-	for _, w := range []workload{{events: 2.2e5, keys: 1e4}, {events: 2.2e6, keys: 1e5}, {events: 2.11e7, keys: 1e6}} {
-		w.events, w.partitions, w.hotShare = int(float64(w.events)*b.scale), 8, 0.05
+	sizes := []workload{{events: 2.2e5, keys: 1e4}, {events: 2.2e6, keys: 1e5}, {events: 2.11e7, keys: 1e6}}
+	for _, w := range sizes {
+		w.events = int(float64(w.events) * b.scale)
+		w.partitions = 8
+		w.hotShare = 0.05
 		fmt.Printf("\n| %d events, %d keys | result |\n|---|---|\n", w.events, w.keys)
 		if err := b.timeInterfaces(ctx, w); err != nil {
 			return err
@@ -44,7 +47,8 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 	j.topic = flow.Name(j.name).DefaultInput()
 	defer b.drop(j.name)
 	command := func(label string, args ...string) error {
-		cmd, began := exec.CommandContext(ctx, b.binary, append(args, "--brokers", b.brokers, "--flow", j.name)...), time.Now()
+		cmd := exec.CommandContext(ctx, b.binary, append(args, "--brokers", b.brokers, "--flow", j.name)...)
+		began := time.Now()
 		peak, err := runForPeak(cmd)
 		if err != nil {
 			return fmt.Errorf("%s: %w", label, err)
@@ -54,7 +58,13 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 	}
 	file := filepath.Join(b.dir, "events.jsonl")
 	defer os.Remove(file)
-	if err := errors.Join(writeEvents(file, w), command("init", "init"), command("send", "send", file)); err != nil {
+	if err := writeEvents(file, w); err != nil {
+		return err
+	}
+	if err := command("init", "init"); err != nil {
+		return err
+	}
+	if err := command("send", "send", file); err != nil {
 		return err
 	}
 
@@ -67,11 +77,11 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 		return err
 	}
 	pid, err := processor.start(ctx, j)
-	m := newMeter(pid)
-	if err == nil {
-		err = b.await(ctx, pid, j.name, j.topic)
-	}
 	if err != nil {
+		return err
+	}
+	m := newMeter(pid)
+	if err := b.await(ctx, pid, j.name, j.topic); err != nil {
 		return err
 	}
 	done := m.read(w.events)
@@ -80,7 +90,8 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 	if err := awaitView(ctx); err != nil {
 		return err
 	}
-	row("that server's view has caught up after", "%.1f s, %.0f MB", m.read(0).seconds, m.read(0).peakMB)
+	caughtUp := m.read(0)
+	row("that server's view has caught up after", "%.1f s, %.0f MB", caughtUp.seconds, caughtUp.peakMB)
 
 	if err := errors.Join(timeRoutes(w), processor.stop(), server.stop()); err != nil {
 		return err
@@ -88,7 +99,7 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 	timed := func(label string, o *ours, start func() (int, error)) error {
 		began := time.Now()
 		pid, err := start()
-		_, _, _, peak := usage(pid)
+		peak := usageOf(pid).peakMB
 		row(label, "%.2f s, %.0f MB", time.Since(began).Seconds(), peak)
 		return errors.Join(err, o.stop())
 	}
@@ -117,8 +128,7 @@ func runForPeak(cmd *exec.Cmd) (peakMB float64, err error) {
 		case err := <-ended:
 			return peakMB, err
 		case <-time.After(20 * time.Millisecond):
-			_, _, _, peak := usage(cmd.Process.Pid)
-			peakMB = max(peakMB, peak)
+			peakMB = max(peakMB, usageOf(cmd.Process.Pid).peakMB)
 		}
 	}
 }
@@ -129,47 +139,61 @@ func writeEvents(path string, w workload) error {
 		return err
 	}
 	out := bufio.NewWriterSize(file, 1<<20)
-	w.each(func(e *ledger.Event) { _, _ = out.Write(append(codec.AppendEvent(out.AvailableBuffer(), e), '\n')) })
+	w.each(func(e *ledger.Event) {
+		line := append(codec.AppendEvent(out.AvailableBuffer(), e), '\n')
+		_, _ = out.Write(line) // Flush reports a failure
+	})
 	return errors.Join(out.Flush(), file.Close())
 }
 
 func awaitView(ctx context.Context) error {
 	client, err := api.NewClient(serverAddress, "", nil)
-	for asked := time.Now(); err == nil; {
-		var page api.Page[ledger.Rejection]
-		if page, err = api.Get[api.Page[ledger.Rejection]](ctx, client, url.Values{"fresh": {"true"}}, "rejections"); page.Freshness.CurrentAsOf.After(asked) {
-			break
+	if err != nil {
+		return err
+	}
+	asked := time.Now()
+	for {
+		page, err := api.Get[api.Page[ledger.Rejection]](ctx, client, url.Values{"fresh": {"true"}}, "rejections")
+		if err != nil || page.Freshness.CurrentAsOf.After(asked) {
+			return err
 		}
 	}
-	return err
 }
 
-func timeRoutes(w workload) error {
-	stock := func(key int) string {
-		seller, sku := keyOf(key)
-		return "/v1/stock/" + seller + "/" + sku
-	}
+// A route is one kind of request. With one connection it is reported as a
+// latency, and with more as a rate.
+type route struct {
+	label       string
+	connections int
+	path        func() string
+}
+
+func routes(w workload) []route {
+	stockPath := func(seller, sku string) string { return "/v1/stock/" + seller + "/" + sku }
+	hotStock := stockPath(keyOf(0))
 	anyEvent := func() ledger.Event { return w.event(rand.N(w.events * 9 / 10)) }
 	anyStock := func() string {
 		e := anyEvent()
-		return "/v1/stock/" + e.SellerID + "/" + e.SKU
+		return stockPath(e.SellerID, e.SKU)
 	}
-	for _, route := range []struct {
-		label       string
-		connections int
-		path        func() string
-	}{
-		{"empty handler", 16, func() string { return "/livez" }},
-		{"stock", 16, anyStock},
-		{"list page of 50", 1, func() string { return fmt.Sprintf("/v1/stock?limit=50&sellerId=seller-%d", rand.N(100)) }},
-		{"history page of 10", 1, func() string { return anyStock() + "/history?limit=10" }},
-		{"event look-up", 1, func() string {
-			e := anyEvent()
-			return "/v1/stock/" + e.SellerID + "/" + e.SKU + "/events/" + e.EventID
-		}},
-		{"asOf on the hot key", 1, func() string { return stock(0) + "?asOf=2026-03-02" }},
-		{"chart of the hot key", 1, func() string { return stock(0) + "/timeline" }},
-	} {
+	anyLookUp := func() string {
+		e := anyEvent()
+		return stockPath(e.SellerID, e.SKU) + "/events/" + e.EventID
+	}
+	anyList := func() string { return fmt.Sprintf("/v1/stock?limit=50&sellerId=seller-%d", rand.N(100)) }
+	return []route{
+		{label: "empty handler", connections: 16, path: func() string { return "/livez" }},
+		{label: "stock", connections: 16, path: anyStock},
+		{label: "list page of 50", connections: 1, path: anyList},
+		{label: "history page of 10", connections: 1, path: func() string { return anyStock() + "/history?limit=10" }},
+		{label: "event look-up", connections: 1, path: anyLookUp},
+		{label: "asOf on the hot key", connections: 1, path: func() string { return hotStock + "?asOf=2026-03-02" }},
+		{label: "chart of the hot key", connections: 1, path: func() string { return hotStock + "/timeline" }},
+	}
+}
+
+func timeRoutes(w workload) error {
+	for _, route := range routes(w) {
 		paths := make([]string, 200_000)
 		for i := range paths {
 			paths[i] = route.path()
@@ -200,8 +224,10 @@ func load(connections int, paths []string) (perSecond float64, err error) {
 				return err
 			}
 			defer conn.Close()
-			for answers := bufio.NewReader(conn); time.Since(began) < 3*time.Second; {
-				_, _ = io.WriteString(conn, "GET "+paths[int(sent.Add(1))%len(paths)]+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
+			answers := bufio.NewReader(conn)
+			for time.Since(began) < 3*time.Second {
+				path := paths[int(sent.Add(1))%len(paths)]
+				_, _ = io.WriteString(conn, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
 				resp, err := http.ReadResponse(answers, nil)
 				if err != nil {
 					return err

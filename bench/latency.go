@@ -24,31 +24,33 @@ const (
 	latencySeconds = 8
 )
 
+// latencyFigures hold one value for each of an entrant's runs.
+type latencyFigures struct{ p50, p99, idleMB []float64 }
+
 func (b *bench) latency(ctx context.Context, entrants []entrant) error {
 	fmt.Print("\n| latency | events/s | p50 ms | p99 ms | MB before traffic |\n|---|--:|--:|--:|--:|\n")
+	entrants = slices.DeleteFunc(slices.Clone(entrants), func(e entrant) bool { return !e.keepsStockTopic() })
 	for _, rate := range []int{1000, 10_000} {
-		figures := map[string]*[3][]float64{}
+		figures := map[string]latencyFigures{}
 		for range b.runs {
 			for _, e := range entrants {
-				if e.stockTopic == "" {
-					continue
-				}
 				waits, idleMB, err := b.pace(ctx, e, rate)
 				if err != nil {
 					return fmt.Errorf("%s: %w", e.name, err)
 				}
-				if figures[e.name] == nil {
-					figures[e.name] = new([3][]float64)
-				}
-				for i, figure := range []float64{waits[len(waits)/2], waits[len(waits)*99/100], idleMB} {
-					figures[e.name][i] = append(figures[e.name][i], figure)
-				}
-				log.Printf("latency at %d/s, %s: p99 %.0f ms", rate, e.name, waits[len(waits)*99/100])
+				p99 := waits[len(waits)*99/100]
+				f := figures[e.name]
+				f.p50 = append(f.p50, median(waits))
+				f.p99 = append(f.p99, p99)
+				f.idleMB = append(f.idleMB, idleMB)
+				figures[e.name] = f
+				log.Printf("latency at %d/s, %s: p99 %.0f ms", rate, e.name, p99)
 			}
 		}
 		for _, e := range entrants {
-			if f := figures[e.name]; f != nil {
-				fmt.Printf("| %s | %d | %.0f | %.0f | %.0f |\n", e.name, rate, median(f[0]), median(f[1]), median(f[2]))
+			if f, ran := figures[e.name]; ran {
+				const format = "| %s | %d | %.0f | %.0f | %.0f |\n"
+				fmt.Printf(format, e.name, rate, median(f.p50), median(f.p99), median(f.idleMB))
 			}
 		}
 	}
@@ -59,7 +61,8 @@ func (b *bench) latency(ctx context.Context, entrants []entrant) error {
 // when each was due until a committed stock record counted it. Every event adds
 // one, so a record's quantity says which events it covers.
 func (b *bench) pace(ctx context.Context, e entrant, rate int) (waits []float64, idleMB float64, err error) {
-	j := job{input: &input{workload: workload{partitions: 8}, topic: b.newName()}, name: b.newName(), forLatency: true}
+	in := &input{workload: workload{partitions: 8}, topic: b.newName()}
+	j := job{input: in, name: b.newName(), forLatency: true}
 	defer b.drop(j.topic)
 	defer b.drop(j.name)
 	if err := b.newTopic(ctx, j.topic, j.partitions, nil); err != nil {
@@ -70,7 +73,7 @@ func (b *bench) pace(ctx context.Context, e entrant, rate int) (waits []float64,
 		return nil, 0, err
 	}
 	defer func() { err = errors.Join(err, e.stop()) }()
-	_, _, idleMB, _ = usage(pid)
+	idleMB = usageOf(pid).residentMB
 	client, err := kafka.NewFranzClient(b.client.Config, kgo.DefaultProduceTopic(j.topic), kgo.ProducerLinger(0),
 		kgo.ConsumeTopics(j.name+e.stockTopic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	if err != nil {
@@ -80,18 +83,10 @@ func (b *bench) pace(ctx context.Context, e entrant, rate int) (waits []float64,
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 
-	total, began := rate*(settleSeconds+latencySeconds), time.Now()
-	due := func(i int) time.Time { return began.Add(time.Duration(i) * time.Second / time.Duration(rate)) }
-	go func() {
-		for i := 0; i < total && clock.Sleep(ctx, 2*time.Millisecond); {
-			for ; i < total && due(i).Before(time.Now()); i++ {
-				event := ledger.Event{EventID: strconv.Itoa(i), SellerID: "s", SKU: strconv.Itoa(i % latencyKeys), DeltaQuantity: 1, EventTime: epoch}
-				client.Produce(ctx, &kgo.Record{Key: []byte(event.Key()), Value: codec.AppendEvent(nil, &event)}, nil)
-			}
-		}
-	}()
+	plan := schedule{began: time.Now(), rate: rate, total: rate * (settleSeconds + latencySeconds)}
+	go plan.send(ctx, client)
 	counted := make([]int, latencyKeys)
-	for seen := 0; seen < total; {
+	for seen := 0; seen < plan.total; {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return nil, 0, err
@@ -103,13 +98,43 @@ func (b *bench) pace(ctx context.Context, e entrant, rate int) (waits []float64,
 			if err := errors.Join(err, json.Unmarshal(r.Value, &stock)); err != nil {
 				return nil, 0, err
 			}
-			for ; counted[key] < stock.Quantity; counted[key], seen = counted[key]+1, seen+1 {
-				if i := counted[key]*latencyKeys + key; i >= rate*settleSeconds {
-					waits = append(waits, now.Sub(due(i)).Seconds()*1000)
+			for counted[key] < stock.Quantity {
+				i := counted[key]*latencyKeys + key
+				if i >= rate*settleSeconds {
+					waits = append(waits, now.Sub(plan.due(i)).Seconds()*1000)
 				}
+				counted[key]++
+				seen++
 			}
 		}
 	}
 	slices.Sort(waits)
 	return waits, idleMB, nil
+}
+
+// A schedule is total events, at rate a second, that take the keys in turn.
+type schedule struct {
+	began       time.Time
+	rate, total int
+}
+
+func (s schedule) due(i int) time.Time {
+	return s.began.Add(time.Duration(i) * time.Second / time.Duration(s.rate))
+}
+
+func (s schedule) send(ctx context.Context, client *kgo.Client) {
+	next := 0
+	for next < s.total && clock.Sleep(ctx, 2*time.Millisecond) {
+		for next < s.total && s.due(next).Before(time.Now()) {
+			event := ledger.Event{
+				EventID:       strconv.Itoa(next),
+				SellerID:      "s",
+				SKU:           strconv.Itoa(next % latencyKeys),
+				DeltaQuantity: 1,
+				EventTime:     epoch,
+			}
+			client.Produce(ctx, &kgo.Record{Key: []byte(event.Key()), Value: codec.AppendEvent(nil, &event)}, nil)
+			next++
+		}
+	}
 }

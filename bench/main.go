@@ -31,14 +31,19 @@ type bench struct {
 	runs                 int
 	scale                float64
 	profile              string
-	inputs               map[string]*input
+	inputs               map[workload]*input
 	names                int
 }
 
+const (
+	defaultSuites     = "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces"
+	defaultContenders = "stockledger,streams,postgres-batched,postgres-single,goka-usual,goka-empty"
+)
+
 func main() {
-	b := &bench{inputs: map[string]*input{}}
-	suites := flag.String("suites", "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces", "what to run; even includes storm and restore")
-	who := flag.String("contenders", "stockledger,streams,postgres-batched,postgres-single,goka-usual,goka-empty", "who runs")
+	b := &bench{inputs: map[workload]*input{}}
+	suites := flag.String("suites", defaultSuites, "what to run; even includes storm and restore")
+	contenders := flag.String("contenders", defaultContenders, "who runs")
 	flag.IntVar(&b.runs, "runs", 3, "runs to take the median of")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every input's size")
 	flag.StringVar(&b.brokers, "brokers", "", "a running broker to use, instead of starting one")
@@ -49,9 +54,10 @@ func main() {
 	if flag.Arg(0) == "peer" {
 		err = runPeer(ctx, flag.Args()[1:])
 	} else {
-		err = b.run(ctx, strings.Split(*suites, ","), strings.Split(*who, ","))
+		err = b.run(ctx, strings.Split(*suites, ","), strings.Split(*contenders, ","))
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -66,8 +72,9 @@ func output(name string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
-	if b.dir, err = os.MkdirTemp("", "stockledger-bench-"); err != nil {
+func (b *bench) run(ctx context.Context, suites, contenders []string) (err error) {
+	b.dir, err = os.MkdirTemp("", "stockledger-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
@@ -76,12 +83,15 @@ func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
 		return err
 	}
 	if b.brokers == "" {
-		defer func() { _, _ = output("scripts/kafka.sh", "down", filepath.Join(b.dir, "kafka")) }()
-		if b.brokers, err = output("scripts/kafka.sh", "up", filepath.Join(b.dir, "kafka")); err != nil {
+		kafkaDir := filepath.Join(b.dir, "kafka")
+		defer func() { _, _ = output("scripts/kafka.sh", "down", kafkaDir) }()
+		b.brokers, err = output("scripts/kafka.sh", "up", kafkaDir)
+		if err != nil {
 			return err
 		}
 	}
-	if b.client, err = kafka.Connect(ctx, cluster.Config{Brokers: []string{b.brokers}}); err != nil {
+	b.client, err = kafka.Connect(ctx, cluster.Config{Brokers: []string{b.brokers}})
+	if err != nil {
 		return err
 	}
 	defer b.client.Close()
@@ -92,7 +102,7 @@ func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
 	b.admin = kadm.NewClient(adminClient)
 	defer b.admin.Close()
 	defer b.dropInputs()
-	entrants := slices.DeleteFunc(b.entrants(), func(e entrant) bool { return !slices.Contains(who, e.name) })
+	entrants := slices.DeleteFunc(b.entrants(), func(e entrant) bool { return !slices.Contains(contenders, e.name) })
 	for _, e := range entrants {
 		defer e.close()
 	}
@@ -100,24 +110,30 @@ func (b *bench) run(ctx context.Context, suites, who []string) (err error) {
 		return err
 	}
 	for _, suite := range suites {
-		switch w, ok := workloads[suite]; {
-		case ok:
-			w.name = suite
-			err = b.throughput(ctx, w, entrants)
-		case suite == "latency":
-			err = b.latency(ctx, entrants)
-		case suite == "failover":
-			err = b.failOver(ctx)
-		case suite == "interfaces":
-			err = b.interfaces(ctx)
-		default:
-			err = errors.New("there is no such suite")
-		}
-		if b.dropInputs(); err != nil {
+		err := b.runSuite(ctx, suite, entrants)
+		b.dropInputs()
+		if err != nil {
 			return fmt.Errorf("%s: %w", suite, err)
 		}
 	}
 	return nil
+}
+
+func (b *bench) runSuite(ctx context.Context, suite string, entrants []entrant) error {
+	switch suite {
+	case "latency":
+		return b.latency(ctx, entrants)
+	case "failover":
+		return b.failOver(ctx)
+	case "interfaces":
+		return b.interfaces(ctx)
+	}
+	w, ok := workloads[suite]
+	if !ok {
+		return errors.New("there is no such suite")
+	}
+	w.name = suite
+	return b.throughput(ctx, w, entrants)
 }
 
 // newName returns a name that no topic or group on the broker has.
@@ -131,9 +147,11 @@ func (b *bench) drop(name string) {
 	ctx := context.Background()
 	topics, err := b.admin.ListTopics(ctx)
 	if err == nil {
-		_, err = b.admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(t string) bool { return !strings.HasPrefix(t, name) })...)
+		unrelated := func(topic string) bool { return !strings.HasPrefix(topic, name) }
+		_, err = b.admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), unrelated)...)
 	}
-	if err = errors.Join(err, os.RemoveAll(filepath.Join(b.dir, name))); err != nil {
+	err = errors.Join(err, os.RemoveAll(filepath.Join(b.dir, name)))
+	if err != nil {
 		log.Print(err)
 	}
 }
@@ -145,6 +163,7 @@ func (b *bench) dropInputs() {
 	}
 }
 
+// median returns the middle value, or the higher of the middle two.
 func median(values []float64) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }

@@ -58,7 +58,8 @@ func applyUsually(ctx goka.Context, message any) {
 		value = new(usualValue)
 	}
 	if !slices.Contains(value.Seen, event.EventID) {
-		value.Quantity, value.Seen = value.Quantity+event.DeltaQuantity, append(value.Seen, event.EventID)
+		value.Quantity += event.DeltaQuantity
+		value.Seen = append(value.Seen, event.EventID)
 		ctx.SetValue(value)
 	}
 }
@@ -70,19 +71,23 @@ func runGoka(ctx context.Context, brokers, dir string, graph *goka.GroupGraph) e
 	config.Consumer.Offsets.AutoCommit.Interval = 100 * time.Millisecond
 	config.Producer.RequiredAcks = sarama.WaitForAll
 	config.Producer.Flush.Frequency = 10 * time.Millisecond
-	config.Producer.MaxMessageBytes = 1_000_000 // at the default, a batch that does not compress can pass the broker's limit
+	// At the default, a batch that does not compress can pass the broker's limit.
+	config.Producer.MaxMessageBytes = 1_000_000
 	config.ChannelBufferSize = 4096
 	goka.ReplaceGlobalConfig(config)
 	topics := goka.NewTopicManagerConfig()
 	topics.Table.Replication = 1
 	processor, err := goka.NewProcessor([]string{brokers}, graph,
-		goka.WithStorageBuilder(storage.DefaultBuilder(dir)), goka.WithTopicManagerBuilder(goka.TopicManagerBuilderWithTopicManagerConfig(topics)),
-		goka.WithPartitionChannelSize(512), goka.WithLogger(log.New(io.Discard, "", 0)))
+		goka.WithStorageBuilder(storage.DefaultBuilder(dir)),
+		goka.WithTopicManagerBuilder(goka.TopicManagerBuilderWithTopicManagerConfig(topics)),
+		goka.WithPartitionChannelSize(512),
+		goka.WithLogger(log.New(io.Discard, "", 0)),
+	)
 	if err != nil {
 		return err
 	}
 	go func() {
-		if processor.WaitForReadyContext(ctx) == nil {
+		if err := processor.WaitForReadyContext(ctx); err == nil {
 			fmt.Println("ready")
 		}
 	}()

@@ -55,23 +55,31 @@ func (p *postgres) tool(name string, args ...string) error {
 	return err
 }
 
-func (p *postgres) start(ctx context.Context, j job) (_ int, err error) {
-	if p.home == "" {
-		if p.home, err = os.MkdirTemp("", "stockledger-postgres-"); err != nil {
-			return 0, err
-		}
-		if os.Geteuid() == 0 {
-			if _, err := output("chown", "postgres", p.home); err != nil {
-				return 0, err
-			}
-		}
-		if err := p.tool("initdb", "-U", "bench", "-A", "trust", "--no-sync"); err != nil {
-			return 0, err
-		}
-		p.database = "user=bench dbname=postgres host=" + p.home
+// createCluster makes the server's folder, which also holds its socket.
+func (p *postgres) createCluster() (err error) {
+	p.home, err = os.MkdirTemp("", "stockledger-postgres-")
+	if err != nil {
+		return err
 	}
-	// fsync and synchronous_commit stay on, as a ledger needs.
-	settings := "-c listen_addresses= -k " + p.home + " -c shared_buffers=2GB -c max_wal_size=8GB -c wal_buffers=64MB -c checkpoint_timeout=30min -c jit=off"
+	p.database = "user=bench dbname=postgres host=" + p.home
+	if os.Geteuid() == 0 {
+		if _, err := output("chown", "postgres", p.home); err != nil {
+			return err
+		}
+	}
+	return p.tool("initdb", "-U", "bench", "-A", "trust", "--no-sync")
+}
+
+// tuning leaves fsync and synchronous_commit on, as a ledger needs.
+const tuning = "-c shared_buffers=2GB -c max_wal_size=8GB -c wal_buffers=64MB -c checkpoint_timeout=30min -c jit=off"
+
+func (p *postgres) start(ctx context.Context, j job) (int, error) {
+	if p.home == "" {
+		if err := p.createCluster(); err != nil {
+			return 0, err
+		}
+	}
+	settings := "-c listen_addresses= -k " + p.home + " " + tuning
 	if err := p.tool("pg_ctl", "-l", filepath.Join(p.home, "log"), "-o", settings, "start"); err != nil {
 		return 0, err
 	}
@@ -79,7 +87,9 @@ func (p *postgres) start(ctx context.Context, j job) (_ int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, err := conn.Exec(ctx, schema); errors.Join(err, conn.Close(ctx)) != nil {
+	_, err = conn.Exec(ctx, schema)
+	err = errors.Join(err, conn.Close(ctx))
+	if err != nil {
 		return 0, err
 	}
 	return p.goPeer.start(ctx, j)
@@ -119,9 +129,16 @@ func (p *postgres) close() {
 // partitions, so the connections never wait for each other's rows.
 func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database string, batch int) error {
 	var ready sync.Once
+	announce := func(context.Context, *kgo.Client, map[string][]int32) {
+		ready.Do(func() { fmt.Println("ready") })
+	}
 	client, err := kafka.NewFranzClient(cluster.Config{Brokers: []string{brokers}},
-		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.AutoCommitMarks(), kgo.AutoCommitInterval(100*time.Millisecond),
-		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { ready.Do(func() { fmt.Println("ready") }) }))
+		kgo.ConsumerGroup(group),
+		kgo.ConsumeTopics(topic),
+		kgo.AutoCommitMarks(),
+		kgo.AutoCommitInterval(100*time.Millisecond),
+		kgo.OnPartitionsAssigned(announce),
+	)
 	if err != nil {
 		return err
 	}
@@ -153,7 +170,9 @@ func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database st
 	return nil
 }
 
-func writeToPostgres(ctx context.Context, client *kgo.Client, database string, batch int, queue <-chan []*kgo.Record) error {
+func writeToPostgres(
+	ctx context.Context, client *kgo.Client, database string, batch int, queue <-chan []*kgo.Record,
+) error {
 	conn, err := pgx.Connect(ctx, database)
 	if err != nil {
 		return err
@@ -161,13 +180,19 @@ func writeToPostgres(ctx context.Context, client *kgo.Client, database string, b
 	defer conn.Close(ctx)
 	for fetched := range queue {
 		for records := range slices.Chunk(fetched, batch) {
-			keys, ids, deltas, times := make([]string, len(records)), make([]string, len(records)), make([]int64, len(records)), make([]time.Time, len(records))
+			keys := make([]string, len(records))
+			ids := make([]string, len(records))
+			deltas := make([]int64, len(records))
+			times := make([]time.Time, len(records))
 			for i, r := range records {
 				e, fault := codec.Plain.Decode(r.Value, codec.Headers{})
 				if fault != nil {
 					return fault
 				}
-				keys[i], ids[i], deltas[i], times[i] = string(r.Key), e.EventID, e.DeltaQuantity, e.EventTime
+				keys[i] = string(r.Key)
+				ids[i] = e.EventID
+				deltas[i] = e.DeltaQuantity
+				times[i] = e.EventTime
 			}
 			if _, err := conn.Exec(ctx, apply, keys, ids, deltas, times); err != nil {
 				return err

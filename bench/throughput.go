@@ -8,6 +8,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -20,31 +22,44 @@ import (
 // includes the broker and any database.
 type sample struct{ events, seconds, cpu, machine, peakMB float64 }
 
-// A meter measures one process from when it is made.
-type meter struct {
-	pid          int
-	began        time.Time
-	cpu, machine float64
-}
+func (s sample) rate() float64 { return s.events / s.seconds }
 
-func newMeter(pid int) meter {
-	m := meter{pid: pid, began: time.Now()}
-	m.cpu, m.machine, _, _ = usage(pid)
-	return m
-}
+// A usage is what a process, and the whole machine, have used so far.
+type usage struct{ cpu, machine, residentMB, peakMB float64 }
 
-func usage(pid int) (cpu, machine, residentMB, peakMB float64) {
+// usageOf gives zero for what it cannot read, as when the process has ended.
+func usageOf(pid int) usage {
 	fs, _ := procfs.NewDefaultFS()
 	total, _ := fs.Stat()
 	process, _ := fs.Proc(pid)
 	stat, _ := process.Stat()
 	status, _ := process.NewStatus()
-	return stat.CPUTime(), total.CPUTotal.User + total.CPUTotal.System + total.CPUTotal.SoftIRQ, float64(status.VmRSS) / 1e6, float64(status.VmHWM) / 1e6
+	return usage{
+		cpu:        stat.CPUTime(),
+		machine:    total.CPUTotal.User + total.CPUTotal.System + total.CPUTotal.SoftIRQ,
+		residentMB: float64(status.VmRSS) / 1e6,
+		peakMB:     float64(status.VmHWM) / 1e6,
+	}
 }
 
+// A meter measures one process from when it is made.
+type meter struct {
+	pid    int
+	began  time.Time
+	before usage
+}
+
+func newMeter(pid int) meter { return meter{pid: pid, began: time.Now(), before: usageOf(pid)} }
+
 func (m meter) read(events int) sample {
-	cpu, machine, _, peak := usage(m.pid)
-	return sample{float64(events), time.Since(m.began).Seconds(), cpu - m.cpu, machine - m.machine, peak}
+	now := usageOf(m.pid)
+	return sample{
+		events:  float64(events),
+		seconds: time.Since(m.began).Seconds(),
+		cpu:     now.cpu - m.before.cpu,
+		machine: now.machine - m.before.machine,
+		peakMB:  now.peakMB,
+	}
 }
 
 // results holds the samples of one table, by contender.
@@ -62,71 +77,88 @@ func (r *results) add(name string, s sample) {
 		r.names = append(r.names, name)
 	}
 	r.samples[name] = append(r.samples[name], s)
-	log.Printf("%s, %s: %.0f events/s in %.1f s, %.0f MB", r.title, name, s.events/s.seconds, s.seconds, s.peakMB)
+	log.Printf("%s, %s: %.0f events/s in %.1f s, %.0f MB", r.title, name, s.rate(), s.seconds, s.peakMB)
 }
 
-func (r *results) print() {
-	if len(r.names) == 0 {
-		return
+func (r *results) median(name string, figure func(sample) float64) float64 {
+	var values []float64
+	for _, s := range r.samples[name] {
+		values = append(values, figure(s))
 	}
-	fmt.Printf("\n| %s | events | events/s | ours ÷ theirs | own CPU s | machine CPU s | peak MB |\n|---|--:|--:|--:|--:|--:|--:|\n", r.title)
-	of := func(name string, figure func(sample) float64) float64 {
-		var values []float64
-		for _, s := range r.samples[name] {
-			values = append(values, figure(s))
-		}
-		return median(values)
-	}
-	rate := func(s sample) float64 { return s.events / s.seconds }
-	for _, name := range r.names {
-		fmt.Printf("| %s | %.0f | %.0f | %.2f | %.1f | %.1f | %.0f |\n", name, r.samples[name][0].events, of(name, rate), of(r.names[0], rate)/of(name, rate),
-			of(name, func(s sample) float64 { return s.cpu }), of(name, func(s sample) float64 { return s.machine }), of(name, func(s sample) float64 { return s.peakMB }))
-	}
+	return median(values)
 }
+
+// String is a Markdown table, whose ratios are to its first row.
+func (r *results) String() string {
+	if len(r.names) == 0 {
+		return ""
+	}
+	var table strings.Builder
+	const columns = "events | events/s | ours ÷ theirs | own CPU s | machine CPU s | peak MB"
+	fmt.Fprintf(&table, "\n| %s | %s |\n", r.title, columns)
+	table.WriteString("|---|--:|--:|--:|--:|--:|--:|\n")
+	ourRate := r.median(r.names[0], sample.rate)
+	for _, name := range r.names {
+		rate := r.median(name, sample.rate)
+		cpu := r.median(name, func(s sample) float64 { return s.cpu })
+		machine := r.median(name, func(s sample) float64 { return s.machine })
+		peakMB := r.median(name, func(s sample) float64 { return s.peakMB })
+		fmt.Fprintf(&table, "| %s | %.0f | %.0f | %.2f | %.1f | %.1f | %.0f |\n",
+			name, r.samples[name][0].events, rate, ourRate/rate, cpu, machine, peakMB)
+	}
+	return table.String()
+}
+
+// tables say where a round's samples go. Without storm and restore it only drains.
+type tables struct{ drain, storm, restore *results }
 
 // warmUp lets the broker's JVM and the peer's compile their hot paths.
 func (b *bench) warmUp(ctx context.Context, entrants []entrant) error {
+	defer b.dropInputs()
 	in, err := b.input(ctx, workloads["even"], 5e5)
-	warming := &results{title: "warm-up"}
+	if err != nil {
+		return err
+	}
+	discarded := &results{title: "warm-up"}
 	for _, e := range entrants {
-		if err == nil && e.stockTopic != "" {
-			err = b.round(ctx, e, in, warming, warming, warming)
+		if !e.keepsStockTopic() {
+			continue
+		}
+		if err := b.round(ctx, e, in, tables{drain: discarded, storm: discarded, restore: discarded}); err != nil {
+			return fmt.Errorf("%s: %w", e.name, err)
 		}
 	}
-	b.dropInputs()
-	return err
+	return nil
 }
 
 func (b *bench) throughput(ctx context.Context, w workload, entrants []entrant) error {
-	drain, storm, restore := &results{title: w.name}, &results{title: "storm"}, &results{title: "restore"}
+	entrants = slices.DeleteFunc(slices.Clone(entrants), func(e entrant) bool { return e.limits[w.name] == 0 })
+	all := tables{drain: &results{title: w.name}, storm: &results{title: "storm"}, restore: &results{title: "restore"}}
 	for range b.runs {
 		for _, e := range entrants {
-			if e.limits[w.name] == 0 {
-				continue
-			}
 			in, err := b.input(ctx, w, e.limits[w.name])
-			if err == nil && w.name == "even" && e.stockTopic != "" {
-				err = b.round(ctx, e, in, drain, storm, restore)
-			} else if err == nil {
-				err = b.round(ctx, e, in, drain, nil, nil)
-			}
 			if err != nil {
+				return fmt.Errorf("%s: %w", e.name, err)
+			}
+			into := tables{drain: all.drain}
+			if w.name == "even" && e.keepsStockTopic() {
+				into = all
+			}
+			if err := b.round(ctx, e, in, into); err != nil {
 				return fmt.Errorf("%s: %w", e.name, err)
 			}
 		}
 	}
-	drain.print()
-	storm.print()
-	restore.print()
+	fmt.Printf("%s%s%s", all.drain, all.storm, all.restore)
 	return nil
 }
 
 // round drains an input and, if asked, drains it again after a rewind and
 // restores it on an empty disk.
-func (b *bench) round(ctx context.Context, e entrant, in *input, drain, storm, restore *results) error {
+func (b *bench) round(ctx context.Context, e entrant, in *input, into tables) error {
 	j := job{input: in, name: b.newName()}
 	defer b.drop(j.name)
-	if err := b.drain(ctx, e, j, drain); err != nil || storm == nil {
+	if err := b.drain(ctx, e, j, into.drain); err != nil || into.storm == nil {
 		return err
 	}
 	rewound := make([]kafka.Commit, in.partitions)
@@ -136,23 +168,27 @@ func (b *bench) round(ctx context.Context, e entrant, in *input, drain, storm, r
 	if err := b.client.Commit(ctx, kafka.Member{Group: j.name, Generation: -1}, rewound); err != nil {
 		return err
 	}
-	if err := b.drain(ctx, e, j, storm); err != nil {
+	if err := b.drain(ctx, e, j, into.storm); err != nil {
 		return err
 	}
+	return b.restore(ctx, e, j, into.restore)
+}
+
+// restore times a job's start on an empty disk.
+func (b *bench) restore(ctx context.Context, e entrant, j job, into *results) (err error) {
 	if err := os.RemoveAll(filepath.Join(b.dir, j.name)); err != nil {
 		return err
 	}
 	m := newMeter(os.Getpid())
+	m.before.cpu = 0                         // the process to be measured has not started yet
 	if s, ok := e.contender.(*streams); ok { // its JVM has run before
 		m = newMeter(s.cmd.Process.Pid)
-	} else {
-		m.cpu = 0
 	}
-	var err error
-	if m.pid, err = e.start(ctx, j); err != nil {
+	m.pid, err = e.start(ctx, j)
+	if err != nil {
 		return err
 	}
-	restore.add(e.name, m.read(in.events))
+	into.add(e.name, m.read(j.events))
 	return e.stop()
 }
 
@@ -166,7 +202,8 @@ func (b *bench) drain(ctx context.Context, e entrant, j job, into *results) erro
 		_ = os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", pid), []byte("5"), 0o600) // forgets the last job's peak
 	}
 	m := newMeter(pid)
-	if err = b.await(ctx, pid, j.name, j.topic); err == nil && j.roundRobin {
+	err = b.await(ctx, pid, j.name, j.topic)
+	if err == nil && j.roundRobin {
 		err = b.await(ctx, pid, j.name, j.name+e.loopTopic)
 	}
 	if err != nil {
@@ -192,24 +229,48 @@ func (b *bench) await(ctx context.Context, pid int, group, topic string) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	spans, err := b.client.Spans(ctx, topic, kafka.End)
-	errMore := errors.New("more to do")
-	for err == nil && len(spans) > 0 {
-		var commits []kafka.Commit
-		span := spans[0]
-		if commits, err = b.client.Committed(ctx, group, topic, span.Partition+1); err != nil {
-			break
-		}
-		span.From, err = max(commits[span.Partition].Offset, 0), errMore
-		if span.To-span.From < 32 { // perhaps only transaction markers are left
-			err = b.client.Each(ctx, span, func(*kafka.Record) error { return errMore })
-		}
-		if err == nil {
-			spans = spans[1:]
-		} else if ended(pid) {
-			return errors.New("the process ended before it had finished")
-		} else if errors.Is(err, errMore) && clock.Sleep(ctx, 25*time.Millisecond) {
-			err = nil
+	if err != nil {
+		return err
+	}
+	for _, span := range spans {
+		if err := b.awaitSpan(ctx, pid, group, span); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (b *bench) awaitSpan(ctx context.Context, pid int, group string, span kafka.Span) error {
+	for {
+		done, err := b.isProcessed(ctx, group, span)
+		if err != nil || done {
+			return err
+		}
+		if ended(pid) {
+			return errors.New("the process ended before it had finished")
+		}
+		if !clock.Sleep(ctx, 25*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+}
+
+var errRecordLeft = errors.New("a record is left")
+
+// isProcessed reports whether a group has only transaction markers left in a span.
+func (b *bench) isProcessed(ctx context.Context, group string, span kafka.Span) (bool, error) {
+	commits, err := b.client.Committed(ctx, group, span.Topic, span.Partition+1)
+	if err != nil {
+		return false, err
+	}
+	span.From = max(commits[span.Partition].Offset, 0)
+	const mostMarkers = 32
+	if span.To-span.From >= mostMarkers {
+		return false, nil
+	}
+	err = b.client.Each(ctx, span, func(*kafka.Record) error { return errRecordLeft })
+	if errors.Is(err, errRecordLeft) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -24,6 +24,7 @@ import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.RocksDBConfigSetter;
+import org.apache.kafka.streams.state.StoreBuilder;
 import org.apache.kafka.streams.state.Stores;
 import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.BloomFilter;
@@ -43,6 +44,12 @@ import org.rocksdb.RocksDB;
 public class Peer {
   static final JsonFactory JSON = new JsonFactory();
 
+  record Job(String app, String input, String dir, boolean repartition, String commitMs) {
+    static Job parse(String[] words) {
+      return new Job(words[1], words[2], words[3], Boolean.parseBoolean(words[4]), words[5]);
+    }
+  }
+
   public static void main(String[] args) throws IOException {
     RocksDB.loadLibrary();
     var commands = new BufferedReader(new InputStreamReader(System.in));
@@ -50,7 +57,7 @@ public class Peer {
     for (String line; (line = commands.readLine()) != null; ) {
       String[] words = line.split(" ");
       if (words[0].equals("start")) {
-        streams = build(args[0], words[1], words[2], words[3], Boolean.parseBoolean(words[4]), words[5]);
+        streams = build(args[0], Job.parse(words));
         streams.start();
       } else {
         streams.close(CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
@@ -60,13 +67,17 @@ public class Peer {
     System.exit(0);
   }
 
-  static KafkaStreams build(String brokers, String app, String input, String dir, boolean repartition, String commitMs) {
+  static StoreBuilder<KeyValueStore<String, byte[]>> store(String name) {
+    return Stores.keyValueStoreBuilder(Stores.persistentKeyValueStore(name), Serdes.String(), Serdes.ByteArray());
+  }
+
+  static KafkaStreams build(String brokers, Job job) {
     var config = new Properties();
     config.put("bootstrap.servers", brokers);
-    config.put("application.id", app);
-    config.put("state.dir", dir);
+    config.put("application.id", job.app());
+    config.put("state.dir", job.dir());
     config.put("processing.guarantee", "exactly_once_v2");
-    config.put("commit.interval.ms", commitMs);
+    config.put("commit.interval.ms", job.commitMs());
     config.put("num.stream.threads", Runtime.getRuntime().availableProcessors());
     config.put("statestore.cache.max.bytes", 128 << 20);
     config.put("rocksdb.config.setter", Rocks.class);
@@ -79,13 +90,14 @@ public class Peer {
     config.put("main.consumer.heartbeat.interval.ms", 250);
 
     var builder = new StreamsBuilder();
-    builder.addStateStore(Stores.keyValueStoreBuilder(Stores.persistentKeyValueStore("ids"), Serdes.String(), Serdes.ByteArray()));
-    builder.addStateStore(Stores.keyValueStoreBuilder(Stores.persistentKeyValueStore("stock"), Serdes.String(), Serdes.ByteArray()).withCachingEnabled());
-    KStream<String, byte[]> events = builder.stream(input, Consumed.with(Serdes.String(), Serdes.ByteArray()));
-    if (repartition) {
+    builder.addStateStore(store("ids"));
+    builder.addStateStore(store("stock").withCachingEnabled());
+    KStream<String, byte[]> events = builder.stream(job.input(), Consumed.with(Serdes.String(), Serdes.ByteArray()));
+    if (job.repartition()) {
       events = events.repartition(Repartitioned.with(Serdes.String(), Serdes.ByteArray()).withName("loop"));
     }
-    events.process(Ledger::new, "ids", "stock").to(app + "-history", Produced.with(Serdes.String(), Serdes.ByteArray()));
+    KStream<String, byte[]> entries = events.process(Ledger::new, "ids", "stock");
+    entries.to(job.app() + "-history", Produced.with(Serdes.String(), Serdes.ByteArray()));
 
     var streams = new KafkaStreams(builder.build(), config);
     var announced = new boolean[1];
