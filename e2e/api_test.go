@@ -30,10 +30,16 @@ func TestAViewThatIsCatchingUpAnswers503(t *testing.T) {
 	})
 	s := r.start("serve", t.TempDir(), p.flag())
 	eventually(t, "it is reading the changelog", held)
-	for _, path := range []string{mugPath, mugPath + "?asOf=now", mugPath + "/history", mugPath + "/timeline", mugPath + "/events/e1", "/v1/stock", "/v1/rejections", "/v1/replays", "/readyz"} {
-		require.Equal(t, "application/problem+json", s.answers(http.StatusServiceUnavailable, http.MethodGet, path, "").header.Get("Content-Type"))
+	paths := []string{
+		mugPath, mugPath + "?asOf=now", mugPath + "/history", mugPath + "/timeline", mugPath + "/events/e1",
+		"/v1/stock", "/v1/rejections", "/v1/replays", "/readyz",
 	}
-	s.answers(http.StatusServiceUnavailable, http.MethodPost, "/v1/stock/batch", `{"keys":[{"sellerId":"acme","sku":"MUG"}]}`)
+	for _, path := range paths {
+		got := s.answers(http.StatusServiceUnavailable, http.MethodGet, path, "")
+		require.Equal(t, "application/problem+json", got.header.Get("Content-Type"))
+	}
+	const mugKey = `{"keys":[{"sellerId":"acme","sku":"MUG"}]}`
+	s.answers(http.StatusServiceUnavailable, http.MethodPost, "/v1/stock/batch", mugKey)
 	release(true)
 	require.EqualValues(t, 3, get[api.StockAnswer](s.ready(), mugPath).Quantity)
 }
@@ -61,7 +67,8 @@ func TestEachRowIsListedOnceUnderItsOwnSeller(t *testing.T) {
 		}
 	}
 	require.Equal(t, "a/b", get[server.EventAnswer](r.server, "/v1/stock/s%2F1/a%2Fb/events/a%2Fb").Entry.EventID)
-	require.Empty(t, get[api.Page[ledger.Stock]](r.server, fmt.Sprint("/v1/stock?sellerId=s1&limit=", len(skus))).NextCursor)
+	fullPage := get[api.Page[ledger.Stock]](r.server, fmt.Sprint("/v1/stock?sellerId=s1&limit=", len(skus)))
+	require.Empty(t, fullPage.NextCursor)
 	r.server.answers(http.StatusBadRequest, http.MethodGet, "/v1/stock?sellerId=s1&cursor=bm9uZQ", "")
 }
 
@@ -78,8 +85,13 @@ func TestQuestionsAboutOneSKU(t *testing.T) {
 	r.exact()
 
 	for query, want := range map[string]int64{
-		"": 6, "asOf=2026-03-04T09:14:59Z": 0, "asOf=2026-03-04T09:15:00Z": 10, "asOf=2026-03-05": 9, "asOf=2026-03-05T10:15:00+01:00": 9,
-		"knownAt=" + known: 7, "asOf=2026-03-05&knownAt=" + known: 10,
+		"":                                 6,
+		"asOf=2026-03-04T09:14:59Z":        0,
+		"asOf=2026-03-04T09:15:00Z":        10,
+		"asOf=2026-03-05":                  9,
+		"asOf=2026-03-05T10:15:00+01:00":   9,
+		"knownAt=" + known:                 7,
+		"asOf=2026-03-05&knownAt=" + known: 10,
 	} {
 		answer := get[api.StockAnswer](s, mugPath+"?"+query)
 		require.Equal(t, want, answer.Quantity, query)
@@ -93,7 +105,8 @@ func TestQuestionsAboutOneSKU(t *testing.T) {
 	}
 	require.Equal(t, []string{"late", "refused", "e2", "e1"}, ids(""))
 	require.Equal(t, []string{"late", "e2"}, ids("&from=2026-03-05"))
-	require.Equal(t, []view.Point{{Time: day(0), Quantity: 10}, {Time: day(1), Quantity: 9}, {Time: day(2), Quantity: 6}}, get[api.Page[view.Point]](s, mugPath+"/timeline").Items)
+	timeline := []view.Point{{Time: day(0), Quantity: 10}, {Time: day(1), Quantity: 9}, {Time: day(2), Quantity: 6}}
+	require.Equal(t, timeline, get[api.Page[view.Point]](s, mugPath+"/timeline").Items)
 
 	trace := get[server.EventAnswer](s, mugPath+"/events/e1?fresh=true")
 	require.EqualValues(t, 10, trace.Entry.DeltaQuantity)
@@ -101,13 +114,21 @@ func TestQuestionsAboutOneSKU(t *testing.T) {
 	require.Len(t, allPages[ledger.Rejection](s, "/v1/rejections?sku=MUG&reason=below_minimum"), 1)
 	require.Empty(t, allPages[ledger.Rejection](s, "/v1/rejections?sellerId=other"))
 
-	batch := s.answers(http.StatusOK, http.MethodPost, "/v1/stock/batch", `{"keys":[{"sellerId":"acme","sku":"MUG"},{"sellerId":"acme","sku":"mug"}]}`).body
+	const keys = `{"keys":[{"sellerId":"acme","sku":"MUG"},{"sellerId":"acme","sku":"mug"}]}`
+	batch := s.answers(http.StatusOK, http.MethodPost, "/v1/stock/batch", keys).body
 	require.Regexp(t, `"quantity":6,.*"unknown":\[\{"sellerId":"acme","sku":"mug"\}\]`, batch)
 	for path, status := range map[string]int{
-		"/v1/stock/acme/mug": 404, "/v1/stock/acme/mug/history": 404, mugPath + "/events/none?wait=10ms": 404, "/v1/none": 404,
-		mugPath + "?asOf=soon": 400, mugPath + "?asof=2026-03-05": 422, mugPath + "/events/e1?wait=1h": 400, "/v1/stock?limit=1001": 422,
+		"/v1/stock/acme/mug":               404,
+		"/v1/stock/acme/mug/history":       404,
+		mugPath + "/events/none?wait=10ms": 404,
+		"/v1/none":                         404,
+		mugPath + "?asOf=soon":             400,
+		mugPath + "?asof=2026-03-05":       422,
+		mugPath + "/events/e1?wait=1h":     400,
+		"/v1/stock?limit=1001":             422,
 	} {
-		require.Equal(t, "application/problem+json", s.answers(status, http.MethodGet, path, "").header.Get("Content-Type"))
+		got := s.answers(status, http.MethodGet, path, "")
+		require.Equal(t, "application/problem+json", got.header.Get("Content-Type"))
 	}
 }
 
@@ -118,14 +139,19 @@ func TestPostedEventsCanBeReadBack(t *testing.T) {
 	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", mug("e1", 4).json())
 	require.EqualValues(t, 4, get[server.EventAnswer](s, mugPath+"/events/e1?wait=1m").Entry.Quantity)
 
-	bad := s.answers(http.StatusUnprocessableEntity, http.MethodPost, "/v1/events", "["+mug("e2", 1).json()+`,{"sku":"MUG"},7]`).body
+	oneGoodTwoBad := "[" + mug("e2", 1).json() + `,{"sku":"MUG"},7]`
+	bad := s.answers(http.StatusUnprocessableEntity, http.MethodPost, "/v1/events", oneGoodTwoBad).body
 	require.Regexp(t, `eventId is missing.*body\[1\].*body\[2\]`, bad)
 	s.answers(http.StatusBadRequest, http.MethodPost, "/v1/events", "["+mug("e2", 1).json())
-	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", "["+strings.Repeat("1,", api.MaxEvents)+"1]")
+	tooMany := "[" + strings.Repeat("1,", api.MaxEvents) + "1]"
+	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", tooMany)
 	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", strings.Repeat(" ", api.MaxBodyBytes+1))
 
-	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", "["+mug("e3", 2).json()+`,{"schema":{},"payload":`+mug("e4", 3).json()+"}]")
-	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", `{"sellerId":"acme","sku":"MUG","deltaQuantity":5}`, "ce-id", "e5", "ce-time", "2026-03-04T09:15:00Z")
+	plainAndEnveloped := "[" + mug("e3", 2).json() + `,{"schema":{},"payload":` + mug("e4", 3).json() + "}]"
+	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", plainAndEnveloped)
+	const cloudEvent = `{"sellerId":"acme","sku":"MUG","deltaQuantity":5}`
+	cloudEventHeaders := []string{"ce-id", "e5", "ce-time", "2026-03-04T09:15:00Z"}
+	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", cloudEvent, cloudEventHeaders...)
 	r.expect(mug("e1", 4), mug("e3", 2), mug("e4", 3), mug("e5", 5))
 	r.exact()
 }
@@ -142,7 +168,8 @@ func TestASellerThatKeepsResendingGets429(t *testing.T) {
 	require.Greater(t, sent, 20, "honest retries get through")
 	other := mug("e1", 4)
 	other.Seller = "other"
-	for _, body := range []string{mug("e2", 1).json(), "[" + mug("e1", 4).json() + "," + mug("e3", 1).json() + "]", other.json(), other.json()} {
+	repeatAndNew := "[" + mug("e1", 4).json() + "," + mug("e3", 1).json() + "]"
+	for _, body := range []string{mug("e2", 1).json(), repeatAndNew, other.json(), other.json()} {
 		s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", body)
 	}
 }
@@ -176,15 +203,21 @@ func TestTokensAndForeignSites(t *testing.T) {
 
 	pki := newPKI(t)
 	r.env = []string{"STOCKLEDGER_READ_TOKEN=read-secret"}
-	s := r.start("serve", t.TempDir(), "--write-token-file", writeFile(t, "token", "write-secret\n"), "--http-cert", pki.cert, "--http-key", pki.key)
+	tokenFile := writeFile(t, "token", "write-secret\n")
+	s := r.start("serve", t.TempDir(), "--write-token-file", tokenFile, "--http-cert", pki.cert, "--http-key", pki.key)
 	s.web = pki.client
 	s.ready()
-	for token, want := range map[string][2]int{"": {401, 401}, "wrong": {401, 401}, "read-secret": {200, 403}, "write-secret": {200, 202}} {
+	for token, want := range map[string]struct{ read, write int }{
+		"":             {read: 401, write: 401},
+		"wrong":        {read: 401, write: 401},
+		"read-secret":  {read: 200, write: 403},
+		"write-secret": {read: 200, write: 202},
+	} {
 		s.token = token
-		s.answers(want[0], http.MethodGet, "/v1/stock", "")
-		s.answers(want[0], http.MethodPost, "/v1/stock/batch", `{"keys":[{"sellerId":"a","sku":"b"}]}`)
-		post(s, want[1])
-		s.answers(want[1], http.MethodPost, "/v1/replays", "{}")
+		s.answers(want.read, http.MethodGet, "/v1/stock", "")
+		s.answers(want.read, http.MethodPost, "/v1/stock/batch", `{"keys":[{"sellerId":"a","sku":"b"}]}`)
+		post(s, want.write)
+		s.answers(want.write, http.MethodPost, "/v1/replays", "{}")
 	}
 	r.server = s
 	require.Contains(t, r.run(1, "status").err, "certificate")

@@ -14,9 +14,14 @@ import (
 func TestBillingExample(t *testing.T) {
 	needs(t, "bash", "curl")
 	r := newRig(t)
-	out := tool(t, "", "env", "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "STOCKLEDGER_BROKERS="+r.brokers, "STOCKLEDGER_FLOW="+string(r.name),
-		"PROCESSOR="+loopback(freePorts(t, 1)), "../examples/billing/storm.sh")
-	require.Regexp(t, `(?s)"accepted"\} 5\n.*"duplicate"\} 0\n.*rewinds.*"accepted"\} 0\n.*"duplicate"\} 10\n.*CLEAN`, out)
+	out := tool(t, "", "env",
+		"PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"),
+		"STOCKLEDGER_BROKERS="+r.brokers,
+		"STOCKLEDGER_FLOW="+string(r.name),
+		"PROCESSOR="+loopback(freePorts(t, 1)),
+		"../examples/billing/storm.sh")
+	const story = `(?s)"accepted"\} 5\n.*"duplicate"\} 0\n.*rewinds.*"accepted"\} 0\n.*"duplicate"\} 10\n.*CLEAN`
+	require.Regexp(t, story, out)
 	require.Equal(t, map[string]int64{"eu:acct-17": 1999, "us:acct-17": 12000, "eu:acct-42": 799}, r.viewStock())
 
 	consumer, invoice := filepath.Join(t.TempDir(), "billing"), writeFile(t, "invoice.jsonl", "")
@@ -28,7 +33,8 @@ func TestBillingExample(t *testing.T) {
 	}
 	consume("ch-1004")
 	r.process()
-	r.produce(r.kgo, &kgo.Record{Value: []byte(`{"charge":"ch-1005","tenant":"eu","account":"acct-17","cents":100,"at":"2026-03-05"}`)})
+	const lateCharge = `{"charge":"ch-1005","tenant":"eu","account":"acct-17","cents":100,"at":"2026-03-05"}`
+	r.produce(r.kgo, &kgo.Record{Value: []byte(lateCharge)})
 	consume("ch-1005")
 	for _, charge := range []string{"ch-1001", "ch-1002", "rf-1002", "ch-1004", "ch-1005"} {
 		require.Equal(t, 1, strings.Count(readFile(t, invoice), charge), charge)

@@ -18,10 +18,20 @@ func TestUsage(t *testing.T) {
 	require.Contains(t, r.ok("--version"), "stockledger version")
 	require.Contains(t, r.ok("completion", "bash"), "__complete")
 	require.Contains(t, r.ok("__complete", "rejections", "--reason", ""), "below_minimum")
-	for _, command := range strings.Fields("dev init process serve send stock history rejections evidence status replay rewind") {
+	const commands = "dev init process serve send stock history rejections evidence status replay rewind"
+	for _, command := range strings.Fields(commands) {
 		require.Contains(t, r.ok(command, "--help"), "Examples:")
 	}
-	for _, args := range []string{"nonsense", "stock --nonsense", "history acme", "rewind", "process --flow=a.b", "send f --field nonsense=x", "send f --timezone Mars", "replay --reset"} {
+	for _, args := range []string{
+		"nonsense",
+		"stock --nonsense",
+		"history acme",
+		"rewind",
+		"process --flow=a.b",
+		"send f --field nonsense=x",
+		"send f --timezone Mars",
+		"replay --reset",
+	} {
 		require.Contains(t, r.run(2, strings.Fields(args)...).err, "--help")
 	}
 }
@@ -37,11 +47,22 @@ func TestHostileTextStaysText(t *testing.T) {
 	}
 	r.exact()
 	eventually(t, "status names the sellers", func() bool { return len(r.status().Traffic.Storm.Sellers) == 2 })
-	shown := d.log() + r.server.log() + r.run(1, "stock", escape, "none").err + r.ok("status") + r.ok("replay", "--seller", escape)
+	shown := d.log() + r.server.log()
+	shown += r.run(1, "stock", escape, "none").err
+	shown += r.ok("status")
+	shown += r.ok("replay", "--seller", escape)
+	listings := [][]string{
+		{"stock"},
+		{"history", escape, escape},
+		{"history", formula, formula},
+		{"rejections", "--original"},
+		{"evidence"},
+	}
 	for _, format := range []string{"--limit=0", "--json", "--csv"} {
-		for _, args := range [][]string{{"stock"}, {"history", escape, escape}, {"history", formula, formula}, {"rejections", "--original"}, {"evidence"}} {
+		for _, args := range listings {
 			out := r.ok(append(args, format)...)
-			if shown += out; format != "--csv" {
+			shown += out
+			if format != "--csv" {
 				continue
 			}
 			rows, err := csv.NewReader(strings.NewReader(out)).ReadAll()
@@ -59,7 +80,9 @@ func TestAFileWithABadRowSendsNothing(t *testing.T) {
 	r := newFlow(t, 2)
 	r.process()
 	good := writeFile(t, "good.jsonl", mug("e0", 1).json()+"\n")
-	file := writeFile(t, "day.csv", "eventId,sellerId,sku,deltaQuantity,eventTime\ne1,acme,MUG,4,2026-03-04\ne2,acme,MUG,two,2026-03-04\n")
+	file := writeFile(t, "day.csv", "eventId,sellerId,sku,deltaQuantity,eventTime\n"+
+		"e1,acme,MUG,4,2026-03-04\n"+
+		"e2,acme,MUG,two,2026-03-04\n")
 	require.Contains(t, r.run(1, "send", good, file).err, `day.csv:3: deltaQuantity "two" is not a whole number`)
 	r.read(r.input, func(*kgo.Record) { t.Error("something was sent") })
 
@@ -73,8 +96,8 @@ func TestAFileWithABadRowSendsNothing(t *testing.T) {
 	require.Regexp(t, `2 +applied +2 +6 .* e3`, r.ok("history", "acme", "MUG", "--event", "e3"))
 }
 
-var retailFlags = strings.Fields(`--timezone Europe/London --set sellerId=shop --field sku=StockCode --field deltaQuantity=-Quantity
-	--field eventTime=InvoiceDate --field reference=InvoiceNo`)
+var retailFlags = strings.Fields(`--timezone Europe/London --set sellerId=shop
+	--field sku=StockCode --field deltaQuantity=-Quantity --field eventTime=InvoiceDate --field reference=InvoiceNo`)
 
 // The files are the UCI Online Retail data set (Chen, 2015; CC BY 4.0).
 func TestOnlineRetailMonth(t *testing.T) {
@@ -89,7 +112,8 @@ func TestOnlineRetailMonth(t *testing.T) {
 		if round == "on an empty disk" {
 			d.kill()
 			r.server.kill()
-			d, r.server = r.process(), nil
+			d = r.process()
+			r.server = nil
 		}
 		r.ok(append(send, "--derive-ids", "--wait")...)
 		stock := r.viewStock()
@@ -97,7 +121,8 @@ func TestOnlineRetailMonth(t *testing.T) {
 		for _, quantity := range stock {
 			sum += quantity
 		}
-		require.Equal(t, "2822 -342228 -3225 -118 1", fmt.Sprint(len(stock), sum, stock["shop:85123A"], stock["shop:85123a"], stock["shop:BANK CHARGES"]), round)
+		figures := fmt.Sprint(len(stock), sum, stock["shop:85123A"], stock["shop:85123a"], stock["shop:BANK CHARGES"])
+		require.Equal(t, "2822 -342228 -3225 -118 1", figures, round)
 		require.Equal(t, stock, r.changelogStock())
 	}
 	e := r.clean()

@@ -21,14 +21,18 @@ func TestKcatProducesAndReadsTheHistory(t *testing.T) {
 		fmt.Fprintf(&lines, "%s|%s\n", record.Key, record.Value)
 	}
 	tool(t, lines.String(), "kcat", "-b", r.brokers, "-P", "-t", r.input, "-K", "|")
-	tool(t, `{"sellerId":"acme","sku":"MUG","deltaQuantity":4}`, "kcat", "-b", r.brokers, "-P", "-t", r.input, "-H", "ce_id=e1", "-H", "ce_time=2026-03-04T09:15:00Z")
+	const cloudEvent = `{"sellerId":"acme","sku":"MUG","deltaQuantity":4}`
+	tool(t, cloudEvent, "kcat", "-b", r.brokers, "-P", "-t", r.input,
+		"-H", "ce_id=e1", "-H", "ce_time=2026-03-04T09:15:00Z")
 	r.send(mug("e1", 4))
 	r.exact()
 	require.Positive(t, d.metric("consumer_forwarded_total"))
 	require.Empty(t, r.reasons())
 
 	sums := map[string]int64{}
-	for line := range strings.Lines(tool(t, "", "kcat", "-b", r.brokers, "-C", "-t", r.name.Table(), "-e", "-q", "-X", "isolation.level=read_committed")) {
+	changelog := tool(t, "", "kcat", "-b", r.brokers, "-C", "-t", r.name.Table(),
+		"-e", "-q", "-X", "isolation.level=read_committed")
+	for line := range strings.Lines(changelog) {
 		var e entry
 		require.NoError(t, json.Unmarshal([]byte(line), &e))
 		sums[e.key()] += e.Delta

@@ -27,8 +27,14 @@ func TestABrokerThatHasNotHeardOfATopic(t *testing.T) {
 	r := rigOn(t, strings.Join(brokers, ","))
 	p := r.proxy()
 	p.editMetadata(func(broker string, resp *kmsg.MetadataResponse) {
-		for i := 0; broker == brokers[0] && i < len(resp.Topics); i++ {
-			resp.Topics[i] = kmsg.MetadataResponseTopic{Topic: resp.Topics[i].Topic, ErrorCode: kerr.UnknownTopicOrPartition.Code}
+		if broker != brokers[0] {
+			return
+		}
+		for i, topic := range resp.Topics {
+			resp.Topics[i] = kmsg.MetadataResponseTopic{
+				Topic:     topic.Topic,
+				ErrorCode: kerr.UnknownTopicOrPartition.Code,
+			}
 		}
 	})
 	r.init(3, p.flag())
@@ -51,7 +57,8 @@ func TestTopicsGetThreeReplicasWhileABrokerIsAway(t *testing.T) {
 	p.editMetadata(func(_ string, resp *kmsg.MetadataResponse) {
 		if len(resp.Topics) == 0 {
 			away := (resp.ControllerID + 1) % 3
-			resp.Brokers = slices.DeleteFunc(resp.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == away })
+			isAway := func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == away }
+			resp.Brokers = slices.DeleteFunc(resp.Brokers, isAway)
 		}
 	})
 	r.init(2, p.flag())

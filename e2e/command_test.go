@@ -17,7 +17,12 @@ import (
 // command returns the binary, pointed at the rig's flow, brokers and server.
 func (r *rig) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)
-	cmd.Env = slices.Concat(os.Environ(), []string{"STOCKLEDGER_BROKERS=" + r.brokers, "STOCKLEDGER_FLOW=" + string(r.name), "GORACE=atexit_sleep_ms=0"}, r.env)
+	settings := []string{
+		"STOCKLEDGER_BROKERS=" + r.brokers,
+		"STOCKLEDGER_FLOW=" + string(r.name),
+		"GORACE=atexit_sleep_ms=0",
+	}
+	cmd.Env = slices.Concat(os.Environ(), settings, r.env)
 	if r.server != nil {
 		cmd.Env = append(cmd.Env, "STOCKLEDGER_SERVER="+r.server.url)
 	}
@@ -34,13 +39,14 @@ func (r *rig) launch(input string, args ...string) (*exec.Cmd, func() result) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	var out, errs bytes.Buffer
 	cmd := r.command(ctx, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &out, &errs
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout, cmd.Stderr = &out, &errs
 	require.NoError(r.t, cmd.Start())
 	return cmd, func() result {
 		defer cancel()
 		_ = cmd.Wait() // the status says it
 		require.NotContains(r.t, errs.String(), "DATA RACE")
-		return result{cmd.ProcessState.ExitCode(), out.String(), errs.String()}
+		return result{status: cmd.ProcessState.ExitCode(), out: out.String(), err: errs.String()}
 	}
 }
 

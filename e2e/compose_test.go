@@ -24,7 +24,8 @@ func TestComposeFileAsPlainProcesses(t *testing.T) {
 	needs(t, "docker-compose")
 	t.Parallel()
 	var file struct{ Services map[string]service }
-	config := tool(t, "", "env", "STOCKLEDGER_TOKEN=secret", "docker-compose", "-f", "../docker-compose.yml", "config", "--format", "json")
+	config := tool(t, "", "env", "STOCKLEDGER_TOKEN=secret",
+		"docker-compose", "-f", "../docker-compose.yml", "config", "--format", "json")
 	require.NoError(t, json.Unmarshal([]byte(config), &file))
 	for name, s := range file.Services {
 		require.True(t, name == "init" || len(s.Healthcheck.Test) > 0, "%s has no health check", name)
@@ -35,11 +36,20 @@ func TestComposeFileAsPlainProcesses(t *testing.T) {
 
 	port := freePorts(t, 3)
 	here := strings.NewReplacer(
-		"kafka:29092", loopback(port), ":29092", loopback(port), "kafka:29093", loopback(port+1), ":29093", loopback(port+1),
-		"127.0.0.1:9092", loopback(port+2), ":9092", loopback(port+2), ":8081", loopback(0), ":8080", loopback(0), "/var/lib/kafka/data", t.TempDir())
+		"kafka:29092", loopback(port),
+		":29092", loopback(port),
+		"kafka:29093", loopback(port+1),
+		":29093", loopback(port+1),
+		"127.0.0.1:9092", loopback(port+2),
+		":9092", loopback(port+2),
+		":8081", loopback(0),
+		":8080", loopback(0),
+		"/var/lib/kafka/data", t.TempDir(),
+	)
 	var properties string
 	for name, value := range file.Services["kafka"].Environment {
-		properties += strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "KAFKA_"), "_", ".")) + "=" + here.Replace(value) + "\n"
+		property := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "KAFKA_"), "_", "."))
+		properties += property + "=" + here.Replace(value) + "\n"
 	}
 	ownKafka(t, 1, port, properties)
 	r := rigOn(t, loopback(port+2))

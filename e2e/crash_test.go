@@ -28,7 +28,9 @@ func TestKillAtEveryStep(t *testing.T) {
 				r.crowd()
 			}
 			for _, step := range []faults{
-				before(kmsg.Produce), after(kmsg.Produce), before(kmsg.EndTxn), after(kmsg.EndTxn), before(kmsg.OffsetCommit), after(kmsg.OffsetCommit),
+				before(kmsg.Produce), after(kmsg.Produce),
+				before(kmsg.EndTxn), after(kmsg.EndTxn),
+				before(kmsg.OffsetCommit), after(kmsg.OffsetCommit),
 			} {
 				if disk == "wiped" {
 					dir = t.TempDir()
@@ -147,8 +149,9 @@ func TestInvariant8AStuckCommitStopsTheReader(t *testing.T) {
 	})
 	r.process(p.flag())
 	eventually(t, "the commit is stuck", held)
-	for last := int64(-1); last != furthest.Load(); p.heartbeats(6) {
+	for last := int64(-1); last != furthest.Load(); {
 		last = furthest.Load()
+		p.heartbeats(6)
 	}
 	require.Less(t, furthest.Load(), int64(backlog/2))
 	release(true)
@@ -160,7 +163,8 @@ func TestHotKeyThroughLostResponsesAndMovingLeaders(t *testing.T) {
 	brokers, moveLeaders := realBrokers, func() {} // on Kafka, the soak moves them
 	if brokers == "" {
 		cluster := threeBrokers(t)
-		brokers, moveLeaders = strings.Join(cluster.ListenAddrs(), ","), cluster.ShufflePartitionLeaders
+		brokers = strings.Join(cluster.ListenAddrs(), ",")
+		moveLeaders = cluster.ShufflePartitionLeaders
 	}
 	r := rigOn(t, brokers)
 	r.keys = r.keys[:1]
@@ -212,7 +216,9 @@ func TestScaleOutAndInUnderLoad(t *testing.T) {
 	second := r.process(p.flag())
 	eventually(t, "the second is recovering", held)
 	third := r.process("--standby")
-	eventually(t, "the second hears of the third", func() bool { return p.requests[kmsg.JoinGroup].Load() > 0 && len(r.status().Processors) == 3 })
+	eventually(t, "the second hears of the third", func() bool {
+		return p.requests[kmsg.JoinGroup].Load() > 0 && len(r.status().Processors) == 3
+	})
 	release(true)
 	r.awaitOwners(3)
 	for _, d := range []*daemon{second, third} {

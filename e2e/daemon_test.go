@@ -48,7 +48,10 @@ func (r *rig) view() *daemon {
 
 func (r *rig) daemonCommand(command, dir string, args ...string) *exec.Cmd {
 	// A small memory makes stores write to disk within a test's traffic.
-	return r.command(context.Background(), slices.Concat([]string{command, "--data-dir", dir, "--listen", "127.0.0.1:0", "--memory", "128MiB", "--log-level", "info"}, args)...)
+	common := []string{
+		command, "--data-dir", dir, "--listen", "127.0.0.1:0", "--memory", "128MiB", "--log-level", "info",
+	}
+	return r.command(context.Background(), slices.Concat(common, args)...)
 }
 
 func (r *rig) start(command, dir string, args ...string) *daemon {
@@ -66,7 +69,8 @@ func (r *rig) watch(cmd *exec.Cmd, dir string) *daemon {
 	r.t.Cleanup(func() {
 		d.kill()
 		assert.NotRegexp(r.t, "DATA RACE|(?m)^panic:", d.log())
-		if log := d.log(); r.t.Failed() {
+		if r.t.Failed() {
+			log := d.log()
 			r.t.Logf("%q said:\n%s", cmd.Args[1:], log[max(0, len(log)-3000):])
 		}
 	})
@@ -174,7 +178,7 @@ func (d *daemon) call(method, path, body string, headers ...string) response {
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	require.NoError(d.r.t, err)
-	return response{resp.StatusCode, resp.Header, string(text)}
+	return response{status: resp.StatusCode, header: resp.Header, body: string(text)}
 }
 
 // answers requires that a request gets a status.
@@ -196,7 +200,8 @@ func (d *daemon) metric(name string) float64 { return d.sum(d.r.name.Metrics() +
 
 func (d *daemon) sum(prefix string) (sum float64) {
 	for line := range strings.Lines(d.call(http.MethodGet, "/metrics", "").body) {
-		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+		if strings.HasPrefix(line, prefix) {
+			fields := strings.Fields(line)
 			value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
 			require.NoError(d.r.t, err)
 			sum += value

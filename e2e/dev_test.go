@@ -54,7 +54,9 @@ func TestTheDemoHasItsOwnLedger(t *testing.T) {
 	r := devRig(t)
 	dir := t.TempDir()
 	d := r.dev(dir, "--demo")
-	eventually(t, "the demo has every outcome", func() bool { return min(d.outcomes("accepted"), d.outcomes("duplicate"), d.outcomes("rejected")) > 0 })
+	eventually(t, "the demo has every outcome", func() bool {
+		return min(d.outcomes("accepted"), d.outcomes("duplicate"), d.outcomes("rejected")) > 0
+	})
 	suggestions := regexp.MustCompile(`(?m)^  \S+/stockledger (.*)$`).FindAllStringSubmatch(d.log(), -1)
 	require.Len(t, suggestions, 4)
 	for _, suggestion := range suggestions {

@@ -22,7 +22,11 @@ func TestInvariant1AnEntryIsTheEventAndTheNewStock(t *testing.T) {
 	r.exact()
 	var got []entry
 	r.entries(r.name.Table(), func(_ *kgo.Record, e entry) { got = append(got, e) })
-	require.Equal(t, []entry{{mug("e1", 4), "applied", 1, 4}, {mug("e2", -1), "applied", 2, 3}, {mug("e1", 7).of("CUP"), "applied", 1, 7}}, got)
+	require.Equal(t, []entry{
+		{event: mug("e1", 4), Kind: "applied", Seq: 1, Quantity: 4},
+		{event: mug("e2", -1), Kind: "applied", Seq: 2, Quantity: 3},
+		{event: mug("e1", 7).of("CUP"), Kind: "applied", Seq: 1, Quantity: 7},
+	}, got)
 }
 
 func TestAnyPartitionerGivesExactStock(t *testing.T) {
@@ -34,7 +38,9 @@ func TestAnyPartitionerGivesExactStock(t *testing.T) {
 		return h.Sum32()
 	}
 	for _, partitioner := range []kgo.Partitioner{
-		kgo.StickyKeyPartitioner(kgo.SaramaHasher(crc32.ChecksumIEEE)), kgo.StickyKeyPartitioner(kgo.SaramaCompatHasher(fnv1a)), kgo.RoundRobinPartitioner(),
+		kgo.StickyKeyPartitioner(kgo.SaramaHasher(crc32.ChecksumIEEE)),
+		kgo.StickyKeyPartitioner(kgo.SaramaCompatHasher(fnv1a)),
+		kgo.RoundRobinPartitioner(),
 	} {
 		r.produce(r.producer(kgo.RecordPartitioner(partitioner)), r.traffic(1000)...)
 	}
@@ -80,11 +86,16 @@ func TestEntriesDoNotGrowWithAKeysHistory(t *testing.T) {
 	r := newFlow(t, 1)
 	r.process()
 	r.keys = r.keys[:1]
-	r.load(map[bool]int{true: 1_000_000, false: 50_000}[realBrokers != ""])
+	events := 50_000
+	if realBrokers != "" {
+		events = 1_000_000
+	}
+	r.load(events)
 	r.exact()
 	shortest, longest := math.MaxInt, 0
 	r.read(r.name.Table(), func(record *kgo.Record) {
-		shortest, longest = min(shortest, len(record.Value)), max(longest, len(record.Value))
+		shortest = min(shortest, len(record.Value))
+		longest = max(longest, len(record.Value))
 	})
 	require.Less(t, longest-shortest, 32, "more than the digits of its numbers")
 }
@@ -100,13 +111,15 @@ func TestBadRecordsAreRejectedAndTheRestCounted(t *testing.T) {
 		return []byte(strings.Replace(mug("bad", 4).json(), old, replacement, 1))
 	}
 	cl := r.producer(kgo.ProducerBatchMaxBytes(1_048_588), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	for i, value := range [][]byte{[]byte("\xff\x00garbage"), nil, huge, with(":4,", ":4.5,"), with("{", `{"schemaVersion":2,`)} {
+	badValues := [][]byte{[]byte("\xff\x00garbage"), nil, huge, with(":4,", ":4.5,"), with("{", `{"schemaVersion":2,`)}
+	for i, value := range badValues {
 		r.produce(cl, &kgo.Record{Value: value})
 		r.send(mug(fmt.Sprint(i), 1))
 	}
 	r.produce(r.kgo, records(mug("overflow", math.MaxInt64))...)
 	r.exact()
-	require.Equal(t, map[string]int{"malformed": 2, "too_large": 1, "invalid": 1, "unsupported_version": 1, "overflow": 1}, r.reasons())
+	reasons := map[string]int{"malformed": 2, "too_large": 1, "invalid": 1, "unsupported_version": 1, "overflow": 1}
+	require.Equal(t, reasons, r.reasons())
 	require.Equal(t, 6, d.outcomes("rejected"))
 	require.EqualValues(t, 6, r.clean().Rejected)
 
@@ -155,9 +168,10 @@ func TestFiftyBuyersOfTheLastItem(t *testing.T) {
 func TestContentDecidesBetweenDuplicateAndConflict(t *testing.T) {
 	r := newFlow(t, 1)
 	d := r.process()
+	const respelled = `{"eventTime":1772615700, "deltaQuantity":5.0, "sku":"MUG", "sellerId":"acme", "eventId":"e1"}`
 	for round := 1; round <= 2; round++ { // the second time, from the disk
 		r.send(mug("e1", 5), mug("e1", 50))
-		r.produce(r.kgo, &kgo.Record{Value: []byte(`{"eventTime":1772615700, "deltaQuantity":5.0, "sku":"MUG", "sellerId":"acme", "eventId":"e1"}`)})
+		r.produce(r.kgo, &kgo.Record{Value: []byte(respelled)})
 		r.exact()
 		require.Equal(t, map[string]int{"conflict": round}, r.reasons())
 		require.Equal(t, round, d.outcomes("duplicate"))

@@ -78,24 +78,46 @@ func TestInputLostToRetentionIsRecorded(t *testing.T) {
 }
 
 func TestTopicsThatCanLoseRecordsAreRefused(t *testing.T) {
-	for _, setting := range [][2]string{{"cleanup.policy", "compact"}, {"retention.ms", "86400000"}, {"retention.bytes", "1000000"}} {
-		t.Run(setting[0], func(t *testing.T) {
+	for _, setting := range []struct{ name, value string }{
+		{name: "cleanup.policy", value: "compact"},
+		{name: "retention.ms", value: "86400000"},
+		{name: "retention.bytes", value: "1000000"},
+	} {
+		t.Run(setting.name, func(t *testing.T) {
 			r := newRig(t)
 			r.createTopic(r.input, 2)
-			r.createTopic(r.name.Table(), 2, "retention.ms", "-1", setting[0], setting[1])
-			r.process().refuses(r.name.Table()+" has "+setting[0]+"="+setting[1], "kafka-configs.sh")
+			r.createTopic(r.name.Table(), 2, "retention.ms", "-1", setting.name, setting.value)
+			r.process().refuses(r.name.Table()+" has "+setting.name+"="+setting.value, "kafka-configs.sh")
 		})
 	}
 	for name, c := range map[string]struct {
 		change func(*rig)
 		says   string
 	}{
-		"compacted while running": {func(r *rig) { r.configure(r.name.Table(), "cleanup.policy", "compact") }, "--add-config cleanup.policy=delete"},
-		"compacted input":         {func(r *rig) { r.configure(r.input, "cleanup.policy", "compact") }, "events.v1 has cleanup.policy=compact"},
-		"loop retention":          {func(r *rig) { r.configure(r.name.Loop(), "retention.ms", "3600000") }, "-loop has retention.ms"},
-		"deleted head":            {func(r *rig) { r.deleteHead(r.name.Table(), 0, 1) }, "has lost its first 1 records"},
-		"deleted input":           {func(r *rig) { r.deleteTopic(r.input) }, "move-to-a-new-flow"},
-		"deleted stock topic":     {func(r *rig) { r.deleteTopic(r.name.Stock()) }, "a-topic-is-missing"},
+		"compacted while running": {
+			change: func(r *rig) { r.configure(r.name.Table(), "cleanup.policy", "compact") },
+			says:   "--add-config cleanup.policy=delete",
+		},
+		"compacted input": {
+			change: func(r *rig) { r.configure(r.input, "cleanup.policy", "compact") },
+			says:   "events.v1 has cleanup.policy=compact",
+		},
+		"loop retention": {
+			change: func(r *rig) { r.configure(r.name.Loop(), "retention.ms", "3600000") },
+			says:   "-loop has retention.ms",
+		},
+		"deleted head": {
+			change: func(r *rig) { r.deleteHead(r.name.Table(), 0, 1) },
+			says:   "has lost its first 1 records",
+		},
+		"deleted input": {
+			change: func(r *rig) { r.deleteTopic(r.input) },
+			says:   "move-to-a-new-flow",
+		},
+		"deleted stock topic": {
+			change: func(r *rig) { r.deleteTopic(r.name.Stock()) },
+			says:   "a-topic-is-missing",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newFlow(t, 1)
@@ -163,8 +185,14 @@ func TestInvariant6ADiskThatMayBeTheLastCopyIsKept(t *testing.T) {
 		"recreated empty":   recreate(0),
 		"recreated shorter": recreate(1),
 		"recreated longer":  recreate(20),
-		"a new cluster":     func(r *rig) { r.connect(embeddedBroker(r.t)); r.createTopic(r.input, 1) },
-		"a new flow":        func(r *rig) { r.connect(embeddedBroker(r.t)); r.init(1) },
+		"a new cluster": func(r *rig) {
+			r.connect(embeddedBroker(r.t))
+			r.createTopic(r.input, 1)
+		},
+		"a new flow": func(r *rig) {
+			r.connect(embeddedBroker(r.t))
+			r.init(1)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newFlow(t, 1)
@@ -186,7 +214,8 @@ func TestInvariant6ADiskThatMayBeTheLastCopyIsKept(t *testing.T) {
 func TestDedupeRetention(t *testing.T) {
 	r := newFlow(t, 1)
 	d := r.process("--dedupe-retention", "2s").ready()
-	old, future := mug("old", 1).at(time.Now().Add(-time.Hour)), mug("future", 10).at(time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC))
+	old := mug("old", 1).at(time.Now().Add(-time.Hour))
+	future := mug("future", 10).at(time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC))
 	r.send(old, future, old)
 	eventually(t, "the old id is forgotten", func() bool { return d.metric("consumer_forgotten_ids_total") == 1 })
 	require.Equal(t, 1, d.outcomes("duplicate"), "inside the window")
@@ -221,7 +250,9 @@ func TestDedupeRetentionFreesDisk(t *testing.T) {
 	r.processIn(d.dir).ready().stop() // goleveldb keeps a table made from its journal until it is next opened
 	full := size(d.dir)
 	d = r.processIn(d.dir, "--dedupe-retention", "1s")
-	eventually(t, "every id is forgotten", func() bool { return int(d.metric("consumer_forgotten_ids_total")) == len(r.seen) })
+	eventually(t, "every id is forgotten", func() bool {
+		return int(d.metric("consumer_forgotten_ids_total")) == len(r.seen)
+	})
 	d.stop()
 	require.Less(t, size(d.dir), full/10)
 }

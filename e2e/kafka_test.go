@@ -42,6 +42,9 @@ func ownKafka(t *testing.T, nodes, port int, properties string) (dir, brokers st
 	needsRealKafka(t)
 	dir = t.TempDir()
 	t.Cleanup(func() { require.NoError(t, exec.Command(kafkaScript, "down", dir).Run()) })
-	brokers = tool(t, "", "env", fmt.Sprint("KAFKA_PORT=", port), "KAFKA_PROPERTIES="+writeFile(t, "extra.properties", properties), kafkaScript, "up", dir, strconv.Itoa(nodes))
+	brokers = tool(t, "", "env",
+		fmt.Sprint("KAFKA_PORT=", port),
+		"KAFKA_PROPERTIES="+writeFile(t, "extra.properties", properties),
+		kafkaScript, "up", dir, strconv.Itoa(nodes))
 	return dir, strings.TrimSpace(brokers)
 }

@@ -38,7 +38,8 @@ func TestMain(m *testing.M) {
 	binary = filepath.Join(dir, "stockledger")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../cmd/stockledger").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../cmd/stockledger")
+	if out, err := build.CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, out)
 	}
 	m.Run()
@@ -49,7 +50,8 @@ const patience = 2 * time.Minute
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for began, wait := time.Now(), 5*time.Millisecond; !done(); wait = min(2*wait, 200*time.Millisecond) {
+	began := time.Now()
+	for wait := 5 * time.Millisecond; !done(); wait = min(2*wait, 200*time.Millisecond) {
 		require.Less(t, time.Since(began), patience, "gave up waiting until %s", what)
 		time.Sleep(wait)
 	}
@@ -81,8 +83,10 @@ func needsRealKafka(t *testing.T) {
 // tool runs another program, and returns what it printed.
 func tool(t *testing.T, input, name string, args ...string) string {
 	t.Helper()
-	cmd, errors := exec.CommandContext(t.Context(), name, args...), new(strings.Builder)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(input), errors
+	errors := new(strings.Builder)
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stderr = errors
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s %q\n%s\n%s", name, args, out, errors)
 	return string(out)

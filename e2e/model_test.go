@@ -36,9 +36,20 @@ func mug(id string, delta int64) event {
 	return event{ID: id, Seller: "acme", SKU: "MUG", Delta: delta, Time: someDay}
 }
 
-func (e event) at(t time.Time) event { e.Time = t; return e }
-func (e event) of(sku string) event  { e.SKU = sku; return e }
-func (e event) guarded() event       { e.Min = new(int64); return e }
+func (e event) at(t time.Time) event {
+	e.Time = t
+	return e
+}
+
+func (e event) of(sku string) event {
+	e.SKU = sku
+	return e
+}
+
+func (e event) guarded() event {
+	e.Min = new(int64)
+	return e
+}
 
 var escapeSeller = strings.NewReplacer("%", "%25", ":", "%3A")
 
@@ -133,7 +144,8 @@ func (r *rig) exact() {
 	require.Equal(r.t, r.stock, r.changelogStock(), "the changelog")
 	stock := map[string]int64{}
 	r.entries(r.name.Stock(), func(record *kgo.Record, e entry) {
-		if stock[string(record.Key)] = e.Quantity; record.Value == nil {
+		stock[string(record.Key)] = e.Quantity
+		if record.Value == nil {
 			delete(stock, string(record.Key))
 		}
 	})
@@ -143,13 +155,20 @@ func (r *rig) exact() {
 
 func (r *rig) changelogStock() map[string]int64 {
 	r.t.Helper()
-	sums, seqs, seen, wrong := map[string]int64{}, map[string]int64{}, map[[2]string]bool{}, map[string]int64{}
+	sums := map[string]int64{}
+	seqs := map[string]int64{}
+	wrong := map[string]int64{}
+	seen := map[[2]string]bool{}
 	r.entries(r.name.Table(), func(record *kgo.Record, e entry) {
 		key := string(record.Key)
-		if seqs[key]++; e.Seq != seqs[key] || e.key() != key || seen[[2]string{key, e.ID}] {
-			r.t.Fatalf("partition %d offset %d should be a new id with seq %d of %s: %s", record.Partition, record.Offset, seqs[key], key, record.Value)
+		id := [2]string{key, e.ID}
+		seqs[key]++
+		if e.Seq != seqs[key] || e.key() != key || seen[id] {
+			r.t.Fatalf("partition %d offset %d should be a new id with seq %d of %s: %s",
+				record.Partition, record.Offset, seqs[key], key, record.Value)
 		}
-		switch seen[[2]string{key, e.ID}] = e.ID != ""; e.Kind {
+		seen[id] = e.ID != ""
+		switch e.Kind {
 		case "applied":
 			sums[key] += e.Delta
 		case "correction":
@@ -172,11 +191,14 @@ func (r *rig) viewStock() map[string]int64 {
 }
 
 func allPages[T any](d *daemon, path string) (items []T) {
-	for rest := "&fresh=true"; ; {
-		page := get[api.Page[T]](d, path+rest)
-		if items, rest = append(items, page.Items...), "&cursor="+url.QueryEscape(page.NextCursor); page.NextCursor == "" {
+	query := "&fresh=true"
+	for {
+		page := get[api.Page[T]](d, path+query)
+		items = append(items, page.Items...)
+		if page.NextCursor == "" {
 			return items
 		}
+		query = "&cursor=" + url.QueryEscape(page.NextCursor)
 	}
 }
 

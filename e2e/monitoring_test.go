@@ -24,7 +24,8 @@ func TestLagIsTheBrokersOwnFigure(t *testing.T) {
 	d := r.process(p.flag())
 	r.produce(r.producer(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())), r.traffic(500)...)
 	r.drained()
-	require.Zero(t, d.metric("consumer_lag")+r.view().metric("flow_lag"), "when idle, although the loop topic ends in markers")
+	idleLag := d.metric("consumer_lag") + r.view().metric("flow_lag")
+	require.Zero(t, idleLag, "when idle, although the loop topic ends in markers")
 
 	held, release := p.hold(before(kmsg.Produce))
 	var fresh []event
@@ -90,13 +91,16 @@ func (r *rig) prometheus(targets ...*daemon) *daemon {
 	for _, d := range targets {
 		addresses = append(addresses, strings.TrimPrefix(d.url, "http://"))
 	}
-	rules := writeFile(r.t, "alerts.yml", strings.ReplaceAll(readFile(r.t, "../deploy/alerts.yml"), "inventory", r.name.Metrics()))
+	alerts := strings.ReplaceAll(readFile(r.t, "../deploy/alerts.yml"), "inventory", r.name.Metrics())
+	rules := writeFile(r.t, "alerts.yml", alerts)
 	config := writeFile(r.t, "prometheus.yml", fmt.Sprintf(`
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
 scrape_configs: [{job_name: all, static_configs: [{targets: ["%s"]}]}]`, rules, strings.Join(addresses, `","`)))
 	address := loopback(freePorts(r.t, 1))
-	d := r.watch(exec.Command("prometheus", "--config.file", config, "--storage.tsdb.path", filepath.Dir(config), "--web.listen-address", address), "")
+	cmd := exec.Command("prometheus",
+		"--config.file", config, "--storage.tsdb.path", filepath.Dir(config), "--web.listen-address", address)
+	d := r.watch(cmd, "")
 	d.url = "http://" + address
 	return d
 }
@@ -116,20 +120,23 @@ func TestPrometheusScrapesWhatTheDashboardAlertsAndDocsName(t *testing.T) {
 	r.replay(0)
 	d := r.process().ready()
 	prometheus := r.prometheus(d, r.view())
-	defer r.keepLoading(5)()
+	stopLoading := r.keepLoading(5)
+	defer stopLoading()
 
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	require.NoError(t, json.Unmarshal([]byte(readFile(t, "../deploy/grafana/dashboard.json")), &dashboard))
 	require.NotEmpty(t, dashboard.Panels)
+	grafanaVariables := strings.NewReplacer("${flow}", r.name.Metrics(), "$__rate_interval", "1m")
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			prometheus.awaitSeries(strings.NewReplacer("${flow}", r.name.Metrics(), "$__rate_interval", "1m").Replace(target.Expr))
+			prometheus.awaitSeries(grafanaVariables.Replace(target.Expr))
 		}
 	}
 	documented := readFile(t, "../docs/metrics.md")
-	for _, name := range regexp.MustCompile(`inventory(_\w+)`).FindAllStringSubmatch(readFile(t, "../deploy/alerts.yml")+documented, -1) {
+	alerts := readFile(t, "../deploy/alerts.yml")
+	for _, name := range regexp.MustCompile(`inventory(_\w+)`).FindAllStringSubmatch(alerts+documented, -1) {
 		prometheus.awaitSeries(fmt.Sprintf(`{__name__=~"%s%s(_count)?"}`, r.name.Metrics(), name[1]))
 	}
 	for _, each := range []*daemon{d, r.server} {

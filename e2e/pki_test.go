@@ -35,8 +35,20 @@ func newPKI(t *testing.T) pki {
 		}
 	}
 	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
-	ca := &x509.Certificate{Subject: pkix.Name{CommonName: "test authority"}, NotBefore: from, NotAfter: until, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
-	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "ledger"}, NotBefore: from, NotAfter: until, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	ca := &x509.Certificate{
+		Subject:               pkix.Name{CommonName: "test authority"},
+		NotBefore:             from,
+		NotAfter:              until,
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign,
+	}
+	leaf := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "ledger"},
+		NotBefore:   from,
+		NotAfter:    until,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
 	p := pki{
 		ca:   save("CERTIFICATE")(x509.CreateCertificate(rand.Reader, ca, ca, caKey.Public(), caKey)),
 		cert: save("CERTIFICATE")(x509.CreateCertificate(rand.Reader, leaf, ca, key.Public(), caKey)),

@@ -92,8 +92,9 @@ func after(key kmsg.Key) faults {
 // heartbeats waits for a few, which is time enough for a processor to do
 // whatever it is going to.
 func (p *proxy) heartbeats(n int64) {
-	n += p.requests[kmsg.Heartbeat].Load()
-	eventually(p.r.t, "the processor has sent heartbeats", func() bool { return p.requests[kmsg.Heartbeat].Load() >= n })
+	arrived := &p.requests[kmsg.Heartbeat]
+	target := arrived.Load() + n
+	eventually(p.r.t, "the processor has sent heartbeats", func() bool { return arrived.Load() >= target })
 }
 
 // setDown cuts every connection, and while down refuses new ones.
@@ -117,7 +118,11 @@ func (p *proxy) portFor(broker string) int32 {
 	require.NoError(p.r.t, err)
 	p.r.t.Cleanup(func() { _ = listener.Close() })
 	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			go p.relay(client, broker)
 		}
 	}()
@@ -147,16 +152,28 @@ func (p *proxy) relay(client net.Conn, address string) {
 		return
 	}
 	defer broker.Close()
-	for admitted := p.admit(client); admitted; {
+	admitted := p.admit(client)
+	if !admitted {
+		return
+	}
+	for {
 		frame, err := readFrame(client)
 		if err != nil {
 			return
 		}
 		req := parseRequest(frame)
-		if p.requests[req.Key()].Add(1); p.cuts(req, false) || writeFrame(broker, frame) != nil {
+		p.requests[req.Key()].Add(1)
+		if p.cuts(req, false) {
 			return
 		}
-		if frame, err = readFrame(broker); err != nil || p.cuts(req, true) || writeFrame(client, p.readdress(address, req, frame)) != nil {
+		if err := writeFrame(broker, frame); err != nil {
+			return
+		}
+		frame, err = readFrame(broker)
+		if err != nil || p.cuts(req, true) {
+			return
+		}
+		if err := writeFrame(client, p.readdress(address, req, frame)); err != nil {
 			return
 		}
 	}
@@ -198,7 +215,7 @@ func (p *proxy) readdress(broker string, req kmsg.Request, frame []byte) []byte 
 	if req.IsFlexible() {
 		header++
 	}
-	if resp.ReadFrom(frame[header:]) != nil {
+	if err := resp.ReadFrom(frame[header:]); err != nil {
 		return frame
 	}
 	swap := func(host string, port *int32) {

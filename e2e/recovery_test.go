@@ -17,7 +17,9 @@ import (
 
 // forged returns a changelog record that no processor wrote.
 func (r *rig) forged(e event, seq, quantity int64) *kgo.Record {
-	value := fmt.Sprintf(`{"v":1,"kind":"applied","seq":%d,"quantity":%d,"acceptedAt":"2026-03-04T09:15:01Z","source":{"partition":-1,"offset":-1},%s`, seq, quantity, e.json()[1:])
+	const format = `{"v":1,"kind":"applied","seq":%d,"quantity":%d,"acceptedAt":"2026-03-04T09:15:01Z",` +
+		`"source":{"partition":-1,"offset":-1},%s`
+	value := fmt.Sprintf(format, seq, quantity, e.json()[1:])
 	return &kgo.Record{Topic: r.name.Table(), Partition: r.owner(e), Key: []byte(e.key()), Value: []byte(value)}
 }
 
@@ -87,7 +89,9 @@ func TestInvariant6ADoubtfulStoreIsRebuilt(t *testing.T) {
 			}
 			return file, text
 		},
-		"another format": func(file, text string) (string, string) { return strings.Replace(file, "FORMAT-", "FORMAT-0", 1), text },
+		"another format": func(file, text string) (string, string) {
+			return strings.Replace(file, "FORMAT-", "FORMAT-0", 1), text
+		},
 		"power cut": func(file, text string) (string, string) {
 			if file == "lock" {
 				return "running", "another boot"

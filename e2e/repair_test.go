@@ -23,7 +23,8 @@ func (r *rig) stockRecord(sku string, seq, quantity int64) *kgo.Record {
 	e := mug("", 0).of(sku)
 	record := &kgo.Record{Topic: r.name.Stock(), Partition: r.owner(e), Key: []byte(e.key())}
 	if seq > 0 {
-		record.Value = fmt.Appendf(nil, `{"sellerId":"acme","sku":%q,"quantity":%d,"seq":%d,"updatedAt":"2026-03-04T09:15:01Z"}`, sku, quantity, seq)
+		const format = `{"sellerId":"acme","sku":%q,"quantity":%d,"seq":%d,"updatedAt":"2026-03-04T09:15:01Z"}`
+		record.Value = fmt.Appendf(nil, format, sku, quantity, seq)
 	}
 	return record
 }
@@ -93,7 +94,8 @@ func TestARepairOfATimeWindowLeavesTheFullStock(t *testing.T) {
 	r.process()
 	stop := r.keepLoading(20)
 	r.send(mug("e4", 10))
-	e := r.replay(0, "--seller", "acme", "--from", "2026-03-05", "--to", "2026-03-05", "--publish", "--view", r.view().url)
+	e := r.replay(0, "--seller", "acme", "--from", "2026-03-05", "--to", "2026-03-05",
+		"--publish", "--view", r.view().url)
 	require.Equal(t, replay.Repaired, e.Verdict)
 	require.EqualValues(t, 1, e.EventsRead)
 	stop()
@@ -109,7 +111,8 @@ func (r *rig) corruptView(rows ...*kgo.Record) {
 	require.NoError(r.t, err)
 	for _, row := range rows {
 		found, _ := filepath.Glob(fmt.Sprintf("%s/stores/%s-*-%d", path, r.name.Table(), row.Partition))
-		s, err := dir.Open(filepath.Base(found[0]), store.Options{Role: store.Answering, Memory: store.MinMemory, Partitions: 2})
+		options := store.Options{Role: store.Answering, Memory: store.MinMemory, Partitions: 2}
+		s, err := dir.Open(filepath.Base(found[0]), options)
 		require.NoError(r.t, err)
 		row.Offset = s.Position() - 1
 		require.NoError(r.t, s.ApplyStock(kafka.Chunk{Records: []*kafka.Record{(*kafka.Record)(row)}}))
@@ -125,7 +128,8 @@ func TestDriftInAViewIsFoundAndReset(t *testing.T) {
 	view := "--view=" + r.server.url
 	require.Equal(t, replay.Clean, r.replay(0).Verdict, "only the view is wrong")
 	e := r.replay(3, view)
-	require.Equal(t, []string{"GHOST", "phantom", "MUG", "wrong"}, []string{e.Changes[0].SKU, e.Changes[0].Problem, e.Changes[1].SKU, e.Changes[1].Problem})
+	changes := []string{e.Changes[0].SKU, e.Changes[0].Problem, e.Changes[1].SKU, e.Changes[1].Problem}
+	require.Equal(t, []string{"GHOST", "phantom", "MUG", "wrong"}, changes)
 
 	r.process()
 	stop := r.keepLoading(20)
@@ -158,7 +162,8 @@ func TestAResetKeepsOneWholeCopy(t *testing.T) {
 
 	// A kill inside the swap: the new copy is complete, and the old one half removed.
 	r.server.stop()
-	found, _ := filepath.Glob(fmt.Sprintf("%s/serve/%s/stores/%s-*-%d", r.server.dir, r.name, r.name.Table(), partition))
+	pattern := fmt.Sprintf("%s/serve/%s/stores/%s-*-%d", r.server.dir, r.name, r.name.Table(), partition)
+	found, _ := filepath.Glob(pattern)
 	require.NoError(t, os.Rename(found[0], found[0]+".built"))
 	require.NoError(t, os.Mkdir(found[0], 0o700))
 	r.server = r.start("serve", r.server.dir).ready()
@@ -169,7 +174,9 @@ func TestAResetKeepsOneWholeCopy(t *testing.T) {
 func TestScheduledReplaysRaiseAndClearDrift(t *testing.T) {
 	r := smallLedger(t)
 	r.server = r.start("serve", t.TempDir(), "--replay-every", "1s").ready()
-	eventually(t, "a replay is clean", func() bool { return r.server.metric("replay_last_clean_timestamp_seconds") > 0 })
+	eventually(t, "a replay is clean", func() bool {
+		return r.server.metric("replay_last_clean_timestamp_seconds") > 0
+	})
 	r.produce(r.manual(), r.stockRecord("MUG", 2, 99))
 	eventually(t, "drift shows", func() bool { return r.server.metric("replay_drift_rows") == 1 })
 	require.Contains(t, r.ok("status"), "1 drifted rows")

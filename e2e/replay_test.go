@@ -50,17 +50,35 @@ func TestDamageToTheHistoryFailsTheRightCheck(t *testing.T) {
 		damage func(*rig) *kgo.Record
 		fails  []string
 	}{
-		"missing entry":    {plant(mug("e4", 1), 4, 4, asIs), []string{"seq"}},
-		"repeated entry":   {plant(mug("e2", -1), 2, 3, asIs), []string{"seq", "applied_once"}},
-		"id applied twice": {plant(mug("e1", 4), 3, 7, asIs), []string{"applied_once"}},
-		"undecodable":      {plant(mug("e3", 1), 3, 4, func(r *kgo.Record) { r.Value = r.Value[:40] }), []string{"entries_decode"}},
-		"wrong partition":  {plant(mug("e1", 1).of("CUP"), 1, 1, func(r *kgo.Record) { r.Partition = 1 - r.Partition }), []string{"key_partition"}},
-		"skipped input": {func(r *rig) *kgo.Record {
-			skipped := records(mug("e3", 1))
-			r.produce(r.kgo, skipped...)
-			r.commitEnds(r.name.Group())
-			return skipped[0]
-		}, []string{"input_audit"}},
+		"missing entry": {
+			damage: plant(mug("e4", 1), 4, 4, asIs),
+			fails:  []string{"seq"},
+		},
+		"repeated entry": {
+			damage: plant(mug("e2", -1), 2, 3, asIs),
+			fails:  []string{"seq", "applied_once"},
+		},
+		"id applied twice": {
+			damage: plant(mug("e1", 4), 3, 7, asIs),
+			fails:  []string{"applied_once"},
+		},
+		"undecodable": {
+			damage: plant(mug("e3", 1), 3, 4, func(r *kgo.Record) { r.Value = r.Value[:40] }),
+			fails:  []string{"entries_decode"},
+		},
+		"wrong partition": {
+			damage: plant(mug("e1", 1).of("CUP"), 1, 1, func(r *kgo.Record) { r.Partition = 1 - r.Partition }),
+			fails:  []string{"key_partition"},
+		},
+		"skipped input": {
+			damage: func(r *rig) *kgo.Record {
+				skipped := records(mug("e3", 1))
+				r.produce(r.kgo, skipped...)
+				r.commitEnds(r.name.Group())
+				return skipped[0]
+			},
+			fails: []string{"input_audit"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := smallLedger(t)
@@ -70,7 +88,13 @@ func TestDamageToTheHistoryFailsTheRightCheck(t *testing.T) {
 			require.False(t, e.ReconciliationPassed || e.Published)
 			failed := check(e, c.fails[0])
 			fault := failed.Faults[0]
-			require.Equal(t, replay.Fault{Key: string(record.Key), Topic: record.Topic, Partition: record.Partition, Offset: record.Offset, Detail: fault.Detail}, fault)
+			require.Equal(t, replay.Fault{
+				Key:       string(record.Key),
+				Topic:     record.Topic,
+				Partition: record.Partition,
+				Offset:    record.Offset,
+				Detail:    fault.Detail,
+			}, fault)
 			require.Contains(t, r.run(4, "replay").out, failed.Runbook)
 			r.read(r.name.Loop(), func(*kgo.Record) { t.Error("a repair was sent although reconciliation failed") })
 		})
@@ -98,21 +122,29 @@ func TestScopes(t *testing.T) {
 	r.process()
 	other := mug("e1", 9)
 	other.Seller = "acme2"
-	r.send(mug("e1", 4), mug("e2", -1).at(someDay.AddDate(0, 0, 1)), mug("e1", 4), mug("e1", 2).of("CUP"), other, mug("e3", 1).at(time.Now()))
+	r.send(
+		mug("e1", 4),
+		mug("e2", -1).at(someDay.AddDate(0, 0, 1)),
+		mug("e1", 4),
+		mug("e1", 2).of("CUP"),
+		other,
+		mug("e3", 1).at(time.Now()),
+	)
 	r.exact()
-	partition := fmt.Sprint(r.owner(mug("", 0)))
-	for scope, want := range map[string][3]int64{ // entries, keys, duplicates
-		"":                                  {5, 3, 1},
-		"--seller acme":                     {4, 2, 1},
-		"--sku MUG":                         {4, 2, 1},
-		"--seller acme --sku CUP":           {1, 1, 0},
-		"--from 2026-03-05 --to 2026-03-05": {1, 1, 0},
-		"--to 2026-03-04T09:15:00Z":         {3, 3, 1},
-		"--from 2h":                         {1, 1, 0},
-		"--seller acme --sku MUG --to-offset 0 --no-audit --partition " + partition: {1, 1, 0},
+	firstOffsetOnly := "--seller acme --sku MUG --to-offset 0 --no-audit --partition " + fmt.Sprint(r.owner(mug("", 0)))
+	type counts struct{ entries, keys, duplicates int64 }
+	for scope, want := range map[string]counts{
+		"":                                  {entries: 5, keys: 3, duplicates: 1},
+		"--seller acme":                     {entries: 4, keys: 2, duplicates: 1},
+		"--sku MUG":                         {entries: 4, keys: 2, duplicates: 1},
+		"--seller acme --sku CUP":           {entries: 1, keys: 1, duplicates: 0},
+		"--from 2026-03-05 --to 2026-03-05": {entries: 1, keys: 1, duplicates: 0},
+		"--to 2026-03-04T09:15:00Z":         {entries: 3, keys: 3, duplicates: 1},
+		"--from 2h":                         {entries: 1, keys: 1, duplicates: 0},
+		firstOffsetOnly:                     {entries: 1, keys: 1, duplicates: 0},
 	} {
 		e := r.replay(0, strings.Fields(scope)...)
-		require.Equal(t, want, [3]int64{e.EventsRead, e.KeysChecked, e.Duplicates}, scope)
+		require.Equal(t, want, counts{entries: e.EventsRead, keys: e.KeysChecked, duplicates: e.Duplicates}, scope)
 	}
 	require.Contains(t, r.run(1, "replay", "--seller", "ACME").out, "the scope matched nothing")
 	require.Contains(t, r.run(2, "replay", "--from", "yesterday-ish").err, "is not a time")
@@ -124,7 +156,8 @@ func TestHistoryHashFollowsItsDocumentedRecipe(t *testing.T) {
 	r := smallLedger(t)
 	var values [2][]byte
 	r.read(r.name.Table(), func(record *kgo.Record) {
-		values[record.Partition] = append(byteorder.BigEndian.AppendUint32(values[record.Partition], uint32(len(record.Value))), record.Value...)
+		withLength := byteorder.BigEndian.AppendUint32(values[record.Partition], uint32(len(record.Value)))
+		values[record.Partition] = append(withLength, record.Value...)
 	})
 	first, second := sha256.Sum256(values[0]), sha256.Sum256(values[1])
 	want := sha256.Sum256(append(first[:], second[:]...))
@@ -166,7 +199,8 @@ func TestAHundredLiveReplaysRaiseNoFalseAlarm(t *testing.T) {
 		case 10:
 			second.stop()
 		}
-		e, err := replay.Run(t.Context(), replay.Config{Kafka: r.client.Config, Flow: string(r.name)}, replay.Request{Views: []string{r.view().url}})
+		config := replay.Config{Kafka: r.client.Config, Flow: string(r.name)}
+		e, err := replay.Run(t.Context(), config, replay.Request{Views: []string{r.view().url}})
 		require.NoError(t, err)
 		require.Equal(t, replay.Clean, e.Verdict, "replay %d: %+v", i, e)
 	}
@@ -211,7 +245,8 @@ func TestReplaysOverHTTP(t *testing.T) {
 	s := r.start("serve", t.TempDir(), p.flag()).ready()
 	_, release := p.hold(before(kmsg.OffsetFetch))
 	first, second := s.startReplay(`{"sellerId":"acme"}`), s.startReplay("")
-	require.NotEmpty(t, s.answers(http.StatusTooManyRequests, http.MethodPost, "/v1/replays", "{}").header.Get("Retry-After"))
+	third := s.answers(http.StatusTooManyRequests, http.MethodPost, "/v1/replays", "{}")
+	require.NotEmpty(t, third.header.Get("Retry-After"))
 	require.NotNil(t, get[replay.Evidence](s, first).Progress)
 	release(true)
 	require.EqualValues(t, 2, s.awaitReplay(first).EventsRead)

@@ -68,7 +68,10 @@ func rigOn(t *testing.T, brokers string) *rig {
 	return r
 }
 
-func (r *rig) rename(name string) { r.name, r.input = flow.Name(name), flow.Name(name).DefaultInput() }
+func (r *rig) rename(name string) {
+	r.name = flow.Name(name)
+	r.input = r.name.DefaultInput()
+}
 
 func (r *rig) connect(brokers string) {
 	client, err := kafka.Connect(r.t.Context(), cluster.Config{Brokers: strings.Split(brokers, ",")})
@@ -85,7 +88,8 @@ func (r *rig) init(partitions int, args ...string) {
 
 // producer returns a client that partitions as Java's does, unless told otherwise.
 func (r *rig) producer(options ...kgo.Opt) *kgo.Client {
-	cl, err := kafka.NewFranzClient(r.client.Config, append([]kgo.Opt{kgo.ProducerLinger(0), kgo.MaxBufferedRecords(1 << 20), kgo.UnknownTopicRetries(20)}, options...)...)
+	defaults := []kgo.Opt{kgo.ProducerLinger(0), kgo.MaxBufferedRecords(1 << 20), kgo.UnknownTopicRetries(20)}
+	cl, err := kafka.NewFranzClient(r.client.Config, append(defaults, options...)...)
 	require.NoError(r.t, err)
 	r.t.Cleanup(cl.Close)
 	return cl
@@ -145,8 +149,9 @@ func (r *rig) keepLoading(perTick int) (stop func()) {
 	var running sync.WaitGroup
 	var err error
 	running.Go(func() {
+		producers := []*kgo.Client{r.kgo, r.kgo, careless}
 		for i := 0; err == nil && clock.Sleep(ctx, tick); i++ {
-			err = r.tryProduce(r.t.Context(), []*kgo.Client{r.kgo, r.kgo, careless}[i%3], r.traffic(perTick))
+			err = r.tryProduce(r.t.Context(), producers[i%len(producers)], r.traffic(perTick))
 		}
 	})
 	return func() {
@@ -188,7 +193,8 @@ func (r *rig) configure(topic, setting, value string) {
 
 func (r *rig) hasSetting(topic, setting, value string) bool {
 	described, err := r.admin.DescribeTopicConfigs(r.t.Context(), topic)
-	return err == nil && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool { return c.Key == setting && c.MaybeValue() == value })
+	matches := func(c kadm.Config) bool { return c.Key == setting && c.MaybeValue() == value }
+	return err == nil && slices.ContainsFunc(described[0].Configs, matches)
 }
 
 func (r *rig) deleteHead(topic string, partition int32, before int64) {
@@ -231,7 +237,8 @@ func (r *rig) awaitOwners(n int) {
 	r.t.Helper()
 	eventually(r.t, strconv.Itoa(n)+" processors own the partitions", func() bool {
 		members, err := progress.Members(r.t.Context(), r.client, r.name)
-		return err == nil && len(members) == n && !slices.ContainsFunc(members, func(m progress.Member) bool { return len(m.Partitions) == 0 })
+		idle := func(m progress.Member) bool { return len(m.Partitions) == 0 }
+		return err == nil && len(members) == n && !slices.ContainsFunc(members, idle)
 	})
 }
 
@@ -242,7 +249,8 @@ func (r *rig) drained() {
 		eventually(r.t, topic+" is processed", func() bool {
 			spans, err := r.client.Spans(r.t.Context(), topic, kafka.End)
 			commits, errCommits := r.client.Committed(r.t.Context(), r.name.Group(), topic, int32(len(spans)))
-			return err == nil && errCommits == nil && !slices.ContainsFunc(spans, func(s kafka.Span) bool { return max(commits[s.Partition].Offset, s.From) < s.To })
+			behind := func(s kafka.Span) bool { return max(commits[s.Partition].Offset, s.From) < s.To }
+			return err == nil && errCommits == nil && !slices.ContainsFunc(spans, behind)
 		})
 	}
 }

@@ -12,7 +12,8 @@ import (
 func TestRunbookBringsBackDeletedTopics(t *testing.T) {
 	r := newFlow(t, 2)
 	d := r.process()
-	r.produce(r.producer(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())), append(r.traffic(200), &kgo.Record{Value: []byte("junk")})...)
+	roundRobin := r.producer(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	r.produce(roundRobin, append(r.traffic(200), &kgo.Record{Value: []byte("junk")})...)
 	r.drained()
 	d.stop()
 	for _, topic := range []string{r.name.Stock(), r.name.Rejected(), r.name.Loop(), r.name.Evidence()} {
@@ -45,10 +46,12 @@ func TestRunbookMovesToANewFlow(t *testing.T) {
 	r.process()
 	r.exact()
 
-	script := regexp.MustCompile("(?s)```sh\n(kcat [^`]*opening.json[^`]*)```").FindStringSubmatch(readFile(t, "../docs/runbook.md"))[1]
+	openingScript := regexp.MustCompile("(?s)```sh\n(kcat [^`]*opening.json[^`]*)```")
+	script := openingScript.FindStringSubmatch(readFile(t, "../docs/runbook.md"))[1]
 	script = strings.NewReplacer("inventory2", old+"b", "inventory", old, "stockledger ", binary+" ").Replace(script)
 	tool(t, script, "env", "-C", t.TempDir(), "STOCKLEDGER_BROKERS="+r.brokers, "bash", "-eo", "pipefail")
-	r.name, r.server = r.name[:len(old)]+"b", nil
+	r.name = r.name[:len(old)] + "b"
+	r.server = nil
 	r.process()
 	r.exact()
 }

@@ -31,11 +31,13 @@ ssl.truststore.type=PEM
 ssl.truststore.location=%[7]s
 listener.name.mtls.ssl.client.auth=required
 listener.name.login.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
-listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_ledger="%[8]s" \
-  user_init="%[8]s" user_process="%[8]s" user_serve="%[8]s" user_send="%[8]s" user_replay="%[8]s" user_rewind="%[8]s" user_nobody="%[8]s";
+listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
+  user_ledger="%[8]s" user_init="%[8]s" user_process="%[8]s" user_serve="%[8]s" \
+  user_send="%[8]s" user_replay="%[8]s" user_rewind="%[8]s" user_nobody="%[8]s";
 listener.name.login.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
-listener.name.login.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+listener.name.login.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule \
+  required unsecuredLoginStringClaim_sub="broker";
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS;User:ledger;User:CN=ledger
 `
@@ -43,7 +45,9 @@ super.users=User:ANONYMOUS;User:ledger;User:CN=ledger
 // bearer is a token for Kafka's own test validator, which checks no signature.
 func bearer(expires time.Time) string {
 	encode := base64.RawURLEncoding.EncodeToString
-	return encode([]byte(`{"alg":"none"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":"ledger","exp":%d}`, expires.Unix())) + "."
+	header := []byte(`{"alg":"none"}`)
+	claims := fmt.Appendf(nil, `{"sub":"ledger","exp":%d}`, expires.Unix())
+	return encode(header) + "." + encode(claims) + "."
 }
 
 func TestSecurity(t *testing.T) {
@@ -51,10 +55,12 @@ func TestSecurity(t *testing.T) {
 	certs, port := newPKI(t), freePorts(t, 5)
 	keystore := writeFile(t, "keystore.pem", readFile(t, certs.key)+readFile(t, certs.cert))
 	_, plain := ownKafka(t, 1, port, fmt.Sprintf(secureProperties,
-		loopback(port), loopback(port+1), loopback(port+2), loopback(port+3), loopback(port+4), keystore, certs.ca, password))
+		loopback(port), loopback(port+1), loopback(port+2), loopback(port+3), loopback(port+4),
+		keystore, certs.ca, password))
 	admin := rigOn(t, plain).admin
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
-		_, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "ledger", Mechanism: mechanism, Iterations: 4096, Password: password}})
+		user := kadm.UpsertSCRAM{User: "ledger", Mechanism: mechanism, Iterations: 4096, Password: password}
+		_, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{user})
 		require.NoError(t, err)
 	}
 	eventually(t, "the broker has both passwords", func() bool {
@@ -73,26 +79,57 @@ func TestSecurity(t *testing.T) {
 	t.Cleanup(issuer.Close)
 
 	secure := func(listener int, variables ...string) (env []string) {
-		for _, variable := range append([]string{"BROKERS=" + loopback(port+listener), "TLS_CA=" + certs.ca}, variables...) {
+		defaults := []string{"BROKERS=" + loopback(port+listener), "TLS_CA=" + certs.ca}
+		for _, variable := range append(defaults, variables...) {
 			env = append(env, "STOCKLEDGER_"+variable)
 		}
 		return env
 	}
 	login := func(mechanism string, variables ...string) []string {
-		return secure(4, append([]string{"SASL_MECHANISM=" + mechanism, "SASL_USERNAME=ledger", "SASL_PASSWORD=" + password}, variables...)...)
+		defaults := []string{"SASL_MECHANISM=" + mechanism, "SASL_USERNAME=ledger", "SASL_PASSWORD=" + password}
+		return secure(4, append(defaults, variables...)...)
 	}
 	stranger := newPKI(t)
+	passwordFile := writeFile(t, "secret", password+"\n")
 	for name, c := range map[string]struct {
 		right, wrong []string
 		says         string
 	}{
-		"TLS":           {secure(2), secure(2, "TLS_CA="+stranger.ca), "--tls-"},
-		"mutual TLS":    {secure(3, "TLS_CERT="+certs.cert, "TLS_KEY="+certs.key), secure(3, "TLS_CERT="+stranger.cert, "TLS_KEY="+stranger.key), "--tls"},
-		"PLAIN":         {login("PLAIN"), login("PLAIN", "SASL_PASSWORD=wrong-horse"), "--sasl-"},
-		"SCRAM-SHA-256": {login("SCRAM-SHA-256"), login("SCRAM-SHA-256", "SASL_PASSWORD=wrong-horse"), "--sasl-"},
-		"SCRAM-SHA-512": {login("SCRAM-SHA-512", "SASL_PASSWORD=", "SASL_PASSWORD_FILE="+writeFile(t, "secret", password+"\n")), login("SCRAM-SHA-512", "SASL_USERNAME=x"), "--sasl-"},
-		"OAuth token":   {login("OAUTHBEARER", "SASL_TOKEN="+token), login("OAUTHBEARER", "SASL_TOKEN="+bearer(someDay)), "--sasl-"},
-		"OAuth client":  {login("OAUTHBEARER", "SASL_TOKEN_URL="+issuer.URL), login("OAUTHBEARER", "SASL_TOKEN_URL="+issuer.URL, "SASL_PASSWORD=wrong-horse"), "--sasl-"},
+		"TLS": {
+			right: secure(2),
+			wrong: secure(2, "TLS_CA="+stranger.ca),
+			says:  "--tls-",
+		},
+		"mutual TLS": {
+			right: secure(3, "TLS_CERT="+certs.cert, "TLS_KEY="+certs.key),
+			wrong: secure(3, "TLS_CERT="+stranger.cert, "TLS_KEY="+stranger.key),
+			says:  "--tls",
+		},
+		"PLAIN": {
+			right: login("PLAIN"),
+			wrong: login("PLAIN", "SASL_PASSWORD=wrong-horse"),
+			says:  "--sasl-",
+		},
+		"SCRAM-SHA-256": {
+			right: login("SCRAM-SHA-256"),
+			wrong: login("SCRAM-SHA-256", "SASL_PASSWORD=wrong-horse"),
+			says:  "--sasl-",
+		},
+		"SCRAM-SHA-512": {
+			right: login("SCRAM-SHA-512", "SASL_PASSWORD=", "SASL_PASSWORD_FILE="+passwordFile),
+			wrong: login("SCRAM-SHA-512", "SASL_USERNAME=x"),
+			says:  "--sasl-",
+		},
+		"OAuth token": {
+			right: login("OAUTHBEARER", "SASL_TOKEN="+token),
+			wrong: login("OAUTHBEARER", "SASL_TOKEN="+bearer(someDay)),
+			says:  "--sasl-",
+		},
+		"OAuth client": {
+			right: login("OAUTHBEARER", "SASL_TOKEN_URL="+issuer.URL),
+			wrong: login("OAUTHBEARER", "SASL_TOKEN_URL="+issuer.URL, "SASL_PASSWORD=wrong-horse"),
+			says:  "--sasl-",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rigOn(t, plain)
@@ -145,18 +182,31 @@ var aclRow = regexp.MustCompile("(?m)^\\| (Topic|Group|Transactional id) `(.*)` 
 
 // grantDocumentedACLs gives each command's user what the docs' table lists.
 func (r *rig) grantDocumentedACLs() {
-	types := map[string]kmsg.ACLResourceType{"Topic": kmsg.ACLResourceTypeTopic, "Group": kmsg.ACLResourceTypeGroup, "Transactional id": kmsg.ACLResourceTypeTransactionalId}
+	types := map[string]kmsg.ACLResourceType{
+		"Topic":            kmsg.ACLResourceTypeTopic,
+		"Group":            kmsg.ACLResourceTypeGroup,
+		"Transactional id": kmsg.ACLResourceTypeTransactionalId,
+	}
+	userOfColumn := []string{"init", "process", "serve", "send", "replay", "rewind"}
 	req := kmsg.NewPtrCreateACLsRequest()
 	for _, row := range aclRow.FindAllStringSubmatch(readFile(r.t, "../docs/security.md"), -1) {
 		name, prefix := strings.CutSuffix(strings.Replace(row[2], "inventory", string(r.name), 1), "*")
-		pattern := map[bool]kmsg.ACLResourcePatternType{true: kmsg.ACLResourcePatternTypePrefixed, false: kmsg.ACLResourcePatternTypeLiteral}[prefix]
+		pattern := kmsg.ACLResourcePatternTypeLiteral
+		if prefix {
+			pattern = kmsg.ACLResourcePatternTypePrefixed
+		}
 		for i, cell := range strings.Split(row[3], "|") {
 			for word := range strings.FieldsSeq(strings.ReplaceAll(cell, ",", "")) {
 				operation, err := kmsg.ParseACLOperation(word)
 				require.NoError(r.t, err)
 				req.Creations = append(req.Creations, kmsg.CreateACLsRequestCreation{
-					ResourceType: types[row[1]], ResourceName: name, ResourcePatternType: pattern, Operation: operation, Host: "*",
-					Principal: "User:" + []string{"init", "process", "serve", "send", "replay", "rewind"}[i], PermissionType: kmsg.ACLPermissionTypeAllow,
+					ResourceType:        types[row[1]],
+					ResourceName:        name,
+					ResourcePatternType: pattern,
+					Operation:           operation,
+					Host:                "*",
+					Principal:           "User:" + userOfColumn[i],
+					PermissionType:      kmsg.ACLPermissionTypeAllow,
 				})
 			}
 		}
@@ -164,7 +214,8 @@ func (r *rig) grantDocumentedACLs() {
 	resp, err := req.RequestWith(r.t.Context(), r.kgo)
 	require.NoError(r.t, err)
 	require.NotEmpty(r.t, resp.Results)
-	require.False(r.t, slices.ContainsFunc(resp.Results, func(c kmsg.CreateACLsResponseResult) bool { return c.ErrorCode != 0 }))
+	failed := func(c kmsg.CreateACLsResponseResult) bool { return c.ErrorCode != 0 }
+	require.False(r.t, slices.ContainsFunc(resp.Results, failed))
 	eventually(r.t, "the broker has every ACL", func() bool {
 		every := kadm.NewACLs().AnyResource().Allow().AllowHosts().Operations().ResourcePatternType(kadm.ACLPatternAny)
 		found, err := r.admin.DescribeACLs(r.t.Context(), every)

@@ -90,7 +90,11 @@ func (d *daemon) gauges() map[string]float64 {
 			files--
 		}
 	}
-	return map[string]float64{"bytes": d.sum("process_resident_memory_bytes"), "goroutines": d.sum("go_goroutines"), "files": files}
+	return map[string]float64{
+		"bytes":      d.sum("process_resident_memory_bytes"),
+		"goroutines": d.sum("go_goroutines"),
+		"files":      files,
+	}
 }
 
 // TestSoak runs its short form unless STOCKLEDGER_TEST_FAULTS asks for more. On
@@ -104,8 +108,11 @@ func TestSoak(t *testing.T) {
 		s.rig = newRig(t)
 	} else {
 		t.Parallel()
-		dir, brokers := ownKafka(t, 3, freePorts(t, 6), "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n")
-		s.rig, s.kafkaDir, kinds = rigOn(t, brokers), dir, append(kinds, "broker restart")
+		const quickFailover = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n"
+		dir, brokers := ownKafka(t, 3, freePorts(t, 6), quickFailover)
+		s.rig = rigOn(t, brokers)
+		s.kafkaDir = dir
+		kinds = append(kinds, "broker restart")
 	}
 	s.init(6)
 	for i := range s.processors {
@@ -116,7 +123,9 @@ func TestSoak(t *testing.T) {
 	stop := s.keepLoading(20)
 	s.awaitOwners(3)
 
-	dice, done, samples := seeded(t), map[string]int{}, map[string][]float64{}
+	dice := seeded(t)
+	done := map[string]int{}
+	samples := map[string][]float64{}
 	for i := range faults {
 		if i%len(kinds) == 0 {
 			dice.Shuffle(len(kinds), func(a, b int) { kinds[a], kinds[b] = kinds[b], kinds[a] })

@@ -13,16 +13,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-var orderMapping = strings.Fields(`--field eventId=line --field sku=item.code --field deltaQuantity=-item.qty --field eventTime=placed
-	--set sellerId=acme --timezone Europe/Berlin`)
+var orderMapping = strings.Fields(`--field eventId=line --field sku=item.code --field deltaQuantity=-item.qty
+	--field eventTime=placed --set sellerId=acme --timezone Europe/Berlin`)
 
 // orders returns sales in another system's form, keyed by order.
 func (r *rig) orders(first, n int) (batch []*kgo.Record) {
+	const format = `{"line":%q,"placed":"2026-03-04 10:15:00","item":{"code":%q,"qty":%d}}`
 	for i := first; i < first+n; i++ {
 		e := mug(fmt.Sprint("line", i), -1-r.random.Int64N(3)).of(fmt.Sprint("K", r.random.IntN(20)))
 		r.expect(e)
 		batch = append(batch, &kgo.Record{
-			Key: fmt.Append(nil, "order", i), Value: fmt.Appendf(nil, `{"line":%q,"placed":"2026-03-04 10:15:00","item":{"code":%q,"qty":%d}}`, e.ID, e.SKU, -e.Delta),
+			Key:   fmt.Append(nil, "order", i),
+			Value: fmt.Appendf(nil, format, e.ID, e.SKU, -e.Delta),
 		})
 	}
 	return batch
@@ -51,13 +53,19 @@ func TestTakeOver(t *testing.T) {
 	opening := r.export()
 	r.produce(r.kgo, append(r.orders(300, 300), &kgo.Record{Value: []byte("{}")})...)
 
-	init := slices.Concat([]string{"init", "--input-topic", r.input, "--opening", opening}, orderMapping, stockFileFlags("--opening-"))
+	onInput := []string{"init", "--input-topic", r.input}
+	init := slices.Concat(onInput, []string{"--opening", opening}, orderMapping, stockFileFlags("--opening-"))
 	require.Contains(t, r.run(1, init...).err, "the opening stock may count some of them")
 	init = append(init, "--start-offsets", "group:"+old)
 	preview := r.ok(append(init, "--dry-run")...)
-	require.Regexp(t, `(?s)600 would be read as events and 1 rejected.*2026-03-04T09:15:00.000Z.*read from "line".*No two events share an id`, preview)
-	require.Contains(t, r.ok(append(slices.Clone(init[:3]), "--dry-run", "--set=eventId=x", "--set=sellerId=acme", "--field=sku=item.code",
-		"--field=deltaQuantity=item.qty", "--field=eventTime=placed")...), "580 id collisions")
+	const wantPreview = `(?s)600 would be read as events and 1 rejected.*2026-03-04T09:15:00.000Z.*` +
+		`read from "line".*No two events share an id`
+	require.Regexp(t, wantPreview, preview)
+	oneIDForAll := []string{
+		"--dry-run", "--set=eventId=x", "--set=sellerId=acme",
+		"--field=sku=item.code", "--field=deltaQuantity=item.qty", "--field=eventTime=placed",
+	}
+	require.Contains(t, r.ok(slices.Concat(onInput, oneIDForAll)...), "580 id collisions")
 
 	// An init that dies before its commit holds processors back, and can be run again.
 	p := r.proxy()
@@ -107,8 +115,10 @@ func TestStartingPoints(t *testing.T) {
 		record.Timestamp = now.Add(time.Duration(i-3) * time.Hour)
 	}
 	r.produce(r.kgo, batch...)
-	for start, want := range map[string]int64{"earliest": 0, "latest": 3, "0:2": 2, now.Add(-150 * time.Minute).Format(time.RFC3339): 1} {
-		record := asJSON[struct{ StartOffsets []int64 }](r, 0, "init", "--flow", fmt.Sprint(r.name, want), "--input-topic", r.input, "--start-offsets", start)
+	afterTheFirst := now.Add(-150 * time.Minute).Format(time.RFC3339)
+	for start, want := range map[string]int64{"earliest": 0, "latest": 3, "0:2": 2, afterTheFirst: 1} {
+		args := []string{"init", "--flow", fmt.Sprint(r.name, want), "--input-topic", r.input, "--start-offsets", start}
+		record := asJSON[struct{ StartOffsets []int64 }](r, 0, args...)
 		require.Equal(t, []int64{want}, record.StartOffsets, start)
 	}
 	require.Contains(t, r.run(1, "init", "--start-offsets", "0:9").err, "cannot start at 9")
@@ -120,7 +130,8 @@ func TestAFlowThatDerivesIDs(t *testing.T) {
 	r.init(2, "--derive-ids")
 	r.process()
 	for _, delta := range []string{"4", "4.0", "5"} {
-		r.produce(r.kgo, &kgo.Record{Value: []byte(`{"sellerId":"acme","sku":"MUG","eventTime":1772615700,"deltaQuantity":` + delta + "}")})
+		value := `{"sellerId":"acme","sku":"MUG","eventTime":1772615700,"deltaQuantity":` + delta + "}"
+		r.produce(r.kgo, &kgo.Record{Value: []byte(value)})
 	}
 	r.expect(mug("a", 4), mug("b", 5))
 	r.exact()

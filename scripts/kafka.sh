@@ -99,7 +99,8 @@ up() {
   done
   for node in $(seq "$nodes"); do
     configure "$dir" "$node" "$nodes" $((base + 2 * node - 2)) "${voters#,}"
-    run kafka.tools.StorageTool format --ignore-formatted -t c3RvY2tsZWRnZXItdGVzdA -c "$dir/$node.properties" >/dev/null
+    run kafka.tools.StorageTool format --ignore-formatted --cluster-id c3RvY2tsZWRnZXItdGVzdA \
+      --config "$dir/$node.properties" >/dev/null
     launch "$dir" "$node"
   done
   for node in $(seq "$nodes"); do await "$dir" "$node"; done

@@ -20,11 +20,17 @@ public class Producer {
     String topic = args[1], key = "acme:MUG";
     var event = new Event("e1", "acme", "MUG", 4, Instant.parse("2026-03-04T09:15:00.123Z"));
     var jackson = new ObjectMapper().registerModule(new JavaTimeModule());
-    Schema schema = SchemaBuilder.struct().field("eventId", Schema.STRING_SCHEMA).field("sellerId", Schema.STRING_SCHEMA)
-        .field("sku", Schema.STRING_SCHEMA).field("deltaQuantity", Schema.INT64_SCHEMA).field("eventTime", Timestamp.SCHEMA).build();
+    Schema schema = SchemaBuilder.struct()
+        .field("eventId", Schema.STRING_SCHEMA)
+        .field("sellerId", Schema.STRING_SCHEMA)
+        .field("sku", Schema.STRING_SCHEMA)
+        .field("deltaQuantity", Schema.INT64_SCHEMA)
+        .field("eventTime", Timestamp.SCHEMA)
+        .build();
     Struct row = new Struct(schema).put("eventId", "e1").put("sellerId", "acme").put("sku", "MUG")
         .put("deltaQuantity", 4L).put("eventTime", Date.from(event.eventTime()));
-    try (var producer = new KafkaProducer<>(Map.of("bootstrap.servers", args[0]), new ByteArraySerializer(), new ByteArraySerializer())) {
+    Map<String, Object> config = Map.of("bootstrap.servers", args[0]);
+    try (var producer = new KafkaProducer<>(config, new ByteArraySerializer(), new ByteArraySerializer())) {
       producer.send(new ProducerRecord<>(topic, key.getBytes(), jackson.writeValueAsBytes(event))).get();
       for (boolean schemas : new boolean[] {true, false}) {
         var connect = new JsonConverter();
@@ -32,7 +38,8 @@ public class Producer {
         byte[] quotedKey = connect.fromConnectData(topic, Schema.STRING_SCHEMA, key);
         producer.send(new ProducerRecord<>(topic, quotedKey, connect.fromConnectData(topic, schema, row))).get();
         // An outbox table's payload column is a string.
-        producer.send(new ProducerRecord<>(topic, quotedKey, connect.fromConnectData(topic, Schema.STRING_SCHEMA, jackson.writeValueAsString(event)))).get();
+        byte[] payload = connect.fromConnectData(topic, Schema.STRING_SCHEMA, jackson.writeValueAsString(event));
+        producer.send(new ProducerRecord<>(topic, quotedKey, payload)).get();
       }
     }
   }

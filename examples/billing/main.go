@@ -39,7 +39,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, strings.Split(*brokers, ","), *flow+"-table", *path)
-	if stop(); err != nil && !errors.Is(err, context.Canceled) {
+	stop()
+	if err != nil && !errors.Is(err, context.Canceled) {
 		log.Fatal(err)
 	}
 }
@@ -55,12 +56,17 @@ func run(ctx context.Context, brokers []string, changelog, path string) error {
 		return err
 	}
 	// Without read_committed it would see entries that were aborted.
-	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(changelog), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	client, err := kgo.NewClient(
+		kgo.SeedBrokers(brokers...),
+		kgo.ConsumeTopics(changelog),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+	)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	for lines := json.NewEncoder(out); ; {
+	lines := json.NewEncoder(out)
+	for {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return err
@@ -73,7 +79,8 @@ func run(ctx context.Context, brokers []string, changelog, path string) error {
 			if e.Kind != ledger.Applied || e.Seq <= done[e.Key()] {
 				continue
 			}
-			if err := lines.Encode(line{e.SellerID, e.SKU, e.Seq, e.EventID, e.DeltaQuantity}); err != nil {
+			charge := line{Tenant: e.SellerID, Account: e.SKU, Seq: e.Seq, Charge: e.EventID, Cents: e.DeltaQuantity}
+			if err := lines.Encode(charge); err != nil {
 				return err
 			}
 			done[e.Key()] = e.Seq
@@ -83,7 +90,8 @@ func run(ctx context.Context, brokers []string, changelog, path string) error {
 
 func lastSeqs(file io.Reader) (map[string]int64, error) {
 	done := map[string]int64{}
-	for lines := json.NewDecoder(file); lines.More(); {
+	lines := json.NewDecoder(file)
+	for lines.More() {
 		var l line
 		if err := lines.Decode(&l); err != nil {
 			return nil, err

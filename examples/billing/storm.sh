@@ -9,7 +9,13 @@ pid=
 stop() { [ -z "$pid" ] || { kill "$pid" && wait "$pid"; }; }
 trap 'stop; rm -rf "$data"' EXIT
 
-fields=(--field eventId=charge --field sellerId=tenant --field sku=account --field deltaQuantity=cents --field eventTime=at)
+fields=(
+  --field eventId=charge
+  --field sellerId=tenant
+  --field sku=account
+  --field deltaQuantity=cents
+  --field eventTime=at
+)
 charge() {
   stockledger process --data-dir "$data" --listen "$processor" --log-level warn &
   pid=$!

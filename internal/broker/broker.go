@@ -31,7 +31,8 @@ func Start(ctx context.Context, dir, address string) (_ *Broker, err error) {
 	}
 	b := &Broker{lock: flock.New(filepath.Join(dir, "lock")), running: filepath.Join(dir, "running")}
 	if locked, err := b.lock.TryLock(); err != nil || !locked {
-		return nil, errors.Join(fmt.Errorf("another process is using %s: stop it, or give this one its own --data-dir", dir), err)
+		inUse := fmt.Errorf("another process is using %s: stop it, or give this one its own --data-dir", dir)
+		return nil, errors.Join(inUse, err)
 	}
 	defer func() {
 		if err != nil {
@@ -53,7 +54,8 @@ func Start(ctx context.Context, dir, address string) (_ *Broker, err error) {
 func open(dir, address string) (*kfake.Cluster, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil || !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("the embedded broker has no authentication, so it listens only on loopback, not on %q", address)
+		const why = "the embedded broker has no authentication"
+		return nil, fmt.Errorf("%s, so it listens only on loopback, not on %q", why, address)
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
 	if err != nil {

@@ -34,7 +34,8 @@ func start(t *testing.T, dir string) (*kafka.Client, *kgo.Client) {
 func write(t *testing.T, producer *kgo.Client, key string, size int) {
 	require.NoError(t, producer.BeginTransaction())
 	for p := range int32(2) {
-		require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Partition: p, Key: []byte(key), Value: make([]byte, size)}).FirstErr())
+		record := &kgo.Record{Partition: p, Key: []byte(key), Value: make([]byte, size)}
+		require.NoError(t, producer.ProduceSync(t.Context(), record).FirstErr())
 	}
 }
 
@@ -77,9 +78,14 @@ func TestACrashEndsEachTransactionWhole(t *testing.T) {
 	write(t, producer, "b", 1)
 	id, epoch, err := producer.ProducerID(t.Context())
 	require.NoError(t, err)
-	_, err = producer.Request(t.Context(), &kmsg.WriteTxnMarkersRequest{Markers: []kmsg.WriteTxnMarkersRequestMarker{{
-		ProducerID: id, ProducerEpoch: epoch, Committed: true, Topics: []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: "t", Partitions: []int32{0}}},
-	}}})
+	marker := kmsg.WriteTxnMarkersRequestMarker{
+		ProducerID:    id,
+		ProducerEpoch: epoch,
+		Committed:     true,
+		Topics:        []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: "t", Partitions: []int32{0}}},
+	}
+	request := &kmsg.WriteTxnMarkersRequest{Markers: []kmsg.WriteTxnMarkersRequestMarker{marker}}
+	_, err = producer.Request(t.Context(), request)
 	require.NoError(t, err)
 
 	dir = crash(t, dir)

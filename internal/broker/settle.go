@@ -49,7 +49,8 @@ type transaction struct {
 	epoch    int16
 }
 
-type place struct {
+// A producerPartition has at most one open transaction.
+type producerPartition struct {
 	topic     string
 	partition int32
 	producer  int64
@@ -88,7 +89,9 @@ func writeMissingMarkers(ctx context.Context, config cluster.Config) error {
 
 // readTransactions reads every log, and returns the transactions that have no
 // marker in some partition and those that have a commit marker in any.
-func readTransactions(ctx context.Context, cl *kgo.Client) (map[place]transaction, map[transaction]bool, error) {
+func readTransactions(
+	ctx context.Context, cl *kgo.Client,
+) (unfinished map[producerPartition]transaction, committed map[transaction]bool, err error) {
 	ends, err := kadm.NewClient(cl).ListEndOffsets(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -100,25 +103,27 @@ func readTransactions(ctx context.Context, cl *kgo.Client) (map[place]transactio
 	reading := 0
 	ends.Each(func(end kadm.ListedOffset) {
 		if end.Offset > starts[end.Topic][end.Partition].Offset {
-			cl.AddConsumePartitions(map[string]map[int32]kgo.Offset{end.Topic: {end.Partition: kgo.NewOffset().AtStart()}})
+			fromStart := map[int32]kgo.Offset{end.Partition: kgo.NewOffset().AtStart()}
+			cl.AddConsumePartitions(map[string]map[int32]kgo.Offset{end.Topic: fromStart})
 			reading++
 		}
 	})
-	unfinished, committed := map[place]transaction{}, map[transaction]bool{}
+	unfinished = map[producerPartition]transaction{}
+	committed = map[transaction]bool{}
 	for reading > 0 {
 		fetches := cl.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return nil, nil, err
 		}
 		for r := range fetches.RecordsAll() {
-			at := place{r.Topic, r.Partition, r.ProducerID}
+			at := producerPartition{topic: r.Topic, partition: r.Partition, producer: r.ProducerID}
 			if r.Attrs.IsControl() {
-				if txn, open := unfinished[at]; open && binary.BigEndian.Uint16(r.Key[2:]) == uint16(kmsg.ControlRecordKeyTypeCommit) {
+				if txn, open := unfinished[at]; open && isCommitMarker(r) {
 					committed[txn] = true
 				}
 				delete(unfinished, at)
 			} else if r.Attrs.IsTransactional() {
-				unfinished[at] = transaction{r.ProducerID, r.ProducerEpoch}
+				unfinished[at] = transaction{producer: r.ProducerID, epoch: r.ProducerEpoch}
 			}
 			if r.Offset == ends[r.Topic][r.Partition].Offset-1 {
 				reading--
@@ -126,4 +131,9 @@ func readTransactions(ctx context.Context, cl *kgo.Client) (map[place]transactio
 		}
 	}
 	return unfinished, committed, nil
+}
+
+// isCommitMarker reads a control record's key, which is a version and then a type.
+func isCommitMarker(control *kgo.Record) bool {
+	return binary.BigEndian.Uint16(control.Key[2:]) == uint16(kmsg.ControlRecordKeyTypeCommit)
 }
