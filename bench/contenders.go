@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -63,7 +64,14 @@ func (b *bench) entrants() []entrant {
 	return []entrant{
 		{
 			name:       "stockledger",
-			contender:  &ours{bench: b},
+			contender:  b.current(),
+			limits:     everything,
+			stockTopic: flow.Name("").Stock(),
+			loopTopic:  flow.Name("").Loop(),
+		},
+		{
+			name:       "released",
+			contender:  b.released(),
 			limits:     everything,
 			stockTopic: flow.Name("").Stock(),
 			loopTopic:  flow.Name("").Loop(),
@@ -96,6 +104,17 @@ func (b *bench) entrants() []entrant {
 			limits:    map[string]int{"even": unlimited},
 		},
 	}
+}
+
+// choose returns the named entrants, in the order of the tables' rows.
+func (b *bench) choose(names []string) ([]entrant, error) {
+	entrants := b.entrants()
+	for _, name := range names {
+		if !slices.ContainsFunc(entrants, func(e entrant) bool { return e.name == name }) {
+			return nil, fmt.Errorf("there is no contender %q: choose from released,%s", name, defaultContenders)
+		}
+	}
+	return slices.DeleteFunc(entrants, func(e entrant) bool { return !slices.Contains(names, e.name) }), nil
 }
 
 // A child is a process that dies with the benchmark.
@@ -154,11 +173,18 @@ func (b *bench) latest(ctx context.Context, topic string) (map[string]int64, err
 	return stock, err
 }
 
-// ours is the real binary with its default settings.
+// ours is a stockledger binary with its default settings.
 type ours struct {
 	*bench
 	child
+	binary string
 }
+
+// current runs the working tree's binary.
+func (b *bench) current() *ours { return &ours{bench: b, binary: filepath.Join(b.dir, "stockledger")} }
+
+// released runs the binary of the commit that -released names.
+func (b *bench) released() *ours { return &ours{bench: b, binary: filepath.Join(b.dir, "released")} }
 
 const (
 	processorAddress = "127.0.0.1:18081"
@@ -181,7 +207,8 @@ func (o *ours) daemon(ctx context.Context, j job, command, address string, args 
 	args = append(common, args...)
 	if o.profile != "" {
 		o.names++
-		args = append(args, "--cpu-profile", fmt.Sprintf("%s-%s-%d.prof", o.profile, command, o.names))
+		file := fmt.Sprintf("%s-%s-%s-%d.prof", o.profile, filepath.Base(o.binary), command, o.names)
+		args = append(args, "--cpu-profile", file)
 	}
 	if err := o.launch(o.binary, args...); err != nil {
 		return 0, err

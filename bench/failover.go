@@ -44,7 +44,7 @@ func (b *bench) failOver(ctx context.Context) error {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		var longest []float64
 		for range b.runs {
-			p := &pair{ours: ours{bench: b}, signal: signal}
+			p := &pair{ours: *b.current(), signal: signal}
 			waits, _, err := b.pace(ctx, entrant{contender: p, stockTopic: flow.Name("").Stock()}, 10_000)
 			if err != nil {
 				return errors.Join(err, p.stop())

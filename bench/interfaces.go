@@ -47,7 +47,7 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 	j.topic = flow.Name(j.name).DefaultInput()
 	defer b.drop(j.name)
 	command := func(label string, args ...string) error {
-		cmd := exec.CommandContext(ctx, b.binary, append(args, "--brokers", b.brokers, "--flow", j.name)...)
+		cmd := exec.CommandContext(ctx, b.current().binary, append(args, "--brokers", b.brokers, "--flow", j.name)...)
 		began := time.Now()
 		peak, err := runForPeak(cmd)
 		if err != nil {
@@ -68,7 +68,7 @@ func (b *bench) timeInterfaces(ctx context.Context, w workload) error {
 		return err
 	}
 
-	processor, server := &ours{bench: b}, &ours{bench: b}
+	processor, server := b.current(), b.current()
 	defer processor.close()
 	defer server.close()
 	serve := func() (int, error) { return server.daemon(ctx, j, "serve", serverAddress) }

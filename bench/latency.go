@@ -32,8 +32,8 @@ func (b *bench) latency(ctx context.Context, entrants []entrant) error {
 	entrants = slices.DeleteFunc(slices.Clone(entrants), func(e entrant) bool { return !e.keepsStockTopic() })
 	for _, rate := range []int{1000, 10_000} {
 		figures := map[string]latencyFigures{}
-		for range b.runs {
-			for _, e := range entrants {
+		for run := range b.runs {
+			for _, e := range inRunOrder(entrants, run) {
 				waits, idleMB, err := b.pace(ctx, e, rate)
 				if err != nil {
 					return fmt.Errorf("%s: %w", e.name, err)

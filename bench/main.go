@@ -21,18 +21,20 @@ import (
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/release"
 )
 
 // A bench is one run of the benchmark.
 type bench struct {
-	dir, binary, brokers string
-	client               *kafka.Client
-	admin                *kadm.Client
-	runs                 int
-	scale                float64
-	profile              string
-	inputs               map[workload]*input
-	names                int
+	dir, brokers   string
+	client         *kafka.Client
+	admin          *kadm.Client
+	runs           int
+	scale          float64
+	profile        string
+	releasedCommit string
+	inputs         map[workload]*input
+	names          int
 }
 
 const (
@@ -43,7 +45,8 @@ const (
 func main() {
 	b := &bench{inputs: map[workload]*input{}}
 	suites := flag.String("suites", defaultSuites, "what to run; even includes storm and restore")
-	contenders := flag.String("contenders", defaultContenders, "who runs")
+	contenders := flag.String("contenders", defaultContenders, "who runs; released can be added")
+	flag.StringVar(&b.releasedCommit, "released", release.Commit, "the commit to build as the contender released")
 	flag.IntVar(&b.runs, "runs", 3, "runs to take the median of")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every input's size")
 	flag.StringVar(&b.brokers, "brokers", "", "a running broker to use, instead of starting one")
@@ -78,9 +81,17 @@ func (b *bench) run(ctx context.Context, suites, contenders []string) (err error
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
-	b.binary = filepath.Join(b.dir, "stockledger")
-	if _, err := output("go", "build", "-trimpath", "-o", b.binary, "./cmd/stockledger"); err != nil {
+	entrants, err := b.choose(contenders)
+	if err != nil {
 		return err
+	}
+	if err := release.Compile(ctx, ".", b.current().binary); err != nil {
+		return err
+	}
+	if slices.Contains(contenders, "released") {
+		if err := release.Build(ctx, b.releasedCommit, b.released().binary); err != nil {
+			return err
+		}
 	}
 	if b.brokers == "" {
 		kafkaDir := filepath.Join(b.dir, "kafka")
@@ -102,7 +113,6 @@ func (b *bench) run(ctx context.Context, suites, contenders []string) (err error
 	b.admin = kadm.NewClient(adminClient)
 	defer b.admin.Close()
 	defer b.dropInputs()
-	entrants := slices.DeleteFunc(b.entrants(), func(e entrant) bool { return !slices.Contains(contenders, e.name) })
 	for _, e := range entrants {
 		defer e.close()
 	}
@@ -161,6 +171,16 @@ func (b *bench) dropInputs() {
 		b.drop(in.topic)
 		delete(b.inputs, key)
 	}
+}
+
+// inRunOrder reverses the entrants in every second run. Of any two, each then
+// goes first as often as the other.
+func inRunOrder(entrants []entrant, run int) []entrant {
+	ordered := slices.Clone(entrants)
+	if run%2 == 1 {
+		slices.Reverse(ordered)
+	}
+	return ordered
 }
 
 // median returns the middle value, or the higher of the middle two.

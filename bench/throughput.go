@@ -134,8 +134,8 @@ func (b *bench) warmUp(ctx context.Context, entrants []entrant) error {
 func (b *bench) throughput(ctx context.Context, w workload, entrants []entrant) error {
 	entrants = slices.DeleteFunc(slices.Clone(entrants), func(e entrant) bool { return e.limits[w.name] == 0 })
 	all := tables{drain: &results{title: w.name}, storm: &results{title: "storm"}, restore: &results{title: "restore"}}
-	for range b.runs {
-		for _, e := range entrants {
+	for run := range b.runs {
+		for _, e := range inRunOrder(entrants, run) {
 			in, err := b.input(ctx, w, e.limits[w.name])
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.name, err)
