@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/rest"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -40,17 +40,17 @@ type RowsPage struct {
 
 // RemoteView returns the view of the server at a URL. A reset needs its write token.
 func RemoteView(url, token string, trust *tls.Config) (View, error) {
-	client, err := api.NewClient(url, token, trust)
+	client, err := rest.NewClient(url, token, trust)
 	return remoteView{client}, err
 }
 
-type remoteView struct{ client *api.Client }
+type remoteView struct{ client *rest.Client }
 
 func (v remoteView) Rows(ctx context.Context, q RowsQuery) (RowsPage, error) {
 	ctx, cancel := context.WithTimeout(ctx, q.Wait+time.Minute)
 	defer cancel()
-	return api.Get[RowsPage](ctx, v.client, url.Values{
-		"offset": {strconv.FormatInt(q.Offset, 10)}, "wait": {min(q.Wait, api.MaxWait).String()},
+	return rest.Get[RowsPage](ctx, v.client, url.Values{
+		"offset": {strconv.FormatInt(q.Offset, 10)}, "wait": {min(q.Wait, rest.MaxWait).String()},
 		"sellerId": {q.SellerID}, "prefix": {q.Prefix}, "cursor": {q.Cursor},
 	}, "view", "partitions", strconv.Itoa(int(q.Partition)))
 }

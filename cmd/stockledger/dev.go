@@ -14,12 +14,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stockledger/stockledger/cluster"
-	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/broker"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/demo"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/internal/rest"
 	"github.com/stockledger/stockledger/processor"
 	"github.com/stockledger/stockledger/view"
 )
@@ -46,7 +46,7 @@ func devCommand() *cobra.Command {
 	cmd.Flags().StringVar(&d.kafkaListen, "kafka-listen", cluster.DefaultBroker, "the embedded broker's `address`")
 	cmd.Flags().Int32Var(&d.setup.Partitions, "partitions", processor.DefaultPartitions, "partitions of a new flow")
 	addFlowFlag(cmd.Flags(), &d.setup.Flow)
-	d.add(cmd, api.DefaultServer, "warn")
+	d.add(cmd, rest.DefaultServer, "warn")
 	d.addTokens(cmd)
 	return cmd
 }
@@ -126,7 +126,7 @@ func (d *dev) welcome(url, brokers, dir string) {
 	if strings.Contains(self, "go-build") {
 		self = "go run ./cmd/stockledger"
 	}
-	if url != "http://"+api.DefaultServer {
+	if url != "http://"+rest.DefaultServer {
 		toServer = " --server " + url
 	}
 	if brokers != cluster.DefaultBroker {

@@ -15,6 +15,7 @@ import (
 	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/rest"
 )
 
 // credentials are what a command shows a server.
@@ -42,13 +43,13 @@ type remote struct {
 	format format
 	server string
 	limit  int
-	client *api.Client
+	client *rest.Client
 	warned bool
 }
 
 func (r *remote) add(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&r.server, "server", api.DefaultServer, "`address` or URL of a server")
+	cmd.Flags().StringVar(&r.server, "server", rest.DefaultServer, "`address` or URL of a server")
 	r.credentials.add(cmd)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 }
@@ -66,7 +67,7 @@ func (r *remote) action(run func(context.Context, []string) error) func(*cobra.C
 		if err != nil {
 			return err
 		}
-		if r.client, err = api.NewClient(r.server, token, trust); err != nil {
+		if r.client, err = rest.NewClient(r.server, token, trust); err != nil {
 			return usage(err)
 		}
 		return run(ctx, args)
@@ -81,10 +82,10 @@ func ask[T any](ctx context.Context, r *remote, query url.Values, segments ...st
 	if query.Del("fresh"); query.Get("cursor") == "" {
 		query.Set("fresh", "true")
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*api.MaxWait)
+	ctx, cancel := context.WithTimeout(ctx, 2*rest.MaxWait)
 	defer cancel()
 	for began := time.Now(); ; {
-		answer, err := api.Get[T](ctx, r.client, query, segments...)
+		answer, err := rest.Get[T](ctx, r.client, query, segments...)
 		if status(err) == http.StatusBadRequest || status(err) == http.StatusUnprocessableEntity {
 			return answer, usage(err)
 		}
@@ -95,7 +96,7 @@ func ask[T any](ctx context.Context, r *remote, query url.Values, segments ...st
 }
 
 func status(err error) int {
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
+	if problem, ok := errors.AsType[*rest.Problem](err); ok {
 		return problem.Status
 	}
 	return 0

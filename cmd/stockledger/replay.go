@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/replay"
 )
 
@@ -62,8 +62,8 @@ func (r *replayFlags) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	var errFrom, errTo error
-	r.request.From, errFrom = api.Since(r.from)
-	r.request.To, errTo = api.Until(r.to)
+	r.request.From, errFrom = timetext.Since(r.from)
+	r.request.To, errTo = timetext.Until(r.to)
 	if r.toOffset != -1 {
 		r.request.ToOffset = &r.toOffset
 	}

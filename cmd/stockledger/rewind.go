@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/processor"
 )
 
@@ -27,7 +27,7 @@ func rewindCommand() *cobra.Command {
 			if rewind.Kafka, err = kafkaFlags.config(); err != nil {
 				return err
 			}
-			if rewind.To, err = api.Since(to); err != nil {
+			if rewind.To, err = timetext.Since(to); err != nil {
 				return usage(err)
 			}
 			rewind.Flow = kafkaFlags.flow

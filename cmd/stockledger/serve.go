@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/internal/rest"
 	"github.com/stockledger/stockledger/internal/server"
 	"github.com/stockledger/stockledger/view"
 )
@@ -51,7 +51,7 @@ func serveCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().DurationVar(&every, "replay-every", 0, "run a dry replay this often, so that drift raises an alert")
-	flags.add(cmd, api.DefaultServer, "info")
+	flags.add(cmd, rest.DefaultServer, "info")
 	flags.addTokens(cmd)
 	kafkaFlags.add(cmd)
 	return cmd

@@ -1,4 +1,4 @@
-// Package api holds the bodies of the HTTP API, and its client.
+// Package api holds the bodies of the HTTP API.
 package api
 
 import (
@@ -11,7 +11,6 @@ import (
 
 // Limits of the API.
 const (
-	MaxWait      = time.Minute
 	MaxBodyBytes = 8 << 20
 	MaxEvents    = 10_000
 	MaxPage      = 1000

@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/view"
 )
@@ -25,8 +26,8 @@ func (s *Server) history(ctx context.Context, in *struct {
 	To   string `query:"to" doc:"The latest eventTime."`
 },
 ) (out api.Page[ledger.Entry], err error) {
-	from, errFrom := when(api.Since, "from", in.From)
-	to, errTo := when(api.Until, "to", in.To)
+	from, errFrom := when(timetext.Since, "from", in.From)
+	to, errTo := when(timetext.Until, "to", in.To)
 	if err := cmp.Or(errFrom, errTo); err != nil {
 		return out, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
@@ -69,8 +70,8 @@ func (r *replays) routes(routes huma.API) {
 
 func (r *replays) post(_ context.Context, in *struct{ Body *ReplayRequest }) (*started, error) {
 	body := cmp.Or(in.Body, new(ReplayRequest))
-	from, errFrom := when(api.Since, "from", body.From)
-	to, errTo := when(api.Until, "to", body.To)
+	from, errFrom := when(timetext.Since, "from", body.From)
+	to, errTo := when(timetext.Until, "to", body.To)
 	if err := cmp.Or(errFrom, errTo); err != nil {
 		return nil, err
 	}

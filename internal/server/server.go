@@ -19,6 +19,7 @@ import (
 	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/internal/rest"
 	"github.com/stockledger/stockledger/view"
 )
 
@@ -178,7 +179,7 @@ type Paged struct {
 
 func (p Paged) paging() view.Paging { return view.Paging{Cursor: p.Cursor, Limit: p.Limit} }
 
-// when reads a time from a request with api.Since or api.Until.
+// when reads a time from a request with timetext.Since or timetext.Until.
 func when(read func(string) (time.Time, error), name, text string) (time.Time, error) {
 	t, err := read(text)
 	if err != nil {
@@ -192,8 +193,8 @@ func waitFor(text string) (time.Duration, error) {
 		return 0, nil
 	}
 	wait, err := time.ParseDuration(text)
-	if err != nil || wait < 0 || wait > api.MaxWait {
-		return 0, huma.Error400BadRequest("wait is a duration such as 5s, of at most " + api.MaxWait.String())
+	if err != nil || wait < 0 || wait > rest.MaxWait {
+		return 0, huma.Error400BadRequest("wait is a duration such as 5s, of at most " + rest.MaxWait.String())
 	}
 	return wait, nil
 }

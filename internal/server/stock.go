@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/view"
 )
@@ -42,8 +43,8 @@ func (s *Server) getStock(ctx context.Context, in *struct {
 		out.Stock, err = s.view.Stock(in.SellerID, in.SKU)
 		return out, err
 	}
-	asOf, errAsOf := when(api.Until, "asOf", in.AsOf)
-	knownAt, errKnownAt := when(api.Until, "knownAt", in.KnownAt)
+	asOf, errAsOf := when(timetext.Until, "asOf", in.AsOf)
+	knownAt, errKnownAt := when(timetext.Until, "knownAt", in.KnownAt)
 	if err = cmp.Or(errAsOf, errKnownAt); err == nil {
 		out.Stock, err = s.view.StockAt(in.SellerID, in.SKU, asOf, knownAt)
 	}
