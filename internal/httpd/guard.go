@@ -14,19 +14,22 @@ const BatchRead = "/v1/stock/batch"
 
 var (
 	crossOrigin = http.NewCrossOriginProtection()
-	noSniff     = []string{"nosniff"}
+	// noSniff is shared by all answers, which spares each an allocation.
+	noSniff = []string{"nosniff"}
 )
 
+// guard passes a request on to the routes if its host, its origin and its token allow that.
 func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 	w.Header()["X-Content-Type-Options"] = noSniff
 	switch {
-	case s.loopback && !s.ownHost(r.Host):
-		// A web page could otherwise point its own name at this address.
-		Problem(w, http.StatusForbidden, "this server listens on loopback and does not answer to that host name; see --allow-host")
-	case !s.ownOrigin(r) || crossOrigin.Check(r) != nil:
-		Problem(w, http.StatusForbidden, "requests from other web sites are refused")
+	case s.loopback && !s.isOwnHost(r.Host):
+		// A web page could otherwise point its own name at this address (DNS rebinding).
+		WriteProblem(w, http.StatusForbidden,
+			"this server listens on loopback and does not answer to that host name; see --allow-host")
+	case !s.isOwnOrigin(r) || crossOrigin.Check(r) != nil:
+		WriteProblem(w, http.StatusForbidden, "requests from other web sites are refused")
 	case s.needsToken() && strings.HasPrefix(r.URL.Path, "/v1"):
-		s.authorize(w, r)
+		s.serveWithToken(w, r)
 	default:
 		s.Mux.ServeHTTP(w, r)
 	}
@@ -34,7 +37,7 @@ func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) needsToken() bool { return s.config.ReadToken != "" || s.config.WriteToken != "" }
 
-func (s *Server) ownHost(host string) bool {
+func (s *Server) isOwnHost(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	if address, err := netip.ParseAddr(name); err == nil && address.IsLoopback() {
 		return true
@@ -43,28 +46,42 @@ func (s *Server) ownHost(host string) bool {
 	return name == "localhost" || slices.Contains(s.config.Hosts, name)
 }
 
-func (s *Server) ownOrigin(r *http.Request) bool {
+func (s *Server) isOwnOrigin(r *http.Request) bool {
 	header := r.Header.Get("Origin")
 	if header == "" {
 		return true
 	}
 	origin, err := url.Parse(header)
-	return err == nil && (origin.Host == r.Host || slices.Contains(s.config.Hosts, origin.Hostname()))
+	if err != nil {
+		return false
+	}
+	return origin.Host == r.Host || slices.Contains(s.config.Hosts, origin.Hostname())
 }
 
-func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	is := func(want string) bool {
-		return want != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(want)) == 1
-	}
-	reads := r.Method == http.MethodGet || r.Method == http.MethodHead || r.URL.EscapedPath() == BatchRead
+func (s *Server) serveWithToken(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case is(s.config.WriteToken) || reads && is(s.config.ReadToken):
+	case hasToken(r, s.config.WriteToken):
 		s.Mux.ServeHTTP(w, r)
-	case is(s.config.ReadToken):
-		Problem(w, http.StatusForbidden, "a read token cannot write")
-	default:
+	case !hasToken(r, s.config.ReadToken):
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		Problem(w, http.StatusUnauthorized, "a valid token is needed: send Authorization: Bearer TOKEN, or set STOCKLEDGER_TOKEN for a command")
+		WriteProblem(w, http.StatusUnauthorized,
+			"a valid token is needed: send Authorization: Bearer TOKEN, or set STOCKLEDGER_TOKEN for a command")
+	case onlyReads(r):
+		s.Mux.ServeHTTP(w, r)
+	default:
+		WriteProblem(w, http.StatusForbidden, "a read token cannot write")
 	}
+}
+
+// hasToken reports whether the request bears the given token. No request bears one that is not set.
+func hasToken(r *http.Request, token string) bool {
+	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if token == "" || !strings.EqualFold(scheme, "Bearer") {
+		return false
+	}
+	return subtle.ConstantTimeCompare([]byte(shown), []byte(token)) == 1
+}
+
+func onlyReads(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead || r.URL.EscapedPath() == BatchRead
 }

@@ -5,7 +5,6 @@ package httpd
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,13 +16,21 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
+const (
+	// requestTimeout outlasts the longest wait that a request may ask for.
+	requestTimeout = 90 * time.Second
+	shutdownGrace  = 2 * time.Second
+)
+
 // Config says where to listen and who may call.
 type Config struct {
 	Listen string
 	// CertFile and KeyFile turn on TLS.
-	CertFile, KeyFile string
+	CertFile string
+	KeyFile  string
 	// With either token set, /v1 needs one. Only WriteToken can write.
-	ReadToken, WriteToken string
+	ReadToken  string
+	WriteToken string
 	// Hosts are further names that a loopback listener answers to, for a proxy.
 	Hosts []string
 }
@@ -41,6 +48,19 @@ func Listen(config Config, ready func() bool, metrics prometheus.Gatherer) (*Ser
 	if config.ReadToken != "" && config.ReadToken == config.WriteToken {
 		return nil, errors.New("the read token and the write token must differ")
 	}
+	listener, err := bind(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{
+		Mux:      monitoringRoutes(ready, metrics),
+		config:   config,
+		listener: listener,
+		loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
+	}, nil
+}
+
+func bind(config Config) (net.Listener, error) {
 	var secure *tls.Config
 	if config.CertFile != "" || config.KeyFile != "" {
 		cert, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
@@ -53,18 +73,22 @@ func Listen(config Config, ready func() bool, metrics prometheus.Gatherer) (*Ser
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	s := &Server{Mux: http.NewServeMux(), config: config, listener: listener, loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback()}
 	if secure != nil {
-		s.listener = tls.NewListener(listener, secure)
+		return tls.NewListener(listener, secure), nil
 	}
-	s.Mux.HandleFunc("GET /livez", func(http.ResponseWriter, *http.Request) {})
-	s.Mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+	return listener, nil
+}
+
+func monitoringRoutes(ready func() bool, metrics prometheus.Gatherer) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /livez", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !ready() {
-			Problem(w, http.StatusServiceUnavailable, "not ready yet; the log says what it is waiting for")
+			WriteProblem(w, http.StatusServiceUnavailable, "not ready yet; the log says what it is waiting for")
 		}
 	})
-	s.Mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
-	return s, nil
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	return mux
 }
 
 // URL is where the server listens.
@@ -75,23 +99,23 @@ func (s *Server) URL() string {
 	return "http://" + s.listener.Addr().String()
 }
 
-// Open reports whether other machines could call /v1 without a token.
-func (s *Server) Open() bool { return !s.loopback && !s.needsToken() }
+// Unprotected reports whether other machines could call /v1 without a token.
+func (s *Server) Unprotected() bool { return !s.loopback && !s.needsToken() }
 
 // Close gives up the address of a server that will not Serve.
 func (s *Server) Close() error { return s.listener.Close() }
-
-// WriteTimeout outlasts the longest wait that a request may ask for.
-const WriteTimeout = 90 * time.Second
 
 // Serve answers until ctx ends, which also ends requests that are waiting.
 func (s *Server) Serve(ctx context.Context, log *slog.Logger) error {
 	server := &http.Server{
 		Handler:           http.HandlerFunc(s.guard),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: WriteTimeout, WriteTimeout: WriteTimeout, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 32 << 10,
-		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       requestTimeout,
+		WriteTimeout:      requestTimeout,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
 	}
 	log.Info("listening", "url", s.URL())
 	failed := make(chan error, 1)
@@ -101,21 +125,10 @@ func (s *Server) Serve(ctx context.Context, log *slog.Logger) error {
 		return err
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
+	if err := server.Shutdown(grace); err != nil {
 		return server.Close()
 	}
 	return nil
-}
-
-// Problem answers with an RFC 9457 error.
-func Problem(w http.ResponseWriter, status int, detail string) {
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(struct {
-		Title  string `json:"title"`
-		Status int    `json:"status"`
-		Detail string `json:"detail"`
-	}{http.StatusText(status), status, detail})
 }

@@ -62,7 +62,7 @@ func (s *Server) Ready() bool { return s.view.Ready() }
 
 // Run keeps the view up to date and serves it on web until ctx ends.
 func (s *Server) Run(ctx context.Context, web *httpd.Server) error {
-	if web.Open() {
+	if web.Unprotected() {
 		return errors.Join(errors.New("off loopback the API needs a token: set STOCKLEDGER_READ_TOKEN and STOCKLEDGER_WRITE_TOKEN, or their _FILE forms"), web.Close())
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -105,7 +105,7 @@ func (s *Server) routes(mux *http.ServeMux) {
 			return
 		}
 		if _, err := fs.Stat(files, strings.TrimPrefix(r.URL.Path, "/")); err != nil && r.URL.Path != "/" || r.Method != http.MethodGet && r.Method != http.MethodHead {
-			httpd.Problem(w, http.StatusNotFound, "there is no such route for this method; /openapi.json lists them, and path segments are percent-encoded")
+			httpd.WriteProblem(w, http.StatusNotFound, "there is no such route for this method; /openapi.json lists them, and path segments are percent-encoded")
 			return
 		}
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
