@@ -1,0 +1,117 @@
+package health_test
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/health"
+	"github.com/stockledger/stockledger/replay"
+)
+
+const everySeller = ""
+
+func replayOf(sellerID string, checks ...replay.Check) health.Record {
+	request := replay.Request{Scope: replay.Scope{SellerID: sellerID}}
+	return health.Record{Replay: &replay.Evidence{Request: request, Checks: checks}}
+}
+
+func drifted(name string, rows int64) replay.Check {
+	return replay.Check{Name: name, Result: replay.Drifted, Count: rows}
+}
+
+func passed(name string) replay.Check { return replay.Check{Name: name, Result: replay.Passed} }
+
+func summaryOf(records ...health.Record) health.Summary {
+	var tracker health.Tracker
+	for _, record := range records {
+		tracker.Add(record)
+	}
+	return tracker.Summary()
+}
+
+func TestDriftStaysUntilAReplayCoversIt(t *testing.T) {
+	found := replayOf("acme", drifted("table", 3))
+	repaired := replayOf("acme", drifted("table", 3))
+	repaired.Replay.Published = true
+	skipped := replayOf(everySeller, replay.Check{Name: "table", Result: replay.Skipped})
+
+	assert.EqualValues(t, 3, summaryOf(found).DriftRows)
+	assert.EqualValues(t, 3, summaryOf(found, replayOf("other", passed("table"))).DriftRows, "another scope")
+	assert.EqualValues(t, 3, summaryOf(found, replayOf("acme", passed("stock_topic"))).DriftRows, "another copy")
+	assert.EqualValues(t, 3, summaryOf(found, skipped).DriftRows, "a skipped check")
+	assert.EqualValues(t, 3, summaryOf(found, found).DriftRows, "the same drift again")
+	assert.EqualValues(t, 5, summaryOf(found, replayOf("acme", drifted("stock_topic", 2))).DriftRows, "two copies")
+	assert.Zero(t, summaryOf(found, replayOf("acme", passed("table"))).DriftRows, "the same scope")
+	assert.Zero(t, summaryOf(found, replayOf(everySeller, passed("table"))).DriftRows, "everything")
+	assert.Zero(t, summaryOf(found, repaired).DriftRows, "a repair")
+}
+
+func TestDriftInTwoScopesNeedsAReplayOfEverything(t *testing.T) {
+	records := []health.Record{
+		replayOf("acme", drifted("table", 3)),
+		replayOf("other", drifted("table", 1)),
+		replayOf("other", passed("table")),
+	}
+	assert.Positive(t, summaryOf(records...).DriftRows)
+
+	records = append(records, replayOf(everySeller, passed("table")))
+	assert.Zero(t, summaryOf(records...).DriftRows)
+}
+
+func TestViewsShareOneFinding(t *testing.T) {
+	found := replayOf(everySeller, drifted("view http://a", 2), passed("view http://b"))
+	assert.EqualValues(t, 2, summaryOf(found).DriftRows)
+	assert.Zero(t, summaryOf(found, replayOf(everySeller, passed("view a:8080"))).DriftRows)
+}
+
+func TestAFailedCheckIsNotDriftAndNoRepairClearsIt(t *testing.T) {
+	failed := replayOf(everySeller, replay.Check{Name: "seq", Result: replay.CheckFailed, Count: 7})
+	failed.Replay.Published = true
+	assert.True(t, summaryOf(failed).Failing)
+	assert.Zero(t, summaryOf(failed).DriftRows)
+	assert.False(t, summaryOf(failed, replayOf(everySeller, passed("seq"))).Failing)
+}
+
+func TestOnlyFinishedReplaysOfEverythingAreFullOrClean(t *testing.T) {
+	at := func(hour int) time.Time { return noon.Add(time.Duration(hour) * time.Hour) }
+	ended := func(hour int, sellerID string, verdict replay.Verdict) health.Record {
+		record := replayOf(sellerID)
+		record.Replay.StartedAt = at(hour)
+		record.Replay.Verdict = verdict
+		return record
+	}
+	summary := summaryOf(
+		ended(1, everySeller, replay.Repaired),
+		ended(2, everySeller, replay.Failed),
+		ended(3, everySeller, replay.Drift),
+		ended(4, everySeller, replay.Incomplete),
+		ended(5, "acme", replay.Clean),
+	)
+	assert.Equal(t, at(1), summary.LastClean)
+	assert.Equal(t, at(3), summary.LastFull)
+	assert.Equal(t, &health.Replay{Verdict: replay.Clean, Scope: `seller "acme"`, StartedAt: at(5)}, summary.LastReplay)
+}
+
+func TestTheLatestLossesAreKeptNewestFirst(t *testing.T) {
+	var records []health.Record
+	for i := range 25 {
+		records = append(records, health.Record{Loss: &evidence.Loss{ID: strconv.Itoa(i)}})
+	}
+	losses := summaryOf(records...).Losses
+	require.Len(t, losses, 20)
+	assert.Equal(t, "24", losses[0].ID)
+	assert.Equal(t, "5", losses[19].ID)
+}
+
+func TestDecodeKnowsReplaysAndLosses(t *testing.T) {
+	assert.Equal(t, replay.Clean, health.Decode([]byte(`{"type":"replay","verdict":"clean"}`)).Replay.Verdict)
+	assert.EqualValues(t, 9, health.Decode([]byte(`{"type":"lost_input","to":9}`)).Loss.To)
+	for _, other := range []string{``, `[]`, `{"type":"set_aside"}`, `{"type":"replay","verdict":"running"}`} {
+		assert.Zero(t, health.Decode([]byte(other)), other)
+	}
+}
