@@ -1,0 +1,131 @@
+// Package client sends events and calls the HTTP API.
+//
+// A [Client] calls a server: it reads stock, history, rejections and status,
+// posts events and starts replays. A [Sender] needs no server, and writes events
+// straight to a flow's input topic in Kafka.
+//
+// No call is retried. An event counts once however often it is sent, so after a
+// failure it is safe to send the same events again.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/url"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stockledger/stockledger/internal/rest"
+)
+
+// DefaultServer is where `stockledger dev` and `serve` listen: 127.0.0.1:8080.
+const DefaultServer = rest.DefaultServer
+
+// Limits of the API.
+const (
+	// MaxWait, one minute, is the longest that [Client.Event] may wait.
+	MaxWait time.Duration = rest.MaxWait
+	// MaxEvents and MaxBodyBytes bound one call of [Client.PostEvents].
+	MaxEvents    = 10_000
+	MaxBodyBytes = 8 << 20
+	// MaxPage bounds the items of a page, and the keys of [Client.BatchStock].
+	MaxPage = 1000
+)
+
+// Config says how to reach a server. Only Server is required.
+type Config struct {
+	// Server is an http or https URL, or HOST:PORT for plain HTTP.
+	Server string
+	// Token is the server's read token or its write token, if it has them.
+	Token string
+	// TLS, if set, replaces the default settings for an https server.
+	TLS *tls.Config
+}
+
+// A Client calls one server. It is safe for concurrent use. It sets no timeout,
+// so each call lasts at most as long as its context.
+type Client struct {
+	transport *rest.Client
+	fresh     bool
+}
+
+// New checks a configuration and returns its client, which does not connect yet.
+func New(config Config) (*Client, error) {
+	transport, err := rest.NewClient(config.Server, config.Token, config.TLS)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{transport: transport}, nil
+}
+
+// Fresh returns a client whose reads first wait, for up to 5 s, until the server
+// has all that the processors have committed. An answer's [Freshness] says how
+// far it got. In a list, only the first page waits.
+//
+// The two clients share their connections, so it is cheap to call this for each read.
+func (c *Client) Fresh() *Client {
+	return &Client{transport: c.transport, fresh: true}
+}
+
+// Close ends the connections that no call is using.
+func (c *Client) Close() { c.transport.Close() }
+
+// Freshness says how up to date an answer is.
+type Freshness struct {
+	// CurrentAsOf is a time before which everything that was committed is in the answer.
+	CurrentAsOf time.Time `json:"currentAsOf" doc:"Everything committed before this time is in the answer."`
+
+	StaleSeconds float64 `json:"staleSeconds" doc:"How long ago that was. It grows while the server cannot reach Kafka."`
+}
+
+// When is a time in a query. [At] makes one from a time.Time, and the empty When sets no limit.
+//
+// It can also be text for the server to read: a date in UTC ("2026-03-04"), or how
+// long ago ("2h", "3d"). A date that ends a range takes in its whole day.
+type When string
+
+// At returns t as a When. The zero time sets no limit.
+func At(t time.Time) When {
+	if t.IsZero() {
+		return ""
+	}
+	return When(t.UTC().Format(time.RFC3339Nano))
+}
+
+// get reads the answer at /v1 and the given path segments.
+func get[T any](ctx context.Context, c *Client, query url.Values, segments ...string) (T, error) {
+	for _, segment := range segments {
+		// The server would take such a path for another route, or for another name.
+		if segment == "" || !utf8.ValidString(segment) {
+			var none T
+			return none, fmt.Errorf("%w: %q cannot be a seller, a SKU or an id", ErrNotFound, segment)
+		}
+	}
+	answer, err := rest.Get[T](ctx, c.transport, c.withFresh(query), segments...)
+	return answer, publicError(err)
+}
+
+func post[T any](ctx context.Context, c *Client, query url.Values, body []byte, segments ...string) (T, error) {
+	answer, err := rest.PostJSON[T](ctx, c.transport, query, body, segments...)
+	return answer, publicError(err)
+}
+
+// withFresh adds the fresh parameter to a read, unless it asks for a later page of a list.
+func (c *Client) withFresh(query url.Values) url.Values {
+	if c.fresh && query.Get("cursor") == "" {
+		query.Set("fresh", "true")
+	}
+	return query
+}
+
+// checkUTF8 guards text that goes through encoding/json, which would turn an
+// invalid byte into U+FFFD and so name another seller or SKU.
+func checkUTF8(texts ...string) error {
+	for _, text := range texts {
+		if !utf8.ValidString(text) {
+			return fmt.Errorf("%w: %q is not valid UTF-8", ErrBadRequest, text)
+		}
+	}
+	return nil
+}

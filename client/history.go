@@ -1,0 +1,92 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A HistoryQuery selects one SKU's entries.
+type HistoryQuery struct {
+	SellerID string
+	SKU      string
+	// From and To are event times. Both ends are included.
+	From When
+	To   When
+	// Conflicts asks for the conflicts in the history too.
+	Conflicts bool
+	Paging
+}
+
+// History returns a page of a SKU's entries, newest first, or ErrNotFound if the SKU has none at all.
+func (c *Client) History(ctx context.Context, q HistoryQuery) (Page[ledger.Entry], error) {
+	query := q.parameters()
+	query.Set("from", string(q.From))
+	query.Set("to", string(q.To))
+	if q.Conflicts {
+		query.Set("conflicts", "true")
+	}
+	return get[Page[ledger.Entry]](ctx, c, query, "stock", q.SellerID, q.SKU, "history")
+}
+
+// AllHistory yields the entries of every page of History.
+func (c *Client) AllHistory(ctx context.Context, q HistoryQuery) iter.Seq2[ledger.Entry, error] {
+	return allItems(q.Paging, func(paging Paging) (Page[ledger.Entry], error) {
+		next := q
+		next.Paging = paging
+		return c.History(ctx, next)
+	})
+}
+
+// A TimelineQuery asks for one SKU's stock over event time.
+type TimelineQuery struct {
+	SellerID string
+	SKU      string
+	// Points is the most points to return, from 2 to 2,000. The default is 300.
+	Points int
+}
+
+// A Point is the stock as of a time.
+type Point struct {
+	Time     time.Time `json:"time"`
+	Quantity int64     `json:"quantity"`
+}
+
+// Timeline returns a SKU's stock over event time, oldest first and all in one page.
+func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Page[Point], error) {
+	query := url.Values{}
+	if q.Points != 0 {
+		query.Set("points", strconv.Itoa(q.Points))
+	}
+	return get[Page[Point]](ctx, c, query, "stock", q.SellerID, q.SKU, "timeline")
+}
+
+// An EventQuery asks what became of one event.
+type EventQuery struct {
+	SellerID string
+	SKU      string
+	EventID  string
+	// Wait is how long the server waits for the event's outcome, up to MaxWait.
+	Wait time.Duration
+}
+
+// EventAnswer is an event's entry and the rejections under its id.
+type EventAnswer struct {
+	// Entry is nil if no event with the id was accepted or refused.
+	Entry      *ledger.Entry      `json:"entry,omitempty"`
+	Rejections []ledger.Rejection `json:"rejections"`
+	Freshness  Freshness          `json:"freshness"`
+}
+
+// Event returns what became of an event, or ErrNotFound if it has no outcome after the wait.
+func (c *Client) Event(ctx context.Context, q EventQuery) (EventAnswer, error) {
+	query := url.Values{}
+	if q.Wait != 0 {
+		query.Set("wait", q.Wait.String())
+	}
+	return get[EventAnswer](ctx, c, query, "stock", q.SellerID, q.SKU, "events", q.EventID)
+}

@@ -1,0 +1,96 @@
+package client
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"github.com/stockledger/stockledger/cluster"
+)
+
+// Status returns the flow's owners, lag, traffic and health.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return get[Status](ctx, c, url.Values{}, "status")
+}
+
+// Status is a flow's owners, lag and health, as one server sees them.
+type Status struct {
+	Flow       string `json:"flow"`
+	FlowID     string `json:"flowId"`
+	InputTopic string `json:"inputTopic"`
+	// Version is the server's release.
+	Version string `json:"version"`
+	Healthy bool   `json:"healthy"`
+	// Problems say, in words, why the flow is not healthy.
+	Problems   []string          `json:"problems"`
+	Processors []string          `json:"processors"`
+	Partitions []PartitionStatus `json:"partitions"`
+	// Lag is the records that still have to be processed, in the input and the loop topic.
+	Lag        int64          `json:"lag"`
+	Traffic    Traffic        `json:"traffic"`
+	LastReplay *ReplaySummary `json:"lastReplay,omitempty"`
+	// LostInput is the latest losses, newest first.
+	LostInput []Loss `json:"lostInput"`
+	ViewReady bool   `json:"viewReady"`
+	// ViewBehind is the changelog offsets that this server's view lacks.
+	ViewBehind int64     `json:"viewBehind"`
+	Freshness  Freshness `json:"freshness"`
+}
+
+// PartitionStatus is one input partition and its loop partition.
+type PartitionStatus struct {
+	Partition int32 `json:"partition"`
+	// Owner is the name of a processor, or empty if none has the partition.
+	Owner   string `json:"owner"`
+	Offset  int64  `json:"offset"`
+	Lag     int64  `json:"lag"`
+	LoopLag int64  `json:"loopLag"`
+}
+
+// Traffic is what the processors have seen lately.
+type Traffic struct {
+	At time.Time `json:"at"`
+	// The rates are events a second, over the last few seconds.
+	Accepted   float64 `json:"accepted"`
+	Duplicates float64 `json:"duplicates"`
+	Rejected   float64 `json:"rejected"`
+	// Storm describes the duplicates of the last minute or two.
+	Storm Storm `json:"storm,omitzero"`
+}
+
+// A Storm says where duplicates come from.
+type Storm struct {
+	// Redelivered counts records that were read again after a rewind or a crash.
+	Redelivered int64 `json:"redelivered"`
+	// Resent counts copies that a producer wrote again.
+	Resent int64 `json:"resent"`
+	// Sellers are the few with the most duplicates. Their counts are lower bounds.
+	Sellers []SellerCount `json:"sellers,omitempty"`
+}
+
+// A SellerCount is one seller's share of a Storm.
+type SellerCount struct {
+	SellerID   string `json:"sellerId"`
+	Duplicates int64  `json:"duplicates"`
+}
+
+// ReplaySummary is the head of a replay's evidence.
+type ReplaySummary struct {
+	ID        string    `json:"id"`
+	Verdict   string    `json:"verdict"`
+	Scope     string    `json:"scope"`
+	StartedAt time.Time `json:"startedAt"`
+}
+
+// A Loss is a range of input that was deleted before it was processed.
+type Loss struct {
+	// V, Type and ID identify the loss's record in the evidence topic.
+	V    int    `json:"v"`
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	cluster.Span
+	// Certain is false if the group had no offset there, so the range may have
+	// been processed before that offset was deleted.
+	Certain bool      `json:"certain"`
+	FoundAt time.Time `json:"foundAt"`
+}
