@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/server"
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -55,7 +55,7 @@ func historyCommand() *cobra.Command {
 }
 
 func showEvent(ctx context.Context, r *remote, seller, sku, id string, wait time.Duration) error {
-	answer, err := ask[server.EventAnswer](ctx, r, url.Values{"wait": {wait.String()}}, "stock", seller, sku, "events", id)
+	answer, err := ask[client.EventAnswer](ctx, r, url.Values{"wait": {wait.String()}}, "stock", seller, sku, "events", id)
 	switch {
 	case status(err) == http.StatusNotFound:
 		return fmt.Errorf("the ledger has not seen event %q for SKU %q of seller %q", id, sku, seller)

@@ -6,14 +6,21 @@ import (
 	"strings"
 )
 
-// slashMux lets a seller, SKU or id be "/". ServeMux takes the segment %2F for
-// a trailing slash, so it is routed as a byte that no valid text has.
+// A seller, a SKU or an id may be just "/". ServeMux takes the segment %2F for a
+// trailing slash and matches no route. Such a request is routed again with a mask
+// in that segment's place: a byte that no valid text has.
+const (
+	slashMask        = "\xff"
+	escapedSlashMask = "%FF"
+)
+
+// slashMux turns each mask back into "/" before a handler sees it.
 type slashMux struct{ *http.ServeMux }
 
 func (m slashMux) HandleFunc(pattern string, handle func(http.ResponseWriter, *http.Request)) {
 	m.ServeMux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		for _, name := range [...]string{"sellerId", "sku", "eventId"} {
-			if r.PathValue(name) == "\xff" {
+			if r.PathValue(name) == slashMask {
 				r.SetPathValue(name, "/")
 			}
 		}
@@ -21,19 +28,21 @@ func (m slashMux) HandleFunc(pattern string, handle func(http.ResponseWriter, *h
 	})
 }
 
-// reroute serves a request that matched no route, if it has such a segment.
-func (m slashMux) reroute(w http.ResponseWriter, r *http.Request) (found bool) {
+// maskSlashSegments returns a copy of r with a mask for each %2F segment, if it has any.
+func maskSlashSegments(r *http.Request) (*http.Request, bool) {
 	segments := strings.Split(r.URL.EscapedPath(), "/")
+	found := false
 	for i, segment := range segments {
 		if strings.EqualFold(segment, "%2F") {
-			segments[i], found = "%FF", true
+			segments[i] = escapedSlashMask
+			found = true
 		}
 	}
-	if found {
-		r = r.Clone(r.Context())
-		r.URL.RawPath = strings.Join(segments, "/")
-		r.URL.Path, _ = url.PathUnescape(r.URL.RawPath)
-		m.ServeHTTP(w, r)
+	if !found {
+		return nil, false
 	}
-	return found
+	masked := r.Clone(r.Context())
+	masked.URL.RawPath = strings.Join(segments, "/")
+	masked.URL.Path, _ = url.PathUnescape(masked.URL.RawPath) // EscapedPath is always well formed
+	return masked, true
 }

@@ -7,82 +7,154 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/api"
-	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/internal/progress"
 	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/view"
 )
 
 const (
-	// A traffic note older than this is from an owner that has stopped.
-	noteLife   = 5 * time.Second
-	staleAfter = 30 * time.Second
-	lossShown  = 24 * time.Hour
+	// A traffic note older than maxNoteAge is from an owner that has stopped.
+	maxNoteAge         = 5 * time.Second
+	statusKafkaTimeout = 3 * time.Second
 )
 
-func (s *Server) status(ctx context.Context, in *Fresh) (api.Status, error) {
+func (s *Server) addStatusRoute(api huma.API) {
+	register(api, get("/v1/status", "status", "Owners, lag and health"), s.status)
+}
+
+func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
 	f := s.view.Flow()
 	if f == nil {
-		return api.Status{}, fmt.Errorf("%w: it has not found its flow yet", view.ErrNotReady)
+		return client.Status{}, fmt.Errorf("%w: it has not found its flow yet", view.ErrNotReady)
 	}
-	out := api.Status{
-		Flow: string(f.Name), FlowID: f.ID, InputTopic: f.Input, Version: s.config.Version, Freshness: s.freshness(ctx, *in),
-		ViewReady: s.Ready(), ViewBehind: s.view.Behind(), Problems: []string{}, Processors: []string{}, Partitions: []api.PartitionStatus{},
+	freshness := s.freshness(ctx, *in)
+	out := client.Status{
+		Flow:       string(f.Name),
+		FlowID:     f.ID,
+		InputTopic: f.Input,
+		Version:    s.config.Version,
+		Processors: []string{},
+		Partitions: []client.PartitionStatus{},
+		LostInput:  []client.Loss{},
+		ViewReady:  s.view.Ready(),
+		ViewBehind: s.view.Behind(),
+		Freshness:  freshness,
 	}
-	problem := func(found bool, format string, args ...any) {
-		if found {
-			out.Problems = append(out.Problems, fmt.Sprintf(format, args...))
-		}
+	group, kafkaErr := describeGroup(ctx, f)
+	if kafkaErr == nil {
+		group.addTo(&out, time.Now())
 	}
-	err := describePartitions(ctx, f, &out)
-	problem(err != nil, "cannot ask Kafka about the processors: %v", err)
-	problem(err == nil && len(out.Processors) == 0, "no processor is running")
-	problem(len(out.Processors) > 0 && slices.ContainsFunc(out.Partitions, func(p api.PartitionStatus) bool { return p.Owner == "" }), "some partitions have no owner")
-	problem(!out.ViewReady, "this server's view is still catching up")
-	problem(out.ViewReady && out.Freshness.StaleSeconds > staleAfter.Seconds(), "this server's view may be %.0f s out of date", out.Freshness.StaleSeconds)
+	summary := s.evidence.Summary()
+	addEvidenceTo(&out, summary)
 
-	record := s.metrics.record()
-	out.LastReplay, out.LostInput = record.last, record.losses
-	problem(record.failing, "a replay found that the history or the input cannot be trusted; see `stockledger evidence`")
-	problem(record.driftRows > 0, "a replay found %d drifted rows that are not repaired", record.driftRows)
-	problem(slices.ContainsFunc(record.losses, func(l evidence.Loss) bool { return time.Since(l.FoundAt) < lossShown }), "input was deleted before it was processed")
+	out.Problems = health.Problems(health.Facts{
+		Now:               time.Now(),
+		KafkaError:        kafkaErr,
+		Processors:        len(out.Processors),
+		UnownedPartitions: countUnowned(out.Partitions),
+		ViewReady:         out.ViewReady,
+		ViewStaleSeconds:  freshness.StaleSeconds,
+		Evidence:          summary,
+	})
 	out.Healthy = len(out.Problems) == 0
 	return out, nil
 }
 
-func describePartitions(ctx context.Context, f *flow.Flow, out *api.Status) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+// groupState is what Kafka says about the processors' consumer group.
+type groupState struct {
+	members []progress.Member
+	// positions has the input's partitions in order, and then the loop topic's.
+	positions []progress.Position
+}
+
+func describeGroup(ctx context.Context, f *flow.Flow) (groupState, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusKafkaTimeout)
 	defer cancel()
 	positions, err := progress.All(ctx, f)
 	if err != nil {
-		return err
+		return groupState{}, err
 	}
 	members, err := progress.Members(ctx, f.Client, f.Name)
 	if err != nil {
-		return err
+		return groupState{}, err
 	}
+	return groupState{members: members, positions: positions}, nil
+}
+
+// addTo fills in the processors, the partitions, the lag and the traffic.
+func (g groupState) addTo(out *client.Status, now time.Time) {
 	owners := map[int32]string{}
-	for _, m := range members {
-		out.Processors = append(out.Processors, m.Name)
-		for _, p := range m.Partitions {
-			owners[p] = m.Name
+	for _, member := range g.members {
+		out.Processors = append(out.Processors, member.Name)
+		for _, partition := range member.Partitions {
+			owners[partition] = member.Name
 		}
 	}
 	slices.Sort(out.Processors)
-	for _, p := range positions {
-		if out.Lag += p.Lag(); p.Topic != f.Input {
-			out.Partitions[p.Partition].LoopLag = p.Lag()
+
+	var total traffic.Note
+	for _, position := range g.positions {
+		out.Lag += position.Lag()
+		if position.Topic != out.InputTopic {
+			out.Partitions[position.Partition].LoopLag = position.Lag()
 			continue
 		}
-		out.Partitions = append(out.Partitions, api.PartitionStatus{Partition: p.Partition, Owner: owners[p.Partition], Offset: p.Next(), Lag: p.Lag()})
+		out.Partitions = append(out.Partitions, client.PartitionStatus{
+			Partition: position.Partition,
+			Owner:     owners[position.Partition],
+			Offset:    position.Next(),
+			Lag:       position.Lag(),
+		})
 		var note traffic.Note
-		if json.Unmarshal([]byte(p.Note), &note) == nil && time.Since(note.At) < noteLife {
-			out.Traffic.Add(note)
+		err := json.Unmarshal([]byte(position.Note), &note)
+		if err == nil && now.Sub(note.At) < maxNoteAge {
+			total.Add(note)
 		}
 	}
-	out.Traffic.At = time.Now().UTC()
-	out.Traffic.Storm.Trim()
-	return nil
+	total.At = now.UTC()
+	total.Storm.Trim()
+	out.Traffic = publicTraffic(total)
+}
+
+func publicTraffic(note traffic.Note) client.Traffic {
+	storm := client.Storm{Redelivered: note.Storm.Redelivered, Resent: note.Storm.Resent}
+	for _, seller := range note.Storm.Sellers {
+		storm.Sellers = append(storm.Sellers, client.SellerCount(seller))
+	}
+	return client.Traffic{
+		At:         note.At,
+		Accepted:   note.Accepted,
+		Duplicates: note.Duplicates,
+		Rejected:   note.Rejected,
+		Storm:      storm,
+	}
+}
+
+func addEvidenceTo(out *client.Status, summary health.Summary) {
+	if last := summary.LastReplay; last != nil {
+		out.LastReplay = &client.ReplaySummary{
+			ID:        last.ID,
+			Verdict:   string(last.Verdict),
+			Scope:     last.Scope,
+			StartedAt: last.StartedAt,
+		}
+	}
+	for _, loss := range summary.Losses {
+		out.LostInput = append(out.LostInput, client.Loss(loss))
+	}
+}
+
+func countUnowned(partitions []client.PartitionStatus) int {
+	unowned := 0
+	for _, partition := range partitions {
+		if partition.Owner == "" {
+			unowned++
+		}
+	}
+	return unowned
 }

@@ -1,0 +1,34 @@
+package server
+
+import (
+	"errors"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stockledger/stockledger/view"
+)
+
+// withStatus gives an error its HTTP status. One that is not the caller's fault is worth a retry.
+func withStatus(err error) error {
+	if _, ok := errors.AsType[huma.StatusError](err); ok {
+		return err
+	}
+	switch {
+	case errors.Is(err, view.ErrNotFound):
+		return huma.Error404NotFound("the ledger has no record of that")
+	case errors.Is(err, view.ErrCursor):
+		return huma.Error400BadRequest(err.Error())
+	case errors.Is(err, view.ErrOverflow):
+		return huma.Error422UnprocessableEntity(err.Error())
+	}
+	return withRetryAfter(huma.Error503ServiceUnavailable(err.Error()), time.Second)
+}
+
+func withRetryAfter(err error, wait time.Duration) error {
+	seconds := strconv.Itoa(int(math.Ceil(wait.Seconds())))
+	return huma.ErrorWithHeaders(err, http.Header{"Retry-After": {seconds}})
+}

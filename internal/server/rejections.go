@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/ledger"
+	"github.com/stockledger/stockledger/view"
+)
+
+func (s *Server) addRejectionRoute(api huma.API) {
+	register(api, get("/v1/rejections", "rejections", "Rejections, newest first"), s.rejections)
+}
+
+// A reasonParameter is one of ledger.Reasons.
+type reasonParameter ledger.Reason
+
+// Schema implements huma.SchemaProvider, which both documents and checks the parameter.
+func (reasonParameter) Schema(huma.Registry) *huma.Schema {
+	schema := &huma.Schema{Type: huma.TypeString}
+	for _, reason := range ledger.Reasons {
+		schema.Enum = append(schema.Enum, string(reason))
+	}
+	return schema
+}
+
+type rejectionsInput struct {
+	Paged
+	SellerID string          `query:"sellerId"`
+	SKU      string          `query:"sku"`
+	Reason   reasonParameter `query:"reason"`
+}
+
+func (s *Server) rejections(ctx context.Context, in *rejectionsInput) (out client.Page[ledger.Rejection], err error) {
+	query := view.RejectionQuery{
+		SellerID: in.SellerID,
+		SKU:      in.SKU,
+		Reason:   ledger.Reason(in.Reason),
+		Paging:   in.paging(),
+	}
+	out.Freshness = s.freshness(ctx, in.Fresh)
+	out.Items, out.NextCursor, err = s.view.Rejections(query)
+	return out, err
+}

@@ -1,0 +1,164 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/ledger"
+	"github.com/stockledger/stockledger/replay"
+	"github.com/stockledger/stockledger/view"
+)
+
+const (
+	maxRunningReplays = 2
+	// keptReplays is how many runs stay in memory, which is the only place for
+	// one whose evidence could not be stored.
+	keptReplays = 16
+)
+
+// A replayRunner runs replays in the background. Each compares this server's own
+// view. A request cannot name another, so the server never calls a URL that it was sent.
+type replayRunner struct {
+	server *Server
+	// ctx is the server's, since a replay outlives the request that starts it.
+	ctx     context.Context
+	workers sync.WaitGroup
+
+	// mu guards the list and the contents of each run.
+	mu   sync.Mutex
+	runs []*replay.Evidence // newest first
+}
+
+// start returns the replay as it begins, and a channel that closes when it ends.
+func (r *replayRunner) start(startedBy string, request replay.Request) (replay.Evidence, <-chan struct{}, error) {
+	host, _ := os.Hostname() // it only labels the evidence
+	request.Views = []string{host}
+	if err := request.Check(); err != nil {
+		return replay.Evidence{}, nil, huma.Error422UnprocessableEntity(err.Error())
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f := r.server.view.Flow()
+	if f == nil || !r.server.Ready() || r.ctx.Err() != nil {
+		return replay.Evidence{}, nil, view.ErrNotReady
+	}
+	run := &replay.Evidence{
+		V:         ledger.Version,
+		Type:      evidence.TypeReplay,
+		ID:        replay.NewID(),
+		Flow:      string(f.Name),
+		FlowID:    f.ID,
+		Request:   request,
+		DryRun:    !request.Publish,
+		Verdict:   replay.Running,
+		RunBy:     startedBy + " on " + host,
+		StartedAt: time.Now().UTC(),
+		Progress:  &replay.Progress{Step: "starting"},
+	}
+	if err := r.admitLocked(run); err != nil {
+		return replay.Evidence{}, nil, err
+	}
+	config := replay.Config{
+		Kafka:      f.Client.Config,
+		Flow:       run.Flow,
+		ID:         run.ID,
+		RunBy:      run.RunBy,
+		OpenView:   func(string) (replay.View, error) { return ownView{view: r.server.view}, nil },
+		OnProgress: func(progress replay.Progress) { r.setProgress(run, progress) },
+	}
+	done := make(chan struct{})
+	r.workers.Go(func() {
+		defer close(done)
+		result, err := replay.Run(r.ctx, config, request)
+		// Lists and metrics should have the evidence by the time that the replay shows as ended.
+		r.server.catchUp(r.ctx)
+		ended := r.finish(run, result, err)
+		r.server.log.Info("replay ended",
+			"id", ended.ID, "verdict", ended.Verdict, "changedRows", ended.ChangedRows, "error", ended.Error)
+	})
+	return *run, done, nil
+}
+
+// admitLocked adds a run to the list, unless too many are running.
+func (r *replayRunner) admitLocked(run *replay.Evidence) error {
+	if len(r.runningLocked()) >= maxRunningReplays {
+		detail := fmt.Sprintf("%d replays are running on this server already", maxRunningReplays)
+		return withRetryAfter(huma.Error429TooManyRequests(detail), 10*time.Second)
+	}
+	r.runs = slices.Insert(r.runs, 0, run)
+	oldest := len(r.runs) - 1
+	if len(r.runs) > keptReplays && r.runs[oldest].Verdict != replay.Running {
+		r.runs = r.runs[:oldest]
+	}
+	return nil
+}
+
+func (r *replayRunner) setProgress(run *replay.Evidence, progress replay.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run.Progress = &progress
+}
+
+// finish records what replay.Run returned, and returns a copy of the ended run.
+func (r *replayRunner) finish(run, result *replay.Evidence, err error) replay.Evidence {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if result != nil {
+		*run = *result
+	} else {
+		run.Verdict = replay.Incomplete
+		run.Progress = nil
+	}
+	if err != nil {
+		run.Error = err.Error()
+	}
+	return *run
+}
+
+// find returns a run that is still in memory.
+func (r *replayRunner) find(id string) (replay.Evidence, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, run := range r.runs {
+		if run.ID == id {
+			return *run, true
+		}
+	}
+	return replay.Evidence{}, false
+}
+
+// running returns the runs that have not ended, newest first.
+func (r *replayRunner) running() []replay.Evidence {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.runningLocked()
+}
+
+func (r *replayRunner) runningLocked() []replay.Evidence {
+	var running []replay.Evidence
+	for _, run := range r.runs {
+		if run.Verdict == replay.Running {
+			running = append(running, *run)
+		}
+	}
+	return running
+}
+
+// wait returns once every run has stored its evidence. Call it after ctx has ended.
+func (r *replayRunner) wait() {
+	// A start that is under way holds the lock until it has added its worker.
+	// Any later one sees that ctx has ended.
+	r.mu.Lock()
+	anyStarted := len(r.runs) > 0
+	r.mu.Unlock()
+	if anyStarted {
+		r.workers.Wait()
+	}
+}

@@ -1,0 +1,34 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/replay"
+	"github.com/stockledger/stockledger/view"
+)
+
+// scheduleReplays runs dry replays until ctx ends. The first is due one interval
+// after the last full replay by anyone, so that restarts neither skip checks nor add to them.
+func (s *Server) scheduleReplays(ctx context.Context) {
+	interval := s.config.ReplayEvery
+	if interval == 0 {
+		return
+	}
+	for !s.Ready() && ctx.Err() == nil {
+		clock.Sleep(ctx, 100*time.Millisecond)
+	}
+	due := s.evidence.Summary().LastFull.Add(interval)
+	for clock.Sleep(ctx, time.Until(due)) {
+		_, done, err := s.replays.start("schedule", replay.Request{})
+		due = time.Now().Add(interval)
+		switch {
+		case err == nil:
+			<-done
+		case !errors.Is(err, view.ErrNotReady):
+			s.log.Warn("skipping a scheduled replay", "error", err)
+		}
+	}
+}
