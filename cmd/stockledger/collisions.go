@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/stockledger/stockledger/ledger"
 )
 
+// maxExamples is how many events, rejections or collisions a dry run shows.
 const maxExamples = 5
 
 // collisions finds events that share an id, for a dry run.
@@ -15,14 +17,17 @@ type collisions struct {
 	Conflicts int64    `json:"conflicts"`
 	Examples  []string `json:"examples,omitempty"`
 
+	// seen holds the hash of each id's first content.
 	seen map[ledger.ID]uint64
 }
 
+// add takes in the next event. It calls where, which names the event's place, only for an example.
 func (c *collisions) add(e *ledger.Event, where func() string) {
 	if c.seen == nil {
 		c.seen = map[ledger.ID]uint64{}
 	}
-	id, content := ledger.NewID(e.Key(), e.EventID), e.Content().Hash()
+	id := ledger.NewID(e.Key(), e.EventID)
+	content := e.Content().Hash()
 	first, known := c.seen[id]
 	switch {
 	case !known:
@@ -38,15 +43,16 @@ func (c *collisions) add(e *ledger.Event, where func() string) {
 	}
 }
 
-func (c *collisions) print() {
+func (c *collisions) print(w io.Writer) {
 	if c.Repeats+c.Conflicts == 0 {
-		fmt.Println("No two events share an id.")
+		fmt.Fprintln(w, "No two events share an id.")
 		return
 	}
-	fmt.Printf("%s: %d with the same content, which count once, and %d with other content, which are rejected.\n",
+	fmt.Fprintf(w,
+		"%s: %d with the same content, which count once, and %d with other content, which are rejected.\n",
 		count(c.Repeats+c.Conflicts, "id collision"), c.Repeats, c.Conflicts)
 	for _, example := range c.Examples {
-		fmt.Println("  " + safe(example))
+		fmt.Fprintln(w, "  "+safe(example))
 	}
-	fmt.Println("If these are different events, take the id from another field.")
+	fmt.Fprintln(w, "If these are different events, take the id from another field.")
 }

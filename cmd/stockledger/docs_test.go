@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,57 +13,77 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const root = "../.."
+const repositoryRoot = "../.."
 
-func eachFile(t *testing.T, visit func(path, text string)) {
-	require.NoError(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		if ext := filepath.Ext(path); err != nil || ext != ".md" && ext != ".go" && ext != ".yml" {
+var (
+	docsAnchor   = regexp.MustCompile(`(?P<path>docs/\w+\.md)#(?P<anchor>[\w-]+)`)
+	markdownLink = regexp.MustCompile(`\]\((?P<path>[^):#]*)#?(?P<anchor>[\w-]*)\)`)
+	commandLine  = regexp.MustCompile("(?m)(?:^|`|cmd/)stockledger (?P<command>\\w+)(?P<arguments>[^`\n]*)")
+	longFlag     = regexp.MustCompile(` --(?P<name>[\w-]+)`)
+)
+
+// readFiles returns the text of the repository's files that have one of the extensions, by path.
+func readFiles(t *testing.T, extensions ...string) map[string]string {
+	texts := map[string]string{}
+	err := filepath.WalkDir(repositoryRoot, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !slices.Contains(extensions, filepath.Ext(path)) {
 			return err
 		}
 		text, err := os.ReadFile(path)
-		visit(path, string(text))
+		texts[path] = string(text)
 		return err
-	}))
+	})
+	require.NoError(t, err)
+	require.NotEmpty(t, texts)
+	return texts
+}
+
+// assertLink checks that a link's target exists, with a heading for the anchor if there is one.
+func assertLink(t *testing.T, source, target, anchor string) {
+	t.Helper()
+	if anchor == "" {
+		_, err := os.Stat(target)
+		assert.NoError(t, err, source)
+		return
+	}
+	text, err := os.ReadFile(target)
+	assert.NoError(t, err, source)
+	heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(anchor, "-", "[- ]") + `$`)
+	assert.True(t, heading.Match(text), "%s links to %s#%s", source, target, anchor)
 }
 
 func TestLinksAndRunbookStepsExist(t *testing.T) {
-	exists := func(from, path, anchor string) {
-		if _, err := os.Stat(path); !assert.NoError(t, err, from) || anchor == "" {
-			return
+	for source, text := range readFiles(t, ".md", ".go", ".yml") {
+		for _, match := range docsAnchor.FindAllStringSubmatch(text, -1) {
+			path, anchor := match[1], match[2]
+			assertLink(t, source, filepath.Join(repositoryRoot, path), anchor)
 		}
-		text, err := os.ReadFile(path)
-		require.NoError(t, err)
-		heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(anchor, "-", "[- ]") + `$`)
-		assert.True(t, heading.Match(text), "%s links to %s#%s", from, path, anchor)
 	}
-	eachFile(t, func(path, text string) {
-		for _, m := range regexp.MustCompile(`(docs/\w+\.md)#([\w-]+)`).FindAllStringSubmatch(text, -1) {
-			exists(path, filepath.Join(root, m[1]), m[2])
-		}
-		if filepath.Ext(path) != ".md" {
-			return
-		}
-		for _, m := range regexp.MustCompile(`\]\(([^):#]*)#?([\w-]*)\)`).FindAllStringSubmatch(text, -1) {
-			if m[1] == "" {
-				m[1] = filepath.Base(path)
+	for source, text := range readFiles(t, ".md") {
+		for _, match := range markdownLink.FindAllStringSubmatch(text, -1) {
+			path, anchor := match[1], match[2]
+			if path == "" {
+				path = filepath.Base(source)
 			}
-			exists(path, filepath.Join(filepath.Dir(path), m[1]), m[2])
+			assertLink(t, source, filepath.Join(filepath.Dir(source), path), anchor)
 		}
-	})
+	}
 }
 
 func TestDocumentedCommandsHaveTheirFlags(t *testing.T) {
-	commands := regexp.MustCompile("(?m)(?:^|`|cmd/)stockledger (\\w+)([^`\n]*)")
-	eachFile(t, func(path, text string) {
-		for _, m := range commands.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", ""), -1) {
-			if filepath.Ext(path) != ".md" || !strings.Contains(m[2], "--") || strings.Contains(m[2], "--help") {
+	for source, text := range readFiles(t, ".md") {
+		unwrapped := strings.ReplaceAll(text, "\\\n", "")
+		for _, match := range commandLine.FindAllStringSubmatch(unwrapped, -1) {
+			command, arguments := match[1], match[2]
+			if !strings.Contains(arguments, "--") || strings.Contains(arguments, "--help") {
 				continue
 			}
-			cmd, _, err := newRoot().Find([]string{m[1]})
-			require.NoError(t, err, path)
-			for _, flag := range regexp.MustCompile(` --([\w-]+)`).FindAllStringSubmatch(m[2], -1) {
-				assert.NotNil(t, cmd.Flags().Lookup(flag[1]), "%s: %s has no --%s", path, m[1], flag[1])
+			cmd, _, err := newRoot().Find([]string{command})
+			require.NoError(t, err, source)
+			for _, flag := range longFlag.FindAllStringSubmatch(arguments, -1) {
+				name := flag[1]
+				assert.NotNil(t, cmd.Flags().Lookup(name), "%s: %s has no --%s", source, command, name)
 			}
 		}
-	})
+	}
 }

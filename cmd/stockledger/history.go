@@ -3,9 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -17,7 +17,7 @@ import (
 
 var entryColumns = []column[ledger.Entry]{
 	numberColumn("seq", func(e ledger.Entry) int64 { return e.Seq }),
-	textColumn("kind", func(e ledger.Entry) string { return strings.TrimSpace(string(e.Kind) + " " + string(e.Reason)) }),
+	textColumn("kind", kindAndReason),
 	numberColumn("deltaQuantity", func(e ledger.Entry) int64 { return e.DeltaQuantity }),
 	numberColumn("quantity", func(e ledger.Entry) int64 { return e.Quantity }),
 	timeColumn("eventTime", func(e ledger.Entry) time.Time { return e.EventTime }),
@@ -26,50 +26,72 @@ var entryColumns = []column[ledger.Entry]{
 	textColumn("reference", func(e ledger.Entry) string { return cmp.Or(e.Reference, e.ReplayID) }),
 }
 
+func kindAndReason(e ledger.Entry) string {
+	return strings.TrimSpace(string(e.Kind) + " " + string(e.Reason))
+}
+
+type historyOptions struct {
+	remote
+	from    string
+	to      string
+	eventID string
+	wait    time.Duration
+}
+
 func historyCommand() *cobra.Command {
-	var (
-		r               remote
-		from, to, event string
-		wait            time.Duration
-	)
+	var h historyOptions
 	cmd := &cobra.Command{
 		Use:   "history SELLER SKU",
 		Short: "Show the entries that explain a SKU's stock, newest first",
 		Example: `  stockledger history acme MUG-350 --from 2h
   stockledger history acme MUG-350 --event ord-5512-1 --wait 5s`,
 		Args: cobra.ExactArgs(2),
-		RunE: r.action(func(ctx context.Context, args []string) error {
-			if event != "" {
-				return showEvent(ctx, &r, args[0], args[1], event, wait)
-			}
-			entries := pages[ledger.Entry](ctx, &r, url.Values{"from": {from}, "to": {to}}, "stock", args[0], args[1], "history")
-			return unknownKey(show(&r, entryColumns, entries, "There are no entries in that time."), args[0], args[1])
-		}),
+		RunE: h.action(h.run),
 	}
-	cmd.Flags().StringVar(&from, "from", "", "the earliest event `time`: a date, RFC 3339, or how long ago")
-	cmd.Flags().StringVar(&to, "to", "", "the latest event `time`")
-	cmd.Flags().StringVar(&event, "event", "", "show only what became of the event with this `id`")
-	cmd.Flags().DurationVar(&wait, "wait", 0, "how long to wait for that event")
-	r.addList(cmd, 50)
+	cmd.Flags().StringVar(&h.from, "from", "", "the earliest event `time`: a date, RFC 3339, or how long ago")
+	cmd.Flags().StringVar(&h.to, "to", "", "the latest event `time`")
+	cmd.Flags().StringVar(&h.eventID, "event", "", "show only what became of the event with this `id`")
+	cmd.Flags().DurationVar(&h.wait, "wait", 0, "how long to wait for that event")
+	h.addList(cmd, 50)
 	return cmd
 }
 
-func showEvent(ctx context.Context, r *remote, seller, sku, id string, wait time.Duration) error {
-	answer, err := ask[client.EventAnswer](ctx, r, url.Values{"wait": {wait.String()}}, "stock", seller, sku, "events", id)
+func (h *historyOptions) run(ctx context.Context, args []string) error {
+	seller, sku := args[0], args[1]
+	if h.eventID != "" {
+		return h.showEvent(ctx, seller, sku)
+	}
+	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Entry], error) {
+		return h.client.History(ctx, client.HistoryQuery{
+			SellerID: seller,
+			SKU:      sku,
+			From:     client.When(h.from),
+			To:       client.When(h.to),
+			Paging:   paging,
+		})
+	}
+	err := show(h.format, entryColumns, listItems(ctx, &h.remote, fetch), "There are no entries in that time.")
+	return explainUnknownSKU(err, seller, sku)
+}
+
+func (h *historyOptions) showEvent(ctx context.Context, seller, sku string) error {
+	query := client.EventQuery{SellerID: seller, SKU: sku, EventID: h.eventID, Wait: h.wait}
+	answer, err := ask(ctx, func(ctx context.Context) (client.EventAnswer, error) { return h.client.Event(ctx, query) })
 	switch {
-	case status(err) == http.StatusNotFound:
-		return fmt.Errorf("the ledger has not seen event %q for SKU %q of seller %q", id, sku, seller)
+	case errors.Is(err, client.ErrNotFound):
+		return fmt.Errorf("the ledger has not seen event %q for SKU %q of seller %q", h.eventID, sku, seller)
 	case err != nil:
 		return err
-	case r.format.json:
-		return printJSON(answer)
+	case h.format.json:
+		return printJSON(os.Stdout, answer)
 	}
 	for _, rejection := range answer.Rejections {
-		note("Rejected at partition %d offset %d as %s: %s", rejection.Source.Partition, rejection.Source.Offset, rejection.Reason, rejection.Detail)
+		note(fmt.Sprintf("Rejected at partition %d offset %d as %s: %s",
+			rejection.Source.Partition, rejection.Source.Offset, rejection.Reason, rejection.Detail))
 	}
 	var entries []ledger.Entry
 	if answer.Entry != nil {
 		entries = append(entries, *answer.Entry)
 	}
-	return show(r, entryColumns, all(entries), "The event did not count.")
+	return show(h.format, entryColumns, itemsOf(entries), "The event did not count.")
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -19,29 +18,39 @@ type input struct {
 	spool *os.File
 }
 
-func openInput(name string) (in *input, err error) {
-	in, source := &input{name: name}, os.Stdin
+// openInput opens a file by its name, or standard input for "-".
+func openInput(name string) (*input, error) {
 	if name == "-" {
-		in.name = "stdin"
-	} else if source, err = os.Open(name); err != nil {
+		defer os.Stdin.Close()
+		return spoolInput("stdin", os.Stdin)
+	}
+	file, err := os.Open(name)
+	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
-	info, err := source.Stat()
+	defer file.Close()
+	info, err := file.Stat()
 	switch {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
 		return nil, fmt.Errorf("%s is a folder: name the files in it", name)
-	case info.Mode().IsRegular() && name != "-":
-		in.size = info.Size()
-		return in, nil
+	case info.Mode().IsRegular():
+		return &input{name: name, size: info.Size()}, nil
 	}
-	if in.spool, err = os.CreateTemp("", "stockledger-input-"); err != nil {
+	return spoolInput(name, file)
+}
+
+// spoolInput copies what can be read only once into a temporary file.
+func spoolInput(name string, source io.Reader) (*input, error) {
+	spool, err := os.CreateTemp("", "stockledger-input-")
+	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(in.spool.Name()) // where that works, even a kill leaves nothing behind
-	if in.size, err = io.Copy(in.spool, source); err != nil {
+	_ = os.Remove(spool.Name()) // where an open file can be removed, even a kill leaves nothing behind
+	in := &input{name: name, spool: spool}
+	in.size, err = io.Copy(spool, source)
+	if err != nil {
 		in.close()
 		return nil, err
 	}
@@ -50,19 +59,21 @@ func openInput(name string) (in *input, err error) {
 
 func (in *input) close() {
 	if in.spool != nil {
-		_ = errors.Join(in.spool.Close(), os.Remove(in.spool.Name()))
+		_ = in.spool.Close()
+		_ = os.Remove(in.spool.Name())
 	}
 }
 
-// read passes use the bytes that the file had when it was opened.
-func (in *input) read(use func(io.Reader) error) (err error) {
-	file := in.spool
-	if file == nil {
-		if file, err = os.Open(in.name); err != nil {
-			return err
-		}
-		defer file.Close()
+// read calls use with the input, from its start to the size that it had when it was opened.
+func (in *input) read(use func(io.Reader) error) error {
+	if in.spool != nil {
+		return use(io.NewSectionReader(in.spool, 0, in.size))
 	}
+	file, err := os.Open(in.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	return use(io.NewSectionReader(file, 0, in.size))
 }
 

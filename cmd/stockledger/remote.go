@@ -4,18 +4,16 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"iter"
-	"net/http"
-	"net/url"
-	"strconv"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/rest"
 )
 
 // credentials are what a command shows a server.
@@ -29,8 +27,9 @@ func (c *credentials) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.ca, "server-ca", "", "PEM `file` of the authority behind an https server")
 }
 
-func (c *credentials) read() (token string, trust *tls.Config, err error) {
-	if token, err = c.token.Read(); err != nil {
+func (c *credentials) tokenAndTrust() (token string, trust *tls.Config, err error) {
+	token, err = c.token.Read()
+	if err != nil {
 		return "", nil, err
 	}
 	trust, err = kafka.TLSFiles{CA: c.ca}.Config()
@@ -43,13 +42,14 @@ type remote struct {
 	format format
 	server string
 	limit  int
-	client *rest.Client
-	warned bool
+
+	client            *client.Client
+	warnedOfStaleness bool
 }
 
 func (r *remote) add(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&r.server, "server", rest.DefaultServer, "`address` or URL of a server")
+	cmd.Flags().StringVar(&r.server, "server", client.DefaultServer, "`address` or URL of a server")
 	r.credentials.add(cmd)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 }
@@ -60,67 +60,77 @@ func (r *remote) addList(cmd *cobra.Command, limit int) {
 	r.add(cmd)
 }
 
-// action connects before it runs.
-func (r *remote) action(run func(context.Context, []string) error) func(*cobra.Command, []string) error {
+// action gives a command its client, whose reads are fresh, and then runs it.
+func (r *remote) action(run runFunc) func(*cobra.Command, []string) error {
 	return action(func(ctx context.Context, args []string) error {
-		token, trust, err := r.read()
+		token, trust, err := r.tokenAndTrust()
 		if err != nil {
 			return err
 		}
-		if r.client, err = rest.NewClient(r.server, token, trust); err != nil {
+		c, err := client.New(client.Config{Server: r.server, Token: token, TLS: trust})
+		if err != nil {
 			return usage(err)
 		}
+		defer c.Close()
+		r.client = c.Fresh()
 		return run(ctx, args)
 	})
 }
 
-// catchUpWait is how long a command waits for a server that has just started.
-const catchUpWait = 10 * time.Second
+const (
+	// catchUpWait is how long a command waits for a server that has just started.
+	catchUpWait   = 10 * time.Second
+	retryInterval = 200 * time.Millisecond
+	callTimeout   = 2 * client.MaxWait
 
-// ask reads one answer. It asks for a fresh one, except after a list's first page.
-func ask[T any](ctx context.Context, r *remote, query url.Values, segments ...string) (T, error) {
-	if query.Del("fresh"); query.Get("cursor") == "" {
-		query.Set("fresh", "true")
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*rest.MaxWait)
+	staleWarningSeconds = 5
+)
+
+// ask makes one call, and makes it again for a while if the server is not ready.
+// A request that the server finds wrong counts as wrong usage.
+func ask[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	for began := time.Now(); ; {
-		answer, err := rest.Get[T](ctx, r.client, query, segments...)
-		if status(err) == http.StatusBadRequest || status(err) == http.StatusUnprocessableEntity {
+	giveUp := time.Now().Add(catchUpWait)
+	for {
+		answer, err := call(ctx)
+		if errors.Is(err, client.ErrBadRequest) {
 			return answer, usage(err)
 		}
-		if status(err) != http.StatusServiceUnavailable || time.Since(began) > catchUpWait || !clock.Sleep(ctx, 200*time.Millisecond) {
+		if !errors.Is(err, client.ErrNotReady) || time.Now().After(giveUp) {
+			return answer, err
+		}
+		slept := clock.Sleep(ctx, retryInterval)
+		if !slept {
 			return answer, err
 		}
 	}
 }
 
-func status(err error) int {
-	if problem, ok := errors.AsType[*rest.Problem](err); ok {
-		return problem.Status
-	}
-	return 0
-}
-
-func (r *remote) warnIfStale(f api.Freshness) {
-	if f.StaleSeconds > 5 && !r.warned {
-		note("The server may be %.0f s out of date.", f.StaleSeconds)
-		r.warned = true
+func (r *remote) warnIfStale(freshness client.Freshness) {
+	if freshness.StaleSeconds > staleWarningSeconds && !r.warnedOfStaleness {
+		note(fmt.Sprintf("The server may be %.0f s out of date.", freshness.StaleSeconds))
+		r.warnedOfStaleness = true
 	}
 }
 
-// pages yields a list's items up to the limit.
-func pages[T any](ctx context.Context, r *remote, query url.Values, segments ...string) iter.Seq2[T, error] {
+// A pageFunc fetches one page of a list.
+type pageFunc[T any] func(context.Context, client.Paging) (client.Page[T], error)
+
+// listItems yields a list's items up to --limit. Unlike the client's own iterators,
+// it waits for a server that is not ready, and tells the user of a stale or cut list.
+func listItems[T any](ctx context.Context, r *remote, fetch pageFunc[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for shown := 0; ; {
-			size := api.MaxPage
+		paging := client.Paging{Limit: client.MaxPage}
+		shown := 0
+		for r.limit <= 0 || shown < r.limit {
 			if r.limit > 0 {
-				size = min(size, r.limit-shown)
+				paging.Limit = min(client.MaxPage, r.limit-shown)
 			}
-			query.Set("limit", strconv.Itoa(size))
-			page, err := ask[api.Page[T]](ctx, r, query, segments...)
+			page, err := ask(ctx, func(ctx context.Context) (client.Page[T], error) { return fetch(ctx, paging) })
 			if err != nil {
-				yield(*new(T), err)
+				var none T
+				yield(none, err)
 				return
 			}
 			r.warnIfStale(page.Freshness)
@@ -129,22 +139,21 @@ func pages[T any](ctx context.Context, r *remote, query url.Values, segments ...
 					return
 				}
 			}
-			if shown += len(page.Items); page.NextCursor == "" {
-				return
-			} else if r.limit > 0 && shown >= r.limit {
-				note("Showing the first %d; --limit 0 shows all.", shown)
+			if page.NextCursor == "" {
 				return
 			}
-			query.Set("cursor", page.NextCursor)
+			shown += len(page.Items)
+			paging.Cursor = page.NextCursor
 		}
+		note(fmt.Sprintf("Showing the first %d; --limit 0 shows all.", shown))
 	}
 }
 
 // show prints a list, or says that it is empty.
-func show[T any](r *remote, columns []column[T], items iter.Seq2[T, error], empty string) error {
-	n, err := printList(r.format, columns, items)
-	if n == 0 && err == nil {
-		note("%s", empty)
+func show[T any](f format, columns []column[T], items iter.Seq2[T, error], ifEmpty string) error {
+	printed, err := printList(os.Stdout, f, columns, items)
+	if printed == 0 && err == nil {
+		note(ifEmpty)
 	}
 	return err
 }

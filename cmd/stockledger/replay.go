@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"os"
 	"sync"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/internal/store"
@@ -12,18 +14,22 @@ import (
 	"github.com/stockledger/stockledger/replay"
 )
 
-type replayFlags struct {
+type replayOptions struct {
 	kafkaFlags  kafkaFlags
 	credentials credentials
 	format      format
 	config      replay.Config
 	request     replay.Request
-	from, to    string
+	from        string
+	to          string
 	toOffset    int64
 }
 
+// noOffset is the default of --to-offset, where zero is a real offset.
+const noOffset = -1
+
 func replayCommand() *cobra.Command {
-	var r replayFlags
+	var r replayOptions
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Rebuild stock from the changelog, check it, and store the evidence",
@@ -41,67 +47,90 @@ repaired, 4 a reconciliation check failed.`,
 	flags := cmd.Flags()
 	flags.StringVar(&r.request.SellerID, "seller", "", "only this seller's keys")
 	flags.StringVar(&r.request.SKU, "sku", "", "only keys with this SKU")
-	flags.StringVar(&r.from, "from", "", "only keys with an event from this `time`: a date, RFC 3339, or how long ago, such as 2h")
+	flags.StringVar(&r.from, "from", "",
+		"only keys with an event from this `time`: a date, RFC 3339, or how long ago, such as 2h")
 	flags.StringVar(&r.to, "to", "", "only keys with an event up to this `time`; a date takes in its whole day")
 	flags.Int32SliceVar(&r.request.Partitions, "partition", nil, "only these changelog `partitions`")
 	flags.Int64Var(&r.request.FromOffset, "from-offset", 0, "only keys with an entry from this changelog `offset`")
-	flags.Int64Var(&r.toOffset, "to-offset", -1, "only keys with an entry up to this changelog `offset`")
+	flags.Int64Var(&r.toOffset, "to-offset", noOffset, "only keys with an entry up to this changelog `offset`")
 	flags.BoolVar(&r.request.NoAudit, "no-audit", false, "skip the input audit, which reads the whole input topic")
 	flags.StringSliceVar(&r.request.Views, "view", nil, "compare the server at this `URL` too; may be repeated")
 	flags.BoolVar(&r.request.Publish, "publish", false, "repair drift, if reconciliation passes")
-	flags.BoolVar(&r.request.Reset, "reset", false, "with --publish, rebuild every view partition in scope, drifted or not")
-	flags.DurationVar(&r.config.Wait, "timeout", replay.DefaultWait, "how long a view has to catch up, and a processor to take a repair")
+	flags.BoolVar(&r.request.Reset, "reset", false,
+		"with --publish, rebuild every view partition in scope, drifted or not")
+	flags.DurationVar(&r.config.Wait, "timeout", replay.DefaultWait,
+		"how long a view has to catch up, and a processor to take a repair")
 	r.format.addJSON(cmd)
 	r.credentials.add(cmd)
 	r.kafkaFlags.add(cmd)
 	return cmd
 }
 
-func (r *replayFlags) run(ctx context.Context, _ []string) (err error) {
-	if r.config.Kafka, err = r.kafkaFlags.config(); err != nil {
+func (r *replayOptions) run(ctx context.Context, _ []string) (err error) {
+	r.config.Kafka, err = r.kafkaFlags.config()
+	if err != nil {
 		return err
 	}
-	var errFrom, errTo error
-	r.request.From, errFrom = timetext.Since(r.from)
-	r.request.To, errTo = timetext.Until(r.to)
-	if r.toOffset != -1 {
-		r.request.ToOffset = &r.toOffset
-	}
-	if err := cmp.Or(errFrom, errTo, r.request.Check()); err != nil {
+	if err := r.completeRequest(); err != nil {
 		return usage(err)
 	}
-	token, trust, err := r.credentials.read()
+	token, trust, err := r.credentials.tokenAndTrust()
 	if err != nil {
 		return err
 	}
 	limitMemory(store.DefaultMemory)
-	bar := newBar(1, "starting")
-	var drawing sync.Mutex
+	bar := newProgressBar(1, "starting")
 	r.config.Flow = r.kafkaFlags.flow
 	r.config.OpenView = func(url string) (replay.View, error) { return replay.RemoteView(url, token, trust) }
-	r.config.OnProgress = func(p replay.Progress) {
-		drawing.Lock()
-		defer drawing.Unlock()
-		bar.ChangeMax64(p.Total + 1) // a full bar would close
-		bar.Describe(safe(p.Step))
-		_ = bar.Set64(p.Done)
+	r.config.OnProgress = drawProgress(bar)
+	evidence, runErr := replay.Run(ctx, r.config, r.request)
+	_ = bar.Close()
+	if evidence == nil {
+		return runErr
 	}
-	e, err := replay.Run(ctx, r.config, r.request)
-	if _ = bar.Close(); e == nil {
+	// A replay that ended with an error still has a report.
+	printErr := printReport(os.Stdout, r.format, evidence)
+	return cmp.Or(runErr, printErr, verdictFailure(evidence))
+}
+
+// completeRequest adds the flags that need parsing, and checks the whole request.
+func (r *replayOptions) completeRequest() (err error) {
+	r.request.From, err = timetext.Since(r.from)
+	if err != nil {
 		return err
 	}
-	if err = cmp.Or(err, printEvidence(r.format, e)); err != nil {
+	r.request.To, err = timetext.Until(r.to)
+	if err != nil {
 		return err
 	}
-	switch e.Verdict {
-	case replay.Failed:
-		return &exit{status: exitFailed}
-	case replay.Drift:
-		return &exit{status: exitDrift}
-	case replay.Empty:
-		if !r.request.Everything() {
-			return &exit{status: exitError}
-		}
+	if r.toOffset != noOffset {
+		r.request.ToOffset = &r.toOffset
+	}
+	return r.request.Check()
+}
+
+// drawProgress returns a function that a replay may call from several goroutines.
+func drawProgress(bar *progressbar.ProgressBar) func(replay.Progress) {
+	var mu sync.Mutex
+	return func(progress replay.Progress) {
+		mu.Lock()
+		defer mu.Unlock()
+		bar.ChangeMax64(progress.Total + 1) // a full bar would close
+		bar.Describe(safe(progress.Step))
+		_ = bar.Set64(progress.Done)
+	}
+}
+
+// verdictFailure returns the exit status that a verdict calls for, or nil for success.
+func verdictFailure(evidence *replay.Evidence) error {
+	switch {
+	case evidence.Verdict == replay.Failed:
+		return &failure{status: exitFailed}
+	case evidence.Verdict == replay.Drift:
+		return &failure{status: exitDrift}
+	case evidence.Verdict == replay.Empty && !evidence.Request.Everything():
+		// An empty ledger is fine, but a scope that matches nothing is probably mistyped.
+		return &failure{status: exitError}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -9,58 +10,68 @@ import (
 	"github.com/stockledger/stockledger/processor"
 )
 
+var moveColumns = []column[processor.Move]{
+	numberColumn("partition", func(m processor.Move) int64 { return int64(m.Partition) }),
+	numberColumn("current", func(m processor.Move) int64 { return m.Current }),
+	numberColumn("target", func(m processor.Move) int64 { return m.Target }),
+}
+
+type rewindOptions struct {
+	kafkaFlags kafkaFlags
+	format     format
+	rewind     processor.Rewind
+	toDatetime string
+}
+
 func rewindCommand() *cobra.Command {
-	var (
-		kafkaFlags kafkaFlags
-		output     format
-		rewind     processor.Rewind
-		to         string
-	)
+	var r rewindOptions
 	cmd := &cobra.Command{
 		Use:   "rewind",
 		Short: "Move a stopped flow's input offsets back, never forward",
-		Long:  "Move a stopped flow's input offsets back: never forward, and never before the flow's\nstarting point. It only shows the move unless --execute is given.",
+		Long: "Move a stopped flow's input offsets back: never forward, and never before the flow's\n" +
+			"starting point. It only shows the move unless --execute is given.",
 		Example: `  stockledger rewind --to-datetime 2h
   stockledger rewind --to-earliest --execute`,
 		Args: cobra.NoArgs,
-		RunE: action(func(ctx context.Context, _ []string) (err error) {
-			if rewind.Kafka, err = kafkaFlags.config(); err != nil {
-				return err
-			}
-			if rewind.To, err = timetext.Since(to); err != nil {
-				return usage(err)
-			}
-			rewind.Flow = kafkaFlags.flow
-			moves, err := rewind.Run(ctx)
-			if err != nil {
-				return err
-			}
-			var records int64
-			for _, m := range moves {
-				records += m.Current - m.Target
-			}
-			type move = processor.Move
-			_, err = printList(output, []column[move]{
-				numberColumn("partition", func(m move) int64 { return int64(m.Partition) }),
-				numberColumn("current", func(m move) int64 { return m.Current }),
-				numberColumn("target", func(m move) int64 { return m.Target }),
-			}, all(moves))
-			if rewind.Execute {
-				note("Rewound. The processors will read %s again.", count(records, "offset"))
-			} else {
-				note("Nothing was moved. With --execute, the processors would read %s again.", count(records, "offset"))
-			}
-			return err
-		}),
+		RunE: action(r.run),
 	}
 	flags := cmd.Flags()
 	flags.Bool("to-earliest", false, "go back to the flow's first offsets")
-	flags.StringVar(&to, "to-datetime", "", "go back to the records stamped at this `time`: a date, RFC 3339, or how long ago")
-	flags.StringVar(&rewind.Offsets, "to-offset", "", "go back to this `offset` in every partition, or to PARTITION:OFFSET,…")
+	flags.StringVar(&r.toDatetime, "to-datetime", "",
+		"go back to the records stamped at this `time`: a date, RFC 3339, or how long ago")
+	flags.StringVar(&r.rewind.Offsets, "to-offset", "",
+		"go back to this `offset` in every partition, or to PARTITION:OFFSET,…")
 	cmd.MarkFlagsOneRequired("to-earliest", "to-datetime", "to-offset")
 	cmd.MarkFlagsMutuallyExclusive("to-earliest", "to-datetime", "to-offset")
-	flags.BoolVar(&rewind.Execute, "execute", false, "move the offsets")
-	output.addJSON(cmd)
-	kafkaFlags.add(cmd)
+	flags.BoolVar(&r.rewind.Execute, "execute", false, "move the offsets")
+	r.format.addJSON(cmd)
+	r.kafkaFlags.add(cmd)
 	return cmd
+}
+
+func (r *rewindOptions) run(ctx context.Context, _ []string) (err error) {
+	r.rewind.Kafka, err = r.kafkaFlags.config()
+	if err != nil {
+		return err
+	}
+	r.rewind.To, err = timetext.Since(r.toDatetime)
+	if err != nil {
+		return usage(err)
+	}
+	r.rewind.Flow = r.kafkaFlags.flow
+	moves, err := r.rewind.Run(ctx)
+	if err != nil {
+		return err
+	}
+	var offsets int64
+	for _, move := range moves {
+		offsets += move.Current - move.Target
+	}
+	_, err = printList(os.Stdout, r.format, moveColumns, itemsOf(moves))
+	if r.rewind.Execute {
+		note("Rewound. The processors will read " + count(offsets, "offset") + " again.")
+	} else {
+		note("Nothing was moved. With --execute, the processors would read " + count(offsets, "offset") + " again.")
+	}
+	return err
 }

@@ -3,14 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/url"
+	"io"
 	"os"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/internal/traffic"
 )
 
 func statusCommand() *cobra.Command {
@@ -21,14 +22,14 @@ func statusCommand() *cobra.Command {
 		Example: "  stockledger status --server ledger.internal:8080",
 		Args:    cobra.NoArgs,
 		RunE: r.action(func(ctx context.Context, _ []string) error {
-			s, err := ask[api.Status](ctx, &r, url.Values{}, "status")
+			status, err := ask(ctx, r.client.Status)
 			if err != nil {
 				return err
 			}
 			if r.format.json {
-				return printJSON(s)
+				return printJSON(os.Stdout, status)
 			}
-			return printStatus(&s)
+			return printStatus(os.Stdout, &status)
 		}),
 	}
 	r.format.addJSON(cmd)
@@ -36,43 +37,57 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func printStatus(s *api.Status) error {
-	t := newTable(os.Stdout)
-	line := func(label, format string, args ...any) {
-		fmt.Fprintf(t, "%s\t%s\n", label, safe(fmt.Sprintf(format, args...)))
+var partitionColumns = []column[client.PartitionStatus]{
+	numberColumn("partition", func(p client.PartitionStatus) int64 { return int64(p.Partition) }),
+	textColumn("owner", func(p client.PartitionStatus) string { return p.Owner }),
+	numberColumn("offset", func(p client.PartitionStatus) int64 { return p.Offset }),
+	numberColumn("lag", func(p client.PartitionStatus) int64 { return p.Lag }),
+	numberColumn("loopLag", func(p client.PartitionStatus) int64 { return p.LoopLag }),
+}
+
+func printStatus(w io.Writer, s *client.Status) error {
+	health := "NEEDS ATTENTION"
+	if s.Healthy {
+		health = "healthy"
 	}
-	line("Flow", "%s, reading %s: %s", s.Flow, s.InputTopic, map[bool]string{true: "healthy", false: "NEEDS ATTENTION"}[s.Healthy])
+	t := newTable(w)
+	t.row("Flow", fmt.Sprintf("%s, reading %s: %s", s.Flow, s.InputTopic, health))
 	for _, problem := range s.Problems {
-		line("Problem", "%s", problem)
+		t.row("Problem", problem)
 	}
-	line("Lag", "%s, with %s", count(s.Lag, "record"), count(len(s.Processors), "processor"))
-	line("Per second", "%.1f accepted, %.1f duplicate, %.1f rejected", s.Traffic.Accepted, s.Traffic.Duplicates, s.Traffic.Rejected)
-	if storm := s.Traffic.Storm; storm.Redelivered+storm.Resent > 0 {
-		line("Duplicates", "%d read again and %d sent again lately: mostly %s", storm.Redelivered, storm.Resent, storm.Cause())
-		for _, seller := range storm.Sellers {
-			line("", "%d from seller %q", seller.Duplicates, seller.SellerID)
-		}
-	}
-	line("View", "%s behind; complete as of %s", count(s.ViewBehind, "offset"), s.Freshness.CurrentAsOf.Format(time.RFC3339))
-	if last := s.LastReplay; last != nil {
-		line("Last replay", "%s, %s, of %s (%s)", last.Verdict, humanize.Time(last.StartedAt), last.Scope, last.ID)
-	} else {
-		line("Last replay", "none yet")
-	}
+	t.row("Lag", count(s.Lag, "record")+", with "+count(len(s.Processors), "processor"))
+	addTraffic(t, s.Traffic)
+	t.row("View", fmt.Sprintf("%s behind; complete as of %s",
+		count(s.ViewBehind, "offset"), s.Freshness.CurrentAsOf.Format(time.RFC3339)))
+	t.row("Last replay", describeLastReplay(s.LastReplay))
 	for _, loss := range s.LostInput {
-		line("Lost input", "%s partition %d, offsets %d to %d, found %s", loss.Topic, loss.Partition, loss.From, loss.To-1, humanize.Time(loss.FoundAt))
+		t.row("Lost input", describeSpan(loss.Span)+", found "+humanize.Time(loss.FoundAt))
 	}
-	fmt.Fprintln(t)
+	t.row()
 	if err := t.Flush(); err != nil {
 		return err
 	}
-	type partition = api.PartitionStatus
-	_, err := printList(format{}, []column[partition]{
-		numberColumn("partition", func(p partition) int64 { return int64(p.Partition) }),
-		textColumn("owner", func(p partition) string { return p.Owner }),
-		numberColumn("offset", func(p partition) int64 { return p.Offset }),
-		numberColumn("lag", func(p partition) int64 { return p.Lag }),
-		numberColumn("loopLag", func(p partition) int64 { return p.LoopLag }),
-	}, all(s.Partitions))
-	return err
+	return printTable(w, partitionColumns, s.Partitions)
+}
+
+func addTraffic(t table, seen client.Traffic) {
+	t.row("Per second", fmt.Sprintf("%.1f accepted, %.1f duplicate, %.1f rejected",
+		seen.Accepted, seen.Duplicates, seen.Rejected))
+	// The cause is worded as in a processor's log.
+	storm := traffic.Storm{Redelivered: seen.Storm.Redelivered, Resent: seen.Storm.Resent}
+	if storm.Redelivered+storm.Resent == 0 {
+		return
+	}
+	t.row("Duplicates", fmt.Sprintf("%d read again and %d sent again lately: mostly %s",
+		storm.Redelivered, storm.Resent, storm.Cause()))
+	for _, seller := range seen.Storm.Sellers {
+		t.row("", fmt.Sprintf("%d from seller %q", seller.Duplicates, seller.SellerID))
+	}
+}
+
+func describeLastReplay(last *client.ReplaySummary) string {
+	if last == nil {
+		return "none yet"
+	}
+	return fmt.Sprintf("%s, %s, of %s (%s)", last.Verdict, humanize.Time(last.StartedAt), last.Scope, last.ID)
 }

@@ -1,27 +1,26 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
+	"iter"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-type stock struct {
+type stockOptions struct {
 	remote
-	seller, prefix, asOf, knownAt, compare string
-	stockFile                              stockFileFlags
+	prefix    string
+	asOf      string
+	knownAt   string
+	compare   string
+	stockFile stockFileFlags
 }
 
 var stockColumns = []column[ledger.Stock]{
@@ -33,7 +32,7 @@ var stockColumns = []column[ledger.Stock]{
 }
 
 func stockCommand() *cobra.Command {
-	var s stock
+	var s stockOptions
 	cmd := &cobra.Command{
 		Use:   "stock [SELLER [SKU...]]",
 		Short: "Show stock, or compare it with another system's export",
@@ -46,127 +45,82 @@ func stockCommand() *cobra.Command {
 	cmd.Flags().StringVar(&s.prefix, "prefix", "", "list only SKUs that start with this `text`")
 	cmd.Flags().StringVar(&s.asOf, "as-of", "", "count events dated up to this `time`")
 	cmd.Flags().StringVar(&s.knownAt, "known-at", "", "count events accepted up to this `time`")
-	cmd.Flags().StringVar(&s.compare, "compare", "", "list the differences from this `file` of stock; exit 3 if there are any")
+	cmd.Flags().StringVar(&s.compare, "compare", "",
+		"list the differences from this `file` of stock; exit 3 if there are any")
 	s.stockFile.add(cmd, "")
 	s.addList(cmd, 0)
 	return cmd
 }
 
-func (s *stock) run(ctx context.Context, args []string) error {
+func (s *stockOptions) run(ctx context.Context, args []string) error {
+	var seller string
+	var skus []string
 	if len(args) > 0 {
-		s.seller = args[0]
+		seller = args[0]
+		skus = args[1:]
+	}
+	if err := s.check(seller, skus); err != nil {
+		return usage(err)
 	}
 	switch {
-	case len(args) < 2 && s.asOf+s.knownAt != "":
-		return usage(errors.New("--as-of and --known-at need a seller and a SKU"))
-	case len(args) > 1 && s.compare+s.prefix != "", s.prefix != "" && (s.seller == "" || s.compare != ""):
-		return usage(errors.New("--prefix takes one seller and no SKU; --compare takes at most a seller"))
 	case s.compare != "":
-		return s.compareWithFile(ctx)
-	case len(args) < 2:
-		return show(&s.remote, stockColumns, pages[ledger.Stock](ctx, &s.remote, url.Values{"sellerId": {s.seller}, "prefix": {s.prefix}}, "stock"), "There is no such stock yet.")
+		return s.compareWithFile(ctx, seller)
+	case len(skus) > 0:
+		return s.showSKUs(ctx, seller, skus)
 	}
-	var found []ledger.Stock
-	for _, sku := range args[1:] {
-		answer, err := ask[api.StockAnswer](ctx, &s.remote, url.Values{"asOf": {s.asOf}, "knownAt": {s.knownAt}}, "stock", s.seller, sku)
-		if err != nil {
-			return unknownKey(err, s.seller, sku)
-		}
-		if s.warnIfStale(answer.Freshness); s.format.json && len(args) == 2 {
-			return printJSON(answer)
-		}
-		found = append(found, answer.Stock)
-	}
-	return show(&s.remote, stockColumns, all(found), "")
+	return show(s.format, stockColumns, s.listStock(ctx, seller), "There is no such stock yet.")
 }
 
-func unknownKey(err error, seller, sku string) error {
-	if status(err) == http.StatusNotFound {
-		return fmt.Errorf("the ledger has no SKU %q of seller %q; both are case-sensitive", sku, seller)
+// check refuses flags that do not go with each other or with the arguments.
+func (s *stockOptions) check(seller string, skus []string) error {
+	hasSKUs := len(skus) > 0
+	if !hasSKUs && (s.asOf != "" || s.knownAt != "") {
+		return errors.New("--as-of and --known-at need a seller and a SKU")
 	}
-	return err
-}
-
-// A difference lacks the quantity of the side that does not have the key.
-type difference struct {
-	api.Key
-	Ledger *int64 `json:"ledger"`
-	File   *int64 `json:"file"`
-}
-
-func quantityColumn(name string, quantity func(difference) *int64) column[difference] {
-	return column[difference]{name: name, number: true, text: func(d difference) string {
-		if quantity(d) == nil {
-			return "absent"
-		}
-		return strconv.FormatInt(*quantity(d), 10)
-	}}
-}
-
-// compareWithFile takes a key that one side lacks as zero there, since exports
-// often leave out what is sold out.
-func (s *stock) compareWithFile(ctx context.Context) error {
-	theirs, err := s.readExport()
-	if err != nil {
-		return err
-	}
-	rows := len(theirs)
-	s.limit = 0
-	n, err := printList(s.format, []column[difference]{
-		textColumn("sellerId", func(d difference) string { return d.SellerID }),
-		textColumn("sku", func(d difference) string { return d.SKU }),
-		quantityColumn("ledger", func(d difference) *int64 { return d.Ledger }),
-		quantityColumn("file", func(d difference) *int64 { return d.File }),
-	}, func(yield func(difference, error) bool) {
-		for ours, err := range pages[ledger.Stock](ctx, &s.remote, url.Values{"sellerId": {s.seller}}, "stock") {
-			key := ledger.Key(ours.SellerID, ours.SKU)
-			d := difference{Key: api.Key{SellerID: ours.SellerID, SKU: ours.SKU}, Ledger: &ours.Quantity}
-			quantity, listed := theirs[key]
-			if delete(theirs, key); listed {
-				d.File = &quantity
-			}
-			if (err != nil || quantity != ours.Quantity) && !yield(d, err) {
-				return
-			}
-		}
-		for _, key := range slices.Sorted(maps.Keys(theirs)) {
-			seller, sku := ledger.SplitKey(key)
-			if theirs[key] != 0 && !yield(difference{Key: api.Key{SellerID: seller, SKU: sku}, File: new(theirs[key])}, nil) {
-				return
-			}
-		}
-	})
-	if err != nil {
-		return err
-	}
-	if note("%s from the file's %s.", count(n, "difference"), count(rows, "row")); n > 0 {
-		return &exit{status: exitDrift}
+	badPrefix := s.prefix != "" && (seller == "" || hasSKUs || s.compare != "")
+	badCompare := s.compare != "" && hasSKUs
+	if badPrefix || badCompare {
+		return errors.New("--prefix takes one seller and no SKU; --compare takes at most a seller")
 	}
 	return nil
 }
 
-func (s *stock) readExport() (map[string]int64, error) {
-	reader, err := s.stockFile.reader()
-	if err != nil {
-		return nil, err
+func (s *stockOptions) listStock(ctx context.Context, seller string) iter.Seq2[ledger.Stock, error] {
+	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Stock], error) {
+		return s.client.ListStock(ctx, client.StockQuery{SellerID: seller, Prefix: s.prefix, Paging: paging})
 	}
-	file, err := openInput(s.compare)
-	if err != nil {
-		return nil, err
-	}
-	defer file.close()
-	quantities := map[string]int64{}
-	for row, err := range file.stock(reader) {
-		key := ledger.Key(row.SellerID, row.SKU)
-		if _, twice := quantities[key]; err == nil && twice {
-			err = fmt.Errorf("%s lists %q twice: give each seller and SKU one row", file.name, key)
+	return listItems(ctx, &s.remote, fetch)
+}
+
+func (s *stockOptions) showSKUs(ctx context.Context, seller string, skus []string) error {
+	var found []ledger.Stock
+	for _, sku := range skus {
+		query := client.StockAtQuery{
+			SellerID: seller,
+			SKU:      sku,
+			AsOf:     client.When(s.asOf),
+			KnownAt:  client.When(s.knownAt),
 		}
+		answer, err := ask(ctx, func(ctx context.Context) (client.StockAnswer, error) {
+			return s.client.StockAt(ctx, query)
+		})
 		if err != nil {
-			return nil, err
+			return explainUnknownSKU(err, seller, sku)
 		}
-		if row.SellerID == cmp.Or(s.seller, row.SellerID) {
-			quantities[key] = row.Quantity
+		s.warnIfStale(answer.Freshness)
+		if s.format.json && len(skus) == 1 {
+			return printJSON(os.Stdout, answer)
 		}
+		found = append(found, answer.Stock)
 	}
-	return quantities, nil
+	_, err := printList(os.Stdout, s.format, stockColumns, itemsOf(found))
+	return err
+}
+
+// explainUnknownSKU rewords ErrNotFound, and keeps any other error, or nil.
+func explainUnknownSKU(err error, seller, sku string) error {
+	if errors.Is(err, client.ErrNotFound) {
+		return fmt.Errorf("the ledger has no SKU %q of seller %q; both are case-sensitive", sku, seller)
+	}
+	return err
 }

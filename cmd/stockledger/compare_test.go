@@ -1,0 +1,38 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+func TestAKeyThatOneSideLacksCountsAsZero(t *testing.T) {
+	stock := []ledger.Stock{
+		{SellerID: "acme", SKU: "same", Quantity: 4},
+		{SellerID: "acme", SKU: "other", Quantity: -1},
+		{SellerID: "acme", SKU: "only-ledger", Quantity: 2},
+		{SellerID: "acme", SKU: "sold-out"},
+	}
+	export := map[string]int64{"acme:same": 4, "acme:other": 0, "acme:only-file": 3, "acme:never-stocked": 0}
+
+	var out strings.Builder
+	_, err := printList(&out, asCSV, differenceColumns, differences(itemsOf(stock), export))
+	require.NoError(t, err)
+	assert.Equal(t, `sellerId,sku,ledger,file
+acme,other,-1,0
+acme,only-ledger,2,absent
+acme,only-file,absent,3
+`, out.String())
+}
+
+func TestAFailedListingMakesNoKeyAbsent(t *testing.T) {
+	var yielded []error
+	for _, err := range differences(thenBroken[ledger.Stock](), map[string]int64{"acme:MUG": 3}) {
+		yielded = append(yielded, err)
+	}
+	assert.Equal(t, []error{errBroken}, yielded)
+}

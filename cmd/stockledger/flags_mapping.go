@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/files"
+)
+
+// pairs is a repeatable NAME=VALUE flag. A variable gives one pair on each line.
+type pairs map[string]string
+
+func (p *pairs) String() string { return "" }
+func (p *pairs) Type() string   { return "NAME=VALUE" }
+
+func (p *pairs) Set(text string) error {
+	for line := range strings.SplitSeq(text, "\n") {
+		name, value, ok := strings.Cut(line, "=")
+		_, twice := (*p)[name]
+		if !ok || twice {
+			return errors.New("write it as NAME=VALUE, with each name once")
+		}
+		if *p == nil {
+			*p = pairs{}
+		}
+		(*p)[name] = value
+	}
+	return nil
+}
+
+func addMappingFlags(flags *pflag.FlagSet, m *codec.Mapping) {
+	flags.Var((*pairs)(&m.Fields), "field",
+		"read a field from another column or dotted JSON path, as `NAME=SOURCE`; a leading - negates it")
+	flags.Var((*pairs)(&m.Set), "set", "give a field a constant")
+	flags.BoolVar(&m.DeriveIDs, "derive-ids", false, "give an event without an id one made from its fields")
+	flags.StringVar(&m.Timezone, "timezone", "", "IANA `zone` of times that name none (default UTC)")
+}
+
+func addDecimalFlag(cmd *cobra.Command, s *files.Spelling) {
+	cmd.Flags().StringVar(&s.Decimal, "decimal", "",
+		"the file's decimal `mark`, point or comma, if a number such as 1.234 is ambiguous")
+	choices(cmd, "decimal", "point", "comma")
+}
+
+// stockFileFlags describe a file of stock.
+type stockFileFlags struct {
+	// prefix starts the names of the flags, as in --opening-field.
+	prefix   string
+	fields   pairs
+	set      pairs
+	spelling files.Spelling
+}
+
+func (s *stockFileFlags) add(cmd *cobra.Command, prefix string) {
+	s.prefix = prefix
+	cmd.Flags().Var(&s.fields, prefix+"field",
+		"read the stock file's sellerId, sku or quantity from another column, as `NAME=SOURCE`")
+	cmd.Flags().Var(&s.set, prefix+"set", "give one of the stock file's fields a constant")
+	addDecimalFlag(cmd, &s.spelling)
+}
+
+func (s *stockFileFlags) reader() (*files.Reader, error) {
+	r, err := files.NewStockReader(s.fields, s.set, s.spelling, "--"+s.prefix)
+	return r, usage(err)
+}

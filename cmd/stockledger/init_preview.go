@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/provision"
+	"github.com/stockledger/stockledger/ledger"
+	"github.com/stockledger/stockledger/processor"
+)
+
+// A preview is the report of `init --dry-run`.
+type preview struct {
+	Topic        string                  `json:"inputTopic"`
+	StartOffsets []int64                 `json:"startOffsets"`
+	OpeningKeys  int64                   `json:"openingKeys"`
+	Records      int64                   `json:"records"`
+	Events       int64                   `json:"events"`
+	Rejected     map[ledger.Reason]int64 `json:"rejected"`
+	Rejections   []string                `json:"rejections,omitempty"`
+	Sample       []ledger.Event          `json:"sample"`
+	Collisions   collisions              `json:"collisions"`
+}
+
+func (in *initOptions) showPreview(ctx context.Context, decoder *codec.Decoder) error {
+	p := &preview{
+		Topic:    cmp.Or(in.setup.InputTopic, flow.Name(in.setup.Flow).DefaultInput()),
+		Rejected: map[ledger.Reason]int64{},
+	}
+	if in.setup.Opening != nil {
+		opening, err := processor.DescribeOpening(in.setup.Opening)
+		if err != nil {
+			return err
+		}
+		p.OpeningKeys = opening.Keys
+	}
+	if err := in.sampleTopic(ctx, decoder, p); err != nil {
+		return err
+	}
+	if in.format.json {
+		return printJSON(os.Stdout, p)
+	}
+	return p.print(os.Stdout)
+}
+
+// sampleTopic adds the starting offsets and the latest records of each partition to a preview.
+func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, p *preview) error {
+	conn, err := kafka.Connect(ctx, in.setup.Kafka)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	spans, err := conn.Spans(ctx, p.Topic, kafka.Stable)
+	if kafka.Missing(err) {
+		return fmt.Errorf("there is no topic %s to sample; without --dry-run, init would create it", p.Topic)
+	}
+	if err != nil {
+		return err
+	}
+	p.StartOffsets, err = provision.StartOffsets(ctx, conn, p.Topic, in.setup.Start, p.OpeningKeys > 0)
+	if err != nil {
+		return err
+	}
+	planned := &flow.Flow{Decoder: decoder}
+	for _, span := range spans {
+		span.From = max(span.From, span.To-in.sample)
+		err := conn.Each(ctx, span, func(record *kafka.Record) error {
+			p.add(planned, record)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *preview) add(planned *flow.Flow, record *kafka.Record) {
+	p.Records++
+	where := func() string { return fmt.Sprintf("partition %d offset %d", record.Partition, record.Offset) }
+	event, fault := intake.Decode(planned, record)
+	if fault != nil {
+		p.Rejected[fault.Reason]++
+		if len(p.Rejections) < maxExamples {
+			example := fmt.Sprintf("%s: %s: %s, in %.200q", where(), fault.Reason, fault.Detail, record.Value)
+			p.Rejections = append(p.Rejections, example)
+		}
+		return
+	}
+	p.Events++
+	if len(p.Sample) < maxExamples {
+		p.Sample = append(p.Sample, event)
+	}
+	p.Collisions.add(&event, where)
+}
+
+func (p *preview) print(w io.Writer) error {
+	fmt.Fprintf(w, "Of the latest %s in %s, %d would be read as events and %d rejected.\n",
+		count(p.Records, "record"), p.Topic, p.Events, p.Records-p.Events)
+	if err := printTable(w, eventColumns, p.Sample); err != nil {
+		return err
+	}
+	for _, rejection := range p.Rejections {
+		fmt.Fprintln(w, "  "+safe(rejection))
+	}
+	p.Collisions.print(w)
+	fmt.Fprintf(w, "The flow would start at offsets %v, with the opening stock of %s. Nothing was created.\n",
+		p.StartOffsets, count(p.OpeningKeys, "key"))
+	return nil
+}

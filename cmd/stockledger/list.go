@@ -1,0 +1,158 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"time"
+)
+
+// alignedRows is how many rows of a table are aligned together, which bounds its memory.
+const alignedRows = 10_000
+
+// A column is one field of a list.
+type column[T any] struct {
+	name string
+	text func(T) string
+	// isNumber says that a leading minus is a sign, and not the start of a formula.
+	isNumber bool
+}
+
+func textColumn[T any](name string, text func(T) string) column[T] {
+	return column[T]{name: name, text: text}
+}
+
+func numberColumn[T any](name string, number func(T) int64) column[T] {
+	text := func(item T) string { return strconv.FormatInt(number(item), 10) }
+	return column[T]{name: name, text: text, isNumber: true}
+}
+
+func timeColumn[T any](name string, at func(T) time.Time) column[T] {
+	return textColumn(name, func(item T) string { return at(item).UTC().Format("2006-01-02T15:04:05.000Z") })
+}
+
+// printList streams items as a table, CSV or a JSON array, and returns how many
+// it printed. After an error, what came before it is still printed.
+func printList[T any](w io.Writer, f format, columns []column[T], items iter.Seq2[T, error]) (printed int, err error) {
+	// The buffer keeps a write error for Flush, so the writes below need no checks.
+	buffer := bufio.NewWriter(w)
+	switch {
+	case f.json:
+		printed, err = writeJSONArray(buffer, items)
+	case f.csv:
+		printed, err = writeCSV(buffer, columns, items)
+	default:
+		printed, err = writeTable(buffer, columns, items)
+	}
+	return printed, cmp.Or(err, buffer.Flush())
+}
+
+// printTable prints items that are already in memory, for people.
+func printTable[T any](w io.Writer, columns []column[T], items []T) error {
+	_, err := printList(w, format{}, columns, itemsOf(items))
+	return err
+}
+
+// writeJSONArray leaves the array open after an error, so that no program takes it for the whole list.
+func writeJSONArray[T any](w io.Writer, items iter.Seq2[T, error]) (int, error) {
+	written := 0
+	separator := "[\n"
+	for item, err := range items {
+		if err != nil {
+			return written, err
+		}
+		encoded, err := json.Marshal(item)
+		if err != nil {
+			return written, err
+		}
+		fmt.Fprint(w, separator, safeJSON(encoded))
+		separator = ",\n"
+		written++
+	}
+	if written == 0 {
+		fmt.Fprintln(w, "[]")
+	} else {
+		fmt.Fprintln(w, "\n]")
+	}
+	return written, nil
+}
+
+// writeCSV gives an empty list its heading, but writes nothing for one that fails at once.
+func writeCSV[T any](w io.Writer, columns []column[T], items iter.Seq2[T, error]) (int, error) {
+	sheet := csv.NewWriter(w)
+	defer sheet.Flush()
+	written := 0
+	for item, err := range items {
+		if err != nil {
+			return written, err
+		}
+		if written == 0 {
+			_ = sheet.Write(headingOf(columns))
+		}
+		cells := cellsOf(columns, item)
+		for i, c := range columns {
+			if !c.isNumber {
+				cells[i] = safeCell(cells[i])
+			}
+		}
+		_ = sheet.Write(cells)
+		written++
+	}
+	if written == 0 {
+		_ = sheet.Write(headingOf(columns))
+	}
+	return written, nil
+}
+
+// writeTable writes nothing for an empty list.
+func writeTable[T any](w io.Writer, columns []column[T], items iter.Seq2[T, error]) (int, error) {
+	t := newTable(w)
+	defer t.Flush()
+	written := 0
+	for item, err := range items {
+		if err != nil {
+			return written, err
+		}
+		if written == 0 {
+			t.row(headingOf(columns)...)
+		}
+		t.row(cellsOf(columns, item)...)
+		written++
+		if written%alignedRows == 0 {
+			_ = t.Flush()
+		}
+	}
+	return written, nil
+}
+
+func headingOf[T any](columns []column[T]) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.name
+	}
+	return names
+}
+
+func cellsOf[T any](columns []column[T], item T) []string {
+	cells := make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = c.text(item)
+	}
+	return cells
+}
+
+// itemsOf yields a slice as a list that cannot fail.
+func itemsOf[T any](items []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/internal/files"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+const (
+	eventsPerBatch = 8192
+	// stallWarning is how long the processors may stand still before `send --wait` says so.
+	stallWarning = 15 * time.Second
+)
+
+// produce sends the files' good rows, and waits for the processors if it was asked to.
+func (s *sendOptions) produce(ctx context.Context, config cluster.Config) error {
+	conn, err := kafka.Connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	target, err := s.findTarget(ctx, conn)
+	if err != nil {
+		return err
+	}
+	sender, err := intake.NewSender(config, target.Input, target.Partitions)
+	if err != nil {
+		return err
+	}
+	defer sender.Close()
+	if err := s.sendRows(ctx, sender); err != nil {
+		return err
+	}
+	if !s.wait {
+		return nil
+	}
+	return s.awaitProcessors(ctx, target)
+}
+
+// findTarget returns the flow or, before there is one, a flow that has only its input topic.
+func (s *sendOptions) findTarget(ctx context.Context, conn *kafka.Client) (*flow.Flow, error) {
+	name := flow.Name(s.kafkaFlags.flow)
+	target, err := flow.Load(ctx, conn, name)
+	if errors.Is(err, flow.ErrNoFlow) && !s.wait {
+		topic, topicErr := conn.Topic(ctx, cmp.Or(s.topic, name.DefaultInput()))
+		if kafka.Missing(topicErr) {
+			return nil, err // it says how to create both
+		}
+		return &flow.Flow{Record: flow.Record{Input: topic.Name, Partitions: topic.Partitions}}, topicErr
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.topic != "" && s.topic != target.Input {
+		return nil, fmt.Errorf("flow %s reads %s, not %s", name, target.Input, s.topic)
+	}
+	return target, nil
+}
+
+func (s *sendOptions) sendRows(ctx context.Context, sender *intake.Sender) error {
+	batch := make([]ledger.Event, 0, eventsPerBatch)
+	// One batch is in flight while the next is read.
+	waitForInFlight := func() error { return nil }
+	sendBatch := func() error {
+		waitForPrevious := waitForInFlight
+		waitForInFlight = sender.Start(ctx, batch)
+		s.report.Sent += int64(len(batch))
+		batch = batch[:0]
+		return waitForPrevious()
+	}
+	addRow := func(_ *input, row *files.Row) error {
+		if row.Bad != nil && s.skipBad {
+			return nil
+		}
+		if row.Bad != nil {
+			return fmt.Errorf("the file changed while it was being sent: %w", row.Bad)
+		}
+		batch = append(batch, row.Event)
+		if len(batch) < eventsPerBatch {
+			return nil
+		}
+		return sendBatch()
+	}
+	err := s.readRows(ctx, filePass{step: "sending", needsIDs: true, visit: addRow})
+	if err == nil {
+		err = sendBatch()
+	}
+	lastErr := waitForInFlight()
+	return cmp.Or(err, lastErr)
+}
+
+func (s *sendOptions) awaitProcessors(ctx context.Context, target *flow.Flow) error {
+	bar := newProgressBar(s.report.Sent, "processing")
+	defer bar.Close()
+	var lastLeft int64
+	warnAt := time.Now().Add(stallWarning)
+	onProgress := func(left int64) {
+		_ = bar.Set64(max(0, s.report.Sent-left-1)) // a full bar would close
+		switch {
+		case left != lastLeft:
+			lastLeft = left
+			warnAt = time.Now().Add(stallWarning)
+		case time.Now().After(warnAt):
+			note("Kafka has the events, but no processor is making progress; is one running? Still waiting.")
+			warnAt = time.Now().Add(time.Minute + stallWarning)
+		}
+	}
+	if err := progress.Await(ctx, target, onProgress, target.Input, target.Name.Loop()); err != nil {
+		return err
+	}
+	s.report.Processed = true
+	return nil
+}
