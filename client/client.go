@@ -73,10 +73,8 @@ func (c *Client) Close() { c.transport.Close() }
 
 // Freshness says how up to date an answer is.
 type Freshness struct {
-	// CurrentAsOf is a time before which everything that was committed is in the answer.
-	CurrentAsOf time.Time `json:"currentAsOf" doc:"Everything committed before this time is in the answer."`
-
-	StaleSeconds float64 `json:"staleSeconds" doc:"How long ago that was. It grows while the server cannot reach Kafka."`
+	CurrentAsOf  time.Time `json:"currentAsOf" doc:"Everything committed before this time is in the answer."`
+	StaleSeconds float64   `json:"staleSeconds" doc:"How long ago that was. It grows while Kafka is out of reach."`
 }
 
 // When is a time in a query. [At] makes one from a time.Time, and the empty When sets no limit.
