@@ -11,7 +11,7 @@ func newLogger(w io.Writer, logFormat, logLevel string) (*slog.Logger, error) {
 	if err := level.UnmarshalText([]byte(logLevel)); err != nil {
 		return nil, err
 	}
-	options := &slog.HandlerOptions{Level: level}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: rewordError}
 	switch logFormat {
 	case "text":
 		return slog.New(slog.NewTextHandler(w, options)), nil
