@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,8 +17,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/api"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -147,13 +146,13 @@ func writeEvents(path string, w workload) error {
 }
 
 func awaitView(ctx context.Context) error {
-	client, err := api.NewClient(serverAddress, "", nil)
+	server, err := client.New(client.Config{Server: serverAddress})
 	if err != nil {
 		return err
 	}
 	asked := time.Now()
 	for {
-		page, err := api.Get[api.Page[ledger.Rejection]](ctx, client, url.Values{"fresh": {"true"}}, "rejections")
+		page, err := server.Fresh().Rejections(ctx, client.RejectionQuery{})
 		if err != nil || page.Freshness.CurrentAsOf.After(asked) {
 			return err
 		}

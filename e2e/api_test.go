@@ -11,8 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/stockledger/stockledger/internal/api"
-	"github.com/stockledger/stockledger/internal/server"
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/view"
 )
@@ -41,7 +40,7 @@ func TestAViewThatIsCatchingUpAnswers503(t *testing.T) {
 	const mugKey = `{"keys":[{"sellerId":"acme","sku":"MUG"}]}`
 	s.answers(http.StatusServiceUnavailable, http.MethodPost, "/v1/stock/batch", mugKey)
 	release(true)
-	require.EqualValues(t, 3, get[api.StockAnswer](s.ready(), mugPath).Quantity)
+	require.EqualValues(t, 3, get[client.StockAnswer](s.ready(), mugPath).Quantity)
 }
 
 func TestEachRowIsListedOnceUnderItsOwnSeller(t *testing.T) {
@@ -66,8 +65,8 @@ func TestEachRowIsListedOnceUnderItsOwnSeller(t *testing.T) {
 			require.EqualValues(t, 100*i+j, row.Quantity)
 		}
 	}
-	require.Equal(t, "a/b", get[server.EventAnswer](r.server, "/v1/stock/s%2F1/a%2Fb/events/a%2Fb").Entry.EventID)
-	fullPage := get[api.Page[ledger.Stock]](r.server, fmt.Sprint("/v1/stock?sellerId=s1&limit=", len(skus)))
+	require.Equal(t, "a/b", get[client.EventAnswer](r.server, "/v1/stock/s%2F1/a%2Fb/events/a%2Fb").Entry.EventID)
+	fullPage := get[client.Page[ledger.Stock]](r.server, fmt.Sprint("/v1/stock?sellerId=s1&limit=", len(skus)))
 	require.Empty(t, fullPage.NextCursor)
 	r.server.answers(http.StatusBadRequest, http.MethodGet, "/v1/stock?sellerId=s1&cursor=bm9uZQ", "")
 }
@@ -79,7 +78,7 @@ func TestQuestionsAboutOneSKU(t *testing.T) {
 	r.send(mug("e1", 10), mug("e2", -3).at(day(2)))
 	r.exact()
 	s := r.server
-	known := get[api.StockAnswer](s, mugPath).UpdatedAt.Format(time.RFC3339Nano)
+	known := get[client.StockAnswer](s, mugPath).UpdatedAt.Format(time.RFC3339Nano)
 	r.produce(r.kgo, records(mug("refused", -50).guarded())...)
 	r.send(mug("late", -1).at(day(1)), mug("e1", 11))
 	r.exact()
@@ -93,7 +92,7 @@ func TestQuestionsAboutOneSKU(t *testing.T) {
 		"knownAt=" + known:                 7,
 		"asOf=2026-03-05&knownAt=" + known: 10,
 	} {
-		answer := get[api.StockAnswer](s, mugPath+"?"+query)
+		answer := get[client.StockAnswer](s, mugPath+"?"+query)
 		require.Equal(t, want, answer.Quantity, query)
 		require.False(t, answer.Freshness.CurrentAsOf.IsZero())
 	}
@@ -106,9 +105,9 @@ func TestQuestionsAboutOneSKU(t *testing.T) {
 	require.Equal(t, []string{"late", "refused", "e2", "e1"}, ids(""))
 	require.Equal(t, []string{"late", "e2"}, ids("&from=2026-03-05"))
 	timeline := []view.Point{{Time: day(0), Quantity: 10}, {Time: day(1), Quantity: 9}, {Time: day(2), Quantity: 6}}
-	require.Equal(t, timeline, get[api.Page[view.Point]](s, mugPath+"/timeline").Items)
+	require.Equal(t, timeline, get[client.Page[view.Point]](s, mugPath+"/timeline").Items)
 
-	trace := get[server.EventAnswer](s, mugPath+"/events/e1?fresh=true")
+	trace := get[client.EventAnswer](s, mugPath+"/events/e1?fresh=true")
 	require.EqualValues(t, 10, trace.Entry.DeltaQuantity)
 	require.Equal(t, ledger.Conflict, trace.Rejections[0].Reason)
 	require.Len(t, allPages[ledger.Rejection](s, "/v1/rejections?sku=MUG&reason=below_minimum"), 1)
@@ -137,15 +136,15 @@ func TestPostedEventsCanBeReadBack(t *testing.T) {
 	r.process()
 	s := r.view()
 	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", mug("e1", 4).json())
-	require.EqualValues(t, 4, get[server.EventAnswer](s, mugPath+"/events/e1?wait=1m").Entry.Quantity)
+	require.EqualValues(t, 4, get[client.EventAnswer](s, mugPath+"/events/e1?wait=1m").Entry.Quantity)
 
 	oneGoodTwoBad := "[" + mug("e2", 1).json() + `,{"sku":"MUG"},7]`
 	bad := s.answers(http.StatusUnprocessableEntity, http.MethodPost, "/v1/events", oneGoodTwoBad).body
 	require.Regexp(t, `eventId is missing.*body\[1\].*body\[2\]`, bad)
 	s.answers(http.StatusBadRequest, http.MethodPost, "/v1/events", "["+mug("e2", 1).json())
-	tooMany := "[" + strings.Repeat("1,", api.MaxEvents) + "1]"
+	tooMany := "[" + strings.Repeat("1,", client.MaxEvents) + "1]"
 	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", tooMany)
-	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", strings.Repeat(" ", api.MaxBodyBytes+1))
+	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", strings.Repeat(" ", client.MaxBodyBytes+1))
 
 	plainAndEnveloped := "[" + mug("e3", 2).json() + `,{"schema":{},"payload":` + mug("e4", 3).json() + "}]"
 	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", plainAndEnveloped)

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/client"
 )
 
 // A kept disk gets enough traffic for two writes, so that the kills leave it
@@ -236,7 +236,7 @@ func TestScaleOutAndInUnderLoad(t *testing.T) {
 	r.exact()
 }
 
-func (r *rig) status() api.Status { return get[api.Status](r.view(), "/v1/status") }
+func (r *rig) status() client.Status { return get[client.Status](r.view(), "/v1/status") }
 
 func TestAStandbyTakesOverWithoutRestoring(t *testing.T) {
 	r := newFlow(t, 4)
@@ -285,7 +285,7 @@ func TestBrokersAwayAtTheStartAndForAMinute(t *testing.T) {
 	p.setDown(true)
 	r.load(500)
 	eventually(t, "the view is a minute stale", func() bool {
-		answer := get[api.StockAnswer](r.server, "/v1/stock/acme/MUG")
+		answer := get[client.StockAnswer](r.server, "/v1/stock/acme/MUG")
 		require.EqualValues(t, 4, answer.Quantity)
 		return answer.Freshness.StaleSeconds > 60
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -193,7 +193,7 @@ func (r *rig) viewStock() map[string]int64 {
 func allPages[T any](d *daemon, path string) (items []T) {
 	query := "&fresh=true"
 	for {
-		page := get[api.Page[T]](d, path+query)
+		page := get[client.Page[T]](d, path+query)
 		items = append(items, page.Items...)
 		if page.NextCursor == "" {
 			return items

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/traffic"
 )
 
@@ -46,7 +47,7 @@ func TestLagIsTheBrokersOwnFigure(t *testing.T) {
 func TestAStormShowsItsSellersAndItsCause(t *testing.T) {
 	r := newFlow(t, 2)
 	d := r.process()
-	storm := func(total int64) (found traffic.Storm) {
+	storm := func(total int64) (found client.Storm) {
 		eventually(t, "status shows the storm", func() bool {
 			found = r.status().Traffic.Storm
 			return found.Redelivered+found.Resent >= total

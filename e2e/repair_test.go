@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/stockledger/stockledger/internal/api"
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/replay"
@@ -153,7 +153,7 @@ func TestAResetKeepsOneWholeCopy(t *testing.T) {
 		ended <- r.server.call(http.MethodPost, fmt.Sprintf("/v1/view/partitions/%d/reset", partition), "")
 	}()
 	eventually(t, "the rebuild is under way", held)
-	require.EqualValues(t, 3, get[api.StockAnswer](r.server, "/v1/stock/acme/MUG").Quantity)
+	require.EqualValues(t, 3, get[client.StockAnswer](r.server, "/v1/stock/acme/MUG").Quantity)
 	r.server.kill()
 	<-ended
 	release(false)
