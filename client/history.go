@@ -17,7 +17,7 @@ type HistoryQuery struct {
 	// From and To are event times. Both ends are included.
 	From When
 	To   When
-	// Conflicts asks for the conflicts in the history too.
+	// Conflicts also selects the entries of events whose id another had first.
 	Conflicts bool
 	Paging
 }
@@ -50,19 +50,13 @@ type TimelineQuery struct {
 	Points int
 }
 
-// A Point is the stock as of a time.
-type Point struct {
-	Time     time.Time `json:"time"`
-	Quantity int64     `json:"quantity"`
-}
-
 // Timeline returns a SKU's stock over event time, oldest first and all in one page.
-func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Page[Point], error) {
+func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Page[ledger.Point], error) {
 	query := url.Values{}
 	if q.Points != 0 {
 		query.Set("points", strconv.Itoa(q.Points))
 	}
-	return get[Page[Point]](ctx, c, query, "stock", q.SellerID, q.SKU, "timeline")
+	return get[Page[ledger.Point]](ctx, c, query, "stock", q.SellerID, q.SKU, "timeline")
 }
 
 // An EventQuery asks what became of one event.

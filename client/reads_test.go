@@ -48,7 +48,7 @@ func TestOneSKUOverTime(t *testing.T) {
 
 	timeline, err := s.Timeline(ctx, client.TimelineQuery{SellerID: s.id, SKU: "MUG", Points: 10})
 	require.NoError(t, err)
-	assert.Equal(t, []client.Point{{Time: someDay, Quantity: 10}, {Time: sale.EventTime, Quantity: 7}}, timeline.Items)
+	assert.Equal(t, []ledger.Point{{Time: someDay, Quantity: 10}, {Time: sale.EventTime, Quantity: 7}}, timeline.Items)
 }
 
 func TestListsComeInPages(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // Status returns the flow's owners, lag, traffic and health.
@@ -15,9 +16,10 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 
 // Status is a flow's owners, lag and health, as one server sees them.
 type Status struct {
-	Flow       string `json:"flow"`
-	FlowID     string `json:"flowId"`
-	InputTopic string `json:"inputTopic"`
+	Flow       string        `json:"flow"`
+	FlowID     string        `json:"flowId"`
+	InputTopic string        `json:"inputTopic"`
+	Format     ledger.Format `json:"format"`
 	// Version is the server's release.
 	Version string `json:"version"`
 	Healthy bool   `json:"healthy"`

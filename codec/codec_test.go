@@ -192,7 +192,7 @@ func TestRecordsAreOrdinaryJSON(t *testing.T) {
 		require.Equal(t, entry, ours)
 		require.Equal(t, entry, standard)
 
-		stock := entry.Level().Stock(entry.SellerID, entry.SKU)
+		stock := ledger.Level{}.After(&entry).Stock(entry.SellerID, entry.SKU)
 		got, err := codec.DecodeStock(codec.AppendStock(nil, &stock))
 		require.NoError(t, err)
 		require.Equal(t, stock, got)

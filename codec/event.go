@@ -1,12 +1,12 @@
 package codec
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"bytes"
 	"fmt"
 	"math"
-	"strconv"
+	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
@@ -15,130 +15,197 @@ import (
 )
 
 // A Fault says why a record is not an event.
-type Fault struct {
-	Reason ledger.Reason
-	Detail string
-}
-
-func (f *Fault) Error() string { return f.Detail }
+type Fault = ledger.Fault
 
 func invalid(f Field, v Value, problem string) *Fault {
-	if v.Type == jx.Invalid {
-		return &Fault{ledger.Invalid, f.String() + " " + problem}
+	if !v.written() {
+		return ledger.Faultf(ledger.Invalid, "%s %s", f, problem)
 	}
-	return &Fault{ledger.Invalid, fmt.Sprintf("%s %.40q %s", f, v.Bytes, problem)}
+	return ledger.Faultf(ledger.Invalid, "%s %.40q %s", f, v.Bytes, problem)
 }
 
-// A Value is a field as it was written: unquoted text, or any other JSON
-// token. The zero Value is a field that is absent.
-type Value struct {
-	Type  jx.Type
-	Bytes []byte
-}
+func givenTwice(f Field) *Fault { return invalid(f, Value{}, "is given twice, with different values") }
 
-// Text returns s as a Value.
-func Text(s string) Value { return Value{jx.String, []byte(s)} }
-
-// Missing reports whether the field is absent, null or empty.
-func (v Value) Missing() bool { return len(v.Bytes) == 0 || v.Type == jx.Null }
-
-// Raw holds an event's fields before they are checked.
-type Raw [FieldCount]Value
+var raws = sync.Pool{New: func() any { return NewRaw() }}
 
 // Decode reads a record's value. With a fault, the event still holds whichever
 // of its id, seller and SKU could be read.
-func (d *Decoder) Decode(value []byte, h Headers) (ledger.Event, *Fault) {
-	if h.Plain {
-		d = Plain
-	}
-	var raw Raw
-	if fault := d.Extract(&raw, value, h); fault != nil {
-		return ledger.Event{}, fault
-	}
-	e, fault := d.Build(&raw)
-	if fault == nil && e.EventID == "" {
-		e.EventID = DeriveID(&e, 1)
-	}
+func (d *Decoder) Decode(value []byte, h Headers) (e ledger.Event, fault *Fault) {
+	fault = d.DecodeInto(&e, value, h)
 	return e, fault
 }
 
+// DecodeInto is Decode for a caller that has the event's memory.
+func (d *Decoder) DecodeInto(e *ledger.Event, value []byte, h Headers) *Fault {
+	if h.Plain {
+		d = d.plain
+	}
+	raw := raws.Get().(*Raw)
+	defer raws.Put(raw)
+	if fault := d.Extract(raw, value, h); fault != nil {
+		*e = ledger.Event{}
+		return fault
+	}
+	fault := d.Build(e, raw)
+	if e.EventID == "" && (fault == nil || fault.ValidInFormat1) {
+		e.EventID = raw.DeriveID(e, 1)
+	}
+	return fault
+}
+
 // Build checks raw fields and makes an event of them. If the mapping derives
-// ids, it leaves a missing id empty for the caller to fill.
-func (d *Decoder) Build(raw *Raw) (ledger.Event, *Fault) {
-	for f := range FieldCount {
-		if d.sources[f] == "" {
-			raw[f] = d.constants[f]
+// ids, it leaves a missing id empty for the caller to fill with Raw.DeriveID.
+func (d *Decoder) Build(e *ledger.Event, raw *Raw) *Fault {
+	if len(raw.respelled) > 0 && d.rules.Upgraded {
+		raw.keepFormat1Identity(d)
+	}
+	twice := raw.mergeRespelled()
+	fault := d.build(e, raw)
+	if twice != nil {
+		fault = twice
+	}
+	if fault != nil && raw.byFormat1 != nil {
+		*e = *raw.byFormat1
+		fault.ValidInFormat1 = true
+	}
+	return fault
+}
+
+// keepFormat1Identity sees to it that an event which format 1 can read has the
+// same key, id and time after an upgrade. Otherwise a repeat could count again.
+func (r *Raw) keepFormat1Identity(d *Decoder) {
+	exact := Raw{Values: slices.Clone(r.Values), standInID: r.standInID, standInTime: r.standInTime}
+	e := new(ledger.Event)
+	if d.build(e, &exact) != nil {
+		return
+	}
+	r.byFormat1 = e
+	r.respelled = slices.DeleteFunc(r.respelled, func(s respelled) bool { return s.field.Declared().Required })
+}
+
+func (r *Raw) mergeRespelled() (fault *Fault) {
+	for _, s := range r.respelled {
+		own := &r.Values[s.field]
+		switch {
+		case own.Missing():
+			*own = s.value
+		case !s.value.Missing() && !bytes.Equal(own.Bytes, s.value.Bytes):
+			fault = givenTwice(s.field)
 		}
 	}
-	var e ledger.Event
-	fault := d.texts(raw, &e)
-	if v := raw[SchemaVersion]; !v.Missing() {
-		if n, err := parseWhole(v.Bytes); err != nil || n != 1 {
-			return e, &Fault{ledger.UnsupportedVersion, fmt.Sprintf("schemaVersion %.40q is not supported: only 1 is", v.Bytes)}
+	return fault
+}
+
+// build sets every field that is valid, and returns the first fault.
+func (d *Decoder) build(e *ledger.Event, raw *Raw) *Fault {
+	d.complete(raw)
+	*e = ledger.Event{}
+	operation, first := d.operation(raw)
+	var pending texts
+	for _, f := range operation.fields {
+		required := f.Declared().Required || f == operation.field
+		if fault := d.set(e, f, raw.Values[f], required, &pending); first == nil {
+			first = fault
 		}
 	}
-	if fault != nil {
-		return e, fault
+	pending.flush()
+	if fault := checkVersion(raw.Values[SchemaVersion]); fault != nil {
+		return fault
 	}
-	if e.DeltaQuantity, fault = d.quantity(DeltaQuantity, raw[DeltaQuantity]); fault != nil {
-		return e, fault
+	return first
+}
+
+// complete puts in the fields that do not come from the record's data.
+func (d *Decoder) complete(raw *Raw) {
+	if raw.Values[EventID].Missing() {
+		raw.Values[EventID] = raw.standInID
 	}
-	if !raw[MinQuantity].Missing() {
-		minimum, fault := d.quantity(MinQuantity, raw[MinQuantity])
-		if fault != nil {
-			return e, fault
+	if raw.Values[EventTime].Missing() {
+		raw.Values[EventTime] = raw.standInTime
+	}
+	for f := range d.readers {
+		if d.readers[f].source == "" {
+			raw.Values[f] = d.readers[f].constant
 		}
-		e.MinQuantity = &minimum
 	}
-	if raw[EventTime].Missing() {
-		return e, d.missing(EventTime)
+}
+
+// operation returns the one whose field the record has, or else the first.
+func (d *Decoder) operation(raw *Raw) (*operationReader, *Fault) {
+	var found *operationReader
+	for i := range d.operations {
+		candidate := &d.operations[i]
+		if raw.Values[candidate.field].Missing() {
+			continue
+		}
+		if found != nil {
+			return found, invalid(candidate.field, Value{}, "cannot be given together with "+found.field.String())
+		}
+		found = candidate
 	}
-	var err error
-	if e.EventTime, err = ParseTime(raw[EventTime].Bytes, d.zone); err != nil {
-		return e, invalid(EventTime, raw[EventTime], err.Error())
+	if found == nil {
+		found = &d.operations[0]
 	}
-	return e, nil
+	return found, nil
+}
+
+func checkVersion(v Value) *Fault {
+	if v.Missing() {
+		return nil
+	}
+	if n, err := parseWhole(v.Bytes); err != nil || n != 1 {
+		return ledger.Faultf(ledger.UnsupportedVersion, "schemaVersion %.40q is not supported: only 1 is", v.Bytes)
+	}
+	return nil
+}
+
+// set checks one value and gives it to its field. A text waits in pending.
+func (d *Decoder) set(e *ledger.Event, f Field, v Value, required bool, pending *texts) *Fault {
+	declared := f.Declared()
+	switch {
+	case v.Missing() && (!required || f == EventID && d.deriveIDs):
+	case v.Missing():
+		return d.missing(f)
+	case declared.Text != nil:
+		text, fault := checkText(f, v)
+		pending.add(declared.Text(e), text)
+		return fault
+	case declared.Time != nil:
+		t, err := ParseTime(v.Bytes, d.zone)
+		if err != nil {
+			return invalid(f, v, err.Error())
+		}
+		*declared.Time(e) = t
+	default:
+		n, err := d.number(f, v)
+		if err != nil {
+			return invalid(f, v, err.Error())
+		}
+		declared.SetNumber(e, n)
+	}
+	return nil
 }
 
 func (d *Decoder) missing(f Field) *Fault {
-	if source := d.sources[f]; source != "" && source != f.String() {
+	if source := d.Source(f); source != "" && source != f.String() {
 		return invalid(f, Value{}, fmt.Sprintf("(read from %q) is missing", source))
 	}
 	return invalid(f, Value{}, "is missing")
 }
 
-// texts fills every text field that is valid and returns the first fault.
-func (d *Decoder) texts(raw *Raw, e *ledger.Event) (first *Fault) {
-	var parts [4][]byte
-	for i, f := range [...]Field{EventID, SellerID, SKU, Reference} {
-		var fault *Fault
-		if parts[i], fault = d.text(f, raw[f]); first == nil {
-			first = fault
-		}
-	}
-	setTexts(e, parts)
-	return first
-}
-
-// setTexts copies id, seller, SKU and reference with one allocation.
-func setTexts(e *ledger.Event, parts [4][]byte) {
-	var b strings.Builder
-	b.Grow(len(parts[0]) + len(parts[1]) + len(parts[2]) + len(parts[3]))
-	for _, part := range parts {
-		b.Write(part)
-	}
-	all := b.String()
-	e.EventID, all = all[:len(parts[0])], all[len(parts[0]):]
-	e.SellerID, all = all[:len(parts[1])], all[len(parts[1]):]
-	e.SKU, e.Reference = all[:len(parts[2])], all[len(parts[2]):]
-}
-
-func (d *Decoder) text(f Field, v Value) ([]byte, *Fault) {
+func (d *Decoder) number(f Field, v Value) (int64, error) {
+	n, err := parseWhole(v.Bytes)
 	switch {
-	case v.Missing() && (f == Reference || f == EventID && d.deriveIDs):
-		return nil, nil
-	case v.Missing():
-		return nil, d.missing(f)
+	case !d.readers[f].negate:
+		return n, err
+	case n == math.MinInt64:
+		return 0, errRange
+	}
+	return -n, err
+}
+
+func checkText(f Field, v Value) ([]byte, *Fault) {
+	switch {
 	case len(v.Bytes) > ledger.MaxTextBytes:
 		return nil, invalid(f, Value{}, fmt.Sprintf("has %d bytes; the limit is %d", len(v.Bytes), ledger.MaxTextBytes))
 	case v.Type == jx.Number:
@@ -156,46 +223,36 @@ func (d *Decoder) text(f Field, v Value) ([]byte, *Fault) {
 	return v.Bytes, nil
 }
 
-func (d *Decoder) quantity(f Field, v Value) (int64, *Fault) {
-	if v.Missing() {
-		return 0, d.missing(f)
-	}
-	n, err := parseWhole(v.Bytes)
-	if d.negate[f] {
-		if n == math.MinInt64 {
-			err = errRange
-		}
-		n = -n
-	}
-	if err != nil {
-		return 0, invalid(f, v, err.Error())
-	}
-	return n, nil
-}
-
-// DeriveID returns the id of an event that has none. occurrence counts the
-// identical rows of one file from 1, and is 1 for a record on a topic.
-//
-// This recipe is a stored format: a change would count old events again.
-func DeriveID(e *ledger.Event, occurrence int64) string {
-	minimum := ""
-	if e.MinQuantity != nil {
-		minimum = strconv.FormatInt(*e.MinQuantity, 10)
-	}
-	b := make([]byte, 0, 256)
-	for _, part := range [...]string{
-		e.SellerID, e.SKU, strconv.FormatInt(e.DeltaQuantity, 10), strconv.FormatInt(e.EventTime.UnixMilli(), 10),
-		minimum, e.Reference, strconv.FormatInt(occurrence, 10),
-	} {
-		b = append(strconv.AppendInt(b, int64(len(part)), 10), ':')
-		b = append(append(b, part...), ',')
-	}
-	sum := sha256.Sum256(b)
-	return hex.EncodeToString(sum[:])
-}
-
 // ValidText reports whether s can be an id, a seller or a SKU.
 func ValidText(s string) bool {
-	_, fault := Plain.text(SKU, Text(s))
-	return fault == nil
+	_, fault := checkText(SKU, Text(s))
+	return s != "" && fault == nil
+}
+
+// texts copies several strings with one allocation.
+type texts struct {
+	targets [4]*string
+	values  [4][]byte
+	count   int
+}
+
+func (t *texts) add(target *string, value []byte) {
+	if t.count == len(t.targets) {
+		t.flush()
+	}
+	t.targets[t.count], t.values[t.count] = target, value
+	t.count++
+}
+
+// flush sets the strings that were added.
+func (t *texts) flush() {
+	joined := make([]byte, 0, 4*32)
+	for _, value := range t.values[:t.count] {
+		joined = append(joined, value...)
+	}
+	rest := string(joined)
+	for i, value := range t.values[:t.count] {
+		*t.targets[i], rest = rest[:len(value)], rest[len(value):]
+	}
+	t.count = 0
 }

@@ -18,14 +18,14 @@ func readValue(j *jx.Decoder) (Value, error) {
 	kind := j.Next()
 	if kind != jx.String {
 		token, err := j.Raw()
-		return Value{kind, token}, err
+		return Value{Type: kind, Bytes: token}, err
 	}
 	before := *j
 	text, err := j.StrBytes()
 	if bytes.IndexByte(text, replacement[0]) >= 0 {
 		text = unmask(text, before)
 	}
-	return Value{kind, text}, err
+	return Value{Type: kind, Bytes: text}, err
 }
 
 // unmask deals with half a surrogate pair, which the library turns into U+FFFD.
@@ -69,7 +69,9 @@ func (o object) number(name string, n int64) object {
 }
 
 func (o object) time(name string, t time.Time) object {
-	return append(t.UTC().AppendFormat(append(append(o, name...), '"'), time.RFC3339Nano), '"')
+	o = append(append(o, name...), '"')
+	o = t.UTC().AppendFormat(o, time.RFC3339Nano)
+	return append(o, '"')
 }
 
 // A stamp is a time with its JSON.
@@ -85,7 +87,7 @@ func (o object) sharedTime(name string, t time.Time) object {
 	slot := &stamps[t.Nanosecond()/int(time.Millisecond)%len(stamps)]
 	last := slot.Load()
 	if last == nil || !last.at.Equal(t) {
-		last = &stamp{t, object(nil).time("", t)}
+		last = &stamp{at: t, json: object(nil).time("", t)}
 		slot.Store(last)
 	}
 	return append(append(o, name...), last.json...)

@@ -60,7 +60,8 @@ func ParseTime(text []byte, zone *time.Location) (time.Time, error) {
 		return parseUnix(text)
 	case t.UnmarshalText(text) != nil:
 		var ok bool
-		if t, ok = parseISO(string(text), zone); !ok {
+		t, ok = parseISO(string(text), zone)
+		if !ok {
 			return t, errNotTime
 		}
 	}

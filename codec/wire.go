@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
@@ -24,34 +25,30 @@ type Headers struct {
 // maxEnvelopes is more than any chain of real producers puts around an event.
 const maxEnvelopes = 6
 
-func malformed(detail string) *Fault { return &Fault{ledger.Malformed, detail} }
+func malformed(detail string) *Fault { return &Fault{Reason: ledger.Malformed, Detail: detail} }
 
 // Extract opens the envelopes around value and puts the event's fields in raw,
 // which may then point into value.
 func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
 	if len(value) > ledger.MaxEventBytes {
-		return &Fault{ledger.TooLarge, fmt.Sprintf("the value has %d bytes; the limit is %d", len(value), ledger.MaxEventBytes)}
+		const detail = "the value has %d bytes; the limit is %d"
+		return ledger.Faultf(ledger.TooLarge, detail, len(value), ledger.MaxEventBytes)
 	}
-	id, at := Value{jx.String, h.ID}, Value{jx.String, h.Time}
+	id, at := Value{Type: jx.String, Bytes: h.ID}, Value{Type: jx.String, Bytes: h.Time}
 	framed := false
 	for range maxEnvelopes {
 		if len(value) > 5 && value[0] == 0 { // a schema registry's magic byte and schema id
 			value, framed = value[5:], true
 		}
 		value = bytes.TrimPrefix(value, []byte("\ufeff"))
-		*raw = Raw{}
+		raw.Reset()
 		var env envelope
 		if fault := d.open(value, raw, &env); fault != nil {
 			return explain(fault, value, framed)
 		}
-		inner, isEnvelope := env.inner(raw)
-		if !isEnvelope {
-			if raw[EventID].Missing() {
-				raw[EventID] = id
-			}
-			if raw[EventTime].Missing() {
-				raw[EventTime] = at
-			}
+		inner, isEnvelope := env.inner()
+		if !isEnvelope || d.holdsEvent(raw) {
+			raw.standInID, raw.standInTime = id, at
 			return nil
 		}
 		if env.cloudEvent {
@@ -62,6 +59,22 @@ func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
 	return malformed("the event is inside too many envelopes")
 }
 
+// holdsEvent reports whether an object that could be an envelope is itself the event.
+func (d *Decoder) holdsEvent(raw *Raw) bool {
+	if raw.Values[SellerID].written() || raw.Values[SKU].written() {
+		return true
+	}
+	for _, operation := range d.operations {
+		if raw.Values[operation.field].written() {
+			return true
+		}
+	}
+	// An outbox row often has a seller_id beside its payload, but no quantity. In
+	// an upgraded flow, format 1 has opened such envelopes whatever they had.
+	asksForOperation := func(s respelled) bool { return s.field.Operation() != nil }
+	return !d.rules.Upgraded && slices.ContainsFunc(raw.respelled, asksForOperation)
+}
+
 // An envelope is what a JSON value holds besides an event's fields.
 type envelope struct {
 	cloudEvent                  bool
@@ -69,23 +82,21 @@ type envelope struct {
 	text, payload, data, data64 Value
 }
 
-// inner returns the wrapped value, unless this level is itself the event.
-func (e *envelope) inner(raw *Raw) ([]byte, bool) {
+// inner returns the wrapped value, if there is one.
+func (e *envelope) inner() ([]byte, bool) {
 	switch {
-	case raw[SellerID].Type != jx.Invalid || raw[SKU].Type != jx.Invalid || raw[DeltaQuantity].Type != jx.Invalid:
-		return nil, false
-	case e.text.Type != jx.Invalid:
+	case e.text.written():
 		return e.text.Bytes, true
-	case e.cloudEvent && e.data.Type != jx.Invalid:
+	case e.cloudEvent && e.data.written():
 		return e.data.Bytes, true
-	case e.cloudEvent && e.data64.Type != jx.Invalid:
+	case e.cloudEvent && e.data64.written():
 		data, err := base64.StdEncoding.AppendDecode(nil, e.data64.Bytes)
 		if err != nil {
 			return e.data64.Bytes, true
 		}
 		return data, true
 	}
-	return e.payload.Bytes, e.payload.Type != jx.Invalid
+	return e.payload.Bytes, e.payload.written()
 }
 
 // open reads one JSON value: an object's fields, or the text of a string.
@@ -96,7 +107,7 @@ func (d *Decoder) open(value []byte, raw *Raw, env *envelope) *Fault {
 	var err error
 	switch j.Next() {
 	case jx.Object:
-		err = walk(j, d.paths, raw, env)
+		err = d.readObject(j, raw, env)
 	case jx.String:
 		env.text, err = readValue(j)
 	case jx.Array:
@@ -116,33 +127,51 @@ func (d *Decoder) open(value []byte, raw *Raw, env *envelope) *Fault {
 	return nil
 }
 
-func walk(j *jx.Decoder, paths []path, raw *Raw, env *envelope) error {
-	return j.ObjBytes(func(j *jx.Decoder, key []byte) error {
+// readObject reads the outermost object, which may be an event or an envelope.
+func (d *Decoder) readObject(j *jx.Decoder, raw *Raw, env *envelope) error {
+	return j.ObjBytes(func(j *jx.Decoder, name []byte) error {
 		v, err := readValue(j)
 		if err != nil {
 			return err
 		}
-		env.note(key, v)
-		for i := range paths {
-			if p := &paths[i]; p.name == string(key) {
-				return p.take(v, raw)
-			}
+		env.note(name, v)
+		if p := findPath(d.paths, name); p != nil {
+			return p.take(v, raw)
+		}
+		if f, ours := d.spellings[string(appendFolded(make([]byte, 0, 64), name))]; ours {
+			raw.respelled = append(raw.respelled, respelled{field: f, value: v})
 		}
 		return nil
 	})
 }
 
+func findPath(paths []path, name []byte) *path {
+	for i := range paths {
+		if paths[i].name == string(name) {
+			return &paths[i]
+		}
+	}
+	return nil
+}
+
+// take gives a value to the fields at this step, and looks in it for the next steps.
 func (p *path) take(v Value, raw *Raw) error {
 	for _, f := range p.fields {
-		if raw[f].Type != jx.Invalid && !bytes.Equal(raw[f].Bytes, v.Bytes) {
-			return invalid(f, Value{}, "is given twice, with different values")
+		if raw.Values[f].written() && !bytes.Equal(raw.Values[f].Bytes, v.Bytes) {
+			return givenTwice(f)
 		}
-		raw[f] = v
+		raw.Values[f] = v
 	}
 	if len(p.next) == 0 || v.Type != jx.Object {
 		return nil
 	}
-	return walk(jx.DecodeBytes(v.Bytes), p.next, raw, new(envelope))
+	return jx.DecodeBytes(v.Bytes).ObjBytes(func(j *jx.Decoder, name []byte) error {
+		inner, err := readValue(j)
+		if next := findPath(p.next, name); next != nil && err == nil {
+			return next.take(inner, raw)
+		}
+		return err
+	})
 }
 
 func (e *envelope) note(key []byte, v Value) {
@@ -170,11 +199,14 @@ func explain(fault *Fault, value []byte, framed bool) *Fault {
 	case len(value) == 0:
 		return malformed("the record has no value")
 	case framed:
-		return malformed("the value has a schema registry header and is not JSON: it is probably Avro or Protobuf, and only JSON is read")
+		return malformed("the value has a schema registry header and is not JSON: " +
+			"it is probably Avro or Protobuf, and only JSON is read")
 	case bytes.HasPrefix(value, []byte("Obj\x01")) || bytes.HasPrefix(value, []byte{0xc3, 0x01}):
 		return malformed("the value is Avro, and only JSON is read")
-	case !utf8.Valid(value) || bytes.ContainsFunc(value[:min(len(value), 8)], func(r rune) bool { return r < ' ' }):
+	case !utf8.Valid(value) || bytes.ContainsFunc(value[:min(len(value), 8)], isControl):
 		return malformed("the value is binary: it is probably Protobuf or Avro, and only JSON is read")
 	}
 	return fault
 }
+
+func isControl(r rune) bool { return r < ' ' }

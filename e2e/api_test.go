@@ -144,7 +144,8 @@ func TestPostedEventsCanBeReadBack(t *testing.T) {
 	s.answers(http.StatusBadRequest, http.MethodPost, "/v1/events", "["+mug("e2", 1).json())
 	tooMany := "[" + strings.Repeat("1,", client.MaxEvents) + "1]"
 	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", tooMany)
-	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", strings.Repeat(" ", client.MaxBodyBytes+1))
+	tooLarge := strings.Repeat(" ", client.MaxBodyBytes+1)
+	s.answers(http.StatusRequestEntityTooLarge, http.MethodPost, "/v1/events", tooLarge)
 
 	plainAndEnveloped := "[" + mug("e3", 2).json() + `,{"schema":{},"payload":` + mug("e4", 3).json() + "}]"
 	s.answers(http.StatusAccepted, http.MethodPost, "/v1/events", plainAndEnveloped)

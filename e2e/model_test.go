@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -128,6 +129,9 @@ type entry struct {
 
 func (r *rig) entries(topic string, visit func(*kgo.Record, entry)) {
 	r.read(topic, func(record *kgo.Record) {
+		if topic == r.name.Table() && !record.Attrs.IsTransactional() { // no processor wrote it
+			return
+		}
 		var e entry
 		if record.Value != nil {
 			require.NoError(r.t, json.Unmarshal(record.Value, &e))
@@ -162,6 +166,9 @@ func (r *rig) changelogStock() map[string]int64 {
 	r.entries(r.name.Table(), func(record *kgo.Record, e entry) {
 		key := string(record.Key)
 		id := [2]string{key, e.ID}
+		if bytes.Contains(record.Value, []byte(`"reason":"conflict"`)) { // each content has one entry
+			id[1] = e.json()
+		}
 		seqs[key]++
 		if e.Seq != seqs[key] || e.key() != key || seen[id] {
 			r.t.Fatalf("partition %d offset %d should be a new id with seq %d of %s: %s",

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -23,6 +24,22 @@ func (r *rig) forged(e event, seq, quantity int64) *kgo.Record {
 	return &kgo.Record{Topic: r.name.Table(), Partition: r.owner(e), Key: []byte(e.key()), Value: []byte(value)}
 }
 
+// naming makes a forged entry name an input record as its source.
+func naming(source, entry *kgo.Record) *kgo.Record {
+	position := fmt.Appendf(nil, `"partition":%d,"offset":%d`, source.Partition, source.Offset)
+	entry.Value = bytes.Replace(entry.Value, []byte(`"partition":-1,"offset":-1`), position, 1)
+	return entry
+}
+
+// commit writes records in one transaction, which is not a processor's.
+func (r *rig) commit(records ...*kgo.Record) {
+	cl := r.manual(kgo.TransactionalID("forger-" + string(r.name)))
+	require.NoError(r.t, cl.BeginTransaction())
+	r.produce(cl, records...)
+	require.NoError(r.t, cl.EndTransaction(r.t.Context(), kgo.TryCommit))
+	r.read(records[0].Topic, func(*kgo.Record) {}) // which waits for the marker
+}
+
 func (r *rig) owner(e event) int32 {
 	return ledger.Owner([]byte(e.key()), int32(len(r.spans(r.name.Table()))))
 }
@@ -39,12 +56,12 @@ func TestAnyEndOfTheChangelogBecomesReady(t *testing.T) {
 			}
 			switch end {
 			case "empty":
-			case "one record":
+			case "one record": // with no marker after it, so it is a stray
 				r.produce(r.manual(), r.forged(mug("e1", 4), 1, 4))
 			default:
 				require.NoError(t, write(mug("e1", 4), 1).EndTransaction(t.Context(), kgo.TryCommit))
 			}
-			if end != "empty" {
+			if end != "empty" && end != "one record" {
 				r.expect(mug("e1", 4))
 			}
 			switch end {

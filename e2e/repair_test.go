@@ -13,7 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/stockledger/stockledger/client"
-	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/replay"
 )
@@ -32,8 +33,9 @@ func (r *rig) stockRecord(sku string, seq, quantity int64) *kgo.Record {
 // plantWrongQuantity gives a small ledger's mug an entry that says 99, not 4.
 func (r *rig) plantWrongQuantity() {
 	e := mug("e3", 1).at(someDay.AddDate(0, 0, 1))
-	r.expect(e)
-	r.produce(r.manual(), r.forged(e, 3, 99), r.stockRecord("MUG", 3, 99))
+	input := r.expect(e)[0]
+	r.produce(r.kgo, input)
+	r.commit(naming(input, r.forged(e, 3, 99)), r.stockRecord("MUG", 3, 99))
 }
 
 func TestDriftInTheStockTopicIsFoundAndRepaired(t *testing.T) {
@@ -111,12 +113,13 @@ func (r *rig) corruptView(rows ...*kgo.Record) {
 	require.NoError(r.t, err)
 	for _, row := range rows {
 		found, _ := filepath.Glob(fmt.Sprintf("%s/stores/%s-*-%d", path, r.name.Table(), row.Partition))
-		options := store.Options{Role: store.Answering, Memory: store.MinMemory, Partitions: 2}
-		s, err := dir.Open(filepath.Base(found[0]), options)
+		s, err := history.Open(dir, filepath.Base(found[0]), store.Budget{Memory: store.MinMemory, Partitions: 2})
 		require.NoError(r.t, err)
-		row.Offset = s.Position() - 1
-		require.NoError(r.t, s.ApplyStock(kafka.Chunk{Records: []*kafka.Record{(*kafka.Record)(row)}}))
-		require.NoError(r.t, s.Close())
+		stock, err := codec.DecodeStock(row.Value)
+		require.NoError(r.t, err)
+		require.NoError(r.t, s.SetLevel(string(row.Key), stock.Level(), s.Checkpoint().Position-1))
+		s.Close()
+		require.NoError(r.t, s.Err())
 	}
 	require.NoError(r.t, dir.Close())
 	r.server = r.start("serve", r.server.dir).ready()

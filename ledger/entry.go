@@ -2,23 +2,23 @@ package ledger
 
 import "time"
 
-// Version is the format version of every record that stockledger writes.
-const Version = 1
-
 // Kind says what an entry records.
 type Kind string
 
 // The kinds of entry.
 const (
 	Applied    Kind = "applied"    // the event changed the stock
-	Refused    Kind = "refused"    // the event did not, and its id is now known
+	Refused    Kind = "refused"    // the event did not, and never will
 	Correction Kind = "correction" // a replay restated the quantity
 )
 
-// An Entry is one changelog record: an acceptance and the stock after it.
+// An Entry is one changelog record: an event, its outcome and the stock after it.
+// In an applied entry, DeltaQuantity is the change that was made.
 type Entry struct {
 	V    int  `json:"v"`
 	Kind Kind `json:"kind"`
+	// Operation is absent from corrections, and from the entries of format 1.
+	Operation string `json:"operation,omitempty"`
 	// Seq counts a key's entries of all kinds from 1, with no gaps.
 	Seq int64 `json:"seq"`
 	// Quantity is the stock after this entry.
@@ -30,62 +30,28 @@ type Entry struct {
 	ReplayID   string    `json:"replayId,omitempty"` // of a correction
 }
 
-// A Level is a key's state after some entry. The zero Level is a key with none.
-type Level struct {
-	Quantity      int64
-	Seq           int64
-	UpdatedMillis int64
-}
-
-// Level is the fold: an entry alone gives its key's state, because a recorded
-// outcome is a fact and is never decided again.
-func (e *Entry) Level() Level {
-	return Level{Quantity: e.Quantity, Seq: e.Seq, UpdatedMillis: e.AcceptedAt.UnixMilli()}
-}
-
-// Stock is a key's level as the stock topic and the views show it.
-type Stock struct {
-	SellerID  string    `json:"sellerId"`
-	SKU       string    `json:"sku"`
-	Quantity  int64     `json:"quantity"`
-	Seq       int64     `json:"seq"`
-	UpdatedAt time.Time `json:"updatedAt"`
-}
-
-// Stock names the level.
-func (l Level) Stock(sellerID, sku string) Stock {
-	return Stock{sellerID, sku, l.Quantity, l.Seq, time.UnixMilli(l.UpdatedMillis).UTC()}
-}
-
-// Level undoes Level.Stock.
-func (s *Stock) Level() Level { return Level{s.Quantity, s.Seq, s.UpdatedAt.UnixMilli()} }
-
-// A Sum is stock by its definition: the sum of deltaQuantity over applied
-// entries. It stays exact when a subtotal passes outside int64 and comes back.
-type Sum struct {
-	value int64
-	wraps int64
-}
-
-// Add counts one entry's delta, if the entry was applied.
-func (s *Sum) Add(kind Kind, delta int64) {
-	if kind != Applied {
-		return
+// Change is what the entry adds to the stock on hand.
+func (e *Entry) Change() int64 {
+	if e.Kind != Applied {
+		return 0
 	}
-	next := s.value + delta
-	if delta > 0 && next < s.value {
-		s.wraps++
-	} else if delta < 0 && next > s.value {
-		s.wraps--
-	}
-	s.value = next
+	return e.DeltaQuantity
 }
 
-// Value returns the sum, and whether it fits in an int64.
-func (s Sum) Value() (int64, bool) { return s.value, s.wraps == 0 }
+// IsConflict reports whether the entry is of an event whose id another had first.
+func (e *Entry) IsConflict() bool { return e.Kind == Refused && e.Reason == Conflict }
 
-// Merge adds another sum to s.
-func (s *Sum) Merge(o Sum) {
-	s.Add(Applied, o.value)
-	s.wraps += o.wraps
+// Remember returns what a store keeps of the entry's event, whose ID is given,
+// and the ID to keep it under. A correction has no event.
+func (e *Entry) Remember(id ID) (ID, Seen) {
+	seen := Seen{
+		Content:        e.Content(),
+		Source:         e.Source,
+		AcceptedMillis: e.AcceptedAt.UnixMilli(),
+		ByFormat1:      e.Operation == "",
+	}
+	if e.IsConflict() {
+		id = id.OfConflict(seen.Content)
+	}
+	return id, seen
 }

@@ -1,22 +1,20 @@
-// Package ledger is the pure core of stockledger: its types, the rule that
-// decides an event, and the fold of entries into stock. It does no I/O and
-// reads no clock, so processors, views and replays all get the same answers.
+// Package ledger is the pure core of stockledger: its types, the operations, the
+// rule that decides an event, and the fold of entries into stock. It does no I/O
+// and reads no clock, so processors, views and replays all get the same answers.
 package ledger
 
-import (
-	"hash/maphash"
-	"time"
-)
+import "time"
 
 // Limits on an event.
 const (
-	MaxTextBytes  = 256       // eventId, sellerId, sku and reference, each
+	MaxTextBytes  = 256       // each text field
 	MaxEventBytes = 256 << 10 // the whole record value
 	FirstYear     = 1990      // eventTime, inclusive
 	LastYear      = 2200
 )
 
-// An Event reports one change to one key's stock.
+// An Event asks for one operation on one key's stock. Fields declares how each
+// of its members is read, written and compared.
 type Event struct {
 	// EventID is unique within one SellerID and SKU.
 	EventID       string    `json:"eventId,omitempty"`
@@ -32,29 +30,7 @@ type Event struct {
 // Key returns the event's ledger key.
 func (e *Event) Key() string { return Key(e.SellerID, e.SKU) }
 
-// Content is what two events with one id must share to be the same event.
-type Content struct {
-	Delta      int64
-	TimeMillis int64
-	Min        int64
-	HasMin     bool
-}
-
-// Content returns the part of the event that a repeat is compared by.
-func (e *Event) Content() Content {
-	c := Content{Delta: e.DeltaQuantity, TimeMillis: e.EventTime.UnixMilli()}
-	if e.MinQuantity != nil {
-		c.Min, c.HasMin = *e.MinQuantity, true
-	}
-	return c
-}
-
-var contentSeed = maphash.MakeSeed()
-
-// Hash tells apart the contents of one id, within one process.
-func (c Content) Hash() uint64 { return maphash.Comparable(contentSeed, c) }
-
-// Source is a record's place in the input topic.
+// Source is a record's position in the input topic.
 type Source struct {
 	Partition int32 `json:"partition"`
 	Offset    int64 `json:"offset"`

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
 	"strings"
 )
@@ -57,15 +56,4 @@ func Hash(key []byte) uint32 {
 	}
 	h = (h ^ h>>13) * m
 	return (h ^ h>>15) & 0x7fffffff
-}
-
-// An ID stands for one event id under one key, in a fixed size. It is half a
-// SHA-256, so no producer can make its event collide with another's.
-type ID [16]byte
-
-// NewID returns the ID of eventID under key.
-func NewID(key, eventID string) ID {
-	b := binary.AppendUvarint(make([]byte, 0, 160), uint64(len(key)))
-	sum := sha256.Sum256(append(append(b, key...), eventID...))
-	return ID(sum[:16])
 }

@@ -13,21 +13,38 @@ type Repair struct {
 	Recorded int64  `json:"recorded"`
 }
 
-// Correct returns the correction for a key that now stands at level and was
-// last corrected by entry lastCorrection. It returns false for a repair that
-// was checked before that correction, so any number of copies act as one.
-func (r *Repair) Correct(key string, level Level, lastCorrection int64, now time.Time) (Entry, bool) {
-	if r.Seq == 0 || r.Seq < lastCorrection || r.Seq > level.Seq {
-		return Entry{}, false
+// Restatements is what an owner knows about the quantities in a key's entries.
+type Restatements struct {
+	// Corrected is the seq of the last correction.
+	Corrected int64
+	// Misstated is the seq of the last entry that the owner's fold found misstated.
+	Misstated int64
+}
+
+// Correct returns the correction for a key that now stands at level, and the level
+// after it. It returns false for a repair that was checked before the last
+// correction, so any number of copies act as one.
+func (r *Repair) Correct(key string, level Level, known Restatements, now time.Time) (Entry, Level, bool) {
+	if r.Seq == 0 || r.Seq < known.Corrected || r.Seq > level.Seq {
+		return Entry{}, level, false
 	}
-	quantity := r.Sum
-	if level.Seq > r.Seq {
-		quantity += level.Quantity - r.Recorded
+	switch {
+	case r.Seq == level.Seq:
+		level.Quantity = r.Sum
+	case known.Misstated < r.Seq:
+		// The owner agreed with that entry, so its own level has the same error.
+		level.Quantity += r.Sum - r.Recorded
 	}
 	sellerID, sku := SplitKey(key)
-	return Entry{
-		V: Version, Kind: Correction, Seq: level.Seq + 1, Quantity: quantity,
+	entry := Entry{
+		V:          EntryVersion,
+		Kind:       Correction,
+		Seq:        level.Seq + 1,
+		Quantity:   level.Quantity,
 		Event:      Event{SellerID: sellerID, SKU: sku, EventTime: now},
-		AcceptedAt: now, Source: NoSource, ReplayID: r.ReplayID,
-	}, true
+		AcceptedAt: now,
+		Source:     NoSource,
+		ReplayID:   r.ReplayID,
+	}
+	return entry, level.After(&entry), true
 }

@@ -43,7 +43,8 @@ func Example() {
 	check(err)
 	defer producer.Close()
 	for _, id := range []string{"e1", "e1", "e2"} {
-		event := `{"eventId":"` + id + `","sellerId":"acme","sku":"MUG","deltaQuantity":4,"eventTime":"2026-03-04T09:15:00Z"}`
+		event := `{"eventId":"` + id + `","sellerId":"acme","sku":"MUG",` +
+			`"deltaQuantity":4,"eventTime":"2026-03-04T09:15:00Z"}`
 		check(producer.ProduceSync(ctx, kgo.KeyStringRecord("acme:MUG", event)).FirstErr())
 	}
 

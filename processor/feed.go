@@ -1,7 +1,6 @@
 package processor
 
 import (
-	"slices"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/evidence"
@@ -9,39 +8,32 @@ import (
 	"github.com/stockledger/stockledger/internal/progress"
 )
 
-// channelSize is how many messages may wait between two steps of Goka.
-const channelSize = 512
-
-// startFeeding starts to read the owned partitions from the group's offsets.
-func (s *session) startFeeding() error {
+// newFollower returns a reader of the owned partitions, from the group's offsets.
+func (s *session) newFollower() (*kafka.Follower, error) {
 	positions, err := progress.All(s.ctx, s.flow)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	positions = slices.DeleteFunc(positions, func(p progress.Position) bool { return s.partitions[p.Partition] == nil })
-	for i, position := range positions {
-		if positions[i].Offset, err = s.resumeAt(position); err != nil {
-			return err
+	starts := map[topicPartition]int64{}
+	for _, position := range positions {
+		if s.partitions[position.Partition] == nil {
+			continue
 		}
+		start, err := s.resumeAt(position)
+		if err != nil {
+			return nil, err
+		}
+		starts[topicPartition{topic: position.Topic, partition: position.Partition}] = start
 	}
 	follower, err := kafka.NewFollower(s.config.Kafka)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, position := range positions {
-		follower.Add(position.Topic, position.Partition, position.Offset)
-		s.offsets.advance(position.Topic, position.Partition, position.Offset)
+	for at, offset := range starts {
+		follower.Add(at.topic, at.partition, offset)
+		s.offsets.advance(at.topic, at.partition, offset)
 	}
-	for _, p := range s.partitions {
-		s.workers.Go(p.prepareBatches)
-	}
-	s.workers.Go(func() { s.check(follower.Run(s.ctx, s.dispatch)) })
-	s.workers.Go(s.offsets.run)
-	s.workers.Go(s.trimLoop)
-	if s.config.DedupeRetention > 0 {
-		s.workers.Go(s.sweep)
-	}
-	return nil
+	return follower, nil
 }
 
 // resumeAt returns the offset to read from, after recording any records that
@@ -51,7 +43,8 @@ func (s *session) resumeAt(p progress.Position) (int64, error) {
 	switch {
 	case next > p.End:
 		// The log was cut short and may have grown again, so all of it is read.
-		s.log.Warn("the committed offset is past the end of the log; reading the partition again", "topic", p.Topic, "partition", p.Partition)
+		s.log.Warn("the committed offset is past the end of the log; reading the partition again",
+			"topic", p.Topic, "partition", p.Partition)
 		return max(p.Start, min(p.Floor, p.End)), nil
 	case next >= p.Start:
 		return next, nil
@@ -68,66 +61,28 @@ func (s *session) resumeAt(p progress.Position) (int64, error) {
 	return p.Start, nil
 }
 
-// dispatch hands a chunk to its partition, as soon as there is memory for it.
+// dispatch hands a chunk to its partition in batches, as soon as there is memory
+// for each. A chunk of no records still moves the offset.
 func (s *session) dispatch(chunk kafka.Chunk) error {
-	for rest, fetched := chunk.Records, time.Now(); ; {
-		b := batches.Get().(*batch)
-		b.Chunk, b.fetched = chunk, fetched
-		n := min(len(rest), maxBatchRecords)
-		if b.Records, rest = rest[:n], rest[n:]; len(rest) > 0 {
-			b.Next = rest[0].Offset
-		}
-		b.weight = min(weigh(b.Records), s.budgetBytes())
-		if err := s.budget.Acquire(s.ctx, b.weight); err != nil {
+	fetchedAt := time.Now()
+	for len(chunk.Records) > maxBatchRecords {
+		head := chunk
+		head.Records, chunk.Records = chunk.Records[:maxBatchRecords], chunk.Records[maxBatchRecords:]
+		head.Next = chunk.Records[0].Offset
+		if err := s.dispatchBatch(head, fetchedAt); err != nil {
 			return err
 		}
-		if !s.partitions[chunk.Partition].enqueue(b) || len(rest) == 0 {
-			return s.ctx.Err()
-		}
 	}
+	return s.dispatchBatch(chunk, fetchedAt)
 }
 
-func (p *partition) enqueue(b *batch) bool {
-	p.coming.Add(1)
-	select {
-	case p.fetched <- b:
-		return true
-	case <-p.session.ctx.Done():
-		return false
+func (s *session) dispatchBatch(chunk kafka.Chunk, fetchedAt time.Time) error {
+	weight := min(weigh(chunk.Records), s.budgetBytes)
+	if err := s.budget.Acquire(s.ctx, weight); err != nil {
+		return err
 	}
-}
-
-// prepareBatches decodes the partition's batches and passes them to Goka.
-func (p *partition) prepareBatches() {
-	ctx := p.session.ctx
-	for {
-		var b *batch
-		select {
-		case b = <-p.fetched:
-		case <-ctx.Done():
-			return
-		}
-		if err := p.prepare(b); err != nil {
-			p.session.fail(err)
-			return
-		}
-		messages := b.messages
-		select {
-		case p.prepared <- b:
-		case <-ctx.Done():
-			return
-		}
-		for i := range messages {
-			select {
-			case p.messages <- &messages[i]: // several times cheaper than the select below
-				continue
-			default:
-			}
-			select {
-			case p.messages <- &messages[i]:
-			case <-ctx.Done():
-				return
-			}
-		}
-	}
+	b := batches.Get().(*batch)
+	b.Chunk, b.weight, b.fetchedAt = chunk, weight, fetchedAt
+	s.partitions[chunk.Partition].enqueue(b)
+	return s.ctx.Err()
 }

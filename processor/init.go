@@ -3,13 +3,9 @@ package processor
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
-	"math/big"
 	"time"
 
 	"github.com/stockledger/stockledger/codec"
@@ -22,9 +18,6 @@ import (
 
 // DefaultPartitions is the partition count of an input topic that Init creates.
 const DefaultPartitions = 8
-
-// OpeningID is the eventId of a key's opening stock.
-const OpeningID = "opening-stock"
 
 // Setup describes a flow for Init. The zero Setup is the default flow.
 type Setup struct {
@@ -42,8 +35,34 @@ type Setup struct {
 	Opening iter.Seq2[ledger.Stock, error]
 }
 
-// A Flow is what a flow's record fixes.
-type Flow = flow.Record
+// A Flow describes a flow that exists.
+type Flow struct {
+	V         int       `json:"v"`
+	ID        string    `json:"id"`
+	Name      string    `json:"flow"`
+	CreatedAt time.Time `json:"createdAt"`
+	// Format is the flow's present format; see Upgrade.
+	Format ledger.Format `json:"format"`
+	// Partitions is the count that keys are hashed over.
+	Partitions int32  `json:"partitions"`
+	Input      string `json:"inputTopic"`
+	InputID    string `json:"inputTopicId"`
+	TableID    string `json:"changelogTopicId"`
+	// Start holds the first input offset that counts in each partition, and
+	// StartSpec how it was asked for.
+	Start     []int64       `json:"startOffsets"`
+	StartSpec string        `json:"startSpec,omitempty"`
+	Mapping   codec.Mapping `json:"decoding"`
+	Opening   Opening       `json:"opening,omitzero"`
+}
+
+func describe(f *flow.Flow) Flow {
+	return Flow{
+		V: f.V, ID: f.ID, Name: string(f.Name), CreatedAt: f.CreatedAt, Format: f.Format(),
+		Partitions: f.Partitions, Input: f.Input, InputID: f.InputID, TableID: f.TableID,
+		Start: f.Start, StartSpec: f.StartSpec, Mapping: f.Mapping, Opening: Opening(f.Opening),
+	}
+}
 
 // Init creates a flow, and its input topic if that is missing. It can be run
 // again with the same setup, and then finishes what was interrupted.
@@ -64,33 +83,43 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 	if err != nil {
 		return Flow{}, err
 	}
-	if differs := setup.differs(spec, f); differs != "" {
-		return Flow{}, refusal.New("A flow's record never changes: repeat its init exactly, or use another --flow", "flow %s already exists with %s", spec.Name, differs)
+	if difference := difference(spec, f); difference != "" {
+		return Flow{}, refusal.New("A flow's record never changes: repeat its init exactly, or use another Config.Flow",
+			"flow %s already exists with %s", spec.Name, difference)
 	}
 	if err := f.Verify(ctx); err != nil || f.Opened {
-		return f.Record, err
+		return describe(f), err
 	}
-	return f.Record, writeOpening(ctx, f, setup.Opening)
+	return describe(f), writeOpening(ctx, f, setup.Opening)
 }
 
-func (s Setup) spec() (spec provision.Spec, err error) {
-	spec = provision.Spec{Input: s.InputTopic, InputPartitions: cmp.Or(s.Partitions, DefaultPartitions), Start: s.Start, Mapping: s.Mapping}
-	if spec.Name, err = flow.ParseName(s.Flow); err != nil {
+func (s Setup) spec() (provision.Spec, error) {
+	name, err := flow.ParseName(s.Flow)
+	spec := provision.Spec{
+		Name:            name,
+		Input:           s.InputTopic,
+		InputPartitions: cmp.Or(s.Partitions, DefaultPartitions),
+		Start:           s.Start,
+		Mapping:         s.Mapping,
+	}
+	if err != nil {
 		return spec, err
 	}
 	if s.Partitions < 0 {
 		return spec, errors.New("a topic needs at least one partition")
 	}
-	if _, err = codec.NewDecoder(s.Mapping); err != nil || s.Opening == nil {
+	if _, err := codec.NewDecoder(s.Mapping); err != nil || s.Opening == nil {
 		return spec, err
 	}
-	spec.Opening, err = DescribeOpening(s.Opening)
+	opening, err := DescribeOpening(s.Opening)
+	spec.Opening = flow.Opening(opening)
 	return spec, err
 }
 
-func (s Setup) differs(spec provision.Spec, f *flow.Flow) string {
+// difference names what a flow has in place of what was asked for, if anything.
+func difference(spec provision.Spec, f *flow.Flow) string {
 	switch {
-	case s.InputTopic != "" && s.InputTopic != f.Input:
+	case spec.Input != "" && spec.Input != f.Input:
 		return "the input topic " + f.Input
 	case !spec.Mapping.Equal(f.Mapping):
 		return "another way of decoding events"
@@ -100,91 +129,4 @@ func (s Setup) differs(spec provision.Spec, f *flow.Flow) string {
 		return fmt.Sprintf("the starting point %q", cmp.Or(f.StartSpec, "earliest"))
 	}
 	return ""
-}
-
-// DescribeOpening checks an opening stock and identifies it, whatever its order.
-func DescribeOpening(opening iter.Seq2[ledger.Stock, error]) (flow.Opening, error) {
-	var digest openingDigest
-	keys := map[ledger.ID]struct{}{}
-	for stock, err := range opening {
-		if err != nil {
-			return flow.Opening{}, err
-		}
-		key := ledger.Key(stock.SellerID, stock.SKU)
-		if !codec.ValidText(stock.SellerID) || !codec.ValidText(stock.SKU) {
-			return flow.Opening{}, fmt.Errorf("the opening stock has the key %.80q, which is not a valid seller and SKU", key)
-		}
-		if keys[ledger.NewID(key, "")] = struct{}{}; int64(len(keys)) == digest.keys {
-			return flow.Opening{}, fmt.Errorf("the opening stock lists %q twice: give each seller and SKU one row", key)
-		}
-		digest.add(key, stock.Quantity)
-	}
-	if digest.keys == 0 {
-		return flow.Opening{}, errors.New("the opening stock is empty")
-	}
-	return digest.opening(), nil
-}
-
-// An openingDigest is the sum of the SHA-256 of each key's quantity and name.
-type openingDigest struct {
-	keys     int64
-	sum, row big.Int
-}
-
-func (d *openingDigest) add(key string, quantity int64) {
-	hash := sha256.Sum256(append(binary.BigEndian.AppendUint64(nil, uint64(quantity)), key...))
-	d.sum.Add(&d.sum, d.row.SetBytes(hash[:]))
-	d.keys++
-}
-
-func (d *openingDigest) opening() flow.Opening {
-	return flow.Opening{Keys: d.keys, Digest: hex.EncodeToString(d.sum.Bytes())}
-}
-
-// openingFlushRecords bounds how much of an opening stock is in memory.
-const openingFlushRecords = 32 << 10
-
-// writeOpening writes the whole opening stock in one transaction, together with
-// the record that lets processors start.
-func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.Stock, error]) error {
-	w, err := kafka.Fence(ctx, f.Client.Config, kafka.WriterOptions{TransactionalID: string(f.Name) + "-init", Timeout: 15 * time.Minute})
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	// An earlier init is shut out now, and may have finished just before.
-	if now, err := flow.Load(ctx, f.Client, f.Name); err != nil || now.Opened {
-		return err
-	}
-	if err := w.Begin(); err != nil {
-		return err
-	}
-	var digest openingDigest
-	var records []kafka.Record
-	for stock, err := range opening {
-		if err != nil {
-			return err
-		}
-		event := ledger.Event{EventID: OpeningID, SellerID: stock.SellerID, SKU: stock.SKU, DeltaQuantity: stock.Quantity, EventTime: f.CreatedAt}
-		decision := ledger.Decide(ledger.State{}, &event)
-		entry := decision.Entry(ledger.Level{}, &event, ledger.NoSource, f.CreatedAt)
-		stock, key := entry.Level().Stock(event.SellerID, event.SKU), []byte(event.Key())
-		owner := ledger.Owner(key, f.Partitions)
-		digest.add(string(key), stock.Quantity)
-		records = append(records,
-			kafka.Record{Topic: f.Name.Table(), Partition: owner, Key: key, Value: codec.AppendEntry(nil, &entry)},
-			kafka.Record{Topic: f.Name.Stock(), Partition: owner, Key: key, Value: codec.AppendStock(nil, &stock)})
-		if len(records) >= openingFlushRecords {
-			w.Add(records)
-			if err := w.Flush(ctx); err != nil {
-				return err
-			}
-			records = records[:0]
-		}
-	}
-	if digest.opening() != f.Opening {
-		return errors.New("the opening stock changed while it was being read: run init again with the first one")
-	}
-	w.Add(append(records, f.OpenedRecord()))
-	return w.Commit(ctx)
 }

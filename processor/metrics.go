@@ -24,7 +24,7 @@ type metrics struct {
 	recovery, ready                                     *prometheus.Desc
 }
 
-func newMetrics(p *Processor) (*metrics, error) {
+func newMetrics(p *Processor) *metrics {
 	m := &metrics{processor: p, positions: progress.NewGauges(p.name, "consumer")}
 	name := func(metric string) string { return p.name.Metrics() + "_consumer_" + metric }
 	counters := func(metric, help string, labels ...string) *prometheus.CounterVec {
@@ -38,7 +38,8 @@ func newMetrics(p *Processor) (*metrics, error) {
 	m.accepted = events.WithLabelValues(string(ledger.Accepted))
 	m.duplicates = events.WithLabelValues(string(ledger.Duplicate))
 	m.rejected = events.WithLabelValues(string(ledger.Rejected))
-	causes := counters("duplicates_total", "Duplicates: the accepted record read again, or a copy that a producer sent again.", "cause")
+	causes := counters("duplicates_total",
+		"Duplicates: the accepted record read again, or a copy that a producer sent again.", "cause")
 	m.redelivered, m.resent = causes.WithLabelValues("redelivered"), causes.WithLabelValues("resent")
 	m.rejections = counters("rejections_total", "Rejected records by reason.", "reason")
 	for _, reason := range ledger.Reasons {
@@ -56,12 +57,10 @@ func newMetrics(p *Processor) (*metrics, error) {
 		Buckets: prometheus.ExponentialBuckets(0.002, 2, 14),
 	})
 	m.all = append(m.all, m.pollDuration)
-	m.recovery = prometheus.NewDesc(name("recovery_remaining"), "Changelog offsets that an owned partition has still to restore.", []string{"partition"}, nil)
+	m.recovery = prometheus.NewDesc(name("recovery_remaining"),
+		"Changelog offsets that an owned partition has still to restore.", []string{"partition"}, nil)
 	m.ready = prometheus.NewDesc(name("ready"), "1 while the processor is processing its partitions.", nil, nil)
-	if p.config.Registerer == nil {
-		return m, nil
-	}
-	return m, p.config.Registerer.Register(m)
+	return m
 }
 
 func (m *metrics) count(t *traffic.Tally) {
@@ -100,8 +99,8 @@ func (m *metrics) Collect(ch chan<- prometheus.Metric) {
 	if s == nil || s.ctx.Err() != nil {
 		return
 	}
-	for n, left := range s.unrecovered() {
+	for n, left := range s.unrestored() {
 		ch <- prometheus.MustNewConstMetric(m.recovery, prometheus.GaugeValue, float64(left), strconv.Itoa(int(n)))
 	}
-	m.positions.Export(ch, s.flow, func(n int32) bool { return s.partitions[n] != nil })
+	m.positions.Export(ch, m.processor.flow.Load(), func(n int32) bool { return s.partitions[n] != nil })
 }

@@ -53,11 +53,12 @@ func (r Rewind) Run(ctx context.Context) ([]Move, error) {
 	var moves []Move
 	var commits []kafka.Commit
 	for n, p := range positions {
-		move := Move{p.Partition, p.Next(), p.Next()}
+		move := Move{Partition: p.Partition, Current: p.Next(), Target: p.Next()}
 		if targets[n] >= 0 {
 			move.Target = min(move.Current, max(targets[n], p.Floor, p.Start))
 		}
-		if moves = append(moves, move); move.Target < move.Current {
+		moves = append(moves, move)
+		if move.Target < move.Current {
 			commits = append(commits, kafka.Commit{Topic: f.Input, Partition: p.Partition, Offset: move.Target})
 		}
 	}
@@ -66,7 +67,8 @@ func (r Rewind) Run(ctx context.Context) ([]Move, error) {
 	}
 	members, err := progress.Members(ctx, f.Client, f.Name)
 	if len(members) > 0 {
-		err = fmt.Errorf("flow %s has %d running processors, such as %q: stop them all first", f.Name, len(members), members[0].Name)
+		const problem = "flow %s has %d running processors, such as %q: stop them all first"
+		err = fmt.Errorf(problem, f.Name, len(members), members[0].Name)
 	}
 	if err != nil || len(commits) == 0 {
 		return moves, err

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stockledger/stockledger/internal/clock"
@@ -18,45 +20,53 @@ import (
 )
 
 // drainTimeout is how long a session that is stopping may take to commit what
-// it has already decided.
+// it has begun.
 const drainTimeout = 5 * time.Second
 
 // A session owns a set of partitions for one generation of the group.
 type session struct {
-	*Processor
-	flow       *flow.Flow
+	config  *Config
+	name    flow.Name
+	log     *slog.Logger
+	metrics *metrics
+	stores  *stores
+	upkeep  *upkeep
+
 	member     kafka.Member
 	partitions map[int32]*partition
+	// flow is read again once the last owners are fenced, and is then fixed.
+	flow           *flow.Flow
+	changelogTopic string
 
-	// ctx ends when the session must stop deciding; drain, when it must also
-	// stop committing.
-	ctx, drain context.Context
-	end        context.CancelFunc
-	abort      context.CancelCauseFunc
-	done       chan struct{}
-	workers    sync.WaitGroup
+	// ctx ends when the session must take no more input, and committing when it
+	// must also commit no more.
+	ctx, committing context.Context
+	end             context.CancelFunc
+	abort           context.CancelCauseFunc
+	done            chan struct{}
 
 	// budget holds the memory of every record from its fetch to its commit.
-	budget        *semaphore.Weighted
-	ready, cutOff atomic.Bool
-	offsets       offsetCommitter
+	budget      *semaphore.Weighted
+	budgetBytes int64
+	offsets     offsetCommitter
+	processing  atomic.Bool
 }
 
-func newSession(ctx context.Context, p *Processor, f *flow.Flow, member kafka.Member, owned []int32) *session {
+func (p *Processor) newSession(ctx context.Context, member kafka.Member, owned []int32) *session {
 	s := &session{
-		Processor: p, flow: f, member: member, partitions: map[int32]*partition{},
-		done: make(chan struct{}), budget: semaphore.NewWeighted(p.budgetBytes()),
+		config: &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
+		member: member, partitions: map[int32]*partition{}, flow: p.flow.Load(), changelogTopic: p.name.Table(),
+		done: make(chan struct{}), budgetBytes: int64(p.config.Memory / 10),
 	}
 	s.ctx, s.end = context.WithCancel(ctx)
-	s.drain, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
-	s.offsets.session = s
+	s.committing, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
+	s.budget = semaphore.NewWeighted(s.budgetBytes)
+	s.offsets = newOffsetCommitter(s)
 	for _, n := range owned {
 		s.partitions[n] = newPartition(s, n)
 	}
 	return s
 }
-
-func (p *Processor) budgetBytes() int64 { return int64(p.config.Memory / 10) }
 
 // fail ends the session at once. Nothing is committed after it.
 func (s *session) fail(err error) {
@@ -79,100 +89,87 @@ func (s *session) stop() {
 
 var errFinished = errors.New("the session is over")
 
-func (s *session) run(started func(), failed context.CancelCauseFunc) {
-	defer close(s.done)
+// run returns nil after an orderly stop. It calls started once it is processing.
+func (s *session) run(started func(*flow.Flow)) error {
 	context.AfterFunc(s.ctx, func() {
-		s.ready.Store(false)
-		if clock.Sleep(s.drain, drainTimeout) {
+		s.processing.Store(false)
+		if clock.Sleep(s.committing, drainTimeout) {
 			s.abort(fmt.Errorf("gave up on committing %s after the stop began", drainTimeout))
 		}
 	})
-	s.check(s.takeOver())
-	var committing sync.WaitGroup
-	if s.ctx.Err() == nil {
-		for _, p := range s.partitions {
-			committing.Go(p.commitBatches)
-		}
-		s.check(s.runGoka(started))
-	}
+	s.check(s.takeOverAndProcess(started))
 	s.end()
-	s.workers.Wait()
-	for _, p := range s.partitions {
-		p.finishDeciding()
-	}
-	committing.Wait()
-	s.offsets.commit(s.drain)
+	s.offsets.commit(s.committing)
 	s.abort(errFinished)
-	err := context.Cause(s.drain)
+	err := context.Cause(s.committing)
+	if errors.Is(err, errFinished) {
+		err = nil
+	}
 	for _, p := range s.partitions {
-		if closeErr := p.close(); closeErr != nil && errors.Is(err, errFinished) {
+		if closeErr := p.close(); err == nil {
 			err = closeErr
 		}
-	}
-	if !errors.Is(err, errFinished) {
-		failed(err)
-	}
-}
-
-// takeOver fences the partitions' last owners and reads where they left off.
-func (s *session) takeOver() error {
-	group, ctx := errgroup.WithContext(s.ctx)
-	group.SetLimit(16)
-	for _, p := range s.partitions {
-		group.Go(func() (err error) {
-			p.writer, err = kafka.Fence(ctx, s.config.Kafka, kafka.WriterOptions{TransactionalID: s.name.TransactionalID(p.number), Timeout: transactionTimeout, SmallRecordTopics: []string{s.name.Table(), s.name.Stock()}})
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	horizons, err := s.flow.Horizons(s.ctx)
-	for n, p := range s.partitions {
-		p.horizon.Store(horizons[n])
 	}
 	return err
 }
 
-// openCopy gives Goka a partition's store and the offset to recover it to.
-func (s *session) openCopy(ctx context.Context, n int32) (gokaio.Copy, int64, error) {
-	st, err := s.store(s.flow, n)
+func (s *session) takeOverAndProcess(started func(*flow.Flow)) error {
+	began := time.Now()
+	if err := s.takeOver(); err != nil {
+		return err
+	}
+	table, err := s.newTable()
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
-	position := st.Position()
-	p, owned := s.partitions[n]
-	if !owned { // a standby follows from where it is, and holds nobody up
-		return gokaio.StoreCopy{Store: st}, position, nil
+	graph := gokaio.Processor{
+		Group: s.name.Group(), Input: s.flow.Input, Loop: s.name.Loop(), Generation: s.member.Generation,
+		Table: table, Claims: map[int32]*gokaio.Claim{}, Standby: s.config.Standby, Log: s.log, Fail: s.fail,
+		Work: func() { s.check(s.process(began, started)) },
 	}
-	// The last owner is fenced, so the end is final. Recovery reads committed
-	// records up to it, which waits out any transaction that is still open.
-	end, err := s.flow.Client.Offset(ctx, s.name.Table(), n, kafka.End)
-	if err == nil && position > end {
-		err = gokaio.CheckBehind(ctx, s.flow.Client, s.name.Table(), map[int32]int64{n: position})
+	var background sync.WaitGroup
+	background.Go(s.logRestore)
+	for n, p := range s.partitions {
+		p.claim = gokaio.NewClaim(p, p.store)
+		graph.Claims[n] = p.claim
+		background.Go(p.commitBatches)
 	}
-	p.store = st
-	p.recoverTo.Store(end)
-	return gokaio.StoreCopy{Store: st}, end, err
+	s.check(graph.Run(s.committing))
+	s.end()
+	table.Wait()
+	for _, p := range s.partitions {
+		close(p.decided)
+	}
+	background.Wait()
+	return nil
 }
 
-// unrecovered returns the changelog offsets that each owned store still lacks.
-func (s *session) unrecovered() map[int32]int64 {
-	left := map[int32]int64{}
-	for n, st := range s.openStores() {
-		if p, owned := s.partitions[n]; owned {
-			left[n] = max(0, p.recoverTo.Load()-st.Position())
+// process runs once Goka has restored the stores. It returns when the session has
+// ended, and what it began is committed or given up.
+func (s *session) process(began time.Time, started func(*flow.Flow)) error {
+	for _, p := range s.partitions {
+		if err := p.resume(); err != nil {
+			return err
 		}
 	}
-	return left
-}
-
-func (s *session) logRecovery() {
-	for clock.Sleep(s.ctx, 2*time.Second) && !s.ready.Load() {
-		var total int64
-		for _, left := range s.unrecovered() {
-			total += left
-		}
-		s.log.Info("restoring from the changelog", "offsetsLeft", total)
+	follower, err := s.newFollower()
+	if err != nil {
+		return err
 	}
+	var workers sync.WaitGroup
+	for _, p := range s.partitions {
+		workers.Go(p.screenBatches)
+	}
+	workers.Go(func() { s.check(follower.Run(s.ctx, s.dispatch)) })
+	workers.Go(s.offsets.run)
+	workers.Go(s.trimLoop)
+	if s.config.DedupeRetention > 0 {
+		workers.Go(s.forgetOldIDs)
+	}
+	started(s.flow)
+	s.processing.Store(true)
+	s.log.Info("processing", "partitions", slices.Sorted(maps.Keys(s.partitions)),
+		"recoveredIn", time.Since(began).Round(time.Millisecond).String(), "format", int(s.flow.Format()))
+	workers.Wait()
+	return nil
 }

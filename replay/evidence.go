@@ -75,6 +75,8 @@ type Evidence struct {
 	Offsets       []cluster.Span `json:"offsets"`
 	Lost          []cluster.Span `json:"lostInput,omitempty"`
 	HistorySHA256 string         `json:"historySha256,omitempty"`
+	// SetAside lists what kept faults in the scope from failing the replay.
+	SetAside []SetAside `json:"setAside,omitempty"`
 
 	RunBy           string    `json:"runBy"`
 	StartedAt       time.Time `json:"startedAt"`
@@ -105,14 +107,15 @@ const (
 // The reconciliation checks, and the comparisons with copies. A view's
 // comparison is named "view" and its URL.
 const (
-	CheckLogStart   = "log_start"
-	CheckDecode     = "entries_decode"
-	CheckPartition  = "key_partition"
-	CheckSeq        = "seq"
-	CheckAppliedIDs = "applied_once"
-	CheckInputAudit = "input_audit"
-	CopyTable       = "table"
-	CopyStockTopic  = "stock_topic"
+	CheckLogStart    = "log_start"
+	CheckDecode      = "entries_decode"
+	CheckPartition   = "key_partition"
+	CheckSeq         = "seq"
+	CheckAppliedIDs  = "applied_once"
+	CheckEntrySource = "entry_source"
+	CheckInputAudit  = "input_audit"
+	CopyTable        = "table"
+	CopyStockTopic   = "stock_topic"
 )
 
 // A Check is one question that a replay asks, and its answer.
@@ -127,7 +130,7 @@ type Check struct {
 	Runbook string  `json:"runbook,omitempty"`
 }
 
-// A Fault is one place where a check failed.
+// A Fault is one record at which a check failed.
 type Fault struct {
 	Key       string `json:"key,omitempty"`
 	Topic     string `json:"topic"`

@@ -2,126 +2,180 @@ package replay
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
 // Samples keep the evidence small, however much is wrong.
 const (
-	maxFaults  = 10
-	maxChanges = 100
+	maxFaults   = 10
+	maxChanges  = 100
+	maxKeyBytes = 1024
 )
 
-const (
-	historyRunbook = "docs/runbook.md#history-damaged"
-	inputRunbook   = "docs/runbook.md#input-skipped"
-	driftRunbook   = "docs/runbook.md#drift"
-)
+func shorten(key string) string { return key[:min(len(key), maxKeyBytes)] }
 
-var checks = []Check{
-	{Name: CheckLogStart, Detail: "the changelog starts at its beginning", Runbook: historyRunbook},
-	{Name: CheckDecode, Detail: "every entry can be read", Runbook: historyRunbook},
-	{Name: CheckPartition, Detail: "every key is on its own partition", Runbook: historyRunbook},
-	{Name: CheckSeq, Detail: "no key's entries have a gap or a repeat", Runbook: historyRunbook},
-	{Name: CheckAppliedIDs, Detail: "no id is applied twice", Runbook: historyRunbook},
-	{Name: CheckInputAudit, Detail: "every processed input record has an outcome", Runbook: inputRunbook},
-	{Name: CopyTable, Detail: "each entry's quantity is the sum so far", Runbook: driftRunbook},
-	{Name: CopyStockTopic, Detail: "the stock topic agrees with the history", Runbook: driftRunbook},
+// counts is what a part of an inspection has counted.
+type counts struct {
+	entries, applied, keys        int64
+	duplicates, rejected, pending int64
+	// uncheckedSources counts the entries whose input record has been deleted.
+	uncheckedSources int64
 }
 
-func viewCopy(url string) string { return "view " + url }
-
-// findings is what an inspection has found so far.
+// findings is what an inspection has found so far. Its methods may be called
+// from any goroutine.
 type findings struct {
-	mu     sync.Mutex
-	checks []Check
 	// unread says that the changelog was not there to be read.
 	unread bool
-	counts Evidence
 	digest string
-	// repairs go to the owners; stale holds each view's drifted partitions.
+	lost   []kafka.Span
+
+	mu          sync.Mutex
+	results     map[*check]*Check
+	counts      counts
+	offsets     []kafka.Span
+	changes     []Change
+	changedRows int64
+	setAside    []SetAside
+	// repairs go to the owners. drifted holds the drifted partitions of each copy, by its check's name.
 	repairs []intake.Command
-	stale   []map[int32]bool
+	drifted map[string]map[int32]bool
 }
 
-func newFindings(views []string) *findings {
-	f := &findings{checks: slices.Clone(checks)}
-	for _, url := range views {
-		f.checks = append(f.checks, Check{Name: viewCopy(url), Detail: "the view agrees with the history", Runbook: driftRunbook})
-		f.stale = append(f.stale, map[int32]bool{})
+func newFindings(checks []*check) *findings {
+	f := &findings{results: map[*check]*Check{}, drifted: map[string]map[int32]bool{}}
+	for _, c := range checks {
+		f.results[c] = &Check{Name: c.name, Detail: c.passes, Runbook: c.runbook}
+		f.drifted[c.name] = map[int32]bool{}
 	}
 	return f
 }
 
-func (f *findings) check(name string) *Check {
-	return &f.checks[slices.IndexFunc(f.checks, func(c Check) bool { return c.Name == name })]
-}
-
-// update changes the findings from any goroutine.
-func (f *findings) update(change func()) {
+// add takes in counts, and the spans that were read for them.
+func (f *findings) add(c counts, read ...kafka.Span) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	change()
+	f.counts.entries += c.entries
+	f.counts.applied += c.applied
+	f.counts.keys += c.keys
+	f.counts.duplicates += c.duplicates
+	f.counts.rejected += c.rejected
+	f.counts.pending += c.pending
+	f.counts.uncheckedSources += c.uncheckedSources
+	f.offsets = append(f.offsets, read...)
 }
 
-func (f *findings) fail(name string, fault Fault) {
-	f.update(func() {
-		c := f.check(name)
-		c.Result = CheckFailed
-		if c.Count++; len(c.Faults) < maxFaults {
-			fault.Key = fault.Key[:min(len(fault.Key), 1024)]
-			c.Faults = append(c.Faults, fault)
-		}
-	})
+// fail records a fault, unless its detail is empty.
+func (f *findings) fail(c *check, fault Fault, detail string) {
+	if detail == "" {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	result := f.results[c]
+	result.Result = CheckFailed
+	result.Count++
+	if len(result.Faults) < maxFaults {
+		fault.Key, fault.Detail = shorten(fault.Key), detail
+		result.Faults = append(result.Faults, fault)
+	}
 }
 
-func (f *findings) drift(change Change) {
-	f.update(func() {
-		c := f.check(change.Copy)
-		c.Result = Drifted
-		c.Count++
-		if f.counts.ChangedRows++; len(f.counts.Changes) < maxChanges {
-			f.counts.Changes = append(f.counts.Changes, change)
-		}
-	})
+func (f *findings) drift(c *check, change Change) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.results[c].Result = Drifted
+	f.results[c].Count++
+	f.drifted[c.name][change.Partition] = true
+	f.changedRows++
+	if len(f.changes) < maxChanges {
+		f.changes = append(f.changes, change)
+	}
 }
 
-func (f *findings) read(span kafka.Span) {
-	f.update(func() { f.counts.Offsets = append(f.counts.Offsets, span) })
+func (f *findings) addRepair(command intake.Command) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.repairs = append(f.repairs, command)
+}
+
+// passOver notes that a fault was not reported because it has been set aside.
+func (f *findings) passOver(aside evidence.SetAside) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	noted := slices.ContainsFunc(f.setAside, func(s SetAside) bool { return s.ID == aside.ID })
+	if !noted && len(f.setAside) < maxChanges {
+		f.setAside = append(f.setAside, SetAside(aside))
+	}
 }
 
 func (f *findings) failed() bool {
-	return slices.ContainsFunc(f.checks, func(c Check) bool { return c.Result == CheckFailed })
+	for _, result := range f.results {
+		if result.Result == CheckFailed {
+			return true
+		}
+	}
+	return false
 }
 
-// report puts the findings in the evidence. A check that found nothing has
-// passed only if the inspection was complete.
-func (f *findings) report(e *Evidence, r *run, complete bool) {
-	c := &f.counts
-	e.EventsRead, e.Accepted, e.KeysChecked = c.EventsRead, c.Accepted, c.KeysChecked
-	e.Duplicates, e.Rejected, e.Pending, e.Lost = c.Duplicates, c.Rejected, c.Pending, c.Lost
-	e.ChangedRows, e.ProjectionChanged, e.HistorySHA256 = c.ChangedRows, c.ChangedRows > 0, f.digest
-	e.Changes, e.Offsets, e.FailedChecks = append([]Change{}, c.Changes...), append([]kafka.Span{}, c.Offsets...), []string{}
-	slices.SortStableFunc(e.Changes, func(a, b Change) int { return cmp.Or(cmp.Compare(a.SellerID, b.SellerID), cmp.Compare(a.SKU, b.SKU)) })
+// report puts the findings in the evidence.
+func (in *inspection) report(e *Evidence, complete bool) {
+	f := in.found
+	e.EventsRead, e.Accepted, e.KeysChecked = f.counts.entries, f.counts.applied, f.counts.keys
+	e.Duplicates, e.Rejected, e.Pending = f.counts.duplicates, f.counts.rejected, f.counts.pending
+	e.ChangedRows, e.ProjectionChanged = f.changedRows, f.changedRows > 0
+	e.HistorySHA256 = f.digest
+	e.Lost = f.lost[max(0, len(f.lost)-maxChanges):]
+	e.SetAside = f.setAside
+	e.Changes = append([]Change{}, f.changes...)
+	slices.SortStableFunc(e.Changes, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.SellerID, b.SellerID), cmp.Compare(a.SKU, b.SKU))
+	})
+	e.Offsets = append([]kafka.Span{}, f.offsets...)
 	slices.SortFunc(e.Offsets, func(a, b kafka.Span) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})
-	for _, check := range f.checks {
-		switch {
-		case check.Result == CheckFailed:
-			e.FailedChecks = append(e.FailedChecks, check.Name)
-		case check.Result == Drifted:
-		case !complete || f.unread:
-			check = Check{Name: check.Name, Result: Skipped, Detail: "the replay did not get that far"}
-		case check.Name == CheckInputAudit && r.request.NoAudit:
-			check = Check{Name: check.Name, Result: Skipped, Detail: "not asked for"}
-		default:
-			check.Result, check.Runbook = Passed, ""
+	e.FailedChecks = []string{}
+	for _, c := range in.checks {
+		result := in.result(c, complete)
+		if result.Result == CheckFailed {
+			e.FailedChecks = append(e.FailedChecks, c.name)
 		}
-		e.Checks = append(e.Checks, check)
+		e.Checks = append(e.Checks, result)
 	}
 	e.ReconciliationPassed = complete && len(e.FailedChecks) == 0
+}
+
+// result says that a check which found nothing has passed only if the inspection was complete.
+func (in *inspection) result(c *check, complete bool) Check {
+	switch found := in.found.results[c]; {
+	case found.Count > 0:
+		return *found
+	case !complete || in.found.unread:
+		return Check{Name: c.name, Result: Skipped, Detail: "the replay did not get that far"}
+	case c.needsAudit && in.audit == nil:
+		return Check{Name: c.name, Result: Skipped, Detail: "not asked for"}
+	case c.name == CheckEntrySource:
+		return in.sourceResult(c)
+	}
+	return Check{Name: c.name, Result: Passed, Detail: c.passes}
+}
+
+// sourceResult claims only as much as the input that was read could show.
+func (in *inspection) sourceResult(c *check) Check {
+	switch unchecked := in.found.counts.uncheckedSources; {
+	case in.audit == nil:
+		const detail = "every entry was written in a transaction; without the audit, none was compared with its event"
+		return Check{Name: c.name, Result: Skipped, Detail: detail}
+	case unchecked > 0:
+		detail := fmt.Sprintf("%s; the input no longer holds the events of %d", c.passes, unchecked)
+		return Check{Name: c.name, Result: Passed, Detail: detail}
+	}
+	return Check{Name: c.name, Result: Passed, Detail: c.passes}
 }

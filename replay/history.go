@@ -4,11 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"hash"
 
-	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -19,203 +17,190 @@ import (
 // end. The changelog is then read past everything that they can have seen, so a
 // copy that leads is checked against the very entry that it claims to be at.
 type history struct {
-	*run
-	found *findings
-	span  kafka.Span // up to the fixed end
-	keys  map[string]*keyState
-	ids   *spillWriter
+	*inspection
+	span kafka.Span // up to the fixed end
+	log  logState
+	keys map[string]*keyState
+	// marks is nil if ids are not being checked.
+	marks *spillWriter
+	// record is the one being folded.
+	record foldedRecord
+	// pastOpening says that an entry has come which is not opening stock.
+	pastOpening bool
+	// sourcesEnd is, for each input partition, the offset after the last that an entry names.
+	sourcesEnd map[int32]int64
 
-	digest           hash.Hash
-	length           [4]byte
-	entries, applied int64
-}
-
-// A keyState is all that is known of one key.
-type keyState struct {
-	sum ledger.Sum
-	seq int64
-	// checked is the key at the fixed end, and recorded its entry's quantity.
-	checked  Row
-	recorded int64
-	// wrong is the latest entry, since the last correction, whose quantity is not the sum.
-	wrong     *Change
-	corrected int64
-	selected  bool
-	// copies holds the stock topic's row and then each view's.
-	copies []copyState
-}
-
-type copyState struct {
-	// row has seq zero if the copy lacks the key, and -1 if it cannot be read.
-	row Row
-	// want is the sum after the entry with the row's seq, if that was found.
-	want  int64
-	found bool
+	digest hash.Hash
+	length [4]byte
+	counts counts
 }
 
 func (h *history) key(key []byte) *keyState {
 	k := h.keys[string(key)]
 	if k == nil {
-		k = &keyState{copies: make([]copyState, 1+len(h.views))}
+		k = &keyState{copies: make([]copyState, firstViewCopy+len(h.views))}
 		h.keys[string(key)] = k
 	}
 	return k
 }
 
-func (r *run) checkPartition(ctx context.Context, found *findings, span kafka.Span, stockStart int64, ids *spill) ([]byte, error) {
-	h := &history{run: r, found: found, span: span, keys: map[string]*keyState{}, ids: ids.writer(), digest: sha256.New()}
-	if span.From > 0 {
-		h.fail(CheckLogStart, nil, span.From, fmt.Sprintf("the first %d offsets have been deleted", span.From))
+// checkPartition returns the digest of the partition's entries in scope.
+func (in *inspection) checkPartition(ctx context.Context, span kafka.Span, stockStart int64) ([]byte, error) {
+	h := &history{
+		inspection: in, span: span, log: logState{start: span.From}, keys: map[string]*keyState{},
+		sourcesEnd: map[int32]int64{}, digest: sha256.New(),
 	}
-	// Reading the last offset waits out any transaction that the end cuts through.
-	last := span
-	last.From = max(span.From, span.To-1)
-	if err := r.flow.Client.Scan(ctx, last, func(kafka.Chunk) error { return nil }); err != nil {
+	h.record.fold = in.flow.Fold(span.Partition)
+	if in.spill != nil {
+		h.marks = in.spill.writer()
+	}
+	if err := h.readCopies(ctx, stockStart); err != nil {
 		return nil, err
 	}
-	if err := h.readStockTopic(ctx, stockStart); err != nil {
+	if err := h.readChangelog(ctx); err != nil {
 		return nil, err
 	}
-	if err := h.readViews(ctx); err != nil {
-		return nil, err
+	for _, c := range in.checks {
+		if c.ofLog != nil {
+			in.found.fail(c, Fault{Topic: span.Topic, Partition: span.Partition, Offset: span.From}, c.ofLog(&h.log))
+		}
 	}
-	further := span
-	var err error
-	if further.To, err = r.flow.Client.Offset(ctx, span.Topic, span.Partition, kafka.End); err != nil {
-		return nil, err
+	h.compare()
+	in.found.add(h.counts, span)
+	if in.audit != nil {
+		in.audit.readAtLeastTo(h.sourcesEnd)
 	}
-	var entry ledger.Entry
-	err = r.scan(ctx, "reading the changelog", further, func(chunk kafka.Chunk) error {
+	if h.marks == nil {
+		return h.digest.Sum(nil), nil
+	}
+	return h.digest.Sum(nil), h.marks.flush()
+}
+
+func (h *history) readChangelog(ctx context.Context) (err error) {
+	further := h.span
+	further.To, err = h.flow.Client.Offset(ctx, h.span.Topic, h.span.Partition, kafka.End)
+	if err != nil {
+		return err
+	}
+	return h.scan(ctx, "reading the changelog", further, func(chunk kafka.Chunk) error {
+		h.log.compacted = h.log.compacted || chunk.Compacted
 		for _, record := range chunk.Records {
-			if r.request.hasKey(record.Key) {
-				h.fold(record, &entry)
+			if !h.request.hasKey(record.Key) {
+				continue
+			}
+			if err := h.fold(ctx, record); err != nil {
+				return err
 			}
 		}
-		return h.ids.err()
+		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	found.read(span)
-	h.compare()
-	return h.digest.Sum(nil), h.ids.flush()
 }
 
-func (h *history) fail(check string, key []byte, offset int64, detail string) {
-	h.found.fail(check, Fault{string(key), h.span.Topic, h.span.Partition, offset, detail})
-}
-
-func (h *history) fold(record *kafka.Record, e *ledger.Entry) {
-	key, inside := record.Key, record.Offset < h.span.To
-	if err := codec.DecodeEntry(record.Value, e); err != nil {
-		h.fail(CheckDecode, key, record.Offset, err.Error())
-		return
-	}
-	if string(ledger.AppendKey(make([]byte, 0, 96), e.SellerID, e.SKU)) != string(key) {
-		h.fail(CheckDecode, key, record.Offset, fmt.Sprintf("the entry is for %.300q, which is not its record's key", e.Key()))
-		return
-	}
-	k := h.key(key)
-	if k.seq == 0 {
-		if owner := ledger.Owner(key, h.flow.Partitions); owner != h.span.Partition {
-			h.fail(CheckPartition, key, record.Offset, fmt.Sprintf("the key belongs on partition %d", owner))
+func (h *history) fold(ctx context.Context, record *kafka.Record) error {
+	r := &h.record
+	r.Folded = ledger.Folded{}
+	r.decodeErr = changelog.Decode(record, &r.entry)
+	if r.decodeErr == nil {
+		k := h.key(record.Key)
+		r.before = k.level
+		r.Folded = r.fold.Next(k.level, &r.entry)
+		if r.Counted {
+			h.count(k, record)
 		}
 	}
-	if e.Seq != k.seq+1 {
-		h.fail(CheckSeq, key, record.Offset, fmt.Sprintf("seq %d comes where %d should", e.Seq, k.seq+1))
+	if !h.span.Has(record.Offset) {
+		return nil
 	}
-	k.sum.Add(e.Kind, e.DeltaQuantity)
-	sum, _ := k.sum.Value()
-	if k.seq = e.Seq; e.Kind == ledger.Correction {
-		k.wrong, k.corrected = nil, e.Seq
+	isFaulted, err := h.checkRecord(ctx)
+	if err != nil || h.marks == nil || r.decodeErr != nil {
+		return err
+	}
+	return h.markEntry(isFaulted)
+}
+
+func (h *history) checkRecord(ctx context.Context) (isFaulted bool, err error) {
+	r := &h.record
+	if r.decodeErr == nil && r.Flaws == 0 {
+		return false, nil
+	}
+	for _, c := range h.checks {
+		if c.ofRecord == nil {
+			continue
+		}
+		detail := c.ofRecord(r)
+		if detail == "" {
+			continue
+		}
+		fault := recordFault{at: locate(h.span.Partition, r.entry.Offset), counted: r.Counted, named: isFaulted}
+		isFaulted = true
+		fault.key, fault.detail = string(r.entry.RecordKey), detail
+		if err := h.failRecord(ctx, c, fault); err != nil {
+			return true, err
+		}
+	}
+	return isFaulted, nil
+}
+
+// count takes in an entry that the fold has counted.
+func (h *history) count(k *keyState, record *kafka.Record) {
+	e := &h.record.entry
+	k.level = h.record.Level
+	if e.Kind == ledger.Correction {
+		k.misstated, k.correctedSeq = nil, e.Seq
 	}
 	for i := range k.copies {
 		if c := &k.copies[i]; c.row.Seq == e.Seq {
-			c.want, c.found = sum, true
+			c.want, c.found = k.level.Quantity, true
 		}
 	}
-	if !inside {
+	if !h.span.Has(e.Offset) {
 		return
 	}
-	if k.checked, k.recorded = (Row{sum, e.Seq}), e.Quantity; e.Quantity != sum {
-		k.wrong = &Change{Problem: "wrong", Before: &Row{e.Quantity, e.Seq}, After: &Row{sum, e.Seq}}
+	k.checked, k.recorded = Row{Quantity: k.level.Quantity, Seq: e.Seq}, e.Quantity
+	if h.record.Flaws.Has(ledger.Misstated) {
+		k.misstated = &Change{Problem: "wrong", Before: &Row{Quantity: e.Quantity, Seq: e.Seq}, After: new(k.checked)}
 	}
-	if e.Kind != ledger.Correction {
-		h.ids.addEntry(record, e)
+	if !h.request.hasTime(e.EventTime) || !h.request.hasOffset(e.Offset) {
+		return
 	}
-	if h.request.hasTime(e.EventTime) && h.request.hasOffset(record.Offset) {
-		k.selected = true
-		if h.entries++; e.Kind == ledger.Applied {
-			h.applied++
-		}
-		h.digest.Write(binary.BigEndian.AppendUint32(h.length[:0], uint32(len(record.Value))))
-		h.digest.Write(record.Value)
+	k.selected = true
+	h.counts.entries++
+	if e.Kind == ledger.Applied {
+		h.counts.applied++
 	}
+	h.digest.Write(binary.BigEndian.AppendUint32(h.length[:0], uint32(len(record.Value))))
+	h.digest.Write(record.Value)
 }
 
-// compare reports the drift of every selected key, and what would repair it.
-func (h *history) compare() {
-	var keys int64
-	var repairs []intake.Command
-	stale := make([]bool, len(h.views))
-	for key, k := range h.keys {
-		// A key with no history has no time or offset for a scope to select it by.
-		if !k.selected && (k.checked.Seq > 0 || !h.request.wholeHistory()) {
-			continue
-		}
-		if k.selected {
-			keys++
-		}
-		report := func(copyName string, change *Change) bool {
-			if change != nil {
-				change.Copy, change.Partition = copyName, h.span.Partition
-				change.SellerID, change.SKU = ledger.SplitKey(key[:min(len(key), 1024)])
-				h.found.drift(*change)
-			}
-			return change != nil
-		}
-		inTable, inTopic := report(CopyTable, k.wrong), report(CopyStockTopic, k.drift(k.copies[0]))
-		if inTable || inTopic {
-			repairs = append(repairs, intake.Command{Partition: h.span.Partition, Key: key, Repair: ledger.Repair{
-				V: ledger.Version, ReplayID: h.id, Seq: k.checked.Seq, Sum: k.checked.Quantity, Recorded: k.recorded,
-			}})
-		}
-		for i, url := range h.request.Views {
-			stale[i] = report(viewCopy(url), k.drift(k.copies[1+i])) || stale[i]
-		}
-	}
-	f := h.found
-	f.update(func() {
-		f.counts.KeysChecked += keys
-		f.counts.EventsRead += h.entries
-		f.counts.Accepted += h.applied
-		f.repairs = append(f.repairs, repairs...)
-		for i := range stale {
-			if stale[i] {
-				f.stale[i][h.span.Partition] = true
-			}
-		}
-	})
-}
-
-func (k *keyState) drift(c copyState) *Change {
-	var after *Row
-	if k.checked.Seq > 0 {
-		after = &k.checked
-	}
-	switch {
-	case c.row.Seq < 0:
-		return &Change{Problem: "unreadable", After: after}
-	case c.row.Seq == 0 && after == nil:
+// markEntry spills what the checks of ids and sources need of the entry.
+func (h *history) markEntry(isFaulted bool) error {
+	r, e := &h.record, &h.record.entry
+	if r.Counted && e.Kind == ledger.Correction {
 		return nil
-	case c.row.Seq == 0:
-		return &Change{Problem: "missing", After: after}
-	case !c.found:
-		return &Change{Problem: "phantom", Before: new(c.row), After: after}
-	case c.row.Seq < k.checked.Seq:
-		return &Change{Problem: "behind", Before: new(c.row), After: after}
-	case c.row.Quantity != c.want && c.row.Seq >= k.corrected:
-		return &Change{Problem: "wrong", Before: new(c.row), After: &Row{c.want, c.row.Seq}}
 	}
-	return nil
+	m := h.newMark(e.RecordKey, &e.Event, e.Source)
+	m.at = locate(h.span.Partition, e.Offset)
+	m.set(isEntry, true)
+	m.set(counted, r.Counted)
+	m.set(faulted, isFaulted)
+	m.set(outsideTransaction, r.Flaws.Has(ledger.OutsideTransaction))
+	m.set(refused, e.Kind == ledger.Refused)
+	m.set(takesID, e.Kind != ledger.Correction && !e.IsConflict())
+	m.set(byFormat1, e.Operation == "")
+	if r.Counted && !h.isOpening(e) {
+		h.pastOpening = true
+		m.set(noSource, !canLocate(e.Source))
+		// The audit reads only the input that is inside the scope's times.
+		m.set(needsSource, canLocate(e.Source) && h.request.hasTime(e.EventTime))
+	}
+	if m.is(needsSource) {
+		h.sourcesEnd[e.Source.Partition] = max(h.sourcesEnd[e.Source.Partition], e.Source.Offset+1)
+	}
+	return h.marks.add(&m)
+}
+
+// isOpening reports whether an entry can be the opening stock, which comes before all others.
+func (h *history) isOpening(e *ledger.Logged) bool {
+	return !h.pastOpening && h.flow.Opening.Keys > 0 && e.Source == ledger.NoSource &&
+		e.EventID == ledger.OpeningID && e.Seq == 1 && e.AcceptedAt.Equal(h.flow.CreatedAt)
 }

@@ -2,156 +2,183 @@ package replay
 
 import (
 	"context"
-	"fmt"
+	"iter"
 	"sync"
 
-	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// A joiner brings together the entries and input records of each id, a file at
-// a time. All of a file's entries were written before any of its input records.
+// A joiner brings together the entries and input events of each id, a file at a
+// time. All of a file's entries were written before any of its input events.
 type joiner struct {
-	*run
-	found    *findings
-	audit    *audit
+	*inspection
+	ctx      context.Context
 	horizons map[int32]int64
 
-	// entries links each entry to the one before it with the same id, and last
-	// finds an id's latest. Both count from 1, so that zero is none.
-	entries []linkedMark
-	last    map[ledger.ID]int32
-	counts  Evidence
-	reused  [][2]mark
+	entries []joinedEntry
+	// lastHolder finds the latest counted entry that took an id, and conflicts the
+	// entry of a conflict. Both count from 1, so that zero is none.
+	lastHolder map[ledger.ID]int32
+	conflicts  map[conflictKey]int32
+	counts     counts
 }
 
-type linkedMark struct {
+type joinedEntry struct {
 	mark
+	// previous is the id's last holder before this entry.
 	previous int32
 }
 
-func (r *run) join(ctx context.Context, found *findings, ids *spill, a *audit) error {
-	horizons, err := r.flow.Horizons(ctx)
+type conflictKey struct {
+	id      ledger.ID
+	content uint32
+}
+
+func (in *inspection) join(ctx context.Context) error {
+	horizons, err := in.flow.Horizons(ctx)
 	if err != nil {
 		return err
 	}
-	r.advance("matching ids", 0)
+	in.advance("matching ids", 0)
 	joiners := sync.Pool{New: func() any {
-		return &joiner{run: r, found: found, audit: a, horizons: horizons, last: map[ledger.ID]int32{}}
+		j := &joiner{inspection: in, horizons: horizons}
+		j.lastHolder, j.conflicts = map[ledger.ID]int32{}, map[conflictKey]int32{}
+		return j
 	}}
-	err = inParallel(ctx, len(ids.files), func(ctx context.Context, file int) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	return inParallel(ctx, len(in.spill.files), func(ctx context.Context, file int) error {
 		j := joiners.Get().(*joiner)
 		defer joiners.Put(j)
-		j.entries, j.counts, j.reused = j.entries[:0], Evidence{}, nil
-		clear(j.last)
-		if err := ids.each(file, j.visit); err != nil {
-			return err
+		return j.joinFile(ctx, file)
+	})
+}
+
+func (j *joiner) joinFile(ctx context.Context, file int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	j.ctx, j.entries, j.counts = ctx, j.entries[:0], counts{}
+	clear(j.lastHolder)
+	clear(j.conflicts)
+	err := j.spill.each(file, func(m *mark) {
+		if m.is(isEntry) {
+			j.addEntry(m)
+		} else {
+			j.addInput(m)
 		}
-		found.update(func() {
-			found.counts.Duplicates += j.counts.Duplicates
-			found.counts.Rejected += j.counts.Rejected
-			found.counts.Pending += j.counts.Pending
-		})
-		return j.checkReused(ctx)
 	})
 	if err != nil {
 		return err
 	}
-	return r.nameKeys(ctx, found)
-}
-
-func (j *joiner) visit(m *mark) {
-	last := j.last[m.id]
-	if m.kind == inputMark {
-		j.account(m, last)
-		return
-	}
-	for i := last; i > 0; i = j.entries[i-1].previous {
-		// An id may come back once it is forgotten, but never as the same event.
-		if earlier := j.entries[i-1].mark; earlier.content == m.content || j.horizons[m.at.partition()] == 0 {
-			j.twice(earlier, *m)
-			break
-		} else if i == last {
-			j.reused = append(j.reused, [2]mark{earlier, *m})
+	for i := range j.entries {
+		if err := j.checkEntry(&j.entries[i]); err != nil {
+			return err
 		}
 	}
-	j.entries = append(j.entries, linkedMark{*m, last})
-	j.last[m.id] = int32(len(j.entries))
+	j.found.add(j.counts)
+	return nil
 }
 
-func (j *joiner) twice(earlier, later mark) {
-	j.found.fail(CheckAppliedIDs, Fault{
-		Topic: j.flow.Name.Table(), Partition: later.at.partition(), Offset: later.at.offset(),
-		Detail: fmt.Sprintf("its event id already has the entry at offset %d", earlier.at.offset()),
-	})
+func (j *joiner) addEntry(m *mark) {
+	j.entries = append(j.entries, joinedEntry{mark: *m, previous: j.lastHolder[m.id]})
+	switch {
+	case !m.is(counted):
+	case m.is(takesID):
+		j.lastHolder[m.id] = int32(len(j.entries))
+	default:
+		j.conflicts[conflictKey{id: m.id, content: m.content}] = int32(len(j.entries))
+	}
 }
 
-// checkReused allows an id's second entry only if the first could be forgotten.
-func (j *joiner) checkReused(ctx context.Context) error {
-	for _, pair := range j.reused {
-		var earlier ledger.Entry
-		err := j.readAt(ctx, j.flow.Name.Table(), pair[0].at, func(r *kafka.Record) error { return codec.DecodeEntry(r.Value, &earlier) })
+// holders yields an entry that took an id, and then those that took it before.
+func (j *joiner) holders(latest int32) iter.Seq[*joinedEntry] {
+	return func(yield func(*joinedEntry) bool) {
+		for i := latest; i > 0 && yield(&j.entries[i-1]); {
+			i = j.entries[i-1].previous
+		}
+	}
+}
+
+// addInput finds the outcome of one input event.
+func (j *joiner) addInput(input *mark) {
+	own, isRepeat := j.entryOf(input)
+	if own != nil {
+		own.set(sourceFound, true)
+	}
+	switch {
+	case input.is(unprocessed):
+	case own != nil && !own.is(refused):
+	case own != nil || j.audit.rejected.has(input.source):
+		j.counts.rejected++
+	case isRepeat:
+		j.counts.duplicates++
+	case j.audit.pending.has(input.source):
+		j.counts.pending++
+	default:
+		j.failInput(input.source, true)
+	}
+}
+
+// entryOf returns the entry that this very record caused, or else says whether
+// the same event has one.
+func (j *joiner) entryOf(input *mark) (own *joinedEntry, isRepeat bool) {
+	for holder := range j.holders(j.lastHolder[input.id]) {
+		if !holder.isOf(input) {
+			continue
+		}
+		if holder.source == input.source {
+			return holder, false
+		}
+		isRepeat = true
+	}
+	if len(j.conflicts) == 0 {
+		return nil, isRepeat
+	}
+	i := j.conflicts[conflictKey{id: input.id, content: input.content}]
+	if i > 0 && j.entries[i-1].source == input.source {
+		return &j.entries[i-1], false
+	}
+	return nil, isRepeat
+}
+
+func (j *joiner) checkEntry(e *joinedEntry) error {
+	for _, c := range j.checks {
+		if c.ofEntry == nil {
+			continue
+		}
+		detail, err := c.ofEntry(j, e)
+		if err == nil && detail != "" {
+			fault := recordFault{at: e.at, counted: e.is(counted), named: e.is(faulted), detail: detail}
+			e.set(faulted, true)
+			err = j.failRecord(j.ctx, c, fault)
+		}
 		if err != nil {
 			return err
 		}
-		if earlier.EventTime.UnixMilli() > j.horizons[pair[0].at.partition()] {
-			j.twice(pair[0], pair[1])
-		}
 	}
 	return nil
 }
 
-// account finds the outcome of one input event.
-func (j *joiner) account(m *mark, last int32) {
-	known := false
-	for i := last; i > 0; i = j.entries[i-1].previous {
-		entry := &j.entries[i-1]
-		if entry.content == m.content && entry.source == m.source {
-			if entry.kind == refusedMark {
-				j.counts.Rejected++
-			}
-			return
-		}
-		known = known || entry.content == m.content
+// isForgettable reports whether the horizon covers an entry's event.
+func (j *joiner) isForgettable(e *joinedEntry) (bool, error) {
+	horizon := j.horizons[e.at.partition()]
+	if horizon == 0 {
+		return false, nil
 	}
-	switch {
-	case has(j.audit.rejected, m.source):
-		j.counts.Rejected++
-	case known:
-		j.counts.Duplicates++
-	case has(j.audit.pending, m.source):
-		j.counts.Pending++
-	default:
-		j.audit.unaccounted(j.found, m.source, "the group has passed this event, but it has no entry and no rejection")
-	}
+	entry, err := j.entryAt(j.ctx, e.at)
+	return entry.EventTime.UnixMilli() <= horizon, err
 }
 
-func (r *run) readAt(ctx context.Context, topic string, at place, visit func(*kafka.Record) error) error {
-	return r.flow.Client.Each(ctx, kafka.Span{Topic: topic, Partition: at.partition(), From: at.offset(), To: at.offset() + 1}, visit)
+func (r *run) entryAt(ctx context.Context, at location) (ledger.Entry, error) {
+	var logged ledger.Logged
+	err := r.readAt(ctx, r.flow.Name.Table(), at, func(record *kafka.Record) error {
+		return changelog.Decode(record, &logged)
+	})
+	return logged.Entry, err
 }
 
-// nameKeys looks up the keys of sampled faults, which marks are too small to hold.
-func (r *run) nameKeys(ctx context.Context, found *findings) error {
-	for _, name := range []string{CheckAppliedIDs, CheckInputAudit} {
-		faults := found.check(name).Faults
-		for i, fault := range faults {
-			err := r.readAt(ctx, fault.Topic, placeOf(fault.Partition, fault.Offset), func(record *kafka.Record) error {
-				if name == CheckAppliedIDs {
-					faults[i].Key = string(record.Key)
-				} else if event, _ := intake.Decode(r.flow, record); event.SKU != "" {
-					faults[i].Key = event.Key()
-				}
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+func (r *run) readAt(ctx context.Context, topic string, at location, visit func(*kafka.Record) error) error {
+	span := kafka.Span{Topic: topic, Partition: at.partition(), From: at.offset(), To: at.offset() + 1}
+	return r.flow.Client.Each(ctx, span, visit)
 }

@@ -15,54 +15,68 @@ import (
 var errStalled = errors.New("no progress")
 
 // publish repairs the drift that was found, and reads the repairs back.
-func (r *run) publish(ctx context.Context, e *Evidence, found *findings) error {
+func (in *inspection) publish(ctx context.Context, e *Evidence) error {
 	if !e.ReconciliationPassed {
 		e.PublishNote = "reconciliation failed, so nothing was changed"
 		return nil
 	}
-	if !e.ProjectionChanged && !r.request.Reset {
+	if !e.ProjectionChanged && !in.request.Reset {
 		e.PublishNote = "there was nothing to repair"
 		return nil
 	}
-	touched := map[int32]bool{}
-	for _, repair := range found.repairs {
+	err := in.repairThroughOwners(ctx, in.found.repairs)
+	if errors.Is(err, errStalled) {
+		const note = "no processor took the repairs within %s; they wait in %s and apply when one does"
+		e.PublishNote = fmt.Sprintf(note, in.config.Wait, in.flow.Name.Loop())
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	touched, err := in.resetViews(ctx)
+	if err != nil {
+		return err
+	}
+	for _, repair := range in.found.repairs {
 		touched[repair.Partition] = true
 	}
-	if len(found.repairs) > 0 {
-		err := r.repairThroughOwners(ctx, found)
-		if errors.Is(err, errStalled) {
-			e.PublishNote = fmt.Sprintf("no processor took the repairs within %s; they wait in %s and apply when one does", r.config.Wait, r.flow.Name.Loop())
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	for i, view := range r.views {
-		partitions := slices.Sorted(maps.Keys(found.stale[i]))
-		if r.request.Reset {
-			partitions = r.partitions
-		}
-		for _, p := range partitions {
-			r.advance(fmt.Sprintf("rebuilding partition %d of %s", p, r.request.Views[i]), 0)
-			if err := view.Reset(ctx, p); err != nil {
-				return fmt.Errorf("reset the view at %s: %w", r.request.Views[i], err)
-			}
-			touched[p] = true
-		}
-	}
-	after := newFindings(r.request.Views)
-	if err := r.inspect(ctx, after, slices.Sorted(maps.Keys(touched)), false); err != nil {
+	after := in.newInspection(slices.Sorted(maps.Keys(touched)))
+	if err := after.checkCopies(ctx); err != nil {
 		return fmt.Errorf("read the repairs back: %w", err)
 	}
-	if e.Published = after.counts.ChangedRows == 0 && !after.failed(); !e.Published {
-		e.PublishNote = fmt.Sprintf("%d rows still differ after the repairs: replay again", after.counts.ChangedRows)
+	e.Published = after.found.changedRows == 0 && !after.found.failed()
+	if !e.Published {
+		e.PublishNote = fmt.Sprintf("%d rows still differ after the repairs: replay again", after.found.changedRows)
 	}
 	return nil
 }
 
+// resetViews returns the partitions that it rebuilt in any view.
+func (in *inspection) resetViews(ctx context.Context) (map[int32]bool, error) {
+	rebuilt := map[int32]bool{}
+	for i, view := range in.views {
+		url := in.request.Views[i]
+		partitions := slices.Sorted(maps.Keys(in.found.drifted[viewCheckName(url)]))
+		if in.request.Reset {
+			partitions = in.partitions
+		}
+		for _, p := range partitions {
+			in.advance(fmt.Sprintf("rebuilding partition %d of %s", p, url), 0)
+			if err := view.Reset(ctx, p); err != nil {
+				return nil, fmt.Errorf("reset the view at %s: %w", url, err)
+			}
+			rebuilt[p] = true
+		}
+	}
+	return rebuilt, nil
+}
+
 // repairThroughOwners returns once the owners have committed the commands.
-func (r *run) repairThroughOwners(ctx context.Context, found *findings) error {
-	if err := intake.SendRepairs(ctx, r.flow, found.repairs); err != nil {
+func (r *run) repairThroughOwners(ctx context.Context, repairs []intake.Command) error {
+	if len(repairs) == 0 {
+		return nil
+	}
+	if err := intake.SendRepairs(ctx, r.flow, repairs); err != nil {
 		return err
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
@@ -71,7 +85,8 @@ func (r *run) repairThroughOwners(ctx context.Context, found *findings) error {
 	defer timer.Stop()
 	var before int64
 	err := progress.Await(ctx, r.flow, func(left int64) {
-		if r.advance("waiting for the owners", 0); left < before {
+		r.advance("waiting for the owners", 0)
+		if left < before {
 			timer.Reset(r.config.Wait)
 		}
 		before = left

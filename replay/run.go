@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"os/user"
 	"runtime"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,8 +19,6 @@ import (
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/refusal"
-	"github.com/stockledger/stockledger/ledger"
 )
 
 // Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
@@ -43,7 +38,7 @@ type Config struct {
 	// Wait is how long a view has to catch up, and how long repairs may go
 	// without progress. The default is DefaultWait.
 	Wait time.Duration
-	// TempDir takes 40 bytes for each entry and input record while the replay
+	// TempDir takes 42 bytes for each entry and input record while the replay
 	// runs. The default is the system's.
 	TempDir string
 	// ID and RunBy go into the evidence. The defaults are a new id and user@host.
@@ -69,19 +64,22 @@ func Run(ctx context.Context, config Config, request Request) (*Evidence, error)
 		return nil, err
 	}
 	defer f.Client.Close()
-	config.Wait = cmp.Or(config.Wait, DefaultWait)
+	r := newRun(config, f, request)
 	e := &Evidence{
-		V: ledger.Version, Type: evidence.TypeReplay, ID: cmp.Or(config.ID, NewID()), Flow: string(f.Name), FlowID: f.ID,
-		Request: request, DryRun: !request.Publish, RunBy: cmp.Or(config.RunBy, whoAmI()), StartedAt: time.Now().UTC(),
+		V: evidence.Version, Type: evidence.TypeReplay, ID: r.id, Flow: string(f.Name), FlowID: f.ID,
+		Request: request, DryRun: !request.Publish, RunBy: r.config.RunBy, StartedAt: time.Now().UTC(),
 	}
-	r := &run{config: config, flow: f, request: request, id: e.ID}
-	found := newFindings(request.Views)
-	if err = r.prepare(); err == nil {
-		err = r.inspect(ctx, found, r.partitions, true)
+	partitions, err := request.partitions(f.Partitions)
+	in := r.newInspection(partitions)
+	if err == nil {
+		err = r.openViews()
 	}
-	found.report(e, r, err == nil)
+	if err == nil {
+		err = in.checkAll(ctx)
+	}
+	in.report(e, err == nil)
 	if err == nil && request.Publish {
-		err = r.publish(ctx, e, found)
+		err = in.publish(ctx, e)
 	}
 	if ctx.Err() != nil && err != nil {
 		err = errors.New("the replay was interrupted")
@@ -125,20 +123,22 @@ func (e *Evidence) conclude(err error) {
 
 // A run is one replay's fixed facts.
 type run struct {
-	config     Config
-	flow       *flow.Flow
-	request    Request
-	id         string
-	partitions []int32
-	views      []View
+	config  Config
+	flow    *flow.Flow
+	request Request
+	id      string
+	views   []View
 
 	done, total atomic.Int64
 }
 
-func (r *run) prepare() (err error) {
-	if r.partitions, err = r.request.partitions(r.flow.Partitions); err != nil {
-		return err
-	}
+func newRun(config Config, f *flow.Flow, request Request) *run {
+	config.Wait = cmp.Or(config.Wait, DefaultWait)
+	config.RunBy = cmp.Or(config.RunBy, whoAmI())
+	return &run{config: config, flow: f, request: request, id: cmp.Or(config.ID, NewID())}
+}
+
+func (r *run) openViews() error {
 	open := r.config.OpenView
 	if open == nil {
 		open = func(url string) (View, error) { return RemoteView(url, "", nil) }
@@ -154,8 +154,9 @@ func (r *run) prepare() (err error) {
 }
 
 func (r *run) advance(step string, offsets int64) {
-	if done := r.done.Add(offsets); r.config.OnProgress != nil {
-		r.config.OnProgress(Progress{step, done, max(done, r.total.Load())})
+	done := r.done.Add(offsets)
+	if r.config.OnProgress != nil {
+		r.config.OnProgress(Progress{Step: step, Done: done, Total: max(done, r.total.Load())})
 	}
 }
 
@@ -176,63 +177,4 @@ func inParallel(ctx context.Context, n int, job func(ctx context.Context, i int)
 		group.Go(func() error { return job(ctx, i) })
 	}
 	return group.Wait()
-}
-
-// inspect reads the given partitions and their copies. Only the first, full
-// inspection checks the ids and the input; later ones read repairs back.
-func (r *run) inspect(ctx context.Context, found *findings, partitions []int32, full bool) (err error) {
-	f := r.flow
-	if err := f.VerifyTable(ctx); refusal.Is(err) {
-		found.fail(CheckLogStart, Fault{Topic: f.Name.Table(), Detail: err.Error()})
-		found.unread = true
-		return nil
-	} else if err != nil {
-		return err
-	}
-	// The order matters: all that the offsets cover is inside the ends.
-	var a *audit
-	if full && !r.request.NoAudit {
-		if a, err = r.fixOffsets(ctx); err != nil {
-			return err
-		}
-	}
-	table, err := f.Client.Spans(ctx, f.Name.Table(), kafka.End)
-	if err != nil {
-		return err
-	}
-	stock, err := f.Client.Spans(ctx, f.Name.Stock(), kafka.End)
-	if err != nil {
-		return err
-	}
-	spilled := a.size()
-	r.total.Add(spilled)
-	for _, p := range partitions {
-		spilled += table[p].To - table[p].From
-		r.total.Add(table[p].To - table[p].From + stock[p].To - stock[p].From)
-	}
-	var ids *spill
-	if full {
-		if ids, err = newSpill(r.config.TempDir, spilled); err != nil {
-			return err
-		}
-		defer ids.close()
-	}
-	if err := a.readSideTopics(ctx); err != nil {
-		return err
-	}
-	digests := make([][]byte, len(partitions))
-	err = inParallel(ctx, len(partitions), func(ctx context.Context, i int) (err error) {
-		p := partitions[i]
-		digests[i], err = r.checkPartition(ctx, found, table[p], stock[p].From, ids)
-		return err
-	})
-	if err != nil || !full {
-		return err
-	}
-	sum := sha256.Sum256(slices.Concat(digests...))
-	found.digest = hex.EncodeToString(sum[:])
-	if err := a.readInput(ctx, found, ids); err != nil {
-		return err
-	}
-	return r.join(ctx, found, ids, a)
 }

@@ -89,7 +89,8 @@ func (s *Scope) partitions(count int32) (selected []int32, err error) {
 		return nil, fmt.Errorf("the changelog has partitions 0 to %d, not %d", count-1, slices.Max(s.Partitions))
 	}
 	for p := range count {
-		elsewhere := s.SellerID != "" && s.SKU != "" && p != ledger.Owner([]byte(ledger.Key(s.SellerID, s.SKU)), count)
+		oneKey := s.SellerID != "" && s.SKU != ""
+		elsewhere := oneKey && p != ledger.Owner([]byte(ledger.Key(s.SellerID, s.SKU)), count)
 		if !elsewhere && (len(s.Partitions) == 0 || slices.Contains(s.Partitions, p)) {
 			selected = append(selected, p)
 		}

@@ -4,29 +4,42 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"sync/atomic"
 
-	"github.com/lovoo/goka/storage"
-
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/flow"
-	"github.com/stockledger/stockledger/internal/gokaio"
-	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
 // copies is all that a view holds of its flow.
 type copies struct {
-	flow       *flow.Flow
+	// latestFlow changes only when the flow is upgraded.
+	latestFlow atomic.Pointer[flow.Flow]
 	dir        *store.Dir
+	budget     store.Budget
 	partitions []*partition
 	// rejections and evidence are nil in a stock-only view.
-	rejections, evidence *store.Documents
+	rejections, evidence *documentTopic
 	// topics starts with the one that the stock comes from.
 	topics []*topic
 }
 
-func (v *View) openCopies(ctx context.Context, dir *store.Dir) (_ *copies, err error) {
+func (c *copies) flow() *flow.Flow { return c.latestFlow.Load() }
+
+func (c *copies) stockTopic() *topic { return c.topics[0] }
+
+func (c *copies) documentTopics() (all []*documentTopic) {
+	for _, t := range []*documentTopic{c.rejections, c.evidence} {
+		if t != nil {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+func (v *View) openCopies(ctx context.Context, dir *store.Dir) (*copies, error) {
 	f, err := flow.Open(ctx, v.config.Kafka, string(v.name))
 	if errors.Is(err, flow.ErrNoFlow) {
 		err = errors.Join(dir.Check(""), err)
@@ -34,48 +47,73 @@ func (v *View) openCopies(ctx context.Context, dir *store.Dir) (_ *copies, err e
 	if err != nil {
 		return nil, err
 	}
-	c := &copies{flow: f, dir: dir}
-	defer func() {
-		if err != nil {
-			_ = c.close() // the first error is the one to report
-		}
-	}()
+	c := &copies{dir: dir, budget: store.Budget{Memory: v.config.Memory, Partitions: f.Partitions}}
+	c.latestFlow.Store(f)
+	if err := v.openStores(ctx, c); err != nil {
+		_ = c.close() // the first error is the one to report
+		return nil, err
+	}
+	return c, nil
+}
+
+func (v *View) openStores(ctx context.Context, c *copies) (err error) {
+	f := c.flow()
 	if !f.Opened {
-		return nil, errors.New("the opening stock is not complete")
+		return errors.New("the opening stock is not complete")
 	}
 	if err := v.verify(ctx, f); err != nil {
-		return nil, err
+		return err
 	}
-	if err := dir.Bind(f.ID); err != nil {
-		return nil, err
+	if err := v.openStock(ctx, c); err != nil || v.config.StockOnly {
+		return err
 	}
+	c.rejections, err = v.openDocuments(ctx, c, v.name.Rejected(), f.Partitions, indexRejection, nil)
+	if err != nil {
+		return err
+	}
+	c.evidence, err = v.openDocuments(ctx, c, v.name.Evidence(), 1, indexEvidence, v.config.OnEvidence)
+	return err
+}
+
+func (v *View) openStock(ctx context.Context, c *copies) error {
 	stock := &topic{name: v.name.Table()}
 	if v.config.StockOnly {
 		stock.name = v.name.Stock()
 	}
-	prefix, err := c.storeName(ctx, stock.name)
+	names, err := c.storeNames(ctx, stock.name)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for n := range f.Partitions {
-		p := &partition{view: v, name: fmt.Sprintf("%s-%d", prefix, n)}
-		if p.store, err = dir.Open(p.name, v.storeOptions(f)); err != nil {
-			return nil, err
+	if err := c.bindDir(ctx, stock.name, names); err != nil {
+		return err
+	}
+	for n, name := range names {
+		opened, err := history.Open(c.dir, name, c.budget)
+		if err != nil {
+			return err
 		}
-		c.partitions, stock.copies = append(c.partitions, p), append(stock.copies, p)
+		p := &partition{view: v, copies: c, number: int32(n), name: name, store: opened}
+		p.reader = changelog.NewReader(v.log)
+		c.partitions = append(c.partitions, p)
+		stock.copies = append(stock.copies, p)
 	}
-	if c.topics = []*topic{stock}; v.config.StockOnly {
-		return c, nil
-	}
-	if c.rejections, err = v.openDocuments(ctx, c, v.name.Rejected(), f.Partitions, v.indexRejection, nil); err != nil {
-		return nil, err
-	}
-	c.evidence, err = v.openDocuments(ctx, c, v.name.Evidence(), 1, v.indexEvidence, v.config.OnEvidence)
-	return c, err
+	c.topics = []*topic{stock}
+	return nil
 }
 
-func (v *View) storeOptions(f *flow.Flow) store.Options {
-	return store.Options{Role: store.Answering, Memory: v.config.Memory, Partitions: f.Partitions}
+// bindDir gives the folder to the flow, unless it may be the last copy of some
+// entries. Then nothing in it is changed.
+func (c *copies) bindDir(ctx context.Context, topic string, storeNames []string) error {
+	f := c.flow()
+	if err := c.dir.Check(f.ID); err != nil {
+		return err
+	}
+	for n, name := range storeNames {
+		if err := c.dir.Peek(name).Prove(ctx, f.Client, topic, int32(n)); err != nil {
+			return err
+		}
+	}
+	return c.dir.Bind(f.ID)
 }
 
 func (v *View) verify(ctx context.Context, f *flow.Flow) error {
@@ -87,89 +125,45 @@ func (v *View) verify(ctx context.Context, f *flow.Flow) error {
 
 // storeName holds the topic's id, so a derived topic that is made again gets a new copy.
 func (c *copies) storeName(ctx context.Context, topic string) (string, error) {
-	t, err := c.flow.Client.Topic(ctx, topic)
+	t, err := c.flow().Client.Topic(ctx, topic)
 	return fmt.Sprintf("%s-%x", topic, t.ID[:4]), err
 }
 
-func (c *copies) close() (err error) {
+// storeNames returns a name for each partition.
+func (c *copies) storeNames(ctx context.Context, topic string) (names []string, err error) {
+	prefix, err := c.storeName(ctx, topic)
+	for n := range c.flow().Partitions {
+		names = append(names, fmt.Sprintf("%s-%d", prefix, n))
+	}
+	return names, err
+}
+
+// failure returns the error of any store that has failed.
+func (c *copies) failure() error {
 	for _, p := range c.partitions {
-		p.mu.Lock()
-		if closeErr := p.store.Close(); refusal.Is(closeErr) {
-			err = closeErr
-		}
-		p.mu.Unlock()
-	}
-	for _, docs := range []*store.Documents{c.rejections, c.evidence} {
-		if docs != nil {
-			err = errors.Join(err, docs.Close())
+		if err := p.err(); err != nil {
+			return err
 		}
 	}
-	c.flow.Client.Close()
-	return err
-}
-
-// A partition is the copy of one partition's stock. Its store can be swapped
-// while it is being fed and read.
-type partition struct {
-	view *View
-	name string
-	// A swap holds both locks. Feeding needs the first, and reading the second.
-	feeding sync.Mutex
-	mu      sync.RWMutex
-	store   *store.Store
-}
-
-func (p *partition) read(query func(*store.Store) error) error {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return query(p.store)
-}
-
-func (p *partition) Position() int64 {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return p.store.Position()
-}
-
-func (p *partition) Apply(chunk kafka.Chunk) error {
-	p.feeding.Lock()
-	defer p.feeding.Unlock()
-	defer p.view.changed.fire()
-	return p.view.apply(p.store, chunk)
-}
-
-func (v *View) apply(s *store.Store, chunk kafka.Chunk) error {
-	if v.config.StockOnly {
-		return s.ApplyStock(chunk)
+	for _, t := range c.documentTopics() {
+		if err := t.err(); err != nil {
+			return err
+		}
 	}
-	return s.Apply(chunk)
+	return nil
 }
 
-func (p *partition) Get(key string) (value []byte, err error) {
-	if !p.view.Ready() { // Goka would report a stocked key as missing
-		return nil, ErrNotReady
+// close returns an error only for a disk that has failed. Damage is cured by the next open.
+func (c *copies) close() error {
+	for _, p := range c.partitions {
+		p.close()
 	}
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return gokaio.StoreCopy{Store: p.store}.Get(key)
-}
-
-func (p *partition) List(start, limit string) (storage.Iterator, error) {
-	if !p.view.Ready() {
-		return nil, ErrNotReady
+	for _, t := range c.documentTopics() {
+		t.close()
 	}
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return gokaio.StoreCopy{Store: p.store}.List(start, limit)
-}
-
-// replace changes the store. If that fails the old one is closed, and the view stops.
-func (p *partition) replace(next func(old *store.Store) (*store.Store, error)) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s, err := next(p.store)
-	if err == nil {
-		p.store = s
+	c.flow().Client.Close()
+	if err := c.failure(); refusal.Is(err) {
+		return err
 	}
-	return err
+	return nil
 }

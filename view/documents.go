@@ -3,168 +3,156 @@ package view
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"time"
+	"sync"
+	"sync/atomic"
 
-	"github.com/lovoo/goka/storage"
-
-	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/documents"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
-	"github.com/stockledger/stockledger/ledger"
 )
 
 // An indexer fills in how to find a document, or says why it cannot be read.
-type indexer func(doc *store.Document) error
+type indexer func(*documents.Document) error
 
-// documents is one partition of the rejection or the evidence topic.
-type documents struct {
-	view      *View
-	store     *store.Documents
-	partition int32
-	index     indexer
-	added     func([]byte)
+// A documentTopic is the copy of the rejected or the evidence topic. Stock does
+// not depend on these, so it goes on being served while one is rebuilt.
+type documentTopic struct {
+	view       *View
+	name       string
+	dir        *store.Dir
+	storeName  string
+	partitions int32
+	index      indexer
+	// onNew, if set, is given each document once. Those before offset reported have had their turn.
+	onNew    func(record []byte)
+	reported int64
+
+	// complete is false while the store is being filled from the start.
+	complete atomic.Bool
+	mu       sync.RWMutex
+	store    *documents.Store
 }
 
-func (v *View) openDocuments(ctx context.Context, c *copies, name string, partitions int32, index indexer, added func([]byte)) (*store.Documents, error) {
-	storeName, err := c.storeName(ctx, name)
+func (v *View) openDocuments(
+	ctx context.Context, c *copies, name string, partitions int32, index indexer, onNew func([]byte),
+) (_ *documentTopic, err error) {
+	t := &documentTopic{view: v, name: name, dir: c.dir, partitions: partitions, index: index, onNew: onNew}
+	t.storeName, err = c.storeName(ctx, name)
+	if err == nil && onNew != nil { // it is owed every document from the first
+		err = c.dir.Discard(t.storeName)
+	}
 	if err != nil {
 		return nil, err
 	}
-	docs, err := c.dir.OpenDocuments(storeName, partitions, added != nil)
+	t.store, err = documents.Open(c.dir, t.storeName, partitions)
 	if err != nil {
 		return nil, err
 	}
-	t := &topic{name: name}
+	followed := &topic{name: name}
 	for n := range partitions {
-		t.copies = append(t.copies, documents{v, docs, n, index, added})
+		followed.copies = append(followed.copies, documentPartition{topic: t, number: n})
 	}
-	c.topics = append(c.topics, t)
-	return docs, nil
+	c.topics = append(c.topics, followed)
+	return t, nil
 }
 
-func (d documents) Position() int64                { return d.store.Position(d.partition) }
-func (d documents) Get(key string) ([]byte, error) { return d.store.Get(key) }
+func (t *documentTopic) err() error {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.store.Err()
+}
 
-func (documents) List(string, string) (storage.Iterator, error) { return new(storage.NullIter), nil }
+func (t *documentTopic) reopen() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.complete.Store(false)
+	t.store.Close()
+	opened, err := documents.Open(t.dir, t.storeName, t.partitions)
+	if err == nil {
+		t.store = opened
+	}
+	return err
+}
 
-func (d documents) Apply(chunk kafka.Chunk) error {
+func (t *documentTopic) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.store.Close()
+}
+
+func (t *documentTopic) report(document documents.Document) {
+	if t.onNew != nil && document.Offset >= t.reported {
+		t.onNew(document.Value)
+		t.reported = document.Offset + 1
+	}
+}
+
+// A documentPartition is one partition of a documentTopic, as a gokaio.Copy.
+type documentPartition struct {
+	topic  *documentTopic
+	number int32
+}
+
+func (p documentPartition) Position() int64 {
+	p.topic.mu.RLock()
+	defer p.topic.mu.RUnlock()
+	return p.topic.store.Position(p.number)
+}
+
+func (p documentPartition) Apply(chunk kafka.Chunk) error {
+	t := p.topic
+	var readable []documents.Document
 	for _, r := range chunk.Records {
-		doc := store.Document{Key: string(r.Key), Value: r.Value}
-		if err := d.index(&doc); err != nil {
-			// Stock does not depend on these topics, so it goes on being served.
-			d.view.log.Warn("skipping a record that cannot be read", "partition", d.partition, "offset", r.Offset, "error", err)
+		document := documents.Document{Offset: r.Offset, Key: string(r.Key), Value: r.Value}
+		if err := t.index(&document); err != nil {
+			t.view.log.Warn("skipping a record that cannot be read",
+				"topic", t.name, "partition", p.number, "offset", r.Offset, "error", err)
 			continue
 		}
-		isNew, err := d.store.Add(doc)
+		readable = append(readable, document)
+	}
+	defer t.view.changed.fire()
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.store.Add(p.number, readable, chunk.Next, t.report)
+}
+
+func rejectionsOf(c *copies) *documentTopic { return c.rejections }
+func evidenceOf(c *copies) *documentTopic   { return c.evidence }
+
+// readDocuments runs a query on one of the document topics.
+func (v *View) readDocuments(choose func(*copies) *documentTopic, query func(*documents.Store) error) error {
+	c, err := v.readable()
+	if err != nil {
+		return err
+	}
+	if v.config.StockOnly {
+		return ErrStockOnly
+	}
+	t := choose(c)
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if !t.complete.Load() {
+		return ErrNotReady
+	}
+	return query(t.store)
+}
+
+func (v *View) listDocuments(
+	ctx context.Context, choose func(*copies) *documentTopic, q documents.Query, paging Paging,
+) (items []json.RawMessage, cursor string, err error) {
+	err = v.readDocuments(choose, func(s *documents.Store) error {
+		position, err := paging.position()
 		if err != nil {
 			return err
 		}
-		if isNew && d.added != nil {
-			d.added(r.Value)
+		q.Cursor, q.Limit = position, paging.limit()
+		values, next, err := s.List(ctx, q)
+		for _, value := range values {
+			items = append(items, value)
 		}
-	}
-	defer d.view.changed.fire()
-	return d.store.Advance(d.partition, chunk.Next)
-}
-
-// A RejectionQuery selects rejections. The zero query selects all.
-type RejectionQuery struct {
-	SellerID, SKU string
-	// EventID needs SellerID and SKU.
-	EventID string
-	Reason  ledger.Reason
-	Paging
-}
-
-// term names the shortest list that holds all that the query selects.
-func (q RejectionQuery) term() string {
-	if q.SellerID != "" || q.SKU != "" {
-		q.Reason = ""
-	}
-	return fmt.Sprintf("%q %q %q %q", q.SellerID, q.SKU, q.EventID, q.Reason)
-}
-
-func (v *View) indexRejection(doc *store.Document) error {
-	var r ledger.Rejection
-	if err := json.Unmarshal(doc.Value, &r); err != nil || r.V != ledger.Version {
-		return fmt.Errorf("%s holds a record that is not a version %d rejection", v.name.Rejected(), ledger.Version)
-	}
-	doc.Time, doc.Label = r.RejectedAt, string(r.Reason)
-	for _, q := range []RejectionQuery{
-		{}, {Reason: r.Reason}, {SellerID: r.SellerID}, {SKU: r.SKU},
-		{SellerID: r.SellerID, SKU: r.SKU}, {SellerID: r.SellerID, SKU: r.SKU, EventID: r.EventID},
-	} {
-		doc.Terms = append(doc.Terms, q.term())
-	}
-	return nil
-}
-
-func (v *View) indexEvidence(doc *store.Document) error {
-	var head struct {
-		V         int       `json:"v"`
-		Type      string    `json:"type"`
-		StartedAt time.Time `json:"startedAt"`
-		FoundAt   time.Time `json:"foundAt"`
-	}
-	if err := json.Unmarshal(doc.Value, &head); err != nil || head.V != ledger.Version {
-		return fmt.Errorf("%s holds a record that is not version %d evidence", v.name.Evidence(), ledger.Version)
-	}
-	if doc.Time, doc.Terms = head.StartedAt, []string{head.Type}; head.Type == evidence.TypeLost {
-		doc.Time = head.FoundAt
-	}
-	return nil
-}
-
-func (v *View) listDocuments(pick func(*copies) *store.Documents, term, label string, paging Paging) ([]json.RawMessage, string, error) {
-	c, err := v.readable()
-	if err != nil {
-		return nil, "", err
-	}
-	if v.config.StockOnly {
-		return nil, "", ErrStockOnly
-	}
-	place, err := paging.place()
-	if err != nil {
-		return nil, "", err
-	}
-	values, next, err := pick(c).List(term, label, place, paging.limit())
-	docs := make([]json.RawMessage, len(values))
-	for i, value := range values {
-		docs[i] = value
-	}
-	return docs, cursorAt(next), err
-}
-
-// Rejections returns a page of rejections, newest first and each once, and the
-// next page's cursor.
-func (v *View) Rejections(q RejectionQuery) ([]ledger.Rejection, string, error) {
-	docs, next, err := v.listDocuments(func(c *copies) *store.Documents { return c.rejections }, q.term(), string(q.Reason), q.Paging)
-	items := make([]ledger.Rejection, len(docs))
-	for i := 0; err == nil && i < len(docs); i++ {
-		err = json.Unmarshal(docs[i], &items[i])
-	}
-	return items, next, err
-}
-
-// Replays returns a page of replay evidence, newest first, and the next page's
-// cursor. Each item decodes into a replay.Evidence.
-func (v *View) Replays(paging Paging) ([]json.RawMessage, string, error) {
-	return v.listDocuments(func(c *copies) *store.Documents { return c.evidence }, evidence.TypeReplay, "", paging)
-}
-
-// Replay returns one replay's evidence.
-func (v *View) Replay(id string) (json.RawMessage, error) {
-	c, err := v.readable()
-	if err != nil {
-		return nil, err
-	}
-	if v.config.StockOnly {
-		return nil, ErrStockOnly
-	}
-	value, err := c.evidence.Get(id)
-	if err == nil && value == nil {
-		err = ErrNotFound
-	}
-	return value, err
+		cursor = cursorAt(next)
+		return err
+	})
+	return items, cursor, err
 }

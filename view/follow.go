@@ -3,110 +3,51 @@ package view
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/lovoo/goka"
 
-	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
-	"github.com/stockledger/stockledger/internal/store"
-	"github.com/stockledger/stockledger/ledger"
 )
 
 // probeEvery is how often a view asks Kafka whether it is up to date.
 const probeEvery = 500 * time.Millisecond
 
-// A topic is one of the topics that a view copies, each through a Goka view.
-type topic struct {
-	name   string
-	copies []gokaio.Copy
-	// currentAsOf is the last time, in Unix milliseconds, whose committed
-	// records are known to be all in the copies.
-	currentAsOf atomic.Int64
-	ends        atomic.Pointer[[]int64]
-}
-
-func (t *topic) reached(ends []int64) bool {
-	for n, c := range t.copies {
-		if c.Position() < ends[n] {
-			return false
-		}
-	}
-	return true
-}
-
-func (t *topic) positions() map[int32]int64 {
-	positions := map[int32]int64{}
-	for n, c := range t.copies {
-		positions[int32(n)] = c.Position()
-	}
-	return positions
-}
-
-// catchUp returns once the copies have all that is committed now.
-func (v *View) catchUp(ctx context.Context, c *copies, t *topic) error {
-	asked := time.Now().UnixMilli()
-	ends, err := c.flow.Client.Offsets(ctx, t.name, int32(len(t.copies)), kafka.Stable)
-	if err != nil {
-		return err
-	}
-	t.ends.Store(&ends)
-	if err := v.changed.await(ctx, func() bool { return t.reached(ends) }); err != nil {
-		return err
-	}
-	for last := t.currentAsOf.Load(); last < asked && !t.currentAsOf.CompareAndSwap(last, asked); {
-		last = t.currentAsOf.Load()
-	}
-	return nil
-}
-
-// follow runs the Goka views until ctx ends or one of them fails.
+// follow copies each topic through a Goka view, until ctx ends or one of them fails.
 func (v *View) follow(ctx context.Context, c *copies, started func()) error {
-	if err := v.reopenDamaged(c); err != nil {
+	if err := v.reopenFailed(c); err != nil {
 		return err
 	}
 	if err := v.check(ctx, c); err != nil {
 		return err
 	}
+	for _, p := range c.partitions {
+		if err := p.checkpoint().Prove(ctx, c.flow().Client, c.stockTopic().name, p.number); err != nil {
+			return err
+		}
+	}
 	ctx, fail := context.WithCancelCause(ctx)
-	var running, starting sync.WaitGroup
-	for i, t := range c.topics {
-		gv, table, err := v.newGokaView(ctx, c, t, fail)
-		if err != nil {
-			fail(err)
-			break
-		}
-		if i == 0 {
-			v.goka.Store(gv)
-		}
-		recovered := gv.WaitRunning()
+	var running, catchingUp sync.WaitGroup
+	for _, t := range c.topics {
+		catchingUp.Add(1)
+		caughtUp := sync.OnceFunc(catchingUp.Done)
 		running.Go(func() {
-			fail(gv.Run(ctx))
-			table.Wait()
-		})
-		starting.Go(func() {
-			select {
-			case <-recovered:
-				if err := v.catchUp(ctx, c, t); err != nil {
-					fail(err)
-				}
-			case <-ctx.Done():
-			}
-		})
-		running.Go(func() {
-			for clock.Sleep(ctx, probeEvery) {
-				_ = v.catchUp(ctx, c, t) // a failure shows as staleness
-			}
+			fail(v.followTopic(ctx, c, t, fail, caughtUp))
+			caughtUp()
 		})
 	}
 	running.Go(func() { fail(v.guard(ctx, c)) })
-	if starting.Wait(); ctx.Err() == nil {
+	catchingUp.Wait()
+	if ctx.Err() == nil {
 		started()
+		for _, t := range c.documentTopics() {
+			t.complete.Store(true)
+		}
 		v.ready.Store(true)
 		v.changed.fire()
 		v.log.Info("the view is ready")
@@ -115,60 +56,141 @@ func (v *View) follow(ctx context.Context, c *copies, started func()) error {
 	return context.Cause(ctx)
 }
 
-func (v *View) newGokaView(ctx context.Context, c *copies, t *topic, fail context.CancelCauseFunc) (*goka.View, *gokaio.Table, error) {
-	spans, err := c.flow.Client.Spans(ctx, t.name, kafka.Stable)
+// followTopic returns when the topic's copies have stopped changing.
+func (v *View) followTopic(ctx context.Context, c *copies, t *topic, fail func(error), caughtUp func()) error {
+	table, err := v.newTable(ctx, c, t, fail)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	table := &gokaio.Table{
-		Client: c.flow.Client, Topic: t.name, Partitions: int32(len(t.copies)),
-		Open: func(_ context.Context, n int32) (gokaio.Copy, int64, error) {
-			local := t.copies[n]
-			if t.name == v.name.Table() || local.Position() >= spans[n].From {
-				return local, spans[n].To, nil
-			}
-			return local, spans[n].To, local.Apply(kafka.Chunk{Next: spans[n].From}) // compaction may move the start
-		},
+	running, err := v.runGoka(table, fail)
+	if err != nil {
+		return err
 	}
-	table.Start(ctx, fail)
-	gv, err := goka.NewView(nil, goka.Table(t.name), stockCodec{}, table.ViewOptions(v.log)...)
-	return gv, table, err
+	fail(v.keepUp(ctx, c, t, running, caughtUp))
+	table.Wait()
+	// The stock's Goka view goes on answering, until one that has recovered replaces it.
+	if v.stock.Load() != running {
+		running.stop()
+	}
+	return nil
 }
 
-// reopenDamaged replaces damaged stores with empty ones, which Goka then fills.
-func (v *View) reopenDamaged(c *copies) error {
+func (v *View) keepUp(ctx context.Context, c *copies, t *topic, running *gokaView, caughtUp func()) error {
+	select {
+	case <-running.recovered:
+	case <-ctx.Done():
+		return nil
+	}
+	if t == c.stockTopic() {
+		if replaced := v.stock.Swap(running); replaced != nil {
+			replaced.stop()
+		}
+	}
+	if err := v.catchUp(ctx, c, t); err != nil {
+		return err
+	}
+	caughtUp()
+	for clock.Sleep(ctx, probeEvery) {
+		_ = v.catchUp(ctx, c, t) // a failure shows as staleness
+	}
+	return nil
+}
+
+func (v *View) newTable(ctx context.Context, c *copies, t *topic, fail func(error)) (*gokaio.Table, error) {
+	client := c.flow().Client
+	spans, err := client.Spans(ctx, t.name, kafka.Stable)
+	if err != nil {
+		return nil, err
+	}
+	table := gokaio.NewTable(ctx, client, t.name, int32(len(t.copies)), fail)
+	for n, local := range t.copies {
+		// Compaction may move the start of any topic but the changelog.
+		if t.name != v.name.Table() && local.Position() < spans[n].From {
+			if err := local.Apply(kafka.Chunk{Next: spans[n].From}); err != nil {
+				return nil, err
+			}
+		}
+		table.SetCopy(int32(n), local, spans[n].To)
+	}
+	return table, nil
+}
+
+// A gokaView is a Goka view that is running.
+type gokaView struct {
+	*goka.View
+	recovered <-chan struct{}
+	// stop returns when it has stopped.
+	stop func()
+}
+
+func (v *View) runGoka(table *gokaio.Table, fail func(error)) (*gokaView, error) {
+	view, err := table.NewView(v.log)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	recovered := view.WaitRunning()
+	running.Go(func() { fail(view.Run(ctx)) })
+	stop := func() {
+		cancel()
+		running.Wait()
+	}
+	return &gokaView{View: view, recovered: recovered, stop: stop}, nil
+}
+
+// reopenFailed replaces damaged stores with empty ones, which Goka then fills.
+func (v *View) reopenFailed(c *copies) error {
 	v.resetting.Lock()
 	defer v.resetting.Unlock()
+	if err := c.failure(); refusal.Is(err) {
+		return err
+	}
 	for _, p := range c.partitions {
-		if p.read((*store.Store).Err) == nil {
+		if p.err() == nil {
 			continue
 		}
 		v.ready.Store(false)
-		err := p.replace(func(old *store.Store) (*store.Store, error) {
-			_ = old.Close() // it has already failed
-			return c.dir.Open(p.name, v.storeOptions(c.flow))
-		})
-		if err != nil {
+		if err := p.reopen(func() error { return nil }); err != nil {
+			return err
+		}
+	}
+	for _, t := range c.documentTopics() {
+		if t.err() == nil {
+			continue
+		}
+		if err := t.reopen(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// check refuses a flow that Kafka no longer agrees with, and takes in its upgrade.
 func (v *View) check(ctx context.Context, c *copies) error {
-	if err := v.verify(ctx, c.flow); err != nil {
+	f := c.flow()
+	if err := v.verify(ctx, f); err != nil {
 		return err
 	}
-	return gokaio.CheckBehind(ctx, c.flow.Client, c.topics[0].name, c.topics[0].positions())
+	checkpoints := map[int32]changelog.Checkpoint{}
+	for _, p := range c.partitions {
+		checkpoints[p.number] = p.checkpoint()
+	}
+	if err := changelog.CheckEnds(ctx, f.Client, c.stockTopic().name, checkpoints); err != nil {
+		return err
+	}
+	latest, err := flow.Load(ctx, f.Client, f.Name)
+	if err == nil && latest.ID == f.ID && latest.Format() > f.Format() {
+		c.latestFlow.Store(latest)
+	}
+	return err
 }
 
 // guard repeats the checks of the start until one refuses or a store fails.
 func (v *View) guard(ctx context.Context, c *copies) error {
 	for clock.Sleep(ctx, flow.VerifyEvery) {
-		for _, p := range c.partitions {
-			if err := p.read((*store.Store).Err); err != nil {
-				return err
-			}
+		if err := c.failure(); err != nil {
+			return err
 		}
 		switch err := v.check(ctx, c); {
 		case refusal.Is(err):
@@ -181,52 +203,3 @@ func (v *View) guard(ctx context.Context, c *copies) error {
 	}
 	return nil
 }
-
-// Behind returns how many offsets the view lacked when it last asked Kafka.
-func (v *View) Behind() (offsets int64) {
-	c := v.copies.Load()
-	if c == nil || c.topics[0].ends.Load() == nil {
-		return 0
-	}
-	for n, end := range *c.topics[0].ends.Load() {
-		offsets += max(0, end-c.partitions[n].Position())
-	}
-	return offsets
-}
-
-// CurrentAsOf returns the latest time whose committed records are known to be
-// all in the view. It is zero until the view has first caught up.
-func (v *View) CurrentAsOf() time.Time {
-	c := v.copies.Load()
-	if c == nil {
-		return time.Time{}
-	}
-	oldest := c.topics[0].currentAsOf.Load()
-	for _, t := range c.topics {
-		oldest = min(oldest, t.currentAsOf.Load())
-	}
-	if oldest == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(oldest).UTC()
-}
-
-// CatchUp returns once the view has everything that Kafka had committed when it
-// was called.
-func (v *View) CatchUp(ctx context.Context) error {
-	c, err := v.readable()
-	for i := 0; err == nil && i < len(c.topics); i++ {
-		err = v.catchUp(ctx, c, c.topics[i])
-	}
-	return err
-}
-
-// stockCodec is the codec of the Goka view's values.
-type stockCodec struct{}
-
-func (stockCodec) Encode(value any) ([]byte, error) {
-	stock := value.(ledger.Stock)
-	return codec.AppendStock(nil, &stock), nil
-}
-
-func (stockCodec) Decode(value []byte) (any, error) { return codec.DecodeStock(value) }

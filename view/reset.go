@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 )
@@ -19,46 +20,47 @@ func (v *View) Reset(ctx context.Context, partition int32) error {
 	if err != nil {
 		return err
 	}
-	if partition < 0 || partition >= c.flow.Partitions {
+	if partition < 0 || int(partition) >= len(c.partitions) {
 		return ErrNotFound
 	}
 	p := c.partitions[partition]
-	next, err := p.store.Successor()
+	successorName := store.Successor(p.name)
+	if err := c.dir.Discard(successorName); err != nil {
+		return err
+	}
+	successor, err := history.Open(c.dir, successorName, c.budget)
 	if err != nil {
 		return err
 	}
-	span := kafka.Span{Topic: c.topics[0].name, Partition: partition}
-	fill := func() error {
-		span.From, span.To = next.Position(), p.Position()
-		err := c.flow.Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
-			if !v.Ready() {
-				return ErrNotReady
-			}
-			return v.apply(next, chunk)
-		})
-		return errors.Join(err, next.Sync())
-	}
+
 	// The second pass is short, and the third, which pauses the feed, is shorter.
-	if err = fill(); err == nil {
-		err = fill()
+	err = p.fill(ctx, successor)
+	if err == nil {
+		err = p.fill(ctx, successor)
 	}
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
 	if err == nil {
-		err = fill()
+		err = p.fill(ctx, successor)
 	}
-	if err != nil {
-		return fmt.Errorf("rebuild partition %d: %w", partition, errors.Join(err, next.Discard()))
+	successor.Close()
+	if err := errors.Join(err, successor.Err()); err != nil {
+		return fmt.Errorf("rebuild partition %d: %w", partition, errors.Join(err, c.dir.Discard(successorName)))
 	}
-	v.log.Info("swapping in a rebuilt partition", "partition", partition, "offset", next.Position())
-	return p.replace(func(old *store.Store) (*store.Store, error) { return old.Swap(next) })
+	v.log.Info("swapping in a rebuilt partition", "partition", partition, "offset", p.Position())
+	return p.reopen(func() error { return c.dir.Promote(p.name) })
 }
 
-// Flow returns the view's flow and its connection, or nil before it has one.
-// It serves stockledger's own server.
-func (v *View) Flow() *flow.Flow {
-	if c := v.copies.Load(); c != nil {
-		return c.flow
-	}
-	return nil
+// fill brings a successor up to where the partition's own store is now.
+func (p *partition) fill(ctx context.Context, successor *history.Store) error {
+	reader := changelog.NewReader(p.view.log)
+	span := kafka.Span{Topic: p.copies.stockTopic().name, Partition: p.number}
+	span.From, span.To = successor.Checkpoint().Position, p.Position()
+	err := p.copies.flow().Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
+		if !p.view.Ready() {
+			return ErrNotReady
+		}
+		return p.applyTo(successor, reader, chunk)
+	})
+	return errors.Join(err, successor.Sync())
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/base64"
 	"strings"
 
-	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -26,15 +26,15 @@ func (p Paging) limit() int {
 	return p.Limit
 }
 
-func (p Paging) place() (string, error) {
-	place, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+func (p Paging) position() (string, error) {
+	position, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil {
 		return "", ErrCursor
 	}
-	return string(place), nil
+	return string(position), nil
 }
 
-func cursorAt(place string) string { return base64.RawURLEncoding.EncodeToString([]byte(place)) }
+func cursorAt(position string) string { return base64.RawURLEncoding.EncodeToString([]byte(position)) }
 
 func (v *View) readable() (*copies, error) {
 	if c := v.copies.Load(); c != nil && v.Ready() {
@@ -44,26 +44,30 @@ func (v *View) readable() (*copies, error) {
 }
 
 // readKey runs a query on the store that holds a key.
-func (v *View) readKey(key string, query func(*store.Store) error) error {
+func (v *View) readKey(key string, query func(*history.Store) error) error {
 	c, err := v.readable()
 	if err != nil {
 		return err
 	}
-	return c.partitions[ledger.Owner([]byte(key), c.flow.Partitions)].read(query)
+	return c.partitions[ledger.Owner([]byte(key), int32(len(c.partitions)))].read(query)
 }
 
 // Stock returns a SKU's stock, or ErrNotFound if it has no entry.
 func (v *View) Stock(sellerID, sku string) (ledger.Stock, error) {
-	key := ledger.Key(sellerID, sku)
-	var level ledger.Level
-	err := v.readKey(key, func(s *store.Store) (err error) {
-		level, err = s.Level(key)
-		return err
-	})
-	if err == nil && level.Seq == 0 {
-		err = ErrNotFound
+	none := ledger.Stock{SellerID: sellerID, SKU: sku}
+	for v.Ready() {
+		answering := v.stock.Load()
+		value, err := answering.Get(ledger.Key(sellerID, sku))
+		switch {
+		case err == nil && value == nil:
+			return none, ErrNotFound
+		case err == nil:
+			return value.(ledger.Stock), nil
+		case v.Ready() && v.stock.Load() == answering: // otherwise it was stopped meanwhile
+			return none, err
+		}
 	}
-	return level.Stock(sellerID, sku), err
+	return none, ErrNotReady
 }
 
 // A StockQuery selects stock records. The zero query selects all.
@@ -91,7 +95,7 @@ func (v *View) ListPartition(ctx context.Context, n int32, offset int64, q Stock
 	if err != nil {
 		return nil, "", err
 	}
-	if n < 0 || n >= c.flow.Partitions {
+	if n < 0 || n >= int32(len(c.partitions)) {
 		return nil, "", ErrNotFound
 	}
 	// A view that does not get there is shown as it is, and so has drifted.
@@ -104,17 +108,17 @@ func list(partitions []*partition, q StockQuery) (items []ledger.Stock, next str
 	if q.SellerID != "" {
 		prefix = ledger.Key(q.SellerID, q.Prefix)
 	}
-	start, err := q.place()
+	start, err := q.position()
 	if err != nil || start != "" && !strings.HasPrefix(start, prefix) {
 		return nil, "", ErrCursor
 	}
-	stores := make([]*store.Store, len(partitions))
+	stores := make([]*history.Store, len(partitions))
 	for i, p := range partitions {
 		p.mu.RLock()
 		defer p.mu.RUnlock()
 		stores[i] = p.store
 	}
-	rows, err := store.List(stores, max(start, prefix), prefix+"\xff") // no UTF-8 text has that byte
+	rows, err := history.List(stores, max(start, prefix), prefix+"\xff") // no UTF-8 text has that byte
 	if err != nil {
 		return nil, "", err
 	}

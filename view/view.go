@@ -17,6 +17,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/internal/supervise"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
@@ -46,7 +47,7 @@ var (
 	ErrNotFound  = errors.New("not found")
 	ErrStockOnly = errors.New("a stock-only view has no history, rejections or evidence")
 	ErrCursor    = errors.New("the cursor did not come from this list")
-	ErrOverflow  = errors.New("the sum of those entries does not fit in 64 bits")
+	ErrOverflow  = ledger.ErrOverflow
 )
 
 // A View answers queries once it is ready, and keeps answering if it loses Kafka.
@@ -55,8 +56,9 @@ type View struct {
 	name   flow.Name
 	log    *slog.Logger
 
-	copies  atomic.Pointer[copies]
-	goka    atomic.Pointer[goka.View]
+	copies atomic.Pointer[copies]
+	// stock is the Goka view that answers for stock.
+	stock   atomic.Pointer[gokaView]
 	ready   atomic.Bool
 	changed signal
 	// resetting lets one Reset run at a time, and none once the copies close.
@@ -71,10 +73,12 @@ func New(config Config) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Memory = cmp.Or(config.Memory, store.DefaultMemory); config.Memory < store.MinMemory {
+	config.Memory = cmp.Or(config.Memory, store.DefaultMemory)
+	if config.Memory < store.MinMemory {
 		return nil, errors.New("a view needs at least 32 MiB of memory")
 	}
-	return &View{config: config, name: name, log: cmp.Or(config.Logger, slog.Default()).With("flow", string(name))}, nil
+	log := cmp.Or(config.Logger, slog.Default()).With("flow", string(name))
+	return &View{config: config, name: name, log: log}, nil
 }
 
 // Open runs a new view in the background and returns it once it is ready. ctx
@@ -115,14 +119,28 @@ func (v *View) Ready() bool { return v.ready.Load() }
 
 // Goka returns the Goka view of a ready View. Its keys are ledger keys and its
 // values ledger.Stock. Ask for it at each use: a failure replaces it.
-func (v *View) Goka() *goka.View { return v.goka.Load() }
+func (v *View) Goka() *goka.View {
+	if stock := v.stock.Load(); stock != nil {
+		return stock.View
+	}
+	return nil
+}
+
+// FlowID returns the id of the view's flow, or "" before it has found one.
+func (v *View) FlowID() string {
+	if c := v.copies.Load(); c != nil {
+		return c.flow().ID
+	}
+	return ""
+}
 
 // Run keeps the view up to date until ctx ends. It waits for the flow to exist,
 // and retries every failure that time can cure.
 func (v *View) Run(ctx context.Context) (err error) {
 	path := v.config.DataDir
 	if path == "" {
-		if path, err = os.MkdirTemp("", "stockledger-view-"); err != nil {
+		path, err = os.MkdirTemp("", "stockledger-view-")
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(path)) }()
@@ -143,44 +161,13 @@ func (v *View) Run(ctx context.Context) (err error) {
 	}, func() {})
 	v.ready.Store(false)
 	v.changed.fire()
+	if stock := v.stock.Load(); stock != nil {
+		stock.stop()
+	}
 	v.resetting.Lock()
 	defer v.resetting.Unlock()
 	if c := v.copies.Swap(nil); c != nil {
 		err = cmp.Or(err, c.close())
 	}
 	return errors.Join(err, dir.Close())
-}
-
-// A signal wakes those who wait for the view to change.
-type signal struct {
-	mu   sync.Mutex
-	wake chan struct{}
-}
-
-func (s *signal) fire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.wake != nil {
-		close(s.wake)
-		s.wake = nil
-	}
-}
-
-func (s *signal) await(ctx context.Context, done func() bool) error {
-	for {
-		s.mu.Lock()
-		if s.wake == nil {
-			s.wake = make(chan struct{})
-		}
-		wake := s.wake
-		s.mu.Unlock()
-		if done() {
-			return nil
-		}
-		select {
-		case <-wake:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/demo"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/processor"
 	"github.com/stockledger/stockledger/view"
 )
@@ -78,7 +79,7 @@ func (d *devOptions) ledgerDir() string {
 // runFlow runs a processor and a server, each with half of the memory, until ctx ends.
 func (d *devOptions) runFlow(ctx context.Context, daemon *daemon, name flow.Name, brokerAddress string) error {
 	kafka := cluster.Config{Brokers: []string{brokerAddress}}
-	record, err := d.ensureFlow(ctx, kafka)
+	input, partitions, err := d.ensureFlow(ctx, daemon, kafka)
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (d *devOptions) runFlow(ctx context.Context, daemon *daemon, name flow.Name
 	group.Go(func() error { return proc.Run(ctx) })
 	group.Go(func() error { return api.Run(ctx, web) })
 	if d.demo {
-		group.Go(func() error { return demo.Run(ctx, kafka, record.Input, record.Partitions) })
+		group.Go(func() error { return demo.Run(ctx, kafka, input, partitions) })
 	}
 	for !ready() && ctx.Err() == nil {
 		clock.Sleep(ctx, 20*time.Millisecond)
@@ -128,16 +129,43 @@ func (d *devOptions) runFlow(ctx context.Context, daemon *daemon, name flow.Name
 	return group.Wait()
 }
 
-// ensureFlow returns the flow, which it creates if need be.
-func (d *devOptions) ensureFlow(ctx context.Context, kafka cluster.Config) (processor.Flow, error) {
+// ensureFlow creates the flow or upgrades it, and returns where its input goes.
+func (d *devOptions) ensureFlow(
+	ctx context.Context, daemon *daemon, kafka cluster.Config,
+) (input string, partitions int32, err error) {
 	existing, err := flow.Open(ctx, kafka, d.setup.Flow)
 	if errors.Is(err, flow.ErrNoFlow) {
 		d.setup.Kafka = kafka
-		return processor.Init(ctx, d.setup)
+		created, err := processor.Init(ctx, d.setup)
+		return created.Input, created.Partitions, err
 	}
 	if err != nil {
-		return processor.Flow{}, err
+		return "", 0, err
 	}
 	existing.Client.Close()
-	return existing.Record, nil
+	if existing.Format() < ledger.LatestFormat && existing.Opened {
+		err = d.upgrade(ctx, daemon, kafka)
+	}
+	return existing.Input, existing.Partitions, err
+}
+
+// oldProcessorWait outlasts the session of an older `dev` that was killed.
+const oldProcessorWait = 3 * processor.DefaultSessionTimeout
+
+func (d *devOptions) upgrade(ctx context.Context, daemon *daemon, kafka cluster.Config) error {
+	upgrade := processor.Upgrade{Kafka: kafka, Flow: d.setup.Flow, Execute: true}
+	for began := time.Now(); ; {
+		report, err := upgrade.Run(ctx)
+		if err == nil {
+			printUpgrade(os.Stdout, report)
+			return nil
+		}
+		if !errors.Is(err, processor.ErrOldProcessor) || time.Since(began) > oldProcessorWait {
+			return err
+		}
+		daemon.log.Info("waiting to upgrade the flow", "error", err)
+		if !clock.Sleep(ctx, time.Second) {
+			return context.Cause(ctx)
+		}
+	}
 }

@@ -32,10 +32,11 @@ func kindAndReason(e ledger.Entry) string {
 
 type historyOptions struct {
 	remote
-	from    string
-	to      string
-	eventID string
-	wait    time.Duration
+	from      string
+	to        string
+	eventID   string
+	conflicts bool
+	wait      time.Duration
 }
 
 func historyCommand() *cobra.Command {
@@ -52,6 +53,7 @@ func historyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&h.to, "to", "", "the latest event `time`")
 	cmd.Flags().StringVar(&h.eventID, "event", "", "show only what became of the event with this `id`")
 	cmd.Flags().DurationVar(&h.wait, "wait", 0, "how long to wait for that event")
+	cmd.Flags().BoolVar(&h.conflicts, "conflicts", false, "also show the entries of events whose id another had first")
 	h.addList(cmd, 50)
 	return cmd
 }
@@ -63,11 +65,12 @@ func (h *historyOptions) run(ctx context.Context, args []string) error {
 	}
 	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Entry], error) {
 		return h.client.History(ctx, client.HistoryQuery{
-			SellerID: seller,
-			SKU:      sku,
-			From:     client.When(h.from),
-			To:       client.When(h.to),
-			Paging:   paging,
+			SellerID:  seller,
+			SKU:       sku,
+			From:      client.When(h.from),
+			To:        client.When(h.to),
+			Conflicts: h.conflicts,
+			Paging:    paging,
 		})
 	}
 	err := show(h.format, entryColumns, listItems(ctx, &h.remote, fetch), "There are no entries in that time.")

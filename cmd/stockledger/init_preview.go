@@ -68,11 +68,10 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 	if err != nil {
 		return err
 	}
-	planned := &flow.Flow{Decoder: decoder}
 	for _, span := range spans {
 		span.From = max(span.From, span.To-in.sample)
 		err := conn.Each(ctx, span, func(record *kafka.Record) error {
-			p.add(planned, record)
+			p.add(decoder, record)
 			return nil
 		})
 		if err != nil {
@@ -82,10 +81,11 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 	return nil
 }
 
-func (p *preview) add(planned *flow.Flow, record *kafka.Record) {
+func (p *preview) add(decoder *codec.Decoder, record *kafka.Record) {
 	p.Records++
 	where := func() string { return fmt.Sprintf("partition %d offset %d", record.Partition, record.Offset) }
-	event, fault := intake.Decode(planned, record)
+	var event ledger.Event
+	fault := intake.Decode(decoder, record, &event)
 	if fault != nil {
 		p.Rejected[fault.Reason]++
 		if len(p.Rejections) < maxExamples {

@@ -34,9 +34,10 @@ repaired, 4 a reconciliation check failed.`,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) },
 	}
-	addGroup(root, "Run:", devCommand(), initCommand(), processCommand(), serveCommand(), sendCommand())
+	addGroup(root, "Run:", devCommand(), initCommand(), processCommand(), serveCommand(), sendCommand(),
+		upgradeCommand())
 	addGroup(root, "Ask:", stockCommand(), historyCommand(), rejectionsCommand(), evidenceCommand(), statusCommand())
-	addGroup(root, "Prove and repair:", replayCommand(), rewindCommand())
+	addGroup(root, "Prove and repair:", replayCommand(), rewindCommand(), setAsideCommand())
 	return root
 }
 

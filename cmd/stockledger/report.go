@@ -66,7 +66,10 @@ func addReplayFacts(t table, e *replay.Evidence) {
 			count(e.Duplicates, "duplicate"), e.Rejected, e.Pending))
 	}
 	for _, lost := range e.Lost {
-		t.row("Lost", describeSpan(lost)+", were deleted unread")
+		t.row("Lost", describeSpan(lost)+": deleted unread")
+	}
+	for _, aside := range e.SetAside {
+		t.row("Set aside", fmt.Sprintf("%s, by %s: %s", describeSpan(aside.Span), aside.RunBy, aside.Reason))
 	}
 	if e.HistorySHA256 != "" {
 		t.row("SHA-256", e.HistorySHA256)
@@ -85,6 +88,9 @@ func addReplayFacts(t table, e *replay.Evidence) {
 
 // describeSpan names a span's first and last offsets.
 func describeSpan(span cluster.Span) string {
+	if span.To-span.From == 1 {
+		return fmt.Sprintf("%s partition %d, offset %d", span.Topic, span.Partition, span.From)
+	}
 	return fmt.Sprintf("%s partition %d, offsets %d to %d", span.Topic, span.Partition, span.From, span.To-1)
 }
 

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/files"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
 )
 
 type sendOptions struct {
@@ -59,13 +61,12 @@ func sendCommand() *cobra.Command {
 	return cmd
 }
 
-// run reads the files twice: once to check every row, and once to send.
 func (s *sendOptions) run(ctx context.Context, names []string) error {
 	config, err := s.kafkaFlags.config()
 	if err != nil {
 		return err
 	}
-	s.reader, err = files.NewReader(s.mapping, s.spelling)
+	s.reader, err = files.NewReader(s.mapping, codec.LatestRules, s.spelling)
 	if err != nil {
 		return usage(err)
 	}
@@ -78,6 +79,29 @@ func (s *sendOptions) run(ctx context.Context, names []string) error {
 		s.inputs = append(s.inputs, in)
 		s.totalBytes += in.size
 	}
+	if s.dryRun {
+		return s.checkAndSend(ctx, nil)
+	}
+	conn, err := kafka.Connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	target, err := s.findTarget(ctx, conn)
+	if err != nil {
+		return err
+	}
+	// The flow's format says which spellings of a field are read, and so which ids are derived.
+	s.reader, err = files.NewReader(s.mapping, target.Rules(), s.spelling)
+	if err != nil {
+		return err
+	}
+	return s.checkAndSend(ctx, target)
+}
+
+// checkAndSend reads the files twice: once to check every row, and once to send.
+// A dry run has no target.
+func (s *sendOptions) checkAndSend(ctx context.Context, target *flow.Flow) error {
 	if err := s.checkRows(ctx); err != nil {
 		return err
 	}
@@ -89,7 +113,7 @@ func (s *sendOptions) run(ctx context.Context, names []string) error {
 			countAs(s.report.BadRows, "row is bad", "rows are bad"))
 	}
 	if !s.dryRun {
-		if err := s.produce(ctx, config); err != nil {
+		if err := s.produce(ctx, target); err != nil {
 			return fmt.Errorf("%w\nIt is safe to send the same files again", err)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
@@ -23,17 +22,8 @@ const (
 )
 
 // produce sends the files' good rows, and waits for the processors if it was asked to.
-func (s *sendOptions) produce(ctx context.Context, config cluster.Config) error {
-	conn, err := kafka.Connect(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	target, err := s.findTarget(ctx, conn)
-	if err != nil {
-		return err
-	}
-	sender, err := intake.NewSender(config, target.Input, target.Partitions)
+func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
+	sender, err := intake.NewSender(target.Client.Config, target.Input, target.Partitions)
 	if err != nil {
 		return err
 	}
@@ -56,7 +46,8 @@ func (s *sendOptions) findTarget(ctx context.Context, conn *kafka.Client) (*flow
 		if kafka.Missing(topicErr) {
 			return nil, err // it says how to create both
 		}
-		return &flow.Flow{Record: flow.Record{Input: topic.Name, Partitions: topic.Partitions}}, topicErr
+		planned := flow.Record{FirstFormat: ledger.LatestFormat, Input: topic.Name, Partitions: topic.Partitions}
+		return &flow.Flow{Record: planned, Client: conn}, topicErr
 	}
 	if err != nil {
 		return nil, err

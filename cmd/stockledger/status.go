@@ -12,6 +12,7 @@ import (
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/traffic"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 func statusCommand() *cobra.Command {
@@ -52,6 +53,9 @@ func printStatus(w io.Writer, s *client.Status) error {
 	}
 	t := newTable(w)
 	t.row("Flow", fmt.Sprintf("%s, reading %s: %s", s.Flow, s.InputTopic, health))
+	if s.Format == ledger.Format1 {
+		t.row("Format", "1; see `stockledger upgrade`")
+	}
 	for _, problem := range s.Problems {
 		t.row("Problem", problem)
 	}

@@ -57,9 +57,10 @@ func Run(ctx context.Context, config cluster.Config, topic string, partitions in
 		if err := client.Start(ctx, records)(); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("produce demo events: %w", err)
 		}
-		if records = []kafka.Record{s.next(time.Now())}; !clock.Sleep(ctx, rand.N(200*time.Millisecond)) {
+		if !clock.Sleep(ctx, rand.N(200*time.Millisecond)) {
 			return nil
 		}
+		records = []kafka.Record{s.next(time.Now())}
 	}
 }
 
@@ -67,8 +68,12 @@ func (s *shop) next(at time.Time) kafka.Record {
 	s.count++
 	seller := catalogue[rand.N(len(catalogue))]
 	e := ledger.Event{
-		EventID: fmt.Sprintf("%x-%d", s.run, s.count), SellerID: seller.seller, SKU: seller.skus[rand.N(len(seller.skus))],
-		DeltaQuantity: -1 - rand.Int64N(4), EventTime: at.Truncate(time.Millisecond), MinQuantity: new(int64), Reference: fmt.Sprintf("order %d", 5000+s.count),
+		EventID:       fmt.Sprintf("%x-%d", s.run, s.count),
+		SellerID:      seller.seller,
+		SKU:           seller.skus[rand.N(len(seller.skus))],
+		DeltaQuantity: -1 - rand.Int64N(4),
+		EventTime:     at.Truncate(time.Millisecond),
+		Reference:     fmt.Sprintf("order %d", 5000+s.count),
 	}
 	stock := s.stock[e.Key()]
 	switch dice := rand.N(100); {
@@ -79,11 +84,15 @@ func (s *shop) next(at time.Time) kafka.Record {
 		e.DeltaQuantity *= 10
 		return record(e)
 	case dice < 12:
-		return kafka.Record{Value: fmt.Appendf(nil, `{"eventId":%q,"sellerId":%q,"sku":%q,"deltaQuantity":"two"}`, e.EventID, e.SellerID, e.SKU)}
+		const bad = `{"eventId":%q,"sellerId":%q,"sku":%q,"deltaQuantity":"two"}`
+		return kafka.Record{Value: fmt.Appendf(nil, bad, e.EventID, e.SellerID, e.SKU)}
 	case stock < 12 && dice < 45:
-		e.DeltaQuantity, e.MinQuantity, e.Reference = 24*(2+rand.Int64N(4)), nil, "delivery"
+		e.DeltaQuantity, e.Reference = 24*(2+rand.Int64N(4)), "delivery"
+	default: // a sale
+		e = e.NotBelow(0)
 	}
-	if s.last = e; stock+e.DeltaQuantity >= 0 {
+	s.last = e
+	if stock+e.DeltaQuantity >= 0 {
 		s.stock[e.Key()] += e.DeltaQuantity
 	}
 	return record(e)

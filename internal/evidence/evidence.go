@@ -17,8 +17,9 @@ const Version = 1
 
 // The types of record in the evidence topic.
 const (
-	TypeReplay = "replay"
-	TypeLost   = "lost_input"
+	TypeReplay   = "replay"
+	TypeLost     = "lost_input"
+	TypeSetAside = "set_aside"
 )
 
 // Store writes a record under its id.
@@ -70,3 +71,36 @@ func StoreLoss(ctx context.Context, f *flow.Flow, span kafka.Span, certain bool)
 
 // Losses returns every recorded lost range, once each.
 func Losses(ctx context.Context, f *flow.Flow) ([]Loss, error) { return Read[Loss](ctx, f, lossPrefix) }
+
+// A SetAside is an operator's word that the faults in a span of the changelog
+// have been looked into, so that replays no longer fail on them.
+type SetAside struct {
+	V    int    `json:"v"`
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	kafka.Span
+	// Counted says that it also covers entries that count in the stock. Each was
+	// undone by the event UndoneBy, or was kept if that is empty.
+	Counted  bool   `json:"counted,omitempty"`
+	UndoneBy string `json:"undoneBy,omitempty"`
+
+	Reason string    `json:"reason"`
+	RunBy  string    `json:"runBy"`
+	At     time.Time `json:"setAsideAt"`
+}
+
+const setAsidePrefix = "set-aside-"
+
+// SetAsideID returns the id of a span's SetAside.
+func SetAsideID(span kafka.Span, counted bool) string {
+	id := fmt.Sprintf("%s%d-%d-%d", setAsidePrefix, span.Partition, span.From, span.To-1)
+	if counted {
+		id += "-counted"
+	}
+	return id
+}
+
+// SetAsides returns all that has been set aside.
+func SetAsides(ctx context.Context, f *flow.Flow) ([]SetAside, error) {
+	return Read[SetAside](ctx, f, setAsidePrefix)
+}

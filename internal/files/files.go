@@ -36,13 +36,13 @@ type Reader struct {
 	names *strings.Replacer
 }
 
-// NewReader returns a reader of events.
-func NewReader(m codec.Mapping, s Spelling) (*Reader, error) {
+// NewReader returns a reader of events for a flow with these rules.
+func NewReader(m codec.Mapping, rules codec.Rules, s Spelling) (*Reader, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	decoder, err := codec.NewDecoder(m)
-	return &Reader{decoder, m, s, strings.NewReplacer()}, err
+	decoder, err := rules.NewDecoder(m)
+	return &Reader{decoder: decoder, mapping: m, spelling: s, names: strings.NewReplacer()}, err
 }
 
 // A Row is one event, or one bad row, and the line that it starts on.
@@ -65,31 +65,47 @@ var (
 // needs no memory for them. An error ends the file.
 func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		occurrences := map[[16]byte]uint32{}
+		derived := occurrences{}
+		var event ledger.Event
 		err := r.read(file, func(line int, raw *codec.Raw, fault *codec.Fault) bool {
-			row := Row{Line: line}
 			if fault == nil {
-				fault = r.spelling.normalize(raw)
+				fault = raw.Rewrite(r.spelling.normalize)
 			}
 			if fault == nil {
-				row.Event, fault = r.decoder.Build(raw)
+				fault = r.decoder.Build(&event, raw)
 			}
-			if e := &row.Event; fault != nil {
-				row.Bad = fmt.Errorf("%s:%d: %s", name, line, r.names.Replace(fault.Detail))
-			} else if e.EventID == "" && ids {
-				e.EventID = codec.DeriveID(e, 1)
-				hash := sha256.Sum256([]byte(e.EventID))
-				first := [16]byte(hash[:])
-				if occurrences[first]++; occurrences[first] > 1 {
-					e.EventID = codec.DeriveID(e, int64(occurrences[first]))
-				}
+			if fault != nil {
+				bad := fmt.Errorf("%s:%d: %s", name, line, r.names.Replace(fault.Detail))
+				return yield(Row{Line: line, Bad: bad}, nil)
 			}
-			return yield(row, nil)
+			if event.EventID == "" && ids {
+				event.EventID = derived.nextID(raw, &event)
+			}
+			return yield(Row{Line: line, Event: event}, nil)
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Row{}, fmt.Errorf("%s: %s", name, r.names.Replace(err.Error())))
 		}
 	}
+}
+
+// occurrences counts a file's identical rows, by a hash of the first one's derived id.
+type occurrences map[[16]byte]uint32
+
+func (o occurrences) nextID(raw *codec.Raw, e *ledger.Event) string {
+	firstID := raw.DeriveID(e, 1)
+	hash := sha256.Sum256([]byte(firstID))
+	row := [16]byte(hash[:])
+	o[row]++
+	if o[row] == 1 {
+		return firstID
+	}
+	return raw.DeriveID(e, int64(o[row]))
+}
+
+func isBinary(head []byte) bool {
+	const zip, gzip = "PK\x03\x04", "\x1f\x8b"
+	return bytes.HasPrefix(head, []byte(zip)) || bytes.HasPrefix(head, []byte(gzip)) || bytes.IndexByte(head, 0) >= 0
 }
 
 func (r *Reader) read(file io.Reader, row rawRow) error {
@@ -100,7 +116,7 @@ func (r *Reader) read(file io.Reader, row rawRow) error {
 		return err
 	case len(bytes.TrimSpace(head)) == 0 && err != nil:
 		return nil
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\x1f\x8b")) || bytes.IndexByte(head, 0) >= 0:
+	case isBinary(head):
 		return errors.New("this is not UTF-8 text: unpack it or, in a spreadsheet, save it as CSV UTF-8")
 	case bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0:
 		return r.read(macLines{text}, row)
@@ -108,7 +124,8 @@ func (r *Reader) read(file io.Reader, row rawRow) error {
 		return r.readTable(text, head, row)
 	}
 	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
-	if first = bytes.TrimSpace(first); first[0] == '[' || len(first) == 1 {
+	first = bytes.TrimSpace(first)
+	if first[0] == '[' || len(first) == 1 {
 		return r.readJSONValues(text, first[0] == '[', row)
 	}
 	return r.readJSONLines(text, row)
@@ -123,15 +140,16 @@ func (m macLines) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A fence fails a read that goes too far past the start of the current row.
-type fence struct {
+// A rowLimiter fails a read that goes too far past the start of the current row.
+type rowLimiter struct {
 	io.Reader
 	read, rowStart int64
 }
 
-var errRowTooLong = fmt.Errorf("a row is longer than %d bytes: look for a quote or a bracket that is never closed", maxRowBytes)
+var errRowTooLong = fmt.Errorf(
+	"a row is longer than %d bytes: look for a quote or a bracket that is never closed", maxRowBytes)
 
-func (f *fence) Read(p []byte) (int, error) {
+func (f *rowLimiter) Read(p []byte) (int, error) {
 	if f.read-f.rowStart > maxRowBytes {
 		return 0, errRowTooLong
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func read(t *testing.T, text string, s Spelling) (events []ledger.Event, err error) {
-	reader, err := NewReader(codec.Mapping{DeriveIDs: true}, s)
+	reader, err := NewReader(codec.Mapping{DeriveIDs: true}, codec.LatestRules, s)
 	require.NoError(t, err)
 	for row, err := range reader.Events("f", strings.NewReader(text), true) {
 		if err != nil {
@@ -114,7 +114,7 @@ func TestFilesStream(t *testing.T) {
 			fmt.Fprint(w, form[2])
 			_ = w.Close()
 		}()
-		reader, err := NewReader(codec.Mapping{DeriveIDs: true}, Spelling{})
+		reader, err := NewReader(codec.Mapping{DeriveIDs: true}, codec.LatestRules, Spelling{})
 		require.NoError(t, err)
 		var stats runtime.MemStats
 		n := 0

@@ -21,11 +21,11 @@ func (r *Reader) jsonRow(line int, value []byte, raw *codec.Raw, row rawRow) err
 func (r *Reader) readJSONLines(text io.Reader, row rawRow) error {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, headBytes), maxRowBytes)
-	var raw codec.Raw
+	raw := codec.NewRaw()
 	line := 1
 	for ; lines.Scan(); line++ {
 		if value := bytes.Trim(lines.Bytes(), " \t\r\x1a"); len(value) > 0 {
-			if err := r.jsonRow(line, value, &raw, row); err != nil {
+			if err := r.jsonRow(line, value, raw, row); err != nil {
 				return err
 			}
 		}
@@ -39,7 +39,7 @@ func (r *Reader) readJSONLines(text io.Reader, row rawRow) error {
 // readJSONValues reads an array, or values that each take several lines.
 func (r *Reader) readJSONValues(text io.Reader, array bool, row rawRow) error {
 	var unread bytes.Buffer // what the decoder has taken and the line count has not
-	source := &fence{Reader: io.TeeReader(text, &unread)}
+	source := &rowLimiter{Reader: io.TeeReader(text, &unread)}
 	decoder, line := json.NewDecoder(source), 1
 	countTo := func(offset int64) {
 		line += bytes.Count(unread.Next(int(offset-source.rowStart)), []byte("\n"))
@@ -56,14 +56,14 @@ func (r *Reader) readJSONValues(text io.Reader, array bool, row rawRow) error {
 		}
 		countTo(decoder.InputOffset())
 	}
-	var raw codec.Raw
+	raw := codec.NewRaw()
 	var value json.RawMessage
 	for decoder.More() {
 		if err := decoder.Decode(&value); err != nil {
 			return broken(err)
 		}
 		countTo(decoder.InputOffset() - int64(len(value)))
-		if err := r.jsonRow(line, value, &raw, row); err != nil {
+		if err := r.jsonRow(line, value, raw, row); err != nil {
 			return err
 		}
 		countTo(decoder.InputOffset())

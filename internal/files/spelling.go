@@ -32,36 +32,40 @@ func (s Spelling) check() error {
 
 // normalize rewrites a person's numbers and dates as the decoder reads them.
 // What it does not recognise it leaves, for the decoder to name.
-func (s Spelling) normalize(raw *codec.Raw) *codec.Fault {
-	for _, f := range [...]codec.Field{codec.DeltaQuantity, codec.MinQuantity, codec.EventTime} {
-		v := raw[f]
-		if v.Type != jx.String || len(v.Bytes) > 80 || usual(f, v.Bytes) {
-			continue
-		}
-		rewrite := s.number
-		if f == codec.EventTime {
-			rewrite = s.date
-		}
-		text, doubt := rewrite(string(v.Bytes))
-		if doubt != "" {
-			return &codec.Fault{Reason: ledger.Invalid, Detail: fmt.Sprintf("%s %q %s", f, v.Bytes, doubt)}
-		}
-		raw[f] = codec.Text(text)
+func (s Spelling) normalize(f codec.Field, v codec.Value) (codec.Value, *codec.Fault) {
+	if v.Type != jx.String || v.Missing() || len(v.Bytes) > 80 {
+		return v, nil
 	}
-	return nil
+	var text, doubt string
+	switch {
+	case f.Declared().IsNumber() && !isPlainNumber(v.Bytes):
+		text, doubt = s.number(string(v.Bytes))
+	case f.Declared().Time != nil && !isPlainTime(v.Bytes):
+		text, doubt = s.date(string(v.Bytes))
+	default:
+		return v, nil
+	}
+	if doubt != "" {
+		return v, ledger.Faultf(ledger.Invalid, "%s %q %s", f, v.Bytes, doubt)
+	}
+	return codec.Text(text), nil
 }
 
-func usual(f codec.Field, text []byte) bool {
-	if f == codec.EventTime {
-		_, err := codec.ParseTime(text, time.UTC)
-		return err == nil
-	}
+func isPlainNumber(text []byte) bool {
 	_, err := strconv.ParseInt(string(text), 10, 64)
-	return err == nil || len(text) == 0
+	return err == nil
+}
+
+func isPlainTime(text []byte) bool {
+	_, err := codec.ParseTime(text, time.UTC)
+	return err == nil
 }
 
 var (
-	numberSigns = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "\u2019", " ")
+	numberSigns = strings.NewReplacer(
+		"\u2212", "-", "\u2013", "-", // minus signs
+		"\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "\u2019", " ", // marks between groups
+	)
 	// Each is a number with that decimal mark, and any other mark between groups.
 	withPoint = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}([, ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$`)
 	withComma = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d*)?$`)
@@ -90,9 +94,11 @@ func (s Spelling) number(text string) (number, doubt string) {
 	if s.Decimal != "point" && withComma.MatchString(digits) {
 		readings = append(readings, sign+strings.NewReplacer(".", "", " ", "", ",", ".").Replace(digits))
 	}
-	switch readings = slices.Compact(readings); {
+	readings = slices.Compact(readings)
+	switch {
 	case len(readings) == 2:
-		return "", fmt.Sprintf("could be %s or %s: say which with --decimal point or --decimal comma", readings[0], readings[1])
+		const doubt = "could be %s or %s: say which with --decimal point or --decimal comma"
+		return "", fmt.Sprintf(doubt, readings[0], readings[1])
 	case len(readings) == 1:
 		return readings[0], ""
 	case s.Decimal != "":
@@ -102,7 +108,8 @@ func (s Spelling) number(text string) (number, doubt string) {
 }
 
 var (
-	clockPart   = regexp.MustCompile(`(?i)^(.*?)(?:[ ,T]+(?:at )?(\d{1,2}):(\d\d)(?::(\d\d)([.,]\d+)?)? ?(?:([ap])\.?m\.?)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$`)
+	clockPart = regexp.MustCompile(`(?i)^(.*?)(?:[ ,T]+(?:at )?(\d{1,2}):(\d\d)(?::(\d\d)([.,]\d+)?)?` +
+		` ?(?:([ap])\.?m\.?)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$`)
 	numericDate = regexp.MustCompile(`^(\d{4}|\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d?)\.?$`)
 	compactDate = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)(?:[T ]?(\d\d)(\d\d)(\d\d)(Z?))?$`)
 	serialDate  = regexp.MustCompile(`^\d{5}([.,]\d+)?$`)
@@ -113,7 +120,8 @@ var (
 func (s Spelling) date(text string) (iso, doubt string) {
 	text = strings.Join(strings.Fields(text), " ")
 	if m := compactDate.FindStringSubmatch(text); m != nil {
-		return strings.TrimSuffix(fmt.Sprintf("%s-%s-%sT%s:%s:%s%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7]), "T::"), ""
+		iso = fmt.Sprintf("%s-%s-%sT%s:%s:%s%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7])
+		return strings.TrimSuffix(iso, "T::"), ""
 	}
 	if serialDate.MatchString(text) {
 		return "", "looks like a spreadsheet's day number: format the column as a date and save it again"
@@ -130,7 +138,8 @@ func (s Spelling) date(text string) (iso, doubt string) {
 	}
 	hour, _ := strconv.Atoi(m[2])
 	if half := strings.ToLower(m[6]); half != "" && hour <= 12 {
-		if hour %= 12; half == "p" {
+		hour %= 12
+		if half == "p" {
 			hour += 12
 		}
 	}
@@ -141,8 +150,10 @@ func (s Spelling) date(text string) (iso, doubt string) {
 // days returns every day that a date can mean.
 func (s Spelling) days(text string) (days []string) {
 	add := func(layout, value string) {
-		if t, err := time.Parse(layout, value); err == nil && t.Year() >= ledger.FirstYear && !slices.Contains(days, t.Format(time.DateOnly)) {
-			days = append(days, t.Format(time.DateOnly))
+		t, err := time.Parse(layout, value)
+		day := t.Format(time.DateOnly)
+		if err == nil && t.Year() >= ledger.FirstYear && !slices.Contains(days, day) {
+			days = append(days, day)
 		}
 	}
 	m := numericDate.FindStringSubmatch(text)
@@ -157,7 +168,8 @@ func (s Spelling) days(text string) (days []string) {
 	case len(m[1]) == 4:
 		year, order = "2006", "ymd"
 	case len(m[4]) == 4:
-		if year = "2006"; m[2] == "." && order == "" { // with dots, the day always comes first
+		year = "2006"
+		if m[2] == "." && order == "" { // with dots, the day always comes first
 			order = "dmy"
 		}
 	}

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -14,26 +15,42 @@ import (
 // quantity. flagPrefix is how its messages name the flags for them.
 func NewStockReader(fields, set map[string]string, s Spelling, flagPrefix string) (*Reader, error) {
 	// A row of stock is read as an event that adds it, with the rest constant.
-	m := codec.Mapping{Fields: map[string]string{}, Set: map[string]string{
-		"eventId": "stock", "eventTime": "2000-01-01", "minQuantity": "", "reference": "", "schemaVersion": "",
-	}}
+	m := codec.Mapping{Fields: map[string]string{}, Set: map[string]string{}}
+	for f := range codec.FieldCount {
+		if !f.Declared().Required && f.Declared() != ledger.FieldDeltaQuantity {
+			m.Fields[f.String()] = ""
+		}
+	}
+	m.Set["eventId"], m.Set["eventTime"] = "stock", "2000-01-01"
 	if _, constant := set["quantity"]; !constant {
 		m.Fields["deltaQuantity"] = "quantity"
 	}
-	for _, given := range [][2]map[string]string{{fields, m.Fields}, {set, m.Set}} {
-		for name, value := range given[0] {
-			if name != "sellerId" && name != "sku" && name != "quantity" {
-				return nil, fmt.Errorf("unknown stock field %q: the fields are sellerId, sku and quantity", name)
-			}
-			given[1][strings.Replace(name, "quantity", "deltaQuantity", 1)] = value
-		}
+	if err := cmp.Or(asEventFields(m.Fields, fields), asEventFields(m.Set, set)); err != nil {
+		return nil, err
 	}
-	r, err := NewReader(m, s)
+	// A stock file's other members are the old system's, and may be spelled like ours.
+	r, err := NewReader(m, codec.Rules{Format: ledger.Format1}, s)
 	if err != nil {
 		return nil, err
 	}
-	r.names = strings.NewReplacer("deltaQuantity", "quantity", "--field", flagPrefix+"field", "--set", flagPrefix+"set")
+	r.names = strings.NewReplacer(
+		"deltaQuantity", "quantity", "--field", flagPrefix+"field", "--set", flagPrefix+"set")
 	return r, nil
+}
+
+// asEventFields copies the settings of a stock file's fields to those of an event's.
+func asEventFields(event, stock map[string]string) error {
+	for name, value := range stock {
+		switch name {
+		case "sellerId", "sku":
+			event[name] = value
+		case "quantity":
+			event["deltaQuantity"] = value
+		default:
+			return fmt.Errorf("unknown stock field %q: the fields are sellerId, sku and quantity", name)
+		}
+	}
+	return nil
 }
 
 // Stock yields a file's stock. The first bad row ends it.
@@ -43,7 +60,8 @@ func (r *Reader) Stock(name string, file io.Reader) iter.Seq2[ledger.Stock, erro
 			if err == nil {
 				err = row.Bad
 			}
-			if !yield(ledger.Stock{SellerID: row.Event.SellerID, SKU: row.Event.SKU, Quantity: row.Event.DeltaQuantity}, err) || err != nil {
+			stock := ledger.Stock{SellerID: row.Event.SellerID, SKU: row.Event.SKU, Quantity: row.Event.DeltaQuantity}
+			if !yield(stock, err) || err != nil {
 				return
 			}
 		}

@@ -25,7 +25,7 @@ type header struct {
 	line      int
 	start     int // its offset in the file
 	// columns holds each field's column, or -1.
-	columns [codec.FieldCount]int
+	columns []int
 	found   int
 	missing []codec.Field
 	twice   string
@@ -52,26 +52,32 @@ func (r *Reader) findHeader(head []byte) (header, error) {
 				continue
 			}
 			h := r.match(header{delimiter: delimiter, names: names, line: line, start: start})
-			if h.found > best.found || h.found == best.found && len(best.missing) > 0 && len(names) > len(best.names) {
+			widerTie := h.found == best.found && len(best.missing) > 0 && len(names) > len(best.names)
+			if h.found > best.found || widerTie {
 				best = h
 			}
 		}
-		if start += len(text); best.found > 0 && len(best.missing) == 0 || line == 100 {
+		start += len(text)
+		if best.found > 0 && len(best.missing) == 0 || line == 100 {
 			break
 		}
 	}
 	switch {
 	case len(best.missing) > 0 && laterJSON.Match(head):
-		return best, errors.New("there is JSON further down, but the first line is not JSON: remove what is above it")
+		return best, errors.New(
+			"there is JSON further down, but the first line is not JSON: remove what is above it")
 	case best.found < 0:
 		return best, errors.New("there is no header row")
 	case len(best.missing) > 0:
 		f := best.missing[0]
-		advice := fmt.Sprintf("name its column with --field %[1]s=COLUMN, or give a constant with --set %[1]s=VALUE", f)
+		advice := fmt.Sprintf(
+			"name its column with --field %[1]s=COLUMN, or give a constant with --set %[1]s=VALUE", f)
 		if f == codec.EventID {
 			advice = "name its column with --field eventId=COLUMN, or use --derive-ids"
 		}
-		return best, fmt.Errorf("no column %q among %.400s (line %d): %s", r.decoder.Source(f), fmt.Sprintf("%q", best.names), best.line, advice)
+		names := fmt.Sprintf("%q", best.names)
+		return best, fmt.Errorf("no column %q among %.400s (line %d): %s",
+			r.decoder.Source(f), names, best.line, advice)
 	case best.twice != "":
 		return best, fmt.Errorf("line %d has more than one column %q: rename all but one", best.line, best.twice)
 	}
@@ -79,24 +85,43 @@ func (r *Reader) findHeader(head []byte) (header, error) {
 }
 
 func (r *Reader) match(h header) header {
+	h.columns = slices.Repeat([]int{-1}, int(codec.FieldCount))
+	hasOperation := false
 	for f := range codec.FieldCount {
 		source := r.decoder.Source(f)
 		matches := columnsNamed(h.names, source, strings.TrimSpace)
 		if len(matches) == 0 {
 			matches = columnsNamed(h.names, source, fold)
 		}
-		_, mapped := r.mapping.Fields[f.String()]
-		switch h.columns[f] = -1; {
-		case source == "":
-		case len(matches) > 0:
-			if h.columns[f], h.found = matches[0], h.found+1; len(matches) > 1 {
-				h.twice = source
+		if len(matches) == 0 {
+			if source != "" && r.needsColumn(f) {
+				h.missing = append(h.missing, f)
 			}
-		case mapped || f < codec.MinQuantity && (f != codec.EventID || !r.mapping.DeriveIDs):
-			h.missing = append(h.missing, f)
+			continue
+		}
+		h.columns[f] = matches[0]
+		h.found++
+		hasOperation = hasOperation || f.Operation() != nil
+		if len(matches) > 1 {
+			h.twice = source
 		}
 	}
+	if hasOperation { // one operation's column is enough
+		h.missing = slices.DeleteFunc(h.missing, func(f codec.Field) bool {
+			return f.Operation() != nil && r.mapping.Fields[f.String()] == ""
+		})
+	}
 	return h
+}
+
+func (r *Reader) needsColumn(f codec.Field) bool {
+	switch {
+	case r.mapping.Fields[f.String()] != "":
+		return true
+	case f == codec.EventID:
+		return !r.mapping.DeriveIDs
+	}
+	return f.Declared().Required || f.Operation() == ledger.Operations[0]
 }
 
 func columnsNamed(names []string, want string, normal func(string) string) (columns []int) {
@@ -126,9 +151,9 @@ func (r *Reader) readTable(text *bufio.Reader, head []byte, row rawRow) error {
 	if _, err := text.Discard(h.start); err != nil {
 		return err
 	}
-	source := &fence{Reader: text}
+	source := &rowLimiter{Reader: text}
 	table := newTable(source, h.delimiter)
-	var raw codec.Raw
+	raw := codec.NewRaw()
 	var buf []byte
 	for line := h.line; ; source.rowStart = table.InputOffset() {
 		cells, err := table.Read()
@@ -148,15 +173,16 @@ func (r *Reader) readTable(text *bufio.Reader, head []byte, row rawRow) error {
 		if len(cells) == 0 || source.rowStart == 0 || h.repeatedIn(cells) {
 			continue
 		}
-		raw, buf = codec.Raw{}, buf[:0]
+		raw.Reset()
+		buf = buf[:0]
 		for f, column := range h.columns {
 			if column >= 0 && column < len(cells) {
 				start := len(buf)
 				buf = append(buf, cells[column]...)
-				raw[f] = codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]}
+				raw.Values[f] = codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]}
 			}
 		}
-		if !row(line, &raw, h.check(cells)) {
+		if !row(line, raw, h.check(cells)) {
 			return errStopped
 		}
 	}
@@ -174,7 +200,10 @@ func cleanCell(cell string) string {
 // repeatedIn recognises the header again, as in files that were joined.
 func (h *header) repeatedIn(cells []string) bool {
 	for _, column := range h.columns {
-		if column >= 0 && (column >= len(cells) || strings.TrimPrefix(cells[column], "\ufeff") != strings.TrimSpace(h.names[column])) {
+		if column < 0 {
+			continue
+		}
+		if column >= len(cells) || strings.TrimPrefix(cells[column], "\ufeff") != strings.TrimSpace(h.names[column]) {
 			return false
 		}
 	}
@@ -188,10 +217,10 @@ func (h *header) check(cells []string) *codec.Fault {
 	}
 	switch {
 	case slices.ContainsFunc(cells, swallowsRows):
-		return &codec.Fault{Reason: ledger.Malformed, Detail: "a quote opens here and takes in the rows that follow: close it"}
+		return ledger.Faultf(ledger.Malformed, "a quote opens here and takes in the rows that follow: close it")
 	case len(cells) > len(h.names):
-		return &codec.Fault{Reason: ledger.Malformed, Detail: fmt.Sprintf(
-			"the row has %d cells and the header %d: put quotes around a value that holds %q", len(cells), len(h.names), h.delimiter)}
+		const detail = "the row has %d cells and the header %d: put quotes around a value that holds %q"
+		return ledger.Faultf(ledger.Malformed, detail, len(cells), len(h.names), h.delimiter)
 	}
 	return nil
 }

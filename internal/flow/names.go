@@ -32,7 +32,7 @@ func (n Name) Group() string { return string(n) }
 // DefaultInput is the input topic, unless the flow record names another.
 func (n Name) DefaultInput() string { return string(n) + ".events.v1" }
 
-// FlowTopic holds the flow record and the dedupe horizons.
+// FlowTopic holds the flow record, its upgrade and the dedupe horizons.
 func (n Name) FlowTopic() string { return string(n) + ".flow.v1" }
 
 // Table is the changelog.

@@ -13,73 +13,87 @@ import (
 // stand for the methods that Goka never calls.
 type consumer struct {
 	sarama.Consumer
-	*Table
+	table *Table
 }
 
-func (t *Table) consumer([]string, string) (sarama.Consumer, error) { return consumer{Table: t}, nil }
+func (t *Table) newConsumer([]string, string) (sarama.Consumer, error) {
+	return consumer{table: t}, nil
+}
 
 func (consumer) HighWaterMarks() map[string]map[int32]int64 { return nil }
 func (consumer) Close() error                               { return nil }
-func (c consumer) Partitions(topic string) ([]int32, error) { return topics{c.Table}.Partitions(topic) }
 
-// ConsumePartition is called once to recover a partition up to its target and,
-// for a view or a standby, once more to follow it from there.
-func (c consumer) ConsumePartition(_ string, n int32, offset int64) (sarama.PartitionConsumer, error) {
-	p := &c.copies[n]
-	ctx, stop := context.WithCancel(c.ctx)
-	f := &feed{
-		ctx: ctx, stop: stop, folded: make(chan struct{}, 1),
-		messages: make(chan *sarama.ConsumerMessage, 1), errors: make(chan *sarama.ConsumerError),
-	}
+func (c consumer) Partitions(topic string) ([]int32, error) {
+	return topicManager{c.table}.Partitions(topic)
+}
+
+// ConsumePartition is called once to recover a partition and, for a view or a
+// standby, once more to follow it from there.
+func (c consumer) ConsumePartition(_ string, partition int32, offset int64) (sarama.PartitionConsumer, error) {
+	t := c.table
+	p := &t.partitions[partition]
+	f := newFeed(t.ctx)
 	p.feed.Store(f)
-	if offset >= p.target {
-		if err := c.follow(n, offset); err != nil {
-			stop()
-			c.fail(err)
-			return nil, err
+	span := kafka.Span{Topic: t.topic, Partition: partition, From: offset, To: p.recoverTo}
+	t.start(func() {
+		read := t.scan
+		if offset >= p.recoverTo {
+			read = t.follow
 		}
-	}
-	c.running.Go(func() {
-		if offset < p.target {
-			c.recover(f, kafka.Span{Topic: c.Topic, Partition: n, From: offset, To: p.target})
+		if err := read(f, span); err != nil && f.ctx.Err() == nil {
+			t.fail(err)
 		}
-		<-ctx.Done()
-		f.close()
 	})
 	return f, nil
 }
 
-func (t *Table) recover(f *feed, span kafka.Span) {
+func (t *Table) scan(f *feed, span kafka.Span) error {
+	if span.From >= span.To {
+		return nil
+	}
 	select {
 	case t.scans <- struct{}{}:
 		defer func() { <-t.scans }()
 	case <-f.ctx.Done():
-		return
+		return nil
 	}
-	if err := t.Client.Scan(f.ctx, span, f.deliver); err != nil && f.ctx.Err() == nil {
-		t.fail(err)
-	}
+	return t.client.Scan(f.ctx, span, f.deliver)
 }
 
-func (t *Table) follow(n int32, offset int64) (err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.follower == nil {
-		if t.follower, err = kafka.NewFollower(t.Client.Config); err != nil {
-			return err
-		}
-		t.running.Go(func() {
-			if err := t.follower.Run(t.ctx, t.dispatch); err != nil {
-				t.fail(err)
-			}
-		})
+// follow first scans what is there already: only a scan can see that compaction
+// has removed records.
+func (t *Table) follow(f *feed, span kafka.Span) (err error) {
+	span.To, err = t.client.Offset(f.ctx, span.Topic, span.Partition, kafka.Stable)
+	if err != nil {
+		return err
 	}
-	t.follower.Add(t.Topic, n, offset)
+	if err := t.scan(f, span); err != nil {
+		return err
+	}
+	follower, err := t.follower()
+	if err != nil {
+		return err
+	}
+	follower.Add(span.Topic, span.Partition, max(span.From, span.To))
 	return nil
 }
 
+// startFollower is called by one of the table's own goroutines, so Wait waits for it too.
+func (t *Table) startFollower() (*kafka.Follower, error) {
+	follower, err := kafka.NewFollower(t.client.Config)
+	if err != nil {
+		return nil, err
+	}
+	t.running.Go(func() {
+		if err := follower.Run(t.ctx, t.dispatch); err != nil && t.ctx.Err() == nil {
+			t.fail(err)
+		}
+	})
+	return follower, nil
+}
+
 func (t *Table) dispatch(chunk kafka.Chunk) error {
-	if err := t.copies[chunk.Partition].feed.Load().deliver(chunk); err != nil {
+	if err := t.partitions[chunk.Partition].feed.Load().deliver(chunk); err != nil {
 		return err
 	}
 	kafka.Recycle(chunk.Records)
@@ -104,11 +118,23 @@ type feed struct {
 	folded chan struct{}
 }
 
+func newFeed(ctx context.Context) *feed {
+	f := &feed{
+		errors:   make(chan *sarama.ConsumerError),
+		messages: make(chan *sarama.ConsumerMessage, 1),
+		folded:   make(chan struct{}, 1),
+	}
+	f.ctx, f.stop = context.WithCancel(ctx)
+	return f
+}
+
 func (f *feed) Messages() <-chan *sarama.ConsumerMessage { return f.messages }
 func (f *feed) Errors() <-chan *sarama.ConsumerError     { return f.errors }
-func (f *feed) AsyncClose()                              { f.stop() }
 
-func (f *feed) close() {
+// AsyncClose is the only thing that closes the channels: Goka would take that for
+// the end of a recovery, or of the view.
+func (f *feed) AsyncClose() {
+	f.stop()
 	f.sending.Lock()
 	defer f.sending.Unlock()
 	close(f.messages)
@@ -130,4 +156,14 @@ func (f *feed) deliver(chunk kafka.Chunk) error {
 	case <-f.ctx.Done():
 		return f.ctx.Err()
 	}
+}
+
+// fold applies the chunk that the latest message stands for.
+func (f *feed) fold(apply func(kafka.Chunk) error) error {
+	if err := apply(f.chunk); err != nil {
+		return err
+	}
+	f.chunk = kafka.Chunk{}
+	f.folded <- struct{}{}
+	return nil
 }

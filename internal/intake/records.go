@@ -6,10 +6,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"strconv"
 
-	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -24,30 +22,16 @@ const (
 	timeHeader   = "ce_time"
 )
 
-// Decode reads an input record, or a forwarded copy of one.
-func Decode(f *flow.Flow, r *kafka.Record) (ledger.Event, *codec.Fault) {
-	var h codec.Headers
-	for _, header := range r.Headers {
-		switch header.Key {
-		case plainHeader:
-			h.Plain = true
-		case idHeader:
-			h.ID = header.Value
-		case timeHeader:
-			h.Time = header.Value
-		}
-	}
-	return f.Decoder.Decode(r.Value, h)
-}
-
 // Forward returns the loop record that takes an input record to its owner. It
-// keeps the original value, and shares memory with r.
+// keeps the original value, for the owner's rejection, and shares memory with r.
 func Forward(f *flow.Flow, r *kafka.Record, key []byte, owner int32) kafka.Record {
-	source := append(strconv.AppendInt(make([]byte, 0, 24), int64(r.Partition), 10), ':')
-	headers := []kafka.Header{{Key: sourceHeader, Value: strconv.AppendInt(source, r.Offset, 10)}}
+	source := strconv.AppendInt(make([]byte, 0, 24), int64(r.Partition), 10)
+	source = strconv.AppendInt(append(source, ':'), r.Offset, 10)
+	headers := []kafka.Header{{Key: sourceHeader, Value: source}}
 	for _, h := range r.Headers {
+		isRead := h.Key == plainHeader || h.Key == idHeader || h.Key == timeHeader
 		// The event decoded, so a header past the limit played no part in it.
-		if (h.Key == plainHeader || h.Key == idHeader || h.Key == timeHeader) && len(h.Value) <= ledger.MaxTextBytes {
+		if isRead && len(h.Value) <= ledger.MaxTextBytes {
 			headers = append(headers, h)
 		}
 	}
@@ -62,11 +46,13 @@ func ForwardedFrom(r *kafka.Record) (ledger.Source, bool) {
 	left, right, _ := bytes.Cut(r.Headers[0].Value, []byte(":"))
 	partition, errPartition := strconv.ParseInt(string(left), 10, 32)
 	offset, errOffset := strconv.ParseInt(string(right), 10, 64)
-	return ledger.Source{Partition: int32(partition), Offset: offset}, errPartition == nil && errOffset == nil
+	if errPartition != nil || errOffset != nil {
+		return ledger.NoSource, false
+	}
+	return ledger.Source{Partition: int32(partition), Offset: offset}, true
 }
 
-// IsRepair reports whether a loop record is a repair.
-func IsRepair(r *kafka.Record) bool { return len(r.Headers) > 0 && r.Headers[0].Key == repairHeader }
+func isRepair(r *kafka.Record) bool { return len(r.Headers) > 0 && r.Headers[0].Key == repairHeader }
 
 // A Command is a repair for the owner of a partition.
 type Command struct {
@@ -89,9 +75,4 @@ func SendRepairs(ctx context.Context, f *flow.Flow, commands []Command) error {
 		}
 	}
 	return f.Client.Publish(ctx, records...)
-}
-
-// RejectionKey is the identity of an input record.
-func RejectionKey(f *flow.Flow, s ledger.Source) []byte {
-	return fmt.Appendf(nil, "%s:%d:%d", f.InputID, s.Partition, s.Offset)
 }

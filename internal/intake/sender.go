@@ -20,7 +20,10 @@ type Sender struct {
 // NewSender returns a sender to a topic whose keys are hashed over partitions.
 func NewSender(config cluster.Config, topic string, partitions int32) (*Sender, error) {
 	producer, err := kafka.NewProducer(config)
-	return &Sender{producer: producer, topic: topic, partitions: partitions}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Sender{producer: producer, topic: topic, partitions: partitions}, nil
 }
 
 // Close ends the sender's connections.

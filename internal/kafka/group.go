@@ -44,7 +44,8 @@ func (g Group) Join(ctx context.Context, config cluster.Config, assignee Assigne
 // Pause joins the group so that no member has a partition, and calls work once
 // they have all given theirs up. They carry on when work returns or the caller
 // dies. It fails with ErrOtherProtocol if a member cannot be paused, and no such
-// member can join meanwhile.
+// member can join meanwhile. A caller that freezes loses the pause without being
+// told, so work must be safe against a member that has carried on.
 func (g Group) Pause(ctx context.Context, config cluster.Config, work func() error) error {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
@@ -58,7 +59,7 @@ func (g Group) Pause(ctx context.Context, config cluster.Config, work func() err
 	}
 	err := work()
 	leave()
-	<-left
+	_ = <-left // it only says that ctx has ended
 	return err
 }
 

@@ -160,7 +160,7 @@ func (s *scanner) fetch(ctx context.Context) (Chunk, error) {
 	if s.committedOnly {
 		options.IsolationLevel = kgo.ReadCommitted()
 	}
-	chunk.Compacted = skipsOffsets(answer.RecordBatches, s.rest.From)
+	chunk.Compacted = skipsOffsets(answer.RecordBatches, s.rest)
 	fetched, next := kgo.ProcessFetchPartition(options, answer, decompressor, nil)
 	chunk.Records = withoutMarkers(fetched.Records)
 	chunk.Next = next
@@ -183,12 +183,14 @@ func (s *scanner) request() *kmsg.FetchRequest {
 	return request
 }
 
-// skipsOffsets reports whether fetched batches leave out any offset from next on.
+// skipsOffsets reports whether fetched batches leave out any offset of a span.
 // Markers and aborted records have offsets of their own, so only compaction does.
-func skipsOffsets(batches []byte, next int64) bool {
+func skipsOffsets(batches []byte, span Span) bool {
+	next := span.From
 	const bytesBeforeLength = 12
 	var batch kmsg.RecordBatch
-	for batch.ReadFrom(batches) == nil && batch.Magic == 2 { // the last batch may be cut short
+	// The last batch may be cut short.
+	for next < span.To && batch.ReadFrom(batches) == nil && batch.Magic == 2 {
 		if batch.FirstOffset > next || batch.NumRecords != batch.LastOffsetDelta+1 {
 			return true
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // A Spec describes a flow to create.
@@ -56,17 +57,18 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 		return err
 	}
 	f := &flow.Flow{Client: cl, Record: flow.Record{
-		V:          1,
-		ID:         strings.ToLower(rand.Text()),
-		Name:       spec.Name,
-		CreatedAt:  time.Now().UTC().Truncate(time.Millisecond),
-		Partitions: input.Partitions,
-		Input:      input.Name,
-		InputID:    flow.TopicID(input),
-		Start:      start,
-		StartSpec:  spec.Start,
-		Mapping:    spec.Mapping,
-		Opening:    spec.Opening,
+		V:           flow.RecordVersion,
+		FirstFormat: ledger.LatestFormat,
+		ID:          strings.ToLower(rand.Text()),
+		Name:        spec.Name,
+		CreatedAt:   time.Now().UTC().Truncate(time.Millisecond),
+		Partitions:  input.Partitions,
+		Input:       input.Name,
+		InputID:     flow.TopicID(input),
+		Start:       start,
+		StartSpec:   spec.Start,
+		Mapping:     spec.Mapping,
+		Opening:     spec.Opening,
 	}}
 	if err := createTopics(ctx, f); err != nil {
 		return err
@@ -78,7 +80,7 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	return cl.Publish(ctx, proposal)
+	return cl.Publish(ctx, proposal...)
 }
 
 func checkGroupUnused(ctx context.Context, cl *kafka.Client, name flow.Name) error {

@@ -19,8 +19,9 @@ func (s *Server) addHistoryRoutes(api huma.API) {
 type historyInput struct {
 	KeyPath
 	Paged
-	From string `query:"from" doc:"The earliest eventTime."`
-	To   string `query:"to" doc:"The latest eventTime."`
+	From      string `query:"from" doc:"The earliest eventTime."`
+	To        string `query:"to" doc:"The latest eventTime."`
+	Conflicts bool   `query:"conflicts" doc:"Also list the entries of events whose id another had first."`
 }
 
 func (s *Server) history(ctx context.Context, in *historyInput) (out client.Page[ledger.Entry], err error) {
@@ -28,9 +29,11 @@ func (s *Server) history(ctx context.Context, in *historyInput) (out client.Page
 	if err != nil {
 		return out, err
 	}
-	query := view.HistoryQuery{SellerID: in.SellerID, SKU: in.SKU, From: from, To: to, Paging: in.paging()}
+	query := view.HistoryQuery{
+		SellerID: in.SellerID, SKU: in.SKU, From: from, To: to, Conflicts: in.Conflicts, Paging: in.paging(),
+	}
 	out.Freshness = s.freshness(ctx, in.Fresh)
-	out.Items, out.NextCursor, err = s.view.History(query)
+	out.Items, out.NextCursor, err = s.view.HistoryContext(ctx, query)
 	return out, err
 }
 
@@ -40,17 +43,10 @@ type timelineInput struct {
 	Points int `query:"points" default:"300" minimum:"2" maximum:"2000"`
 }
 
-func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Page[client.Point], err error) {
+func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Page[ledger.Point], err error) {
 	out.Freshness = s.freshness(ctx, in.Fresh)
-	points, err := s.view.Timeline(in.SellerID, in.SKU, in.Points)
-	if err != nil {
-		return out, err
-	}
-	out.Items = make([]client.Point, len(points))
-	for i, point := range points {
-		out.Items[i] = client.Point(point)
-	}
-	return out, nil
+	out.Items, err = s.view.Timeline(ctx, in.SellerID, in.SKU, in.Points)
+	return out, err
 }
 
 type eventInput struct {

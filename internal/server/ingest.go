@@ -23,18 +23,19 @@ const tooManyResends = "the ledger already has every one of these events, " +
 
 // ingest writes posted events to the flow's input topic.
 type ingest struct {
-	view      *view.View
+	kafka     *connection
 	throttle  *resendThrottle
 	throttled prometheus.Counter
 
-	// The sender and the decoder are made by the first request after the view has found its flow.
+	// The sender is made by the first request after the flow is found. The decoder
+	// is made again after an upgrade.
 	mu      sync.Mutex
 	sender  *intake.Sender
 	decoder *codec.Decoder
 }
 
-func newIngest(v *view.View, throttled prometheus.Counter) *ingest {
-	return &ingest{view: v, throttle: newResendThrottle(v.Knows), throttled: throttled}
+func newIngest(v *view.View, kafka *connection, throttled prometheus.Counter) *ingest {
+	return &ingest{kafka: kafka, throttle: newResendThrottle(v.Knows), throttled: throttled}
 }
 
 func (in *ingest) addRoute(api huma.API) {
@@ -83,28 +84,21 @@ func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.
 	return client.Receipt{Received: len(events)}, nil
 }
 
-func (in *ingest) connect() (*intake.Sender, *codec.Decoder, error) {
+func (in *ingest) connect() (_ *intake.Sender, _ *codec.Decoder, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.sender != nil {
-		return in.sender, in.decoder, nil
-	}
-	f := in.view.Flow()
+	f := in.kafka.flow()
 	if f == nil {
 		return nil, nil, view.ErrNotReady
 	}
-	// Posted events use the plain field names, whatever the flow's topic uses.
-	decoder, err := codec.NewDecoder(codec.Mapping{DeriveIDs: f.Mapping.DeriveIDs, Timezone: f.Mapping.Timezone})
-	if err != nil {
-		return nil, nil, err
+	if in.decoder == nil || in.decoder.Format() != f.Format() {
+		// Posted events use the plain field names, whatever the flow's topic uses.
+		in.decoder, err = f.Rules().NewDecoder(f.Mapping.ForPlainEvents())
 	}
-	sender, err := intake.NewSender(f.Client.Config, f.Input, f.Partitions)
-	if err != nil {
-		return nil, nil, err
+	if err == nil && in.sender == nil {
+		in.sender, err = intake.NewSender(f.Client.Config, f.Input, f.Partitions)
 	}
-	in.sender = sender
-	in.decoder = decoder
-	return sender, decoder, nil
+	return in.sender, in.decoder, err
 }
 
 func (in *ingest) close() {

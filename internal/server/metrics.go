@@ -17,7 +17,8 @@ import (
 // metrics is the server's prometheus.Collector. What it says of replays comes
 // from the evidence topic, so it is the same whoever ran them.
 type metrics struct {
-	view *view.View
+	view  *view.View
+	kafka *connection
 
 	always collectorSet
 	// fromEvidence is exported only once the whole topic has been read.
@@ -35,10 +36,11 @@ type metrics struct {
 	replayDuration   prometheus.Histogram
 }
 
-func newMetrics(name flow.Name, v *view.View, evidence *health.Tracker) *metrics {
+func newMetrics(name flow.Name, v *view.View, kafka *connection, evidence *health.Tracker) *metrics {
 	namespace := name.Metrics()
 	m := &metrics{
 		view:         v,
+		kafka:        kafka,
 		always:       collectorSet{namespace: namespace},
 		fromEvidence: collectorSet{namespace: namespace},
 		positions:    progress.NewGauges(name, "flow"),
@@ -138,7 +140,7 @@ func (m *metrics) Collect(ch chan<- prometheus.Metric) {
 	if m.view.Ready() {
 		m.fromEvidence.collect(ch)
 	}
-	f := m.view.Flow()
+	f := m.kafka.flow()
 	if f == nil {
 		return
 	}

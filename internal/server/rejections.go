@@ -41,6 +41,6 @@ func (s *Server) rejections(ctx context.Context, in *rejectionsInput) (out clien
 		Paging:   in.paging(),
 	}
 	out.Freshness = s.freshness(ctx, in.Fresh)
-	out.Items, out.NextCursor, err = s.view.Rejections(query)
+	out.Items, out.NextCursor, err = s.view.Rejections(ctx, query)
 	return out, err
 }

@@ -71,7 +71,7 @@ func (s *Server) listReplays(ctx context.Context, in *Paged) (client.Page[replay
 	if in.Cursor == "" {
 		out.Items = append(out.Items, s.replays.running()...)
 	}
-	records, next, err := s.view.Replays(in.paging())
+	records, next, err := s.view.Replays(ctx, in.paging())
 	if err != nil {
 		return out, err
 	}

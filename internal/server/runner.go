@@ -11,7 +11,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/internal/evidence"
-	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
 )
@@ -45,12 +44,12 @@ func (r *replayRunner) start(startedBy string, request replay.Request) (replay.E
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	f := r.server.view.Flow()
+	f := r.server.kafka.flow()
 	if f == nil || !r.server.Ready() || r.ctx.Err() != nil {
 		return replay.Evidence{}, nil, view.ErrNotReady
 	}
 	run := &replay.Evidence{
-		V:         ledger.Version,
+		V:         evidence.Version,
 		Type:      evidence.TypeReplay,
 		ID:        replay.NewID(),
 		Flow:      string(f.Name),

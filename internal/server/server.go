@@ -30,6 +30,7 @@ type Server struct {
 	config   Config
 	log      *slog.Logger
 	view     *view.View
+	kafka    *connection
 	evidence health.Tracker
 	metrics  *metrics
 	ingest   *ingest
@@ -51,14 +52,15 @@ func New(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.metrics = newMetrics(name, s.view, &s.evidence)
-	s.ingest = newIngest(s.view, s.metrics.throttled)
+	s.kafka = &connection{kafka: config.View.Kafka, flowName: string(name)}
+	s.metrics = newMetrics(name, s.view, s.kafka, &s.evidence)
+	s.ingest = newIngest(s.view, s.kafka, s.metrics.throttled)
 	s.replays = &replayRunner{server: s}
 	return s, config.Registerer.Register(s.metrics)
 }
 
-// Ready reports whether the view has caught up.
-func (s *Server) Ready() bool { return s.view.Ready() }
+// Ready reports whether the view has caught up, and the server has found its flow.
+func (s *Server) Ready() bool { return s.view.Ready() && s.kafka.flow() != nil }
 
 // Run keeps the view up to date and serves it on web until ctx ends.
 func (s *Server) Run(ctx context.Context, web *httpd.Server) error {
@@ -69,6 +71,10 @@ func (s *Server) Run(ctx context.Context, web *httpd.Server) error {
 	s.replays.ctx = ctx
 	s.addRoutes(web.Mux)
 	group.Go(func() error { return s.view.Run(ctx) })
+	group.Go(func() error {
+		s.kafka.run(ctx)
+		return nil
+	})
 	group.Go(func() error { return web.Serve(ctx, s.log) })
 	group.Go(func() error {
 		s.scheduleReplays(ctx)

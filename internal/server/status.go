@@ -28,7 +28,7 @@ func (s *Server) addStatusRoute(api huma.API) {
 }
 
 func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
-	f := s.view.Flow()
+	f := s.kafka.flow()
 	if f == nil {
 		return client.Status{}, fmt.Errorf("%w: it has not found its flow yet", view.ErrNotReady)
 	}
@@ -37,6 +37,7 @@ func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
 		Flow:       string(f.Name),
 		FlowID:     f.ID,
 		InputTopic: f.Input,
+		Format:     f.Format(),
 		Version:    s.config.Version,
 		Processors: []string{},
 		Partitions: []client.PartitionStatus{},

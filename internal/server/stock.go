@@ -41,7 +41,7 @@ func (s *Server) getStock(ctx context.Context, in *getStockInput) (out client.St
 	if err != nil {
 		return out, err
 	}
-	out.Stock, err = s.view.StockAt(in.SellerID, in.SKU, asOf, knownAt)
+	out.Stock, err = s.view.StockAt(ctx, in.SellerID, in.SKU, asOf, knownAt)
 	return out, err
 }
 

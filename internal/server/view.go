@@ -29,9 +29,7 @@ func (v ownView) Rows(ctx context.Context, q replay.RowsQuery) (page replay.Rows
 		Paging:   view.Paging{Cursor: q.Cursor, Limit: partitionPageSize},
 	}
 	page.Items, page.NextCursor, err = v.view.ListPartition(ctx, q.Partition, q.Offset, query)
-	if f := v.view.Flow(); f != nil {
-		page.FlowID = f.ID
-	}
+	page.FlowID = v.view.FlowID()
 	return page, err
 }
 

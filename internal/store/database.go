@@ -1,95 +1,150 @@
 package store
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"github.com/syndtr/goleveldb/leveldb"
 	dberrors "github.com/syndtr/goleveldb/leveldb/errors"
 	"github.com/syndtr/goleveldb/leveldb/opt"
+	"github.com/syndtr/goleveldb/leveldb/storage"
 )
 
-// formatFile marks a database as sound and of this layout. Its name changes
-// whenever a row's layout does.
-const formatFile = "FORMAT-2"
+// A Layout names one kind of store and the version of its rows. A database of
+// another layout is rebuilt.
+type Layout string
 
-// A database is one LevelDB in a Dir.
-type database struct {
-	*leveldb.DB
-	files files
-	dir   *Dir
-	name  string
+// file marks a database as sound and of this layout.
+func (l Layout) file() string { return "FORMAT-" + string(l) }
+
+// A DB is one LevelDB in a Dir. It remembers its first failure.
+type DB struct {
+	level  *leveldb.DB
+	files  files
+	dir    *Dir
+	name   string
+	layout Layout
+
+	// scans read in the background, until closing is set.
+	scans   sync.WaitGroup
+	closing atomic.Bool
+
+	mu  sync.Mutex
+	err error
 }
 
-// openDatabase opens a database, or an empty one in place of one that is
-// damaged or of another format.
-func (d *Dir) openDatabase(name string, o *opt.Options) (database, error) {
-	db, path := database{dir: d, name: name}, d.storePath(name)
-	_, err := os.Stat(filepath.Join(path, formatFile))
+// Open opens a database, or an empty one in place of one that is damaged or of
+// another layout.
+func (d *Dir) Open(name string, layout Layout, tuning Tuning) (*DB, error) {
+	if err := d.finishSwap(name); err != nil {
+		return nil, err
+	}
+	db := &DB{dir: d, name: name, layout: layout}
+	_, err := os.Stat(db.layoutPath())
 	if err == nil {
-		if err = db.open(path, o); err == nil {
-			return db, nil
-		}
-		if !dberrors.IsCorrupted(err) && !errors.Is(err, fs.ErrNotExist) {
-			return db, d.diskError(err)
-		}
+		err = db.open(tuning.options())
 	}
-	if _, statErr := os.Stat(path); statErr == nil {
-		d.log.Warn("a local store is damaged or of another format; rebuilding it", "store", path, "error", err)
+	if err == nil {
+		return db, nil
 	}
-	if err := os.RemoveAll(path); err != nil {
-		return db, d.diskError(err)
+	if !isDamage(err) {
+		return nil, d.diskError(err)
 	}
-	if err := db.open(path, o); err != nil {
-		return db, d.diskError(err)
+	if _, statErr := os.Stat(db.path()); statErr == nil {
+		d.log.Warn("a local store is damaged or of another format; rebuilding it", "store", db.path(), "error", err)
 	}
-	if err := os.WriteFile(filepath.Join(path, formatFile), nil, 0o600); err != nil {
-		return db, d.diskError(errors.Join(err, db.Close()))
-	}
-	return db, nil
+	return db, d.diskError(db.create(tuning.options()))
 }
 
-// discard removes a closed database. A kill midway leaves it marked as damaged.
-func (d *Dir) discard(name string) error {
-	_ = os.Remove(filepath.Join(d.storePath(name), formatFile))
+func (db *DB) path() string       { return db.dir.storePath(db.name) }
+func (db *DB) layoutPath() string { return filepath.Join(db.path(), db.layout.file()) }
+
+func (db *DB) create(options *opt.Options) error {
+	if err := os.RemoveAll(db.path()); err != nil {
+		return err
+	}
+	if err := db.open(options); err != nil {
+		return err
+	}
+	if err := os.WriteFile(db.layoutPath(), nil, 0o600); err != nil {
+		return errors.Join(err, db.close())
+	}
+	return nil
+}
+
+func (db *DB) open(options *opt.Options) (err error) {
+	db.files.Storage, err = storage.OpenFile(db.path(), options.ReadOnly)
+	if err != nil {
+		return err
+	}
+	db.level, err = leveldb.Open(db.files, options)
+	if err != nil {
+		_ = db.files.Close() // the first error is the one to report
+	}
+	return err
+}
+
+func (db *DB) close() error { return errors.Join(db.level.Close(), db.files.Close()) }
+
+// Close closes the database. It returns an error only if there was none before.
+func (db *DB) Close() error {
+	db.closing.Store(true)
+	db.scans.Wait()
+	err := db.close()
+	if db.Err() != nil {
+		return nil
+	}
+	return db.explain(err)
+}
+
+// Discard removes a closed database. A kill midway leaves it marked as damaged.
+func (d *Dir) Discard(name string) error {
+	layoutFiles, _ := fs.Glob(os.DirFS(d.storePath(name)), Layout("*").file())
+	for _, file := range layoutFiles {
+		_ = os.Remove(filepath.Join(d.storePath(name), file)) // if this fails, so does the next step
+	}
 	return d.diskError(os.RemoveAll(d.storePath(name)))
 }
 
 // ErrDamaged says that a store found damage. It is rebuilt when next opened.
 var ErrDamaged = errors.New("a local store is damaged and will be rebuilt")
 
+func isDamage(err error) bool { return dberrors.IsCorrupted(err) || errors.Is(err, fs.ErrNotExist) }
+
 // explain turns a LevelDB error into ErrDamaged or a refusal that names the disk.
-func (db database) explain(err error) error {
+func (db *DB) explain(err error) error {
 	switch {
 	case err == nil || errors.Is(err, leveldb.ErrClosed):
 		return err
-	case dberrors.IsCorrupted(err) || errors.Is(err, fs.ErrNotExist):
-		_ = os.Remove(filepath.Join(db.dir.storePath(db.name), formatFile))
-		return fmt.Errorf("%w: %s: %w", ErrDamaged, db.dir.storePath(db.name), err)
+	case isDamage(err):
+		_ = os.Remove(db.layoutPath())
+		return fmt.Errorf("%w: %s: %w", ErrDamaged, db.path(), err)
 	}
 	return db.dir.diskError(err)
 }
 
-// noCache is for rows that will not be read again soon. It leaves the cache to
-// the tables' indexes and filters.
-var noCache = &opt.ReadOptions{DontFillCache: true}
+// failed explains a LevelDB error, if there is one, and remembers it.
+func (db *DB) failed(err error) error { return db.Fail(db.explain(err)) }
 
-// get returns a row's value, or nil if there is none.
-func (db database) get(key []byte, options *opt.ReadOptions) ([]byte, error) {
-	value, err := db.Get(key, options)
-	if errors.Is(err, leveldb.ErrNotFound) {
-		return nil, nil
+// Fail remembers and returns err, if it is not nil.
+func (db *DB) Fail(err error) error {
+	if err != nil {
+		db.mu.Lock()
+		defer db.mu.Unlock()
+		db.err = cmp.Or(db.err, err)
 	}
-	return value, db.explain(err)
+	return err
 }
 
-// number returns a row that holds one number, or zero if there is none.
-func (db database) number(key []byte) (int64, error) {
-	value, err := db.get(key, nil)
-	n, _ := binary.Varint(value)
-	return n, err
+// Err returns the first failure of the disk or of the data on it.
+func (db *DB) Err() error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.err
 }

@@ -1,5 +1,6 @@
-// Package store keeps the local copies of a flow's topics in goleveldb. They
-// are caches: each is a fold of a log, and is rebuilt when it is in doubt.
+// Package store is what the local stores are made of: a data folder, the
+// goleveldb databases in it, and a table of levels. The stores are caches: each
+// is a fold of a log, and is rebuilt when it is in doubt.
 package store
 
 import (
@@ -38,7 +39,8 @@ type Dir struct {
 
 // OpenDir locks a data folder.
 func OpenDir(path string, log *slog.Logger) (*Dir, error) {
-	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock")), batches: make(chan *leveldb.Batch, 2)}
+	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock"))}
+	d.batches = make(chan *leveldb.Batch, 2)
 	for range cap(d.batches) {
 		d.batches <- leveldb.MakeBatchWithConfig(&leveldb.BatchConfig{GrowLimit: 1 << 30})
 	}
@@ -47,7 +49,7 @@ func OpenDir(path string, log *slog.Logger) (*Dir, error) {
 	}
 	locked, err := d.lock.TryLock()
 	if err == nil && !locked {
-		return nil, refusal.New("Give each process its own --data-dir", "another process is using %s", path)
+		return nil, refusal.New("Give each process its own Config.DataDir", "another process is using %s", path)
 	}
 	return d, d.diskError(err)
 }
@@ -62,11 +64,15 @@ func (d *Dir) Check(flowID string) error {
 	case err != nil:
 		return d.diskError(err)
 	case len(owner) > 0 && string(owner) != flowID:
-		return refusal.New("It may be the last copy, so it is kept: check --brokers and --flow, or use another --data-dir",
-			"%s belongs to a flow (id %s) that this cluster does not have", d.path, owner)
+		const wayOut = "It may be the last copy, so it is kept: " +
+			"check Kafka.Brokers and Config.Flow, or use another Config.DataDir"
+		return refusal.New(wayOut, "%s belongs to a flow (id %s) that this cluster does not have", d.path, owner)
 	}
 	return nil
 }
+
+// Bound reports whether Bind has succeeded.
+func (d *Dir) Bound() bool { return d.bound }
 
 // Bind gives the folder to a flow that has passed its checks.
 func (d *Dir) Bind(flowID string) error {
@@ -76,13 +82,15 @@ func (d *Dir) Bind(flowID string) error {
 	// Stores are written without fsync. The page cache outlives a process but
 	// not a boot, so only a folder left open in another boot is in doubt.
 	boot, _ := os.ReadFile(bootIDPath)
-	if last, err := os.ReadFile(filepath.Join(d.path, runningFile)); err == nil && (len(boot) == 0 || string(last) != string(boot)) {
+	lastBoot, err := os.ReadFile(filepath.Join(d.path, runningFile))
+	leftOpen := err == nil
+	if leftOpen && (len(boot) == 0 || string(lastBoot) != string(boot)) {
 		d.log.Warn("the machine may have lost power while the local stores were open; rebuilding them", "dir", d.path)
 		if err := os.RemoveAll(filepath.Join(d.path, storesDir)); err != nil {
 			return d.diskError(err)
 		}
 	}
-	err := errors.Join(
+	err = errors.Join(
 		os.WriteFile(filepath.Join(d.path, flowFile), []byte(flowID), 0o600),
 		os.WriteFile(filepath.Join(d.path, runningFile), boot, 0o600),
 		syncPath(filepath.Join(d.path, flowFile)), syncPath(filepath.Join(d.path, runningFile)), syncPath(d.path),
@@ -119,7 +127,8 @@ func (d *Dir) diskError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return refusal.New("Nothing is lost: free or mend that disk, or use another --data-dir", "the disk at %s failed: %v", d.path, err)
+	return refusal.New("Nothing is lost: free or mend that disk, or use another Config.DataDir",
+		"the disk at %s failed: %v", d.path, err)
 }
 
 func (d *Dir) storePath(name string) string { return filepath.Join(d.path, storesDir, name) }

@@ -3,161 +3,219 @@ package store
 import (
 	"encoding/binary"
 	"hash/maphash"
-	"math/rand/v2"
+	"sync"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// A keyHash stands for a ledger key in memory, where strings would cost the
-// garbage collector a pointer each. Its seeds are random and secret, and it is
-// never zero.
-type keyHash [3]uint32
+// stockRow is the kind of row that holds a ledger key's level.
+const stockRow = 's'
 
-var keySeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+// Levels is a store's table of levels. They are cached, and those that have
+// changed are pinned in the cache until they are on disk. One goroutine at a time
+// may change them, and any may read.
+type Levels struct {
+	db *DB
+	// slots is the size that the cache may grow to.
+	slots int
 
-func hashKey(key string) keyHash {
-	h := maphash.String(keySeeds[0], key)
-	return keyHash{uint32(h), uint32(h >> 32), uint32(maphash.String(keySeeds[1], key)) | 1}
+	mu    sync.Mutex
+	cache *levelCache
+	// changed holds the keys of the cut that is filling. Cuts up to number written are on disk.
+	changed LevelCut
+	written uint32
+	// warmed only keeps the compiler from dropping the reads of warm.
+	warmed uint32
 }
 
-type levelSlot struct {
-	hash keyHash
-	// cut is the last cut that changed the level, which is pinned until that is on disk.
-	cut   uint32
-	level ledger.Level
+// A LevelCut is the levels that changed between two writes.
+type LevelCut struct {
+	number uint32
+	rows   RowLog
 }
 
-const levelSlotBytes = 40
-
-func (s *levelSlot) used() bool { return s.hash[2] != 0 }
-
-// A levelCache is a hash table of levels, in half the memory of a map. The
-// store's lock guards it.
-type levelCache struct {
-	slots []levelSlot
-	count int
-	// limit is the most slots, unless pinned levels need more.
-	limit int
-	// Once it has loaded the disk's levels, and until it evicts one, a key that
-	// it lacks is new.
-	loaded, evicted bool
+// NewLevels returns a database's levels, which it starts to load.
+func NewLevels(db *DB, budget Budget) *Levels {
+	l := &Levels{db: db, slots: budget.Share(8) / levelSlotBytes}
+	l.Reset()
+	return l
 }
 
-func (c *levelCache) home(hash uint64) int {
-	return int(uint64(uint32(hash)) * uint64(len(c.slots)) >> 32)
+// Reset drops every change that is not on disk. No write may be under way.
+func (l *Levels) Reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	cache := &levelCache{slots: make([]levelSlot, 256), limit: l.slots}
+	l.cache, l.changed, l.written = cache, LevelCut{number: 1}, 0
+	l.db.Load(stockRow, func(rows Page, last bool) bool { return l.load(cache, rows, last) })
 }
 
-// find returns a key's slot, or the unused one where it would go.
-func (c *levelCache) find(h keyHash) *levelSlot {
-	for i := c.home(uint64(h[0])); ; i++ {
-		if i == len(c.slots) {
-			i = 0
+// load puts rows of the disk in the cache. A level that is in it already is newer.
+func (l *Levels) load(cache *levelCache, rows Page, last bool) (more bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for key, value := range rows.All() {
+		// A level that has been evicted may have been newer than this row.
+		if cache != l.cache || cache.evicted {
+			return false
 		}
-		if s := &c.slots[i]; !s.used() || s.hash == h {
-			return s
-		}
-	}
-}
-
-// add returns a key's slot, and whether it is new. Cuts up to written are on disk.
-func (c *levelCache) add(h keyHash, written uint32) (*levelSlot, bool) {
-	s := c.find(h)
-	if s.used() {
-		return s, false
-	}
-	if c.count >= len(c.slots)*3/4 {
-		c.makeRoom(written)
-		s = c.find(h)
-	}
-	s.hash = h
-	c.count++
-	return s, true
-}
-
-// makeRoom doubles the table or, at its limit, evicts a quarter of it.
-func (c *levelCache) makeRoom(written uint32) {
-	old, size := c.slots, min(2*len(c.slots), c.limit)
-	if size <= len(old) {
-		for i := range old {
-			if s := &old[i]; s.used() && s.cut <= written && rand.N(4) == 0 {
-				*s = levelSlot{}
-				c.count--
-			}
-		}
-		c.evicted, size = true, max(size, c.count*3/2)
-	}
-	c.slots = make([]levelSlot, size)
-	for i := range old {
-		if old[i].used() {
-			*c.find(old[i].hash) = old[i]
+		if slot, isNew := cache.add(hashKey(string(key)), l.written); isNew {
+			slot.level = ReadLevel(value)
 		}
 	}
+	cache.loaded = last
+	return true
 }
 
-// loadLevels starts a new cache, and fills it from the disk in the background.
-// A level that is in it already is newer. It needs the store's lock.
-func (s *Store) loadLevels() {
-	c := &levelCache{slots: make([]levelSlot, 256), limit: s.options.levelSlots()}
-	s.levels = c
-	s.scan(stockRow, func(rows page, last bool) bool {
-		for key, value := range rows.all() {
-			if c.evicted { // what is gone may have been newer than the scan's row
-				return false
-			}
-			if slot, isNew := c.add(hashKey(string(key)), s.written); isNew {
-				slot.level = readLevel(value)
-			}
-		}
-		c.loaded = last
-		return s.levels == c
-	})
-}
-
-// Level returns a key's level, which is zero for a key with no entry.
-func (s *Store) Level(key string) (ledger.Level, error) {
-	h := hashKey(key)
-	s.mu.Lock()
-	cached, written, complete := *s.levels.find(h), s.written, s.levels.loaded && !s.levels.evicted
-	s.mu.Unlock()
-	if cached.used() || complete {
-		return cached.level, nil
+// Get returns a key's level, which is zero for a key with no entry.
+func (l *Levels) Get(key string) (ledger.Level, error) {
+	hash := hashKey(key)
+	l.mu.Lock()
+	level, sure := l.cached(hash)
+	written := l.written
+	l.mu.Unlock()
+	if sure {
+		return level, nil
 	}
-	value, err := s.db.get(rowKey(stockRow, key), nil)
-	if value == nil {
-		return ledger.Level{}, s.fail(err)
+	level, err := l.fromDisk(key)
+	if level.Seq == 0 {
+		return level, err
 	}
-	level := readLevel(value)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.written == written { // after a write, the key may have changed and left the cache again
-		if slot, isNew := s.levels.add(h, s.written); isNew {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.written == written { // after a write, the key may have changed and left the cache again
+		if slot, isNew := l.cache.add(hash, l.written); isNew {
 			slot.level = level
 		}
 	}
 	return level, nil
 }
 
-// setLevel pins a level. The cut gets its key now, and its value when it is sealed.
-func (s *Store) setLevel(key string, level ledger.Level) {
-	slot, _ := s.levels.add(hashKey(key), s.written)
-	if slot.cut != s.filling.number {
-		s.filling.stock.add([]byte(key), make([]byte, levelBytes))
+func (l *Levels) cached(hash keyHash) (level ledger.Level, sure bool) {
+	slot := l.cache.find(hash)
+	return slot.level, slot.used() || l.cache.loaded && !l.cache.evicted
+}
+
+func (l *Levels) fromDisk(key string) (ledger.Level, error) {
+	value, err := l.db.Get(RowKey(stockRow, key))
+	if value == nil {
+		return ledger.Level{}, err
 	}
-	slot.cut, slot.level = s.filling.number, level
+	return ReadLevel(value), nil
 }
 
-const levelBytes = 24
-
-func putLevel(b []byte, l ledger.Level) {
-	binary.LittleEndian.PutUint64(b, uint64(l.Quantity))
-	binary.LittleEndian.PutUint64(b[8:], uint64(l.Seq))
-	binary.LittleEndian.PutUint64(b[16:], uint64(l.UpdatedMillis))
+// Set changes a key's level. The zero level deletes the key.
+func (l *Levels) Set(key string, level ledger.Level) {
+	hash := hashKey(key)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.set(hash, key, level)
 }
 
-func readLevel(b []byte) ledger.Level {
+// set pins a level. The cut gets its key now, and its value when it is sealed.
+func (l *Levels) set(hash keyHash, key string, level ledger.Level) {
+	slot, _ := l.cache.add(hash, l.written)
+	if slot.cut != l.changed.number {
+		l.changed.rows.Add([]byte(key), make([]byte, LevelBytes))
+	}
+	slot.cut, slot.level = l.changed.number, level
+}
+
+// Fold folds a run of entries into the levels, and sets each one's Folded.
+func (l *Levels) Fold(fold ledger.Fold, run []changelog.Entry) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range run {
+		l.warm(run[i].RecordKey)
+	}
+	for i := range run {
+		e := &run[i]
+		key := string(e.RecordKey)
+		hash := hashKey(key)
+		level, sure := l.cached(hash)
+		if !sure {
+			level, err = l.fromDisk(key)
+		}
+		if err != nil {
+			return err
+		}
+		e.Folded = fold.Next(level, &e.Logged)
+		if e.Counted {
+			l.set(hash, key, e.Level)
+		}
+	}
+	return nil
+}
+
+// Warm draws some keys' levels into the CPU's cache. Taken together, the waits
+// for memory overlap; one at a time, they are much of an event's cost.
+func (l *Levels) Warm(keys [][]byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, key := range keys {
+		l.warm(key)
+	}
+}
+
+func (l *Levels) warm(key []byte) {
+	l.warmed += l.cache.slots[l.cache.home(maphash.Bytes(keySeeds[0], key))].cut
+}
+
+// Unwritten returns the memory that the changes since the last Seal take, and
+// whether there are so many that two such cuts could pin the whole cache.
+func (l *Levels) Unwritten() (bytes int, crowded bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.changed.rows.Bytes(), l.changed.rows.Rows >= l.slots*3/8
+}
+
+// Seal returns the changes since the last Seal, with their values as they are now.
+func (l *Levels) Seal() *LevelCut {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	cut := l.changed
+	for _, page := range cut.rows.Pages {
+		for key, value := range page.All() {
+			AppendLevel(value[:0], l.cache.find(hashKey(string(key))).level)
+		}
+	}
+	l.changed = LevelCut{number: cut.number + 1}
+	return &cut
+}
+
+// Put adds the cut's rows to a write.
+func (c *LevelCut) Put(w *Write) {
+	for row := range c.rows.Descending() {
+		if ReadLevel(row.Value).Seq == 0 {
+			row.Value = nil
+		}
+		w.Put(stockRow, row.Key, row.Value)
+	}
+}
+
+// Written unpins the levels of a cut that is on disk.
+func (l *Levels) Written(cut *LevelCut) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.written = cut.number
+}
+
+// LevelBytes is the size of a level in a row.
+const LevelBytes = 24
+
+// AppendLevel appends a level as a row holds it.
+func AppendLevel(row []byte, l ledger.Level) []byte {
+	row = binary.LittleEndian.AppendUint64(row, uint64(l.Quantity))
+	row = binary.LittleEndian.AppendUint64(row, uint64(l.Seq))
+	return binary.LittleEndian.AppendUint64(row, uint64(l.UpdatedMillis))
+}
+
+// ReadLevel undoes AppendLevel.
+func ReadLevel(row []byte) ledger.Level {
 	return ledger.Level{
-		Quantity:      int64(binary.LittleEndian.Uint64(b)),
-		Seq:           int64(binary.LittleEndian.Uint64(b[8:])),
-		UpdatedMillis: int64(binary.LittleEndian.Uint64(b[16:])),
+		Quantity:      int64(binary.LittleEndian.Uint64(row)),
+		Seq:           int64(binary.LittleEndian.Uint64(row[8:])),
+		UpdatedMillis: int64(binary.LittleEndian.Uint64(row[16:])),
 	}
 }

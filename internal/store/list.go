@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
 	"github.com/syndtr/goleveldb/leveldb/comparer"
@@ -11,78 +10,76 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// Levels iterates over the stock rows of some stores, in the order of their keys.
-// It keeps its own bounds, since LevelDB would search for both in every table.
-type Levels struct {
-	rows           iterator.Iterator
+// A List iterates over the levels that some stores have on disk, in the order of
+// their keys. It keeps its own bounds, since LevelDB would search for both in every table.
+type List struct {
+	merged         iterator.Iterator
 	start, limit   []byte
 	started, valid bool
 
-	stores []*Store
-	each   []iterator.Iterator
+	tables    []*Levels
+	iterators []iterator.Iterator
 }
 
-// List returns the rows of all stores whose keys are from start up to, but not
-// including, limit. An empty limit is no limit.
-func List(stores []*Store, start, limit string) (*Levels, error) {
-	var err error
-	for _, s := range stores {
-		err = errors.Join(err, s.Sync())
-	}
-	if err != nil {
-		return nil, err
-	}
-	l := &Levels{start: rowKey(stockRow, start), limit: rowKey(stockRow, limit), stores: stores}
+// NewList returns the rows whose keys are from start up to, but not including,
+// limit. An empty limit is no limit.
+func NewList(tables []*Levels, start, limit string) *List {
+	l := &List{start: RowKey(stockRow, start), limit: RowKey(stockRow, limit), tables: tables}
 	if limit == "" {
 		l.limit = []byte{stockRow + 1}
 	}
-	for _, s := range stores {
-		l.each = append(l.each, s.db.NewIterator(nil, nil))
+	for _, table := range tables {
+		l.iterators = append(l.iterators, table.db.level.NewIterator(nil, nil))
 	}
-	l.rows = iterator.NewMergedIterator(slices.Clone(l.each), comparer.DefaultComparer, true)
-	return l, nil
+	l.merged = iterator.NewMergedIterator(slices.Clone(l.iterators), comparer.DefaultComparer, true)
+	return l
 }
 
 // Next moves to the next row and reports whether there is one.
-func (l *Levels) Next() bool {
+func (l *List) Next() bool {
 	if !l.started {
 		return l.Seek(nil)
 	}
-	return l.moved(l.rows.Next())
+	return l.moved(l.merged.Next())
 }
 
 // Seek moves to the first row at or after key and reports whether there is one.
-func (l *Levels) Seek(key []byte) bool {
-	return l.moved(l.rows.Seek(slices.MaxFunc([][]byte{l.start, rowKey(stockRow, string(key))}, bytes.Compare)))
+func (l *List) Seek(key []byte) bool {
+	target := RowKey(stockRow, key)
+	if bytes.Compare(target, l.start) < 0 {
+		target = l.start
+	}
+	return l.moved(l.merged.Seek(target))
 }
 
-func (l *Levels) moved(found bool) bool {
-	l.started, l.valid = true, found && bytes.Compare(l.rows.Key(), l.limit) < 0
+func (l *List) moved(found bool) bool {
+	l.started = true
+	l.valid = found && bytes.Compare(l.merged.Key(), l.limit) < 0
 	return l.valid
 }
 
 // Key is the current row's ledger key.
-func (l *Levels) Key() []byte {
+func (l *List) Key() []byte {
 	if !l.valid {
 		return nil
 	}
-	return slices.Clone(l.rows.Key()[1:])
+	return slices.Clone(l.merged.Key()[1:])
 }
 
 // Stock is the current row.
-func (l *Levels) Stock() ledger.Stock {
-	return readLevel(l.rows.Value()).Stock(ledger.SplitKey(string(l.rows.Key()[1:])))
+func (l *List) Stock() ledger.Stock {
+	return ReadLevel(l.merged.Value()).Stock(ledger.SplitKey(string(l.merged.Key()[1:])))
 }
 
 // Err returns what ended the iteration early.
-func (l *Levels) Err() error {
-	for i, s := range l.stores {
-		if err := l.each[i].Error(); err != nil {
-			return s.fail(s.db.explain(err))
+func (l *List) Err() error {
+	for i, table := range l.tables {
+		if err := l.iterators[i].Error(); err != nil {
+			return table.db.failed(err)
 		}
 	}
 	return nil
 }
 
 // Release ends the iteration.
-func (l *Levels) Release() { l.rows.Release() }
+func (l *List) Release() { l.merged.Release() }

@@ -4,70 +4,73 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
-	"math/bits"
-	"math/rand/v2"
 	"slices"
-
-	"github.com/stockledger/stockledger/ledger"
 )
 
-// A page is rows, each with the lengths of its key and its value in front.
-type page []byte
+// A Page is rows, each with the lengths of its key and its value in front.
+type Page []byte
 
-const pageBytes = 8 << 10
+// PageBytes is the size of a page of a RowLog, unless one row needs more.
+const PageBytes = 8 << 10
 
-func (p page) add(key, value []byte) page {
+// Add appends a row.
+func (p Page) Add(key, value []byte) Page {
 	p = binary.AppendUvarint(binary.AppendUvarint(p, uint64(len(key))), uint64(len(value)))
 	return append(append(p, key...), value...)
 }
 
-func (p page) first() (key, value []byte, rest page) {
+// First splits the first row off.
+func (p Page) First() (key, value []byte, rest Page) {
 	keyLen, a := binary.Uvarint(p)
 	valueLen, b := binary.Uvarint(p[a:])
 	p = p[a+b:]
 	return p[:keyLen], p[keyLen:][:valueLen:valueLen], p[keyLen+valueLen:]
 }
 
-func (p page) all() iter.Seq2[[]byte, []byte] {
+// All yields every row.
+func (p Page) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		for rest := p; len(rest) > 0; {
 			var key, value []byte
-			if key, value, rest = rest.first(); !yield(key, value) {
+			key, value, rest = rest.First()
+			if !yield(key, value) {
 				return
 			}
 		}
 	}
 }
 
-// A rowLog holds rows of one kind in memory, in the order of their coming. A
-// row's place is its page times pageBytes, plus its start in that page.
-type rowLog struct {
-	pages []page
-	rows  int
+// A RowLog holds rows of one kind in memory, in the order of their coming. A
+// row's place is its page times PageBytes, plus its start in that page.
+type RowLog struct {
+	Pages []Page
+	Rows  int
 }
 
-func (l *rowLog) add(key, value []byte) {
+// Add copies a row in.
+func (l *RowLog) Add(key, value []byte) {
 	size := 2*binary.MaxVarintLen32 + len(key) + len(value)
-	if n := len(l.pages); n == 0 || len(l.pages[n-1])+size > pageBytes {
-		l.pages = append(l.pages, make(page, 0, max(size, pageBytes)))
+	if n := len(l.Pages); n == 0 || len(l.Pages[n-1])+size > PageBytes {
+		l.Pages = append(l.Pages, make(Page, 0, max(size, PageBytes)))
 	}
-	last := &l.pages[len(l.pages)-1]
-	*last = last.add(key, value)
-	l.rows++
+	last := &l.Pages[len(l.Pages)-1]
+	*last = last.Add(key, value)
+	l.Rows++
 }
 
-func (l *rowLog) at(place uint32) (key, value []byte) {
-	key, value, _ = l.pages[place/pageBytes][place%pageBytes:].first()
+// At returns the row at a place.
+func (l *RowLog) At(place uint32) (key, value []byte) {
+	key, value, _ = l.Pages[place/PageBytes][place%PageBytes:].First()
 	return key, value
 }
 
-// from yields the place and the key of each row from a place on.
-func (l *rowLog) from(place uint32) iter.Seq2[uint32, []byte] {
+// From yields the place and the key of each row from a place on.
+func (l *RowLog) From(place uint32) iter.Seq2[uint32, []byte] {
 	return func(yield func(uint32, []byte) bool) {
-		for n, start := int(place/pageBytes), place%pageBytes; n < len(l.pages); n, start = n+1, 0 {
-			for rest := l.pages[n][start:]; len(rest) > 0; {
-				key, _, next := rest.first()
-				if !yield(uint32(n*pageBytes+len(l.pages[n])-len(rest)), key) {
+		for n, start := int(place/PageBytes), place%PageBytes; n < len(l.Pages); n, start = n+1, 0 {
+			for rest := l.Pages[n][start:]; len(rest) > 0; {
+				key, _, next := rest.First()
+				if !yield(uint32(n*PageBytes+len(l.Pages[n])-len(rest)), key) {
 					return
 				}
 				rest = next
@@ -76,38 +79,48 @@ func (l *rowLog) from(place uint32) iter.Seq2[uint32, []byte] {
 	}
 }
 
-// descending returns the rows' places, in the low half of each number, with the
-// last key first. Keys that start with a hash are ordered by its first bytes
-// only. Rows with one key keep their order.
-func (l *rowLog) descending(hashed bool) []uint64 {
-	order := make([]uint64, 0, l.rows)
-	if hashed {
-		for place, key := range l.from(0) {
-			order = append(order, uint64(^binary.BigEndian.Uint32(key))<<32|uint64(place))
-		}
-		slices.Sort(order)
-		return order
-	}
-	keys := make([][]byte, 0, l.rows)
-	for place, key := range l.from(0) {
+// A Row is one row of a RowLog.
+type Row struct {
+	Place      uint32
+	Key, Value []byte
+}
+
+// Descending yields the rows from the last key to the first, which spares
+// LevelDB's skip list nearly all of its search.
+func (l *RowLog) Descending() iter.Seq[Row] {
+	order := make([]uint64, 0, l.Rows)
+	keys := make([][]byte, 0, l.Rows)
+	for place, key := range l.From(0) {
 		order = append(order, uint64(len(keys))<<32|uint64(place))
 		keys = append(keys, key)
 	}
 	slices.SortFunc(order, func(a, b uint64) int { return bytes.Compare(keys[b>>32], keys[a>>32]) })
-	return order
+	return l.inOrder(order)
 }
 
-// each yields the key and the value at each place. It finds several at a time,
-// so that the waits for memory overlap.
-func (l *rowLog) each(places []uint64) iter.Seq2[uint32, [2][]byte] {
-	return func(yield func(uint32, [2][]byte) bool) {
-		var rows [32][2][]byte
-		for some := range slices.Chunk(places, len(rows)) {
-			for i, place := range some {
-				rows[i][0], rows[i][1] = l.at(uint32(place))
+// DescendingByHash is a quicker Descending for keys that start with a hash. It
+// compares only their first bytes. Rows with one key keep their order.
+func (l *RowLog) DescendingByHash() iter.Seq[Row] {
+	order := make([]uint64, 0, l.Rows)
+	for place, key := range l.From(0) {
+		order = append(order, uint64(^binary.BigEndian.Uint32(key))<<32|uint64(place))
+	}
+	slices.Sort(order)
+	return l.inOrder(order)
+}
+
+// inOrder yields the rows whose places are the low halves of the given numbers.
+// It finds several at a time, so that the waits for memory overlap.
+func (l *RowLog) inOrder(order []uint64) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		var rows [32]Row
+		for some := range slices.Chunk(order, len(rows)) {
+			for i, number := range some {
+				rows[i].Place = uint32(number)
+				rows[i].Key, rows[i].Value = l.At(rows[i].Place)
 			}
-			for i, place := range some {
-				if !yield(uint32(place), rows[i]) {
+			for _, row := range rows[:len(some)] {
+				if !yield(row) {
 					return
 				}
 			}
@@ -115,77 +128,48 @@ func (l *rowLog) each(places []uint64) iter.Seq2[uint32, [2][]byte] {
 	}
 }
 
-// An idLog is a rowLog of ids that can be searched. Its index holds no ids, only
-// their places, and is filled only by a search, which a restore never makes.
-type idLog struct {
-	rowLog
-	// slots is a hash table of places plus one. It covers the first indexed
-	// rows, of which the last is at last.
-	slots   []uint32
-	indexed int
-	last    uint32
-}
+// Bytes is the memory that the rows take.
+func (l *RowLog) Bytes() int { return len(l.Pages) * PageBytes }
 
-const idSlotBytes = 12 // on average
+// A Reader takes values off the front of a row, which LevelDB has checksummed.
+type Reader []byte
 
-// scatter keeps a producer from choosing ids that crowd into one part of a table.
-var scatter = rand.Uint64() | 1
-
-func (l *idLog) home(id []byte) int {
-	return int(binary.LittleEndian.Uint64(id) * scatter >> (64 - bits.TrailingZeros(uint(len(l.slots)))))
-}
-
-func (l *idLog) index() {
-	if 2*l.rows > len(l.slots) {
-		l.slots, l.indexed, l.last = make([]uint32, 1<<bits.Len(uint(2*l.rows))), 0, 0
-	}
-	for place, id := range l.from(l.last) {
-		if l.indexed > 0 && place == l.last {
-			continue
-		}
-		i := l.home(id)
-		for l.slots[i] != 0 {
-			i = (i + 1) & (len(l.slots) - 1)
-		}
-		l.slots[i], l.last = place+1, place
-		l.indexed++
-	}
-}
-
-// find returns the value of an id's latest row, or nil.
-func (l *idLog) find(id ledger.ID) (latest []byte) {
-	if l.rows == 0 {
-		return nil
-	}
-	if l.indexed < l.rows {
-		l.index()
-	}
-	for i := l.home(id[:]); l.slots[i] != 0; i = (i + 1) & (len(l.slots) - 1) {
-		if key, value := l.at(l.slots[i] - 1); ledger.ID(key) == id {
-			latest = value
-		}
-	}
-	return latest
-}
-
-// A reader takes values off the front of a row, which LevelDB has checksummed.
-type reader []byte
-
-func (r *reader) byte() byte {
+// Byte takes one byte.
+func (r *Reader) Byte() byte {
 	b := (*r)[0]
 	*r = (*r)[1:]
 	return b
 }
 
-func (r *reader) number() int64 {
+// Number takes a varint.
+func (r *Reader) Number() int64 {
 	n, size := binary.Varint(*r)
 	*r = (*r)[size:]
 	return n
 }
 
-func (r *reader) text() string {
-	n := r.number()
+// Text takes what AppendText wrote.
+func (r *Reader) Text() string {
+	n := r.Number()
 	s := string((*r)[:n])
 	*r = (*r)[n:]
 	return s
+}
+
+// AppendText appends a text after its length.
+func AppendText(row []byte, text string) []byte {
+	return append(binary.AppendVarint(row, int64(len(text))), text...)
+}
+
+// AppendNumbers appends each number as a varint.
+func AppendNumbers(row []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		row = binary.AppendVarint(row, n)
+	}
+	return row
+}
+
+// RowKey returns a key in a database. Its first byte says what kind of row it is.
+func RowKey[Key string | []byte](kind byte, key Key) []byte {
+	return append(append(make([]byte, 0, 1+len(key)), kind), key...)
 }

@@ -1,97 +1,91 @@
 package store
 
 import (
-	"cmp"
-	"encoding/binary"
+	"context"
+
+	"github.com/syndtr/goleveldb/leveldb"
+	"github.com/syndtr/goleveldb/leveldb/util"
 )
 
-// write puts rows, and deletes those with a nil value, all or none.
+// A Write is rows that reach the disk all or none.
 //
-// A view's writes may be small and many, so they go through LevelDB's journal.
-// A processor's are transactions, which go straight to tables and keep each
-// other out. One database must never have both: a transaction does not wait for
-// a journal that is still being flushed, whose older rows would then hide its own.
-func (s *Store) write(rows func(put func(key, value []byte)) error) (err error) {
-	batch := <-s.db.dir.batches
-	defer func() {
+// A database must use only one of the two ways to write. A transaction does not
+// wait for a journal that is still being flushed, whose older rows would then
+// hide its own.
+type Write struct {
+	batch *leveldb.Batch
+	// transaction, if set, takes the batch a few rows at a time.
+	transaction *leveldb.Transaction
+	err         error
+	key         []byte
+}
+
+// Put writes a row of some kind, or deletes it if the value is nil.
+func (w *Write) Put(kind byte, key, value []byte) {
+	w.key = append(append(w.key[:0], kind), key...)
+	if value == nil {
+		w.batch.Delete(w.key)
+	} else {
+		w.batch.Put(w.key, value)
+	}
+	if w.transaction != nil && w.batch.Len() == 32 {
+		w.spill()
+	}
+}
+
+func (w *Write) spill() {
+	if w.err == nil { // on a full disk, each try would write the failed table again
+		w.err = w.transaction.Write(w.batch, nil)
+	}
+	w.batch.Reset()
+}
+
+// borrowBatch waits for one of the folder's batches.
+func (d *Dir) borrowBatch() (batch *leveldb.Batch, giveBack func()) {
+	batch = <-d.batches
+	return batch, func() {
 		batch.Reset()
-		s.db.dir.batches <- batch
-	}()
-	spill, commit := func() {}, func() error { return s.db.Write(batch, nil) }
-	if s.options.Role == Deciding {
-		tx, openErr := s.db.OpenTransaction()
-		if openErr != nil {
-			return s.db.explain(openErr)
-		}
-		defer tx.Discard()
-		spill, commit = func() {
-			if err == nil { // on a full disk, each try would write the failed table again
-				err = tx.Write(batch, nil)
-			}
-			batch.Reset()
-		}, tx.Commit
+		d.batches <- batch
 	}
-	rowsErr := rows(func(key, value []byte) {
-		if value == nil {
-			batch.Delete(key)
-		} else {
-			batch.Put(key, value)
-		}
-		if batch.Len()%32 == 0 {
-			spill()
-		}
-	})
-	if spill(); err == nil && rowsErr == nil {
-		err = commit()
-	}
-	return s.db.explain(cmp.Or(rowsErr, err))
 }
 
-func (s *Store) writeCut(c *Cut) {
-	err := s.write(func(put func(key, value []byte)) error {
-		s.putRows(c, put)
-		return nil
-	})
-	if err == nil && s.ids != nil { // apart, so that their tables overlap no others
-		err = s.write(func(put func(key, value []byte)) error {
-			for n, rows := range c.ids.pages {
-				put(pageKey(c.firstPage+int64(n)), rows)
-			}
-			return nil
-		})
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err == nil {
-		s.sealed, s.written = nil, c.number
-	}
-	s.err = cmp.Or(s.err, err)
-	close(c.done)
+// WriteJournaled writes through LevelDB's journal, which suits small writes.
+func (db *DB) WriteJournaled(fill func(*Write)) error {
+	batch, giveBack := db.dir.borrowBatch()
+	defer giveBack()
+	fill(&Write{batch: batch})
+	return db.failed(db.level.Write(batch, nil))
 }
 
-// putRows goes from the last key to the first, which spares LevelDB's skip list
-// nearly all of its search.
-func (s *Store) putRows(c *Cut, put func(key, value []byte)) {
-	var key, paged []byte
-	for _, kind := range []struct {
-		prefix byte
-		rows   *rowLog
-	}{{stockRow, &c.stock}, {idRow, &c.ids.rowLog}, {historyRow, &c.history}} {
-		for place, row := range kind.rows.each(kind.rows.descending(kind.prefix != stockRow)) {
-			rest, value := row[0], row[1]
-			if kind.prefix == stockRow && readLevel(value).Seq == 0 {
-				value = nil
-			} else if kind.prefix == idRow && s.ids != nil {
-				paged = binary.AppendVarint(append(paged[:0], value...), c.firstPage+int64(place/pageBytes))
-				value = paged
-			}
-			key = append(append(key[:0], kind.prefix), rest...)
-			put(key, value)
+// WriteTables writes straight to new tables, which suits large writes. No other
+// write happens while fill runs. If fill fails, nothing is written.
+func (db *DB) WriteTables(fill func(*Write) error) error {
+	batch, giveBack := db.dir.borrowBatch()
+	defer giveBack()
+	transaction, err := db.level.OpenTransaction()
+	if err != nil {
+		return db.failed(err)
+	}
+	defer transaction.Discard()
+	w := &Write{batch: batch, transaction: transaction}
+	if err := fill(w); err != nil {
+		return err
+	}
+	w.spill()
+	if w.err != nil {
+		return db.failed(w.err)
+	}
+	return db.failed(transaction.Commit())
+}
+
+// Compact frees the disk space of the deleted rows of one kind. It takes a slice
+// at a time, so that it can stop soon after ctx ends.
+func (db *DB) Compact(ctx context.Context, kind byte) error {
+	for first := 0; first < 256 && ctx.Err() == nil; first += 16 {
+		last := util.BytesPrefix([]byte{kind, byte(first + 15)})
+		if err := db.level.CompactRange(util.Range{Start: []byte{kind, byte(first)}, Limit: last.Limit}); err != nil {
+			return db.failed(err)
 		}
 	}
-	for key, seq := range c.corrections {
-		put(rowKey(correctionRow, key), binary.AppendVarint(nil, seq))
-	}
-	put(positionKey, binary.AppendVarint(nil, c.position))
-	put(pagesKey, binary.AppendVarint(nil, c.firstPage+int64(len(c.ids.pages))))
+	return nil
 }

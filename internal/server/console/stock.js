@@ -81,7 +81,7 @@ export async function skuPage({ sellerId = "", sku = "" }, visit) {
   const stock = await get(stockPath, { fresh: true });
   const [timeline, entries] = await Promise.all([
     get([...stockPath, "timeline"]),
-    loadPagedTable({ path: [...stockPath, "history"], columns: entryColumns }),
+    loadPagedTable({ path: [...stockPath, "history"], filters: { conflicts: true }, columns: entryColumns }),
   ]);
   const chart = timeline.items.length > 0 ? stockChart(timeline.items) : placeholder("No event has been applied.");
   visit.show(

@@ -1,0 +1,117 @@
+package codec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A Field is one of the fields that are read from a record, by its index in
+// ledger.Fields. After those comes schemaVersion, which is checked and not kept.
+type Field int
+
+// FieldCount is the number of fields.
+var FieldCount = Field(len(ledger.Fields) + 1)
+
+// The fields that decoding treats specially.
+var (
+	EventID       = FieldOf(ledger.FieldEventID)
+	SellerID      = FieldOf(ledger.FieldSellerID)
+	SKU           = FieldOf(ledger.FieldSKU)
+	EventTime     = FieldOf(ledger.FieldEventTime)
+	SchemaVersion = FieldCount - 1
+)
+
+var declarations = append(slices.Clone(ledger.Fields), &ledger.Field{Name: "schemaVersion", Since: ledger.Format1})
+
+// FieldOf returns the Field of a declaration.
+func FieldOf(declared *ledger.Field) Field { return Field(slices.Index(ledger.Fields, declared)) }
+
+// Declared returns the field's declaration.
+func (f Field) Declared() *ledger.Field { return declarations[f] }
+
+func (f Field) String() string { return f.Declared().Name }
+
+// Operation returns the operation that the field asks for, or nil.
+func (f Field) Operation() *ledger.Operation {
+	for _, operation := range ledger.Operations {
+		if operation.Field == f.Declared() {
+			return operation
+		}
+	}
+	return nil
+}
+
+func fieldNamed(name string) (Field, error) {
+	var names []string
+	for f := range FieldCount {
+		if f.String() == name {
+			return f, nil
+		}
+		names = append(names, f.String())
+	}
+	return 0, fmt.Errorf("unknown event field %q: the fields are %s", name, strings.Join(names, ", "))
+}
+
+// A Value is a field as it was written: unquoted text, or any other JSON
+// token. The zero Value is a field that is absent.
+type Value struct {
+	Type  jx.Type
+	Bytes []byte
+}
+
+// Text returns s as a Value.
+func Text(s string) Value { return Value{Type: jx.String, Bytes: []byte(s)} }
+
+// Missing reports whether the field is absent, null or empty.
+func (v Value) Missing() bool { return len(v.Bytes) == 0 || v.Type == jx.Null }
+
+func (v Value) written() bool { return v.Type != jx.Invalid }
+
+// Raw holds one record's fields before they are checked.
+type Raw struct {
+	// Values has a Value for each Field.
+	Values []Value
+	// respelled are fields that were written under another spelling of their name.
+	respelled []respelled
+	// standInID and standInTime are a CloudEvent's, for data that lacks its own.
+	standInID, standInTime Value
+	// byFormat1 is the event as format 1 reads it, if an upgraded flow reads it otherwise.
+	byFormat1 *ledger.Event
+}
+
+type respelled struct {
+	field Field
+	value Value
+}
+
+// NewRaw returns a Raw with no field.
+func NewRaw() *Raw { return &Raw{Values: make([]Value, FieldCount)} }
+
+// Reset takes every field out.
+func (r *Raw) Reset() {
+	clear(r.Values)
+	*r = Raw{Values: r.Values, respelled: r.respelled[:0]}
+}
+
+// Rewrite replaces each value with what change makes of it, until that gives a fault.
+func (r *Raw) Rewrite(change func(Field, Value) (Value, *Fault)) *Fault {
+	var first *Fault
+	rewrite := func(f Field, v *Value) {
+		if first == nil && v.written() {
+			*v, first = change(f, *v)
+		}
+	}
+	for f := range FieldCount {
+		rewrite(f, &r.Values[f])
+	}
+	for i := range r.respelled {
+		rewrite(r.respelled[i].field, &r.respelled[i].value)
+	}
+	rewrite(EventTime, &r.standInTime)
+	return first
+}

@@ -1,0 +1,89 @@
+package changelog
+
+import (
+	"context"
+	"hash/crc64"
+	"maps"
+	"slices"
+
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
+)
+
+// A Checkpoint says how far a store has read one partition, and lets it prove
+// that the log is still the one that it read.
+type Checkpoint struct {
+	// Position is the offset that the store needs next.
+	Position int64
+	// LastOffset and LastChecksum identify the last record before Position. The
+	// checksum is zero if none is known.
+	LastOffset   int64
+	LastChecksum uint64
+}
+
+var checksumTable = crc64.MakeTable(crc64.ECMA)
+
+func checksum(r *kafka.Record) uint64 {
+	return crc64.Update(crc64.Checksum(r.Key, checksumTable), checksumTable, r.Value) | 1
+}
+
+// After returns the checkpoint just after a record.
+func After(r *kafka.Record) Checkpoint {
+	return Checkpoint{Position: r.Offset + 1, LastOffset: r.Offset, LastChecksum: checksum(r)}
+}
+
+// CheckEnd refuses a checkpoint that is past the end of its log.
+func (c Checkpoint) CheckEnd(topic string, partition int32, end int64) error {
+	if c.Position <= end {
+		return nil
+	}
+	return refusal.New(refusal.HistoryDamaged,
+		"the local copy of %s partition %d has reached offset %d, but Kafka's ends at %d",
+		topic, partition, c.Position, end)
+}
+
+// Prove refuses a checkpoint whose last record the log no longer holds. A log that
+// was cut short may have grown past the checkpoint again, so its end proves nothing.
+func (c Checkpoint) Prove(ctx context.Context, client *kafka.Client, topic string, partition int32) error {
+	if c.Position == 0 {
+		return nil
+	}
+	end, err := client.Offset(ctx, topic, partition, kafka.End)
+	if err != nil {
+		return err
+	}
+	if err := c.CheckEnd(topic, partition, end); err != nil || c.LastChecksum == 0 {
+		return err
+	}
+	var last Checkpoint
+	span := kafka.Span{Topic: topic, Partition: partition, From: c.LastOffset, To: c.Position}
+	err = client.Each(ctx, span, func(r *kafka.Record) error {
+		last = After(r)
+		return nil
+	})
+	if err != nil || last.LastOffset == c.LastOffset && last.LastChecksum == c.LastChecksum {
+		return err
+	}
+	return refusal.New(refusal.HistoryDamaged,
+		"%s partition %d no longer holds the record that the local copy read at offset %d, so it has lost records",
+		topic, partition, c.LastOffset)
+}
+
+// CheckEnds is CheckEnd for several partitions. The checkpoints must have been
+// read before the call.
+func CheckEnds(ctx context.Context, client *kafka.Client, topic string, checkpoints map[int32]Checkpoint) error {
+	if len(checkpoints) == 0 {
+		return nil
+	}
+	lastPartition := slices.Max(slices.Collect(maps.Keys(checkpoints)))
+	ends, err := client.Offsets(ctx, topic, lastPartition+1, kafka.End)
+	if err != nil {
+		return err
+	}
+	for partition, c := range checkpoints {
+		if err := c.CheckEnd(topic, partition, ends[partition]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

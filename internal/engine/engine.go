@@ -1,0 +1,131 @@
+// Package engine is one partition's state machine. An Engine decides its items,
+// and an Owner says when those decisions may be committed and acted on.
+//
+// It has no I/O, goroutine or clock of its own: all that comes in through small
+// interfaces. The processor puts Kafka, Goka and LevelDB behind them, and the
+// simulator puts maps. The scripts in testdata are its specification.
+package engine
+
+import (
+	"time"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// Memory is what the partition remembers besides levels. It includes the entries
+// of earlier steps, committed or not.
+type Memory interface {
+	ledger.IDs
+	Restatements(key string) (ledger.Restatements, error)
+}
+
+// An Engine decides one partition's items, one at a time.
+type Engine struct {
+	partition     int32
+	memory        Memory
+	horizonMillis int64
+	entry         ledger.Entry
+}
+
+// New returns the engine of a partition whose memory is restored.
+func New(partition int32, memory Memory, horizonMillis int64) *Engine {
+	return &Engine{partition: partition, memory: memory, horizonMillis: horizonMillis}
+}
+
+// Step decides an item, given its key's level. Before the next step, the caller
+// must put the result's entry and level in the partition's memory. After an
+// error, which can only be the memory's, nothing of the step may be written.
+func (e *Engine) Step(item *Item, level ledger.Level, now time.Time) (Result, error) {
+	switch {
+	case item.Kind == Tick:
+		return e.tick(item), nil
+	case item.Fault != nil || item.Owner != e.partition:
+		result, _, err := e.Screen(item)
+		return result, err
+	case item.Kind == Repair:
+		return e.repair(item, level, now)
+	}
+	return e.decide(item, level, now)
+}
+
+// Screen gives the result of an item that changes no state, and reports whether
+// this is one. Earlier items cannot change that result, so Screen may run ahead
+// of Step, on another goroutine. Step has to take the items that it leaves.
+func (e *Engine) Screen(item *Item) (result Result, final bool, err error) {
+	switch {
+	case item.Kind == Tick:
+		return Result{}, false, nil
+	case item.Fault != nil && !item.Fault.ValidInFormat1:
+		return reject(item.Fault), true, nil
+	case item.Owner != e.partition:
+		return notOwned(item), true, nil
+	case item.Kind == Repair:
+		return Result{}, false, nil
+	}
+	decision, found, err := ledger.FindDuplicate(e.memory, &item.Delivery)
+	switch {
+	case err != nil:
+		return Result{}, false, err
+	case found:
+		return Result{Outcome: ledger.Duplicate, Redelivered: decision.Redelivered}, true, nil
+	case item.Fault != nil:
+		return reject(item.Fault), true, nil
+	}
+	// The id may still come earlier in this batch, so Step looks again.
+	return Result{}, false, nil
+}
+
+func reject(fault *ledger.Fault) Result { return Result{Outcome: ledger.Rejected, Rejection: fault} }
+
+func notOwned(item *Item) Result {
+	switch item.Kind {
+	case Event:
+		return Result{Forward: true}
+	case Repair: // of a stock record that is on the wrong partition
+		return Result{WriteStock: true}
+	}
+	item.Source = ledger.NoSource // no processor forwarded it, so the source that it names means nothing
+	return reject(ledger.Faultf(ledger.Malformed, "this record is on the wrong partition of the loop topic"))
+}
+
+func (e *Engine) decide(item *Item, level ledger.Level, now time.Time) (Result, error) {
+	state := ledger.State{Level: level, IDs: e.memory, HorizonMillis: e.horizonMillis}
+	decision, err := ledger.Decide(state, &item.Delivery)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Outcome: decision.Outcome, Redelivered: decision.Redelivered, Rejection: decision.Fault}
+	if decision.Kind != "" {
+		decision.Record(&e.entry, &item.Delivery, level, now)
+		result.Entry = &e.entry
+		result.Level = level.After(&e.entry)
+		result.WriteStock = true
+	}
+	return result, nil
+}
+
+// repair carries out a replay's command. Whether or not a correction is due,
+// the key's stock record is written again, or deleted if it has no history.
+func (e *Engine) repair(item *Item, level ledger.Level, now time.Time) (Result, error) {
+	key := item.Key()
+	known, err := e.memory.Restatements(key)
+	if err != nil {
+		return Result{}, err
+	}
+	correction, level, due := item.Repair.Correct(key, level, known, now)
+	result := Result{WriteStock: true, Level: level}
+	if due {
+		e.entry = correction
+		result.Entry = &e.entry
+	}
+	return result, nil
+}
+
+// tick never lowers the horizon: ids up to it may be gone.
+func (e *Engine) tick(item *Item) Result {
+	if item.HorizonMillis <= e.horizonMillis {
+		return Result{}
+	}
+	e.horizonMillis = item.HorizonMillis
+	return Result{HorizonMillis: e.horizonMillis}
+}

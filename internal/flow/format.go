@@ -1,0 +1,102 @@
+package flow
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// UpgradeVersion is the format version of an upgrade record.
+const UpgradeVersion = 1
+
+// An Upgrade says where in its logs a flow left format 1. No processor was
+// running at that point.
+type Upgrade struct {
+	V      int           `json:"v"`
+	Format ledger.Format `json:"format"`
+	At     time.Time     `json:"upgradedAt"`
+	// Unread names the fields that are still read as format 1 reads them.
+	Unread []string `json:"unread,omitempty"`
+	// InputOffsets are how far the group had come. Records before them are always
+	// read by format 1, so that no rewind decides them differently.
+	InputOffsets []int64 `json:"inputOffsets"`
+	// PendingLoop holds the forwarded events that no owner had decided yet.
+	PendingLoop []kafka.Span `json:"pendingLoop"`
+	// ChangelogOffsets are the changelog's ends.
+	ChangelogOffsets []int64 `json:"changelogOffsets"`
+}
+
+// Rules returns the rules of decoding after the upgrade.
+func (u *Upgrade) Rules() codec.Rules {
+	return codec.Rules{Format: u.Format, Upgraded: true, Unread: u.Unread}
+}
+
+func (f *Flow) readUpgrade(r *kafka.Record) error {
+	u := new(Upgrade)
+	if json.Unmarshal(r.Value, u) != nil || u.V != UpgradeVersion || u.Format > ledger.LatestFormat {
+		return refusal.New(refusal.NewerRelease, "%s holds an upgrade that this release cannot read", r.Topic)
+	}
+	f.Upgrade = u
+	return nil
+}
+
+// UpgradeRecords raise the flow's format. They belong in one transaction.
+func (f *Flow) UpgradeRecords(u *Upgrade) ([]kafka.Record, error) {
+	value, err := json.Marshal(u)
+	key := fmt.Sprint(upgradeKeyPrefix, u.Format)
+	return []kafka.Record{f.barrier(u.Format), f.record(key, value)}, err
+}
+
+// barrier keeps the processors of format 1 out. They read only a flow's first
+// record, but refuse to go on past a horizon whose version is not 1.
+func (r *Record) barrier(format ledger.Format) kafka.Record {
+	return r.record(barrierKey, fmt.Appendf(nil, `{"v":%d}`, format))
+}
+
+// Rules returns the flow's present rules of decoding.
+func (f *Flow) Rules() codec.Rules {
+	if f.Upgrade != nil {
+		return f.Upgrade.Rules()
+	}
+	return codec.Rules{Format: f.FirstFormat}
+}
+
+// Format returns the flow's present format.
+func (f *Flow) Format() ledger.Format { return f.Rules().Format }
+
+// PassedBeforeUpgrade reports whether format 1 had dealt with an input record.
+func (f *Flow) PassedBeforeUpgrade(source ledger.Source) bool {
+	return f.Upgrade != nil && source.Offset < offsetIn(f.Upgrade.InputOffsets, source.Partition)
+}
+
+// PendingAtUpgrade reports whether a loop record was waiting for its owner then.
+func (f *Flow) PendingAtUpgrade(partition int32, offset int64) bool {
+	return f.Upgrade != nil && int(partition) < len(f.Upgrade.PendingLoop) &&
+		f.Upgrade.PendingLoop[partition].Has(offset)
+}
+
+// Decoder returns the decoder of an input record.
+func (f *Flow) Decoder(source ledger.Source) *codec.Decoder {
+	if f.PassedBeforeUpgrade(source) {
+		return f.firstDecoder
+	}
+	return f.decoder
+}
+
+// Fold returns the fold of a changelog partition.
+func (f *Flow) Fold(partition int32) ledger.Fold {
+	fold := ledger.Fold{Partition: partition, Partitions: f.Partitions}
+	switch {
+	case f.Upgrade != nil:
+		fold.StrictFrom = offsetIn(f.Upgrade.ChangelogOffsets, partition)
+	case f.FirstFormat == ledger.Format1:
+		fold.StrictFrom = math.MaxInt64
+	}
+	return fold
+}

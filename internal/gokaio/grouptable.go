@@ -1,0 +1,106 @@
+package gokaio
+
+import (
+	"encoding/binary"
+
+	"github.com/lovoo/goka"
+	"github.com/lovoo/goka/storage"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/state"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// An update is what the callback sets as a key's value.
+type update struct {
+	entry *ledger.Entry
+	id    ledger.ID
+	level ledger.Level
+	// encoded is used again for the partition's next update.
+	encoded []byte
+}
+
+// tableCodec is the codec of the group table. A value that is read is the key's
+// level. One that is written has two parts, since Goka gives the same bytes to its
+// storage and to its producer: the store's rows, and the changelog's entry.
+type tableCodec struct{}
+
+const rowsLengthBytes = 2
+
+func (tableCodec) Encode(value any) ([]byte, error) {
+	u := value.(*update)
+	encoded := append(u.encoded[:0], make([]byte, rowsLengthBytes)...)
+	encoded = state.AppendUpdate(encoded, u.level, u.id, u.entry)
+	binary.LittleEndian.PutUint16(encoded, uint16(len(encoded)-rowsLengthBytes))
+	u.encoded = codec.AppendEntry(encoded, u.entry)
+	return u.encoded, nil
+}
+
+func splitUpdate(encoded []byte) (rows, entry []byte) {
+	entryStart := rowsLengthBytes + int(binary.LittleEndian.Uint16(encoded))
+	return encoded[rowsLengthBytes:entryStart], encoded[entryStart:]
+}
+
+func (tableCodec) Decode(value []byte) (any, error) { return store.ReadLevel(value), nil }
+
+// groupStorage is an owner's store as the storage of the group table.
+type groupStorage struct {
+	*tablePartition
+	store *state.Store
+	fail  func(error)
+	// value is used again for the next Get. Only the partition's callback reads.
+	value []byte
+}
+
+func (p *Processor) newStorage(_ string, partition int32) (storage.Storage, error) {
+	if int(partition) >= len(p.Table.partitions) { // an input partition that was added later owns no key
+		return storage.NewNull(), nil
+	}
+	base := &p.Table.partitions[partition]
+	claim := p.Claims[partition]
+	if claim == nil { // a standby's
+		return base, nil
+	}
+	return &groupStorage{tablePartition: base, store: claim.store, fail: p.Fail}, nil
+}
+
+// Get does not return its error. If Goka is stopping, it would carry on after one
+// as if the key were new.
+func (s *groupStorage) Get(key string) ([]byte, error) {
+	level, err := s.store.Level(key)
+	if err != nil {
+		s.fail(err)
+	}
+	s.value = store.AppendLevel(s.value[:0], level)
+	return s.value, nil
+}
+
+// Set only stages the rows. They reach the disk after their transaction has committed.
+func (s *groupStorage) Set(key string, value []byte) error {
+	rows, _ := splitUpdate(value)
+	s.store.Stage(key, rows)
+	return nil
+}
+
+// producer puts what Goka writes to the table topic in the transaction of the key's partition.
+type producer struct{ processor *Processor }
+
+func (p producer) Emit(_, key string, value []byte) *goka.Promise {
+	claim := p.processor.Claims[ledger.Owner([]byte(key), int32(len(p.processor.Table.partitions)))]
+	_, entry := splitUpdate(value)
+	claim.decider.AddEntry(key, entry)
+	return claim.kept
+}
+
+func (p producer) EmitWithHeaders(topic, key string, value []byte, _ goka.Headers) *goka.Promise {
+	return p.Emit(topic, key, value)
+}
+
+func (producer) Close() error { return nil }
+
+// keptPromise tells Goka to carry on. The transaction's commit decides the outcome.
+func keptPromise() *goka.Promise {
+	_, finish := goka.NewPromiseWithFinisher()
+	return finish(nil, nil)
+}

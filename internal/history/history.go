@@ -1,0 +1,189 @@
+// Package history is a view's store: the levels of one partition, and every
+// entry by key and by id.
+package history
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// layout changes whenever a row's form does.
+const layout = store.Layout("history-3")
+
+// The kinds of row, besides the levels and the checkpoint.
+const (
+	entryRow = 'h' // key's hash, seq descending → entry
+	idRow    = 'i' // ID → seq of its entry
+)
+
+// A Store is the fold of one partition. It holds only what is committed.
+//
+// New rows collect in memory and go to disk in bulk, in one write with the
+// checkpoint that they reach. Levels are read from memory; for the rest, Sync first.
+type Store struct {
+	db     *store.DB
+	budget store.Budget
+	levels *store.Levels
+
+	// changing is held to change rows and to start a write, and mu only for the checkpoint.
+	changing     sync.Mutex
+	entries, ids store.RowLog
+	// written is closed when the latest write has ended.
+	written chan struct{}
+
+	mu         sync.Mutex
+	checkpoint changelog.Checkpoint
+}
+
+// cutBytes is small, because LevelDB holds a copy or two of a cut.
+func cutBytes(budget store.Budget) int { return min(budget.Share(20), store.MaxCutBytes) }
+
+// Open opens a store by name.
+func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
+	db, err := dir.Open(name, layout, store.Tuning{
+		TableBytes: cutBytes(budget), MergeAt: 16, BlockCacheBytes: budget.Share(8), OpenFiles: budget.OpenFiles(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	checkpoint, err := db.Checkpoint()
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget), checkpoint: checkpoint}
+	s.written = make(chan struct{})
+	close(s.written)
+	return s, nil
+}
+
+// Checkpoint says how far the store has read.
+func (s *Store) Checkpoint() changelog.Checkpoint {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.checkpoint
+}
+
+// Advance implements changelog.Store.
+func (s *Store) Advance(position int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.checkpoint.Position = max(s.checkpoint.Position, position)
+}
+
+// Err returns the first failure of the disk or of the data on it.
+func (s *Store) Err() error { return s.db.Err() }
+
+// Level returns a key's level, which is zero for a key with no entry.
+func (s *Store) Level(key string) (ledger.Level, error) { return s.levels.Get(key) }
+
+// Fold implements changelog.Store.
+func (s *Store) Fold(fold ledger.Fold, run []changelog.Entry, after changelog.Checkpoint) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if err := s.levels.Fold(fold, run); err != nil {
+		return err
+	}
+	for i := range run {
+		if run[i].Counted {
+			s.add(&run[i])
+		}
+	}
+	return s.reached(after)
+}
+
+// SetLevel takes in a record of the stock topic, which has no entry behind it here.
+// The zero level deletes the key.
+func (s *Store) SetLevel(key string, level ledger.Level, offset int64) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.levels.Set(key, level)
+	// Compaction may remove that record, so the checkpoint does not name it.
+	return s.reached(changelog.Checkpoint{Position: offset + 1})
+}
+
+// reached moves the checkpoint, and starts a write if there is enough for one.
+func (s *Store) reached(checkpoint changelog.Checkpoint) error {
+	s.mu.Lock()
+	s.checkpoint = checkpoint
+	s.mu.Unlock()
+	levelBytes, crowded := s.levels.Unwritten()
+	if crowded || levelBytes+s.entries.Bytes()+s.ids.Bytes() >= cutBytes(s.budget) {
+		return s.startWriting()
+	}
+	return nil
+}
+
+// startWriting first waits for the last write, which is what bounds the store's memory.
+func (s *Store) startWriting() error {
+	<-s.written
+	if err := s.Err(); err != nil {
+		return err
+	}
+	c := cut{levels: s.levels.Seal(), entries: s.entries, ids: s.ids, checkpoint: s.Checkpoint()}
+	s.entries, s.ids = store.RowLog{}, store.RowLog{}
+	written := make(chan struct{})
+	s.written = written
+	go func() {
+		defer close(written)
+		if s.db.WriteJournaled(c.put) == nil {
+			s.levels.Written(c.levels)
+		}
+	}()
+	return nil
+}
+
+// A cut is the rows that reach the disk in one write.
+type cut struct {
+	levels       *store.LevelCut
+	entries, ids store.RowLog
+	checkpoint   changelog.Checkpoint
+}
+
+func (c *cut) put(w *store.Write) {
+	c.levels.Put(w)
+	for row := range c.ids.DescendingByHash() {
+		w.Put(idRow, row.Key, row.Value)
+	}
+	for row := range c.entries.DescendingByHash() {
+		w.Put(entryRow, row.Key, row.Value)
+	}
+	w.PutCheckpoint(c.checkpoint)
+}
+
+// Sync returns once everything folded so far can be read from the disk.
+func (s *Store) Sync() error {
+	s.changing.Lock()
+	if unwritten, _ := s.levels.Unwritten(); unwritten > 0 {
+		_ = s.startWriting() // Err has it
+	}
+	written := s.written
+	s.changing.Unlock()
+	<-written
+	return s.Err()
+}
+
+// Close writes what is in memory and closes the store. Err then has any failure.
+func (s *Store) Close() {
+	_ = s.Sync()
+	_ = s.db.Fail(s.db.Close())
+}
+
+// List returns the levels of all stores whose keys are from start up to, but not
+// including, limit. An empty limit is no limit.
+func List(stores []*Store, start, limit string) (*store.List, error) {
+	tables := make([]*store.Levels, len(stores))
+	for i, s := range stores {
+		if err := s.Sync(); err != nil {
+			return nil, err
+		}
+		tables[i] = s.levels
+	}
+	return store.NewList(tables, start, limit), nil
+}
+
+// Fail makes Err return a failure that happened outside the store, and returns it.
+func (s *Store) Fail(err error) error { return s.db.Fail(err) }

@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/flow"
+)
+
+// A connection is the server's own way to its flow in Kafka, for all that the
+// view does not answer: status, lag, posted events and replays.
+type connection struct {
+	kafka    cluster.Config
+	flowName string
+	latest   atomic.Pointer[flow.Flow]
+}
+
+// flow returns nil until the flow has been found.
+func (c *connection) flow() *flow.Flow { return c.latest.Load() }
+
+// run finds the flow, and then watches for its upgrade until ctx ends. It reports
+// no failure, because the view meets the same ones and does.
+func (c *connection) run(ctx context.Context) {
+	f := c.open(ctx)
+	if f == nil {
+		return
+	}
+	defer f.Client.Close()
+	c.latest.Store(f)
+	for clock.Sleep(ctx, flow.VerifyEvery) {
+		latest, err := flow.Load(ctx, f.Client, f.Name)
+		if err == nil && latest.ID == f.ID && latest.Format() > c.flow().Format() {
+			c.latest.Store(latest)
+		}
+	}
+}
+
+func (c *connection) open(ctx context.Context) *flow.Flow {
+	for wait := 50 * time.Millisecond; ; wait = min(2*wait, time.Second) {
+		if f, err := flow.Open(ctx, c.kafka, c.flowName); err == nil {
+			return f
+		}
+		if !clock.Sleep(ctx, wait) {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package state
+
+import (
+	"encoding/binary"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// An idFilter is a Bloom filter of a fixed size that touches one cache line for
+// an id, using the id's own bits as its hashes. When it is crowded it proves
+// less, and more look-ups go to LevelDB.
+type idFilter struct {
+	blocks [][2]uint64
+	// complete says that every stored id has been added.
+	complete bool
+	// warmed only keeps the compiler from dropping the reads of warm.
+	warmed uint64
+}
+
+func newIDFilter(bytes int) *idFilter { return &idFilter{blocks: make([][2]uint64, bytes/16)} }
+
+func (f *idFilter) block(id ledger.ID) *[2]uint64 {
+	return &f.blocks[uint64(binary.LittleEndian.Uint32(id[:]))*uint64(len(f.blocks))>>32]
+}
+
+// mask has one bit for each of four bytes.
+func mask(b []byte) uint64 { return 1<<(b[0]&63) | 1<<(b[1]&63) | 1<<(b[2]&63) | 1<<(b[3]&63) }
+
+func (f *idFilter) add(id ledger.ID) {
+	block := f.block(id)
+	block[0] |= mask(id[8:])
+	block[1] |= mask(id[12:])
+}
+
+func (f *idFilter) provesNew(id ledger.ID) bool {
+	block := f.block(id)
+	unsetBits := mask(id[8:])&^block[0] | mask(id[12:])&^block[1]
+	return f.complete && unsetBits != 0
+}
+
+// warm draws an id's block into the CPU's cache.
+func (f *idFilter) warm(id ledger.ID) { f.warmed += f.block(id)[0] }

@@ -1,0 +1,205 @@
+// Package state is a processor's store: the levels and the seen ids of one partition.
+package state
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// layout changes whenever a row's form does.
+const layout = store.Layout("state-3")
+
+// The kinds of row, besides the levels and the checkpoint.
+const (
+	idRow        = 'i' // ID → what is remembered of that event, and its page's number
+	pageRow      = 'p' // page number → id rows in the order of their acceptance
+	correctedRow = 'c' // ledger key → seq of its last correction
+	misstatedRow = 'm' // ledger key → seq of its last misstated entry
+)
+
+var pageCountKey = []byte("pages")
+
+// A Store is the fold of one changelog partition, and of the entries that its
+// owner has staged on top.
+//
+// New rows collect in memory and go to disk in bulk, in one write with the
+// checkpoint that they reach. Until then they are consulted first.
+type Store struct {
+	db     *store.DB
+	budget store.Budget
+	levels *store.Levels
+
+	mu sync.Mutex
+	// checkpoint is after the last committed record that was folded.
+	checkpoint changelog.Checkpoint
+	// staged counts entries that Kafka has not committed. No row of theirs may reach the disk.
+	staged int
+	// filling takes new rows. sealed, if any, waits for its commit or is being written.
+	filling, sealed *Cut
+	ids             idIndex
+}
+
+func cutBytes(budget store.Budget) int { return min(budget.Share(10), store.MaxCutBytes) }
+
+// Open opens a store by name.
+func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
+	tableBytes := max(cutBytes(budget)/8, 256<<10)
+	db, err := dir.Open(name, layout, store.Tuning{
+		TableBytes: tableBytes,
+		// Look-ups are rare beside writes, so the tables of eight cuts are merged at once.
+		MergeAt:         8 * (2*cutBytes(budget)/tableBytes + 1),
+		BlockCacheBytes: budget.Share(16),
+		OpenFiles:       budget.OpenFiles(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget)}
+	if err := s.returnToDisk(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s.rebuildFilter()
+	return s, nil
+}
+
+// returnToDisk drops the ids that are in memory, and stands at the disk's checkpoint.
+func (s *Store) returnToDisk() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.filling, s.sealed, s.staged = newCut(), nil, 0
+	s.checkpoint, err = s.db.Checkpoint()
+	if err != nil {
+		return err
+	}
+	s.ids.pageCount, err = s.db.Number(store.RowKey(store.MetaRow, pageCountKey))
+	return err
+}
+
+// Checkpoint says how far the store has folded committed records.
+func (s *Store) Checkpoint() changelog.Checkpoint {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.checkpoint
+}
+
+// Err returns the first failure of the disk or of the data on it.
+func (s *Store) Err() error { return s.db.Err() }
+
+// Level returns a key's level, which is zero for a key with no entry.
+func (s *Store) Level(key string) (ledger.Level, error) { return s.levels.Get(key) }
+
+// Warm draws what some events will need into the CPU's cache.
+func (s *Store) Warm(keys [][]byte, ids []ledger.ID) {
+	s.levels.Warm(keys)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		s.ids.filter.warm(id)
+	}
+}
+
+// Fold implements changelog.Store. Nothing may be staged.
+func (s *Store) Fold(fold ledger.Fold, run []changelog.Entry, after changelog.Checkpoint) error {
+	if err := s.levels.Fold(fold, run); err != nil {
+		return err
+	}
+	s.remember(run, after)
+	if !s.Full() {
+		return nil
+	}
+	_, err := s.flush()
+	return err
+}
+
+func (s *Store) remember(run []changelog.Entry, after changelog.Checkpoint) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range run {
+		s.ids.filter.warm(run[i].ID)
+	}
+	for i := range run {
+		e := &run[i]
+		if e.Flaws.Has(ledger.Misstated) {
+			s.filling.setSeq(misstatedRow, string(e.RecordKey), e.Seq)
+		}
+		switch {
+		case !e.Counted:
+		case e.Kind == ledger.Correction:
+			s.filling.setSeq(correctedRow, string(e.RecordKey), e.Seq)
+		default:
+			id, seen := e.Remember(e.ID)
+			s.addID(id, appendSeen(make([]byte, 0, 96), &seen))
+		}
+	}
+	s.checkpoint = after
+}
+
+// Advance implements changelog.Store.
+func (s *Store) Advance(position int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.checkpoint.Position = max(s.checkpoint.Position, position)
+}
+
+// Restatements implements engine.Memory.
+func (s *Store) Restatements(key string) (r ledger.Restatements, err error) {
+	r.Corrected, err = s.seq(correctedRow, key)
+	if err != nil {
+		return r, err
+	}
+	r.Misstated, err = s.seq(misstatedRow, key)
+	return r, err
+}
+
+func (s *Store) seq(kind byte, key string) (int64, error) {
+	s.mu.Lock()
+	seq := s.filling.seqs[seqKey{kind: kind, key: key}]
+	if seq == 0 && s.sealed != nil {
+		seq = s.sealed.seqs[seqKey{kind: kind, key: key}]
+	}
+	s.mu.Unlock()
+	if seq != 0 {
+		return seq, nil
+	}
+	return s.db.Number(store.RowKey(kind, key))
+}
+
+// Unstage takes back whatever is staged, by returning to the disk's checkpoint.
+// The owner must have stopped staging and committing.
+func (s *Store) Unstage() error {
+	s.mu.Lock()
+	sealed := s.sealed
+	beingWritten := sealed != nil && sealed.committed
+	uncommitted := s.staged > 0 || sealed != nil && !sealed.committed
+	s.mu.Unlock()
+	if beingWritten {
+		<-sealed.done
+	}
+	if err := s.Err(); err != nil || !uncommitted {
+		return err
+	}
+	s.levels.Reset()
+	return s.returnToDisk()
+}
+
+// Close writes what is committed and closes the store. Err then has any failure.
+func (s *Store) Close() {
+	if s.Unstage() == nil {
+		s.writeAll()
+	}
+	_ = s.db.Fail(s.db.Close())
+}
+
+func (s *Store) writeAll() {
+	if unwritten, _ := s.levels.Unwritten(); unwritten == 0 {
+		return
+	}
+	if cut, err := s.flush(); err == nil {
+		_ = s.Written(context.Background(), cut) // Err has it
+	}
+}

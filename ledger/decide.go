@@ -1,0 +1,138 @@
+package ledger
+
+import "time"
+
+// A Delivery is one arrival of a valid event.
+type Delivery struct {
+	Event
+	ID     ID
+	Source Source
+	// Format is the one that the event is read and decided by.
+	Format Format
+	// BeforeUpgrade says that format 1 had passed this very record when the flow
+	// was upgraded, so it is being read again.
+	BeforeUpgrade bool
+}
+
+// A Decision is the rule's answer.
+type Decision struct {
+	Outcome Outcome
+	// Kind is the entry to write, or empty for none.
+	Kind   Kind
+	Change int64
+	// Fault explains a rejection.
+	Fault *Fault
+	// Redelivered says that a duplicate is the very record that has the entry.
+	Redelivered bool
+}
+
+// Decide is the rule: it gives a delivery its outcome. Whatever depends on the
+// key's state gets an entry, so that it is never decided again. The only errors
+// are those of state.IDs.
+func Decide(state State, d *Delivery) (Decision, error) {
+	content := d.Content()
+	earlier, known, err := state.IDs.Seen(d.ID, content)
+	if err != nil {
+		return Decision{}, err
+	}
+	if known && earlier.IsRepeatedBy(content, d.Format) {
+		return duplicateOf(earlier, d), nil
+	}
+	tooOld := content.TimeMillis <= state.HorizonMillis
+	if known {
+		return decideConflict(state, d, earlier.Content, tooOld)
+	}
+	if state.HorizonMillis == 0 {
+		return decideNew(state, d), nil
+	}
+
+	// Some ids are forgotten, so an unknown one need not be new.
+	_, wasConflict, err := state.IDs.Seen(d.ID.OfConflict(content), content)
+	switch {
+	case err != nil:
+		return Decision{}, err
+	case wasConflict:
+		return rejected(Faultf(Conflict, "this id was known with other content when this event first came")), nil
+	case tooOld:
+		horizon := time.UnixMilli(state.HorizonMillis).UTC().Format(time.RFC3339Nano)
+		return rejected(Faultf(TooOld, "ids dated up to %s are forgotten, so this could be a repeat", horizon)), nil
+	case d.BeforeUpgrade: // format 1 wrote no entry if it was a conflict
+		const detail = "this record was passed before the upgrade, and its id may have been forgotten since"
+		return rejected(Faultf(TooOld, detail)), nil
+	}
+	return decideNew(state, d), nil
+}
+
+// FindDuplicate is the part of Decide that needs only the ids. An id that is found
+// stays known, so its answer is final if it finds a duplicate.
+func FindDuplicate(ids IDs, d *Delivery) (decision Decision, found bool, err error) {
+	content := d.Content()
+	earlier, known, err := ids.Seen(d.ID, content)
+	if !known || !earlier.IsRepeatedBy(content, d.Format) {
+		return Decision{}, false, err
+	}
+	return duplicateOf(earlier, d), true, err
+}
+
+func duplicateOf(earlier Seen, d *Delivery) Decision {
+	return Decision{Outcome: Duplicate, Redelivered: earlier.Source == d.Source}
+}
+
+func rejected(fault *Fault) Decision { return Decision{Outcome: Rejected, Fault: fault} }
+
+// decideConflict records each content once. Without the entry, the event would
+// count when it is read again after the id's first event is forgotten.
+func decideConflict(state State, d *Delivery, first Content, tooOld bool) (Decision, error) {
+	content := d.Content()
+	decision := rejected(Faultf(Conflict, "this id is known with %s; the event has %s", first, content))
+	if tooOld || !d.Format.RecordsConflicts() {
+		return decision, nil
+	}
+	_, recorded, err := state.IDs.Seen(d.ID.OfConflict(content), content)
+	if !recorded {
+		decision.Kind = Refused
+	}
+	return decision, err
+}
+
+func decideNew(state State, d *Delivery) Decision {
+	effect := OperationOf(&d.Event).Decide(state, &d.Event)
+	if effect.Refusal != nil {
+		return Decision{Outcome: Rejected, Kind: Refused, Fault: effect.Refusal}
+	}
+	return Decision{Outcome: Accepted, Kind: Applied, Change: effect.Change}
+}
+
+// Record fills in the entry of a decision that has a Kind, after the key's level.
+func (decision Decision) Record(e *Entry, d *Delivery, level Level, now time.Time) {
+	*e = Entry{
+		V:          EntryVersion,
+		Kind:       decision.Kind,
+		Seq:        level.Seq + 1,
+		Quantity:   level.Quantity + decision.Change,
+		Event:      d.Event,
+		AcceptedAt: now,
+		Source:     d.Source,
+	}
+	if decision.Kind == Applied {
+		e.DeltaQuantity = decision.Change
+	} else {
+		e.Reason = decision.Fault.Reason
+	}
+	if d.Format.NamesOperations() {
+		e.Operation = OperationOf(&d.Event).Name
+	}
+}
+
+// OpeningID is the eventId of a key's opening stock.
+const OpeningID = "opening-stock"
+
+// OpeningEntry returns the first entry of a key that a flow starts with.
+func OpeningEntry(stock Stock, format Format, at time.Time) (entry Entry) {
+	d := Delivery{Source: NoSource, Format: format}
+	d.Event = Event{
+		EventID: OpeningID, SellerID: stock.SellerID, SKU: stock.SKU, DeltaQuantity: stock.Quantity, EventTime: at,
+	}
+	decideNew(State{}, &d).Record(&entry, &d, Level{}, at)
+	return entry
+}

@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"fmt"
+	"time"
+)
+
+// An Outcome is how an input record ends.
+type Outcome string
+
+// The outcomes.
+const (
+	Accepted  Outcome = "accepted"
+	Duplicate Outcome = "duplicate"
+	Rejected  Outcome = "rejected"
+)
+
+// A Reason says why a record was rejected.
+type Reason string
+
+// The reasons.
+const (
+	Malformed          Reason = "malformed"
+	Invalid            Reason = "invalid"
+	UnsupportedVersion Reason = "unsupported_version"
+	TooLarge           Reason = "too_large"
+	TooOld             Reason = "too_old"
+	Conflict           Reason = "conflict"
+	BelowMinimum       Reason = "below_minimum"
+	Overflow           Reason = "overflow"
+)
+
+// Reasons lists every Reason.
+var Reasons = []Reason{Malformed, Invalid, UnsupportedVersion, TooLarge, TooOld, Conflict, BelowMinimum, Overflow}
+
+// A Fault says why a record does not count.
+type Fault struct {
+	Reason Reason
+	Detail string
+	// ValidInFormat1 says that format 1 reads the record as an event, which comes
+	// with the fault. It may repeat one from before the flow's upgrade.
+	ValidInFormat1 bool
+}
+
+// Faultf returns a Fault with a formatted detail.
+func Faultf(reason Reason, detail string, args ...any) *Fault {
+	return &Fault{Reason: reason, Detail: fmt.Sprintf(detail, args...)}
+}
+
+func (f *Fault) Error() string { return f.Detail }
+
+func refuse(reason Reason, detail string, args ...any) Effect {
+	return Effect{Refusal: Faultf(reason, detail, args...)}
+}
+
+// A Rejection explains one rejected input record.
+type Rejection struct {
+	V          int       `json:"v"`
+	Reason     Reason    `json:"reason"`
+	Detail     string    `json:"detail"`
+	Source     Source    `json:"source"`
+	SellerID   string    `json:"sellerId,omitempty"`
+	SKU        string    `json:"sku,omitempty"`
+	EventID    string    `json:"eventId,omitempty"`
+	RejectedAt time.Time `json:"rejectedAt"`
+	// Original is the record's value, base64 in JSON; Truncated says that it was cut.
+	Original  []byte `json:"original,omitempty"`
+	Truncated bool   `json:"truncated,omitempty"`
+}

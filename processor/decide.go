@@ -1,0 +1,157 @@
+package processor
+
+import (
+	"time"
+
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// screenBatches passes the partition's batches to Goka until the session ends,
+// and returns when the last of them is committed. A batch is never cut short.
+func (p *partition) screenBatches() {
+	s := p.session
+	scratch := new(screening)
+	for s.ctx.Err() == nil {
+		select {
+		case b := <-p.fetched:
+			p.submit(b, scratch)
+		case <-s.ctx.Done():
+		}
+	}
+	last := p.newControlBatch(control{})
+	p.queued.Add(1)
+	p.submit(last, scratch)
+	select {
+	case <-last.control.committed:
+	case <-s.committing.Done():
+	}
+}
+
+func (p *partition) submit(b *batch, scratch *screening) {
+	s := p.session
+	if err := p.screen(b, scratch); err != nil {
+		s.fail(err)
+	}
+	messages := b.messages // from here on the batch is Goka's
+	if s.committing.Err() == nil && send(s.committing, p.screened, b) {
+		p.claim.Send(s.committing, messages)
+	}
+}
+
+// screening is the memory in which one batch at a time is decoded.
+type screening struct {
+	items [maxBatchRecords]engine.Item
+	keys  [maxBatchRecords][]byte
+	ids   [maxBatchRecords]ledger.ID
+}
+
+// screen decodes a batch's records. Those that need no state get their results
+// now: bad records, other partitions' events and known duplicates. The rest
+// become Goka's messages.
+func (p *partition) screen(b *batch, scratch *screening) error {
+	b.now = time.Now().UTC().Truncate(time.Millisecond)
+	for i, record := range b.Records {
+		scratch.keys[i] = intake.Read(p.session.flow, record, &scratch.items[i])
+		scratch.ids[i] = scratch.items[i].ID
+	}
+	if p.store != nil {
+		p.store.Warm(scratch.keys[:len(b.Records)], scratch.ids[:len(b.Records)])
+	}
+	for i, record := range b.Records {
+		item, key := &scratch.items[i], scratch.keys[i]
+		result, final, err := p.engine.Screen(item)
+		switch {
+		case err != nil:
+			return err
+		case !final:
+			b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
+		case result.Forward:
+			b.others = append(b.others, intake.Forward(p.session.flow, record, key, item.Owner))
+			b.tally.Forwarded++
+		case result.WriteStock:
+			b.stock = append(b.stock, stockChange{key: string(key), level: result.Level})
+		default:
+			p.addOutcome(b, record.Offset, item, &result)
+		}
+	}
+	clear(scratch.keys[:]) // they share the records' memory
+	tick := engine.Item{Kind: engine.Tick}
+	if b.control != nil {
+		tick.HorizonMillis = b.control.horizonMillis
+	}
+	b.messages.Add(b.Topic, b.Partition, b.Next, nil, &tick)
+	b.reserve()
+	return nil
+}
+
+// Step implements gokaio.Decider.
+func (p *partition) Step(
+	key string, offset int64, item *engine.Item, level ledger.Level,
+) (*ledger.Entry, ledger.Level) {
+	s := p.session
+	if s.committing.Err() != nil { // the level may be one that could not be read
+		return nil, level
+	}
+	if p.deciding == nil {
+		p.deciding = <-p.screened
+	}
+	b := p.deciding
+	result, err := p.engine.Step(item, level, b.now)
+	if err != nil {
+		s.fail(err)
+		return nil, level
+	}
+	p.addOutcome(b, offset, item, &result)
+	if result.WriteStock {
+		b.stock = append(b.stock, stockChange{key: key, level: result.Level})
+	}
+	if result.HorizonMillis != 0 {
+		b.others = append(b.others, s.flow.HorizonRecord(p.number, result.HorizonMillis))
+	}
+	if item.Kind == engine.Tick {
+		p.seal()
+	}
+	return result.Entry, result.Level
+}
+
+// AddEntry implements gokaio.Decider.
+func (p *partition) AddEntry(key string, value []byte) {
+	p.deciding.addEntry(p.session.changelogTopic, key, value)
+}
+
+// addOutcome counts what came of the record at an offset, and adds its rejection.
+func (p *partition) addOutcome(b *batch, offset int64, item *engine.Item, result *engine.Result) {
+	switch {
+	case result.Outcome == ledger.Accepted:
+		b.tally.Accepted++
+	case result.Outcome == ledger.Duplicate && result.Redelivered:
+		b.tally.Redelivered++
+		b.tally.Sellers[item.SellerID]++
+	case result.Outcome == ledger.Duplicate:
+		b.tally.Resent++
+		b.tally.Sellers[item.SellerID]++
+	case result.Outcome == ledger.Rejected:
+		b.tally.Rejected[result.Rejection.Reason]++
+		b.others = append(b.others, intake.Reject(p.session.flow, b.recordAt(offset), item, result.Rejection, b.now))
+	case result.Entry != nil:
+		b.tally.Corrections++
+	}
+}
+
+// seal passes the batch that is decided to the committer.
+func (p *partition) seal() {
+	s, b := p.session, p.deciding
+	p.deciding = nil
+	asked := b.control != nil && b.control.writeStore
+	if p.store != nil && (asked || p.store.Full()) {
+		cut, err := p.store.Seal(s.committing)
+		if err != nil {
+			s.fail(err)
+			return
+		}
+		b.cut = cut
+	}
+	send(s.committing, p.decided, b)
+}

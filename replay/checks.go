@@ -1,0 +1,171 @@
+package replay
+
+import (
+	"fmt"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+const (
+	historyRunbook = "docs/runbook.md#history-damaged"
+	strayRunbook   = "docs/runbook.md#stray-records"
+	inputRunbook   = "docs/runbook.md#input-skipped"
+	driftRunbook   = "docs/runbook.md#drift"
+)
+
+// A check is one question that a replay asks. It has a hook for each thing that
+// it looks at. A hook that returns text has found a fault.
+type check struct {
+	name string
+	// passes says what has been shown if it finds nothing.
+	passes  string
+	runbook string
+	// needsAudit says that it is skipped without the input audit.
+	needsAudit bool
+
+	// ofLog looks at a changelog partition as a whole.
+	ofLog func(*logState) string
+	// ofRecord looks at a changelog record that the fold has found a flaw in.
+	ofRecord func(*foldedRecord) string
+	// ofEntry looks at an entry beside the other entries and the input records with its id.
+	ofEntry func(*joiner, *joinedEntry) (string, error)
+	// ofInput looks at a processed input record that has no outcome.
+	ofInput func(isEvent bool) string
+	// ofKey compares one copy of a key with its history.
+	ofKey func(*keyState) *Change
+}
+
+// newChecks returns the checks of a replay, in the order of their reporting.
+func newChecks(viewURLs []string) []*check {
+	checks := []*check{
+		{
+			name: CheckLogStart, passes: "the changelog starts at its beginning, and has lost nothing since",
+			runbook: historyRunbook, ofLog: checkLogWhole,
+		},
+		{name: CheckDecode, passes: "every entry can be read", runbook: strayRunbook, ofRecord: checkDecodes},
+		{
+			name: CheckPartition, passes: "every key is on its own partition",
+			runbook: strayRunbook, ofRecord: checkOwner,
+		},
+		{name: CheckSeq, passes: "no key's entries have a gap or a repeat", runbook: strayRunbook, ofRecord: checkSeq},
+		{name: CheckAppliedIDs, passes: "no id is applied twice", runbook: strayRunbook, ofEntry: checkAppliedOnce},
+		{
+			name: CheckEntrySource, passes: "every entry was written in a transaction, for the event that it names",
+			runbook: strayRunbook, ofEntry: checkSource,
+		},
+		{
+			name: CheckInputAudit, passes: "every processed input record has an outcome",
+			runbook: inputRunbook, needsAudit: true, ofInput: describeMissingOutcome,
+		},
+		{name: CopyTable, passes: "each entry's quantity is the sum so far", runbook: driftRunbook, ofKey: tableDrift},
+		{
+			name: CopyStockTopic, passes: "the stock topic agrees with the history",
+			runbook: driftRunbook, ofKey: copyDrift(stockTopicCopy),
+		},
+	}
+	for i, url := range viewURLs {
+		checks = append(checks, &check{
+			name: viewCheckName(url), passes: "the view agrees with the history",
+			runbook: driftRunbook, ofKey: copyDrift(firstViewCopy + i),
+		})
+	}
+	return checks
+}
+
+func viewCheckName(url string) string { return "view " + url }
+
+// logState is what is known of a changelog partition as a whole.
+type logState struct {
+	start     int64
+	compacted bool
+}
+
+func checkLogWhole(log *logState) string {
+	switch {
+	case log.start > 0:
+		return fmt.Sprintf("the first %d offsets have been deleted", log.start)
+	case log.compacted:
+		return "compaction has removed records"
+	}
+	return ""
+}
+
+// A foldedRecord is a changelog record, and what the fold made of it.
+type foldedRecord struct {
+	decodeErr error
+	entry     ledger.Logged
+	// before is its key's level, and fold the fold that it went through.
+	before ledger.Level
+	fold   ledger.Fold
+	ledger.Folded
+}
+
+func checkDecodes(r *foldedRecord) string {
+	if r.decodeErr == nil {
+		return ""
+	}
+	return r.decodeErr.Error()
+}
+
+func checkOwner(r *foldedRecord) string {
+	if !r.Flaws.Has(ledger.WrongPartition) {
+		return ""
+	}
+	return fmt.Sprintf("the key belongs on partition %d", ledger.Owner(r.entry.RecordKey, r.fold.Partitions))
+}
+
+func checkSeq(r *foldedRecord) string {
+	if !r.Flaws.Has(ledger.OutOfSequence) {
+		return ""
+	}
+	return fmt.Sprintf("seq %d comes where %d should", r.entry.Seq, r.before.Seq+1)
+}
+
+// checkAppliedOnce lets an id come back once it could be forgotten, but never as the same event.
+func checkAppliedOnce(j *joiner, e *joinedEntry) (string, error) {
+	if !e.is(takesID) {
+		return "", nil
+	}
+	for earlier := range j.holders(e.previous) {
+		allowed := false
+		if earlier.content != e.content {
+			forgettable, err := j.isForgettable(earlier)
+			if err != nil {
+				return "", err
+			}
+			allowed = forgettable
+		}
+		if !allowed {
+			return fmt.Sprintf("its event id already has the entry at offset %d", earlier.at.offset()), nil
+		}
+	}
+	return "", nil
+}
+
+// checkSource names the records that no processor wrote, unless an earlier check has.
+func checkSource(j *joiner, e *joinedEntry) (string, error) {
+	source := e.source
+	switch {
+	case e.is(faulted):
+	case e.is(outsideTransaction):
+		return "it was not written in a transaction, so no processor wrote it", nil
+	case !e.is(counted):
+		return "it would take the stock outside 64 bits", nil
+	case e.is(noSource):
+		return "it names no input record, and is not opening stock", nil
+	case j.audit == nil || !e.is(needsSource) || e.is(sourceFound):
+	case j.audit.wasDeleted(source):
+		j.counts.uncheckedSources++
+	default:
+		const detail = "its source, input partition %d offset %d, is not that event"
+		return fmt.Sprintf(detail, source.partition(), source.offset()), nil
+	}
+	return "", nil
+}
+
+func describeMissingOutcome(isEvent bool) string {
+	if isEvent {
+		return "the group has passed this event, but it has no entry and no rejection"
+	}
+	return "the record is not an event and has no rejection"
+}

@@ -1,0 +1,218 @@
+package replay
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"sync"
+
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// An inspection is one reading of some changelog partitions, which runs the checks.
+type inspection struct {
+	*run
+	partitions []int32
+	checks     []*check
+	found      *findings
+	// audit is nil without the input audit, and spill if ids are not being checked.
+	audit *audit
+	spill *spill
+
+	// onRecordFault, if set, is told of each fault in a changelog record, from any goroutine.
+	onRecordFault func(recordFault)
+	// setAsides are read when the first such fault is found.
+	readSetAsides sync.Once
+	setAsides     []evidence.SetAside
+	setAsidesErr  error
+}
+
+func (r *run) newInspection(partitions []int32) *inspection {
+	checks := newChecks(r.request.Views)
+	return &inspection{run: r, partitions: partitions, checks: checks, found: newFindings(checks)}
+}
+
+// checkAll runs every check that the request asks for.
+func (in *inspection) checkAll(ctx context.Context) (err error) {
+	// The offsets are fixed before the changelog's ends, so all that they cover is inside those.
+	if !in.request.NoAudit {
+		in.audit, err = newAudit(ctx, in.flow)
+	}
+	if err != nil {
+		return err
+	}
+	table, err := in.fixEnds(ctx)
+	if table == nil {
+		return err
+	}
+	var marks int64
+	for _, p := range in.partitions {
+		marks += table[p].To - table[p].From
+	}
+	if in.audit != nil {
+		marks += in.audit.size()
+		in.total.Add(in.audit.size())
+		if err := in.audit.readSideTopics(ctx, in.flow); err != nil {
+			return err
+		}
+		in.found.lost = in.audit.lost
+	}
+	in.spill, err = newSpill(in.config.TempDir, marks)
+	if err != nil {
+		return err
+	}
+	defer in.spill.close()
+	if err := in.checkPartitions(ctx, table); err != nil {
+		return err
+	}
+	if in.audit != nil {
+		if err := in.readInput(ctx); err != nil {
+			return err
+		}
+	}
+	if err := in.join(ctx); err != nil {
+		return err
+	}
+	return in.nameKeys(ctx)
+}
+
+// checkCopies runs only the checks that need neither ids nor the input.
+func (in *inspection) checkCopies(ctx context.Context) error {
+	table, err := in.fixEnds(ctx)
+	if table == nil {
+		return err
+	}
+	return in.checkPartitions(ctx, table)
+}
+
+// fixEnds returns the changelog's spans, or none if it is not there to be read.
+func (in *inspection) fixEnds(ctx context.Context) ([]kafka.Span, error) {
+	topic := in.flow.Name.Table()
+	err := in.flow.VerifyTable(ctx)
+	if refusal.Is(err) {
+		in.found.fail(in.checks[0], Fault{Topic: topic}, err.Error())
+		in.found.unread = true
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	table, err := in.flow.Client.Spans(ctx, topic, kafka.End)
+	if err != nil {
+		return nil, err
+	}
+	// The ends may take in entries from after an upgrade that has only just been made.
+	latest, err := flow.Load(ctx, in.flow.Client, in.flow.Name)
+	if err != nil {
+		return nil, err
+	}
+	in.flow = latest
+	return table, nil
+}
+
+func (in *inspection) checkPartitions(ctx context.Context, table []kafka.Span) error {
+	stock, err := in.flow.Client.Spans(ctx, in.flow.Name.Stock(), kafka.End)
+	if err != nil {
+		return err
+	}
+	for _, p := range in.partitions {
+		in.total.Add(table[p].To - table[p].From + stock[p].To - stock[p].From)
+	}
+	digests := make([][]byte, len(in.partitions))
+	err = inParallel(ctx, len(in.partitions), func(ctx context.Context, i int) (err error) {
+		p := in.partitions[i]
+		digests[i], err = in.checkPartition(ctx, table[p], stock[p].From)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	digest := sha256.Sum256(slices.Concat(digests...))
+	in.found.digest = hex.EncodeToString(digest[:])
+	return nil
+}
+
+// A recordFault is a fault in one changelog record.
+type recordFault struct {
+	at          location
+	key, detail string
+	// counted says that the record is an entry which counts in the stock.
+	counted bool
+	// named says that an earlier check has already named the record.
+	named bool
+}
+
+// failRecord fails a check, unless an operator has set the record aside.
+func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFault) error {
+	if in.onRecordFault != nil {
+		in.onRecordFault(fault)
+	}
+	in.readSetAsides.Do(func() { in.setAsides, in.setAsidesErr = evidence.SetAsides(ctx, in.flow) })
+	if in.setAsidesErr != nil {
+		return in.setAsidesErr
+	}
+	for _, aside := range in.setAsides {
+		covers := aside.Partition == fault.at.partition() && aside.Has(fault.at.offset())
+		if covers && (aside.Counted || !fault.counted) {
+			in.found.passOver(aside)
+			return nil
+		}
+	}
+	effect := "; it does not count in the stock"
+	if fault.counted {
+		effect = "; it counts in the stock"
+	}
+	at := Fault{Key: fault.key, Topic: in.flow.Name.Table(), Partition: fault.at.partition(), Offset: fault.at.offset()}
+	in.found.fail(c, at, fault.detail+effect)
+	return nil
+}
+
+// failInput reports a processed input record that has no outcome.
+func (in *inspection) failInput(at location, isEvent bool) {
+	fault := Fault{Topic: in.flow.Input, Partition: at.partition(), Offset: at.offset()}
+	for _, c := range in.checks {
+		if c.ofInput != nil {
+			in.found.fail(c, fault, c.ofInput(isEvent))
+		}
+	}
+}
+
+// nameKeys looks up the keys of the sampled faults that came from marks, which
+// are too small to hold them.
+func (in *inspection) nameKeys(ctx context.Context) error {
+	for _, c := range in.checks {
+		if c.ofEntry == nil && c.ofInput == nil {
+			continue
+		}
+		faults := in.found.results[c].Faults
+		for i, fault := range faults {
+			err := in.readAt(ctx, fault.Topic, locate(fault.Partition, fault.Offset), func(r *kafka.Record) error {
+				faults[i].Key = shorten(in.keyOf(r))
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (in *inspection) keyOf(r *kafka.Record) string {
+	if r.Topic != in.flow.Input {
+		return string(r.Key)
+	}
+	var event ledger.Event
+	decoder := in.flow.Decoder(ledger.Source{Partition: r.Partition, Offset: r.Offset})
+	_ = intake.Decode(decoder, r, &event) // what could be read is enough
+	if event.SKU == "" {
+		return ""
+	}
+	return event.Key()
+}

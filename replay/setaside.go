@@ -1,0 +1,205 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+// A SetAside is an operator's word that the faults in a span of the changelog
+// have been looked into. Replays list it, and no longer fail on them.
+type SetAside struct {
+	V    int    `json:"v"`
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	cluster.Span
+	// Counted says that it also covers entries that count in the stock. Each was
+	// undone by the event UndoneBy, or was kept if that is empty.
+	Counted  bool   `json:"counted,omitempty"`
+	UndoneBy string `json:"undoneBy,omitempty"`
+
+	Reason string    `json:"reason"`
+	RunBy  string    `json:"runBy"`
+	At     time.Time `json:"setAsideAt"`
+}
+
+// A SetAsideRequest asks for changelog records that replays fail on to be set aside.
+type SetAsideRequest struct {
+	// Spans name the records; their topic is ignored. Sound entries in a span are not affected.
+	Spans []cluster.Span
+	// Reason is kept in the evidence.
+	Reason string
+	// Keep leaves an entry that counts in the stock as it is. Otherwise an event undoes it.
+	Keep bool
+	// Execute stores the evidence; otherwise it is only worked out.
+	Execute bool
+}
+
+// A SetAsidePlan says what setting one span aside does.
+type SetAsidePlan struct {
+	SetAside
+	// Strays is how many of the span's records change nothing, and Entries how
+	// many are at fault but count in the stock.
+	Strays  int64 `json:"strays"`
+	Entries int64 `json:"entries"`
+	// Fault is what is wrong with the first of them.
+	Fault string `json:"fault"`
+	// Key and Change say what undoing an entry does to the stock.
+	Key    string `json:"key,omitempty"`
+	Change int64  `json:"change,omitempty"`
+
+	// firstFault and anEntry are the offsets of the first fault, and of one of those entries.
+	firstFault, anEntry int64
+}
+
+const maxReasonBytes = 1000
+
+// Check returns what is wrong with the request, whatever the flow.
+func (r *SetAsideRequest) Check() error {
+	switch {
+	case len(r.Spans) == 0:
+		return errors.New("name at least one record to set aside")
+	case r.Execute && strings.TrimSpace(r.Reason) == "":
+		return errors.New("a reason is needed, for the evidence")
+	case len(r.Reason) > maxReasonBytes:
+		return fmt.Errorf("the reason is at most %d bytes", maxReasonBytes)
+	}
+	for _, span := range r.Spans {
+		if span.Partition < 0 || span.From < 0 || span.To <= span.From {
+			return errors.New("a range of offsets is negative or ends before it starts")
+		}
+	}
+	return nil
+}
+
+// SetRecordsAside replays the spans' partitions, and sets aside the records in
+// them that it finds at fault. It refuses a span that has none. It is safe to repeat.
+func SetRecordsAside(ctx context.Context, config Config, request SetAsideRequest) ([]SetAsidePlan, error) {
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
+	f, err := flow.Open(ctx, config.Kafka, config.Flow)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Client.Close()
+	r := newRun(config, f, Request{})
+	plans, err := r.planSetAside(ctx, request)
+	if err != nil || !request.Execute {
+		return plans, err
+	}
+	for i := range plans {
+		plan := &plans[i]
+		if plan.UndoneBy != "" {
+			if err := r.undo(ctx, plan); err != nil {
+				return nil, err
+			}
+		}
+		if err := evidence.Store(ctx, f, plan.ID, evidence.SetAside(plan.SetAside)); err != nil {
+			return nil, fmt.Errorf("the evidence was not stored: %w", err)
+		}
+	}
+	return plans, nil
+}
+
+func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetAsidePlan, error) {
+	ends, err := r.flow.Client.Offsets(ctx, r.flow.Name.Table(), r.flow.Partitions, kafka.End)
+	if err != nil {
+		return nil, err
+	}
+	var plans []SetAsidePlan
+	for _, span := range request.Spans {
+		r.request.Partitions = append(r.request.Partitions, span.Partition)
+		span.Topic = r.flow.Name.Table()
+		if span.Partition < r.flow.Partitions { // what comes later has not been looked into
+			span.To = max(span.From+1, min(span.To, ends[span.Partition]))
+		}
+		plans = append(plans, SetAsidePlan{SetAside: SetAside{
+			V: evidence.Version, Type: evidence.TypeSetAside, Span: span,
+			Reason: request.Reason, RunBy: r.config.RunBy, At: time.Now().UTC(),
+		}})
+	}
+	if err := r.findFaults(ctx, plans); err != nil {
+		return nil, err
+	}
+	for i := range plans {
+		if err := r.completePlan(ctx, &plans[i], request.Keep); err != nil {
+			return nil, err
+		}
+	}
+	return plans, nil
+}
+
+func (r *run) findFaults(ctx context.Context, plans []SetAsidePlan) error {
+	partitions, err := r.request.partitions(r.flow.Partitions)
+	if err != nil {
+		return err
+	}
+	in := r.newInspection(partitions)
+	var mu sync.Mutex
+	in.onRecordFault = func(fault recordFault) {
+		mu.Lock()
+		defer mu.Unlock()
+		for i := range plans {
+			plans[i].add(fault)
+		}
+	}
+	if err := in.checkAll(ctx); err != nil {
+		return err
+	}
+	if lost := in.found.results[in.checks[0]]; lost.Count > 0 {
+		return fmt.Errorf("nothing can be set aside in a changelog that has lost records: %s; see %s",
+			lost.Faults[0].Detail, historyRunbook)
+	}
+	return nil
+}
+
+func (p *SetAsidePlan) add(fault recordFault) {
+	offset := fault.at.offset()
+	if fault.at.partition() != p.Partition || !p.Has(offset) || fault.named {
+		return
+	}
+	if p.Fault == "" || offset < p.firstFault {
+		p.Fault, p.firstFault = fault.detail, offset
+	}
+	if fault.counted {
+		p.Entries++
+		p.anEntry = offset
+	} else {
+		p.Strays++
+	}
+}
+
+func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) error {
+	plan.Counted = plan.Entries > 0
+	plan.ID = evidence.SetAsideID(plan.Span, plan.Counted)
+	switch {
+	case plan.Fault == "":
+		return fmt.Errorf("a replay finds no fault %s, so there is nothing to set aside", describe(plan.Span))
+	case !plan.Counted || keep:
+		return nil
+	case plan.To-plan.From > 1:
+		const problem = "the entry at %d:%d counts in the stock: name it by itself to undo it, or keep it"
+		return fmt.Errorf(problem, plan.Partition, plan.anEntry)
+	}
+	entry, err := r.entryAt(ctx, locate(plan.Partition, plan.From))
+	if entry.Change() != 0 {
+		plan.Key, plan.Change, plan.UndoneBy = entry.Key(), -entry.Change(), plan.ID
+	}
+	return err
+}
+
+func describe(span cluster.Span) string {
+	if span.To-span.From == 1 {
+		return fmt.Sprintf("at partition %d offset %d", span.Partition, span.From)
+	}
+	return fmt.Sprintf("in partition %d from offset %d to %d", span.Partition, span.From, span.To-1)
+}
