@@ -1,0 +1,210 @@
+package simulator
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A replica is what one processor has of one partition.
+type replica struct {
+	number    int32
+	partition *partition
+	// committed is the fold of committed records, and disk what a crash leaves of it.
+	committed, disk *Store
+	// owner is set while the processor believes that it owns the partition.
+	owner *owner
+	// busy keeps the replica's actions from nesting in each other.
+	busy bool
+}
+
+// An owner does what the processor does around the engine.
+type owner struct {
+	*replica
+	world    *world
+	epoch    int
+	protocol *engine.Owner
+	engine   *engine.Engine
+	// staged is the committed store with the decided batches on top.
+	staged *Store
+	// read is how far it has decided, and finished how far its offsets may go.
+	read, finished offsets
+	decided        []*batch
+}
+
+// A batch is some decisions that are committed together.
+type batch struct {
+	steps []step
+	end   offsets
+	// horizonMillis is a new horizon. With cutoffMillis, ids are forgotten after the commit.
+	horizonMillis, cutoffMillis int64
+}
+
+type step struct {
+	delivery delivery
+	result   engine.Result
+}
+
+var (
+	errCrashed = errors.New("the process has died")
+	errFenced  = errors.New("another owner has fenced this one")
+	errLost    = errors.New("a request or its answer was lost")
+	errRefused = errors.New("the changelog no longer holds the store's last record")
+)
+
+// takeOver gives the replica's processor the partition. The last owner is not told.
+func (w *world) takeOver(r *replica) error {
+	r.stopOwning()
+	o := &owner{replica: r, world: w, epoch: r.partition.epoch}
+	protocol, err := engine.TakeOver(o)
+	if err != nil {
+		return err
+	}
+	w.meanwhile()
+	restoreTo := protocol.RestoreTo()
+	if w.fault(interruptedRestore, 30) {
+		restoreTo -= w.random.Int64N(restoreTo + 1)
+	}
+	r.partition.restore(r.committed, restoreTo)
+	if err := protocol.Resume(r.committed.checkpoint.position); err != nil {
+		return err
+	}
+	o.protocol, o.staged = protocol, r.committed.clone()
+	o.engine = engine.New(r.number, o.staged, r.partition.horizonMillis)
+	o.read, o.finished = r.partition.offsets, r.partition.offsets
+	r.owner = o
+	if o.epoch == r.partition.epoch {
+		r.partition.owner = o
+	}
+	return nil
+}
+
+func (r *replica) stopOwning() {
+	if r.partition.owner == r.owner {
+		r.partition.owner = nil
+	}
+	r.owner = nil
+}
+
+func (r *replica) crash() {
+	r.stopOwning()
+	r.committed = r.disk.clone()
+}
+
+// Fence implements engine.Changelog.
+func (o *owner) Fence() error {
+	o.world.meanwhile()
+	o.partition.epoch++
+	o.epoch = o.partition.epoch
+	o.world.endTransaction(o.partition, hidden)
+	return nil
+}
+
+// End implements engine.Changelog.
+func (o *owner) End() (int64, error) {
+	o.world.meanwhile()
+	return int64(len(o.partition.changelog)), nil
+}
+
+// ProveStore implements engine.Changelog.
+func (o *owner) ProveStore() error {
+	if !o.partition.holds(o.committed.checkpoint) {
+		return errRefused
+	}
+	return nil
+}
+
+// CountTransactional implements engine.Changelog.
+func (o *owner) CountTransactional(from, to int64) (count int, err error) {
+	for _, r := range o.partition.changelog[from:to] {
+		if r.Transactional {
+			count++
+		}
+	}
+	return count, nil
+}
+
+// decide takes the next few records of the input or of the loop topic. As in the
+// processor, all are screened before any is stepped.
+func (o *owner) decide() {
+	w, kind := o.world, engine.Event
+	log, next := o.partition.input, &o.read.input
+	if w.chance(2) {
+		kind, log, next = engine.Forwarded, o.partition.loop, &o.read.loop
+	}
+	deliveries := log[*next:min(len(log), *next+1+w.random.IntN(6))]
+	if len(deliveries) == 0 {
+		return
+	}
+	*next += len(deliveries)
+	b := &batch{steps: make([]step, len(deliveries)), end: o.read}
+	items := make([]engine.Item, len(deliveries))
+	screened := make([]bool, len(deliveries))
+	for i, d := range deliveries {
+		items[i] = w.item(kind, d)
+		b.steps[i].delivery = d
+		b.steps[i].result, screened[i], _ = o.engine.Screen(&items[i]) // a Store never fails
+	}
+	for i := range items {
+		if !screened[i] {
+			b.steps[i].result = o.step(&items[i])
+		}
+	}
+	o.decided = append(o.decided, b)
+}
+
+func (w *world) item(kind engine.Kind, d delivery) engine.Item {
+	return engine.Item{Kind: kind, Owner: w.ownerOf(d.event), Delivery: ledger.Delivery{
+		Event:  d.event.ledgerEvent(),
+		ID:     ledger.NewID(d.event.key(), d.event.id),
+		Source: d.source,
+		Format: ledger.LatestFormat,
+	}}
+}
+
+func (o *owner) step(item *engine.Item) engine.Result {
+	result, _ := o.engine.Step(item, o.staged.Levels[item.Key()], o.world.now) // a Store never fails
+	if result.Entry != nil {
+		result.Entry = new(*result.Entry)
+		o.staged.Put(result.Entry, result.Level)
+	}
+	return result
+}
+
+// startForgetting queues a tick that raises the horizon over the expired ids.
+func (o *owner) startForgetting() {
+	cutoff := o.world.now.Add(-retention).UnixMilli()
+	tick := engine.Item{Kind: engine.Tick, HorizonMillis: o.committed.LatestExpired(cutoff)}
+	raised := o.step(&tick).HorizonMillis
+	o.decided = append(o.decided, &batch{end: o.read, horizonMillis: raised, cutoffMillis: cutoff})
+}
+
+// commit takes the oldest few batches. An owner may go on for a while after a
+// failure, as the processor's goroutines do, and the protocol must stop it.
+func (o *owner) commit() {
+	w := o.world
+	if len(o.decided) == 0 {
+		return
+	}
+	count := 1 + w.random.IntN(len(o.decided))
+	t := &transaction{owner: o, batches: o.decided[:count]}
+	o.decided = o.decided[count:]
+	err := o.protocol.Commit(t)
+	switch {
+	case errors.Is(err, errCrashed):
+		o.crash()
+	case errors.Is(err, engine.ErrOffsetsLost):
+		w.violate(fmt.Errorf("partition %d: %w", o.number, err))
+	case err != nil && (w.calm || w.chance(4)):
+		o.stopOwning()
+	}
+}
+
+// storeOffsets succeeds only for the group's present owner.
+func (o *owner) storeOffsets() {
+	if o.partition.owner == o {
+		o.partition.offsets = o.finished
+	}
+}

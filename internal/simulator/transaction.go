@@ -1,0 +1,133 @@
+package simulator
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stockledger/stockledger/internal/engine"
+)
+
+// A transaction is an engine.Transaction in which anything may go wrong.
+type transaction struct {
+	*owner
+	batches []*batch
+	// last is the changelog record of its last entry, if it has one.
+	last *logRecord
+}
+
+func (t *transaction) steps(yield func(*step) bool) {
+	for _, b := range t.batches {
+		for i := range b.steps {
+			if !yield(&b.steps[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (t *transaction) Empty() bool {
+	for s := range t.steps {
+		if s.result.Entry != nil || s.result.Rejection != nil || s.result.Forward {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(t.batches, func(b *batch) bool { return b.horizonMillis != 0 })
+}
+
+func (t *transaction) Write() (written engine.Written, err error) {
+	w, p := t.world, t.partition
+	for s := range t.steps {
+		if s.result.Entry == nil {
+			continue
+		}
+		w.meanwhile()
+		switch {
+		case t.epoch != p.epoch:
+			return written, errFenced
+		case w.fault(crashInWrite, 60):
+			return written, errCrashed
+		case w.fault(failedWrite, 60): // the other records still arrive
+			err = errLost
+			continue
+		}
+		t.last = w.append(p, *s.result.Entry, true, open)
+		p.open = append(p.open, t.last)
+		written.Entries++
+		written.LastOffset = t.last.Offset
+	}
+	return written, err
+}
+
+func (t *transaction) Commit() error {
+	w, p := t.world, t.partition
+	w.meanwhile()
+	switch {
+	case t.epoch != p.epoch:
+		return errFenced
+	case w.fault(crashBeforeCommit, 25):
+		return errCrashed
+	case w.fault(lostCommit, 25):
+		return errLost
+	case p.owner != nil && p.owner != t.owner:
+		w.violate(fmt.Errorf("an owner of partition %d committed after it was replaced", t.number))
+	}
+	w.endTransaction(p, visible)
+	t.publish()
+	switch {
+	case w.fault(crashAfterCommit, 25):
+		return errCrashed
+	case w.fault(lostAnswer, 25):
+		return errLost
+	}
+	return nil
+}
+
+// publish shows the committed records to their readers, of which one is the model.
+func (t *transaction) publish() {
+	w := t.world
+	for _, b := range t.batches {
+		for i, s := range b.steps {
+			if s.result.Forward {
+				owner := w.partitions[w.ownerOf(s.delivery.event)]
+				owner.loop = append(owner.loop, s.delivery)
+				continue
+			}
+			w.violate(w.model.observe(t.number, s.delivery, &b.steps[i].result))
+		}
+		if b.horizonMillis != 0 { // compaction keeps only the last record
+			t.partition.horizonMillis = b.horizonMillis
+			w.model.horizons[t.number] = max(w.model.horizons[t.number], b.horizonMillis)
+		}
+	}
+}
+
+func (t *transaction) Finish() {
+	if t.Empty() && t.partition.owner == t.owner { // duplicates, which no commit has shown to the model
+		t.publish()
+	}
+	for s := range t.steps {
+		if s.result.Entry != nil {
+			t.committed.Put(s.result.Entry, s.result.Level)
+		}
+	}
+	if t.last != nil {
+		t.committed.checkpoint = t.last.after()
+	}
+	for _, b := range t.batches {
+		t.finished = b.end
+		if b.cutoffMillis != 0 {
+			t.forget(b.cutoffMillis)
+		}
+	}
+}
+
+// forget goes by the horizon in Kafka, unless another owner has raised that since.
+func (t *transaction) forget(cutoffMillis int64) {
+	if t.partition.owner != t.owner {
+		return
+	}
+	t.staged.Forget(t.partition.horizonMillis, cutoffMillis)
+	if t.committed.Forget(t.partition.horizonMillis, cutoffMillis) > 0 {
+		t.world.faults[forgottenIDs]++
+	}
+}
