@@ -1,0 +1,99 @@
+package gokaio
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/state"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+
+func TestItemsSurviveTheirCodec(t *testing.T) {
+	longest := strings.Repeat("é", ledger.MaxTextBytes/2)
+	full := ledger.Event{
+		EventID: longest, DeltaQuantity: math.MinInt64, EventTime: noon.Add(123456789), Reference: longest,
+	}
+	// A pooled item is used again, so the full one comes first: nothing of it may show in the others.
+	for _, item := range []engine.Item{
+		{Kind: engine.Forwarded, Delivery: ledger.Delivery{
+			Event: full.NotBelow(0), ID: ledger.NewID("acme:MUG", longest), Format: ledger.Format1,
+			Source: ledger.Source{Partition: math.MaxInt32, Offset: math.MaxInt64}, BeforeUpgrade: true,
+		}},
+		{Kind: engine.Event, Delivery: ledger.Delivery{
+			Event: ledger.Event{EventID: "e1", EventTime: noon}, Format: ledger.Format2,
+		}},
+		{Kind: engine.Repair, Repair: ledger.Repair{ReplayID: "r1", Seq: 3, Sum: -7, Recorded: 9}},
+		{Kind: engine.Tick, HorizonMillis: noon.UnixMilli()},
+		{Kind: engine.Tick},
+	} {
+		encoded, err := itemCodec{}.Encode(&item)
+		require.NoError(t, err)
+		decoded, err := itemCodec{}.Decode(encoded)
+		require.NoError(t, err)
+		clear(encoded)
+		require.Equal(t, &item, decoded)
+		items.Put(decoded)
+	}
+}
+
+func TestMessagesKeepTheirValuesAsTheyGrow(t *testing.T) {
+	var m Messages
+	for range 2 {
+		m.Reset()
+		for i := range int64(1000) {
+			m.Add("events", 0, i, nil, &engine.Item{Kind: engine.Tick, HorizonMillis: i})
+		}
+		require.Equal(t, 1000, m.Len())
+		for _, message := range m.list {
+			var item engine.Item
+			readItem(message.Value, &item)
+			require.Equal(t, message.Offset, item.HorizonMillis)
+		}
+	}
+}
+
+func TestAnUpdateHoldsTheStoresRowsAndTheChangelogsEntry(t *testing.T) {
+	u := &update{id: ledger.NewID("acme:MUG", "e1"), level: ledger.Level{Quantity: -3, Seq: 2, UpdatedMillis: 5}}
+	for _, kind := range []ledger.Kind{ledger.Applied, ledger.Refused, ledger.Correction} {
+		u.entry = &ledger.Entry{V: ledger.EntryVersion, Kind: kind, Seq: 2, Quantity: -3, AcceptedAt: noon}
+		u.entry.Event = ledger.Event{EventID: "e1", SellerID: "acme", SKU: "MUG", DeltaQuantity: -4, EventTime: noon}
+		encoded, err := tableCodec{}.Encode(u)
+		require.NoError(t, err)
+
+		rows, entry := splitUpdate(encoded)
+		require.Equal(t, state.AppendUpdate(nil, u.level, u.id, u.entry), rows)
+		require.Equal(t, codec.AppendEntry(nil, u.entry), entry)
+	}
+	level, err := tableCodec{}.Decode(store.AppendLevel(nil, u.level))
+	require.NoError(t, err)
+	require.Equal(t, u.level, level)
+}
+
+func TestStockSurvivesItsCodec(t *testing.T) {
+	stock := ledger.Stock{SellerID: "a:%b", SKU: "c:%3A", Quantity: -5, Seq: 9, UpdatedAt: noon}
+	encoded, err := stockCodec{}.Encode(stock)
+	require.NoError(t, err)
+	decoded, err := stockCodec{}.Decode(encoded)
+	require.NoError(t, err)
+	require.Equal(t, stock, decoded)
+}
+
+func TestGokaFindsAKeyWhereTheLedgerPutsIt(t *testing.T) {
+	for i := range 100 {
+		key := fmt.Append(nil, "acme:", i)
+		hash := newHasher()
+		_, err := hash.Write(key)
+		require.NoError(t, err)
+		require.Equal(t, ledger.Owner(key, 7), int32(hash.Sum32())%7)
+	}
+}
