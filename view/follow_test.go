@@ -1,0 +1,196 @@
+package view
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// failNextFollow has the broker refuse a fetch that waits for records, as only a follower's does.
+func (f *fixture) failNextFollow() {
+	f.brokers.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		request := r.(*kmsg.FetchRequest)
+		if request.MaxWaitMillis == 0 || len(request.Topics) == 0 {
+			return nil, nil, false
+		}
+		asked := request.Topics[0]
+		partition := kmsg.NewFetchResponseTopicPartition()
+		partition.Partition, partition.ErrorCode = asked.Partitions[0].Partition, kerr.TopicAuthorizationFailed.Code
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{
+			{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}},
+		}
+		return response, nil, true
+	})
+}
+
+// holdNextCheck stops the view's next check of its flow, which is how following starts, until release is called.
+func (f *fixture) holdNextCheck() (held <-chan struct{}, release func()) {
+	holding := make(chan struct{})
+	released, release := context.WithCancel(f.ctx)
+	f.brokers.ControlKey(kmsg.DescribeConfigs.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		f.brokers.DropControl()
+		close(holding)
+		f.brokers.SleepControl(func() { <-released.Done() })
+		return nil, nil, false
+	})
+	return holding, release
+}
+
+// keepAsking reads a key's stock until stop is called, which returns the first answer that was wrong.
+func keepAsking(v *View, want ledger.Stock) (stop func() error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() {
+		defer close(result)
+		for ctx.Err() == nil {
+			if got, err := v.Stock(want.SellerID, want.SKU); err != nil || got != want {
+				result <- fmt.Errorf("got %+v and the error %w", got, err)
+				return
+			}
+		}
+	}()
+	return sync.OnceValue(func() error {
+		cancel()
+		return <-result
+	})
+}
+
+func TestStockIsAnsweredWhileFollowingStartsAgain(t *testing.T) {
+	f := newFixture(t)
+	f.apply(mug, 10, hour(1))
+	v := f.open(Config{})
+	stopAsking := keepAsking(v, f.stock(mug))
+	defer stopAsking()
+
+	for range 2 {
+		before := v.Goka()
+		held, release := f.holdNextCheck()
+		f.failNextFollow()
+		// A follower names a partition in its fetch only when its position has moved.
+		f.apply("acme:CUP", 1, hour(2))
+		f.commit()
+		select {
+		case <-held:
+		case <-f.ctx.Done():
+			t.Fatal("the view did not start to follow again")
+		}
+		f.apply("acme:CUP", 1, hour(2))
+		f.commit()
+		value, err := before.Get(mug)
+		require.NoError(t, err)
+		require.Equal(t, f.stock(mug), value)
+		require.True(t, v.Ready())
+
+		release()
+		require.Eventually(t, func() bool { return v.Goka() != before }, patience, time.Millisecond)
+		require.NoError(t, v.CatchUp(f.ctx))
+		f.requireStock(v, "acme:CUP")
+	}
+	require.NoError(t, stopAsking())
+}
+
+func TestStraysChangeNothingAndStopNothing(t *testing.T) {
+	f := newFixture(t)
+	old := f.apply(mug, 10, hour(1))
+	f.apply(mug, 40, hour(2))
+	v := f.open(Config{})
+
+	table := f.flow.Name.Table()
+	copied := codec.AppendEntry(nil, &old)
+	for _, value := range [][]byte{copied, nil, []byte("junk")} {
+		require.NoError(t, f.flow.Client.Publish(f.ctx, keyed(table, mug, value)))
+	}
+	f.pending = append(f.pending, keyed(table, mug, copied))
+	f.apply(mug, 1, hour(3))
+	f.commit()
+
+	require.NoError(t, v.CatchUp(f.ctx))
+	f.requireStock(v, mug)
+	require.Equal(t, [][]int64{{3, 2, 1}}, seqsOf(t, v, HistoryQuery{Conflicts: true}, 0))
+}
+
+func TestResetRebuildsAPartitionWhileItAnswers(t *testing.T) {
+	f := newFixture(t)
+	owner := ledger.Owner([]byte(mug), partitions)
+	f.apply(mug, 10, hour(1))
+	v := f.open(Config{})
+	damaged := v.copies.Load().partitions[owner]
+	require.NoError(t, damaged.store.SetLevel("acme:PHANTOM", ledger.Level{Quantity: 5, Seq: 1}, damaged.Position()-1))
+	stopAsking := keepAsking(v, f.stock(mug))
+	defer stopAsking()
+
+	require.NoError(t, v.Reset(f.ctx, owner))
+	require.NoError(t, stopAsking())
+	f.apply(mug, 1, hour(2))
+	f.commit()
+	require.NoError(t, v.CatchUp(f.ctx))
+	all, _, err := v.List(StockQuery{})
+	require.NoError(t, err)
+	require.Equal(t, []ledger.Stock{f.stock(mug)}, all)
+	require.ErrorIs(t, v.Reset(f.ctx, partitions), ErrNotFound)
+}
+
+func TestAViewResumesFromItsFolder(t *testing.T) {
+	f := newFixture(t)
+	config := Config{DataDir: t.TempDir()}
+	f.apply(mug, 10, hour(1))
+	require.NoError(t, f.open(config).Close())
+
+	f.apply(mug, -3, hour(2))
+	v := f.open(config)
+	f.requireStock(v, mug)
+	require.Equal(t, [][]int64{{2, 1}}, seqsOf(t, v, HistoryQuery{}, 0))
+}
+
+func (f *fixture) requireOpenRefused(config Config, cause string) {
+	f.Helper()
+	config.Kafka, config.Logger = f.flow.Client.Config, slog.New(slog.DiscardHandler)
+	v, err := Open(f.ctx, config)
+	if err == nil {
+		require.NoError(f, v.Close())
+	}
+	require.ErrorContains(f, err, cause)
+	require.True(f, refusal.Is(err))
+}
+
+func TestAFolderThatHasReadOtherRecordsIsRefused(t *testing.T) {
+	f := newFixture(t)
+	config := Config{DataDir: t.TempDir()}
+	f.apply(mug, 10, hour(1))
+	v := f.open(config)
+	// The copy takes in a record that Kafka never gets, and Kafka then has another at that offset.
+	p := v.copies.Load().partitions[ledger.Owner([]byte(mug), partitions)]
+	lost := keyed(f.flow.Name.Table(), mug, []byte("lost"))
+	lost.Offset = p.Position()
+	require.NoError(t, p.Apply(kafka.Chunk{Records: []*kafka.Record{&lost}, Next: lost.Offset + 1}))
+	require.NoError(t, v.Close())
+	f.apply(mug, 1, hour(2))
+	f.commit()
+
+	f.requireOpenRefused(config, "no longer holds the record")
+}
+
+func TestAChangelogThatHasLostItsHeadIsRefused(t *testing.T) {
+	f := newFixture(t)
+	f.apply(mug, 10, hour(1))
+	f.apply(mug, -3, hour(2))
+	f.commit()
+	head := kafka.Span{Topic: f.flow.Name.Table(), Partition: ledger.Owner([]byte(mug), partitions), To: 1}
+	require.NoError(t, f.flow.Client.DeleteHeads(f.ctx, []kafka.Span{head}))
+
+	f.requireOpenRefused(Config{}, "has lost its first 1 records")
+	f.requireStock(f.open(Config{StockOnly: true}), mug)
+}
