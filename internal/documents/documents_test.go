@@ -1,0 +1,208 @@
+package documents
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stockledger/stockledger/internal/store"
+)
+
+const partitions = 3
+
+var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
+
+// A trial is a store that can be opened again.
+type trial struct {
+	t     *testing.T
+	dir   *store.Dir
+	store *Store
+}
+
+func newTrial(t *testing.T) *trial {
+	t.Helper()
+	dir, err := store.OpenDir(t.TempDir(), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	r := &trial{t: t, dir: dir}
+	r.open()
+	t.Cleanup(func() {
+		r.store.Close()
+		require.NoError(t, dir.Close())
+	})
+	return r
+}
+
+func (r *trial) open() {
+	var err error
+	r.store, err = Open(r.dir, "rejections", partitions)
+	require.NoError(r.t, err)
+}
+
+func (r *trial) reopen() {
+	r.store.Close()
+	require.NoError(r.t, r.store.Err())
+	r.open()
+}
+
+// add gives a partition its next documents, and returns those that were new.
+func (r *trial) add(partition int32, documents ...Document) (added []Document) {
+	position := r.store.Position(partition) + int64(len(documents))
+	err := r.store.Add(partition, documents, position, func(d Document) { added = append(added, d) })
+	require.NoError(r.t, err)
+	return added
+}
+
+func (r *trial) page(query Query) (values []string, next string) {
+	found, next, err := r.store.List(r.t.Context(), query)
+	require.NoError(r.t, err)
+	require.LessOrEqual(r.t, len(found), query.Limit)
+	for _, value := range found {
+		values = append(values, string(value))
+	}
+	return values, next
+}
+
+func (r *trial) allPages(query Query) (values []string) {
+	for {
+		page, next := r.page(query)
+		values = append(values, page...)
+		if next == "" {
+			return values
+		}
+		query.Cursor = next
+	}
+}
+
+// document returns one that is listed under "all", some seconds after noon.
+func document(key, value string, seconds int) Document {
+	at := noon.Add(time.Duration(seconds) * time.Second)
+	return Document{Key: key, Value: []byte(value), Time: at, Terms: []string{"all"}}
+}
+
+// matchingValues answers a query from a map, newest first and then by key.
+func matchingValues(documents map[string]Document, query Query) (values []string) {
+	var matches []Document
+	for _, d := range documents {
+		if slices.Contains(d.Terms, query.Term) && (query.Label == "" || query.Label == d.Label) {
+			matches = append(matches, d)
+		}
+	}
+	slices.SortFunc(matches, func(a, b Document) int {
+		if a.Time.Equal(b.Time) {
+			return strings.Compare(a.Key, b.Key)
+		}
+		return b.Time.Compare(a.Time)
+	})
+	for _, d := range matches {
+		values = append(values, string(d.Value))
+	}
+	return values
+}
+
+func TestAStoreMatchesAMapThroughReopening(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	terms := []string{"all", "acme", "acme:MUG"}
+	labels := []string{"", "invalid", "conflict"}
+	r := newTrial(t)
+	want := map[string]Document{}
+	var positions [partitions]int64
+
+	for round := range 40 {
+		var batch, fresh []Document
+		for n := range random.IntN(20) {
+			d := document(fmt.Sprint(random.IntN(300)), fmt.Sprint(round, "/", n), random.IntN(50))
+			d.Terms = terms[:1+random.IntN(len(terms))]
+			d.Label = labels[random.IntN(len(labels))]
+			batch = append(batch, d)
+			if _, taken := want[d.Key]; !taken {
+				want[d.Key] = d
+				fresh = append(fresh, d)
+			}
+		}
+		partition := random.Int32N(partitions)
+		positions[partition] += int64(len(batch))
+		require.Equal(t, fresh, r.add(partition, batch...))
+		if round%7 == 6 {
+			r.reopen()
+		}
+
+		for partition, position := range positions {
+			require.Equal(t, position, r.store.Position(int32(partition)))
+		}
+		query := Query{
+			Term:  terms[random.IntN(len(terms))],
+			Label: labels[random.IntN(len(labels))],
+			Limit: 1 + random.IntN(30),
+		}
+		require.Equal(t, matchingValues(want, query), r.allPages(query), query)
+	}
+}
+
+func TestTheFirstRecordOfAKeyCounts(t *testing.T) {
+	r := newTrial(t)
+	first := document("k", "first", 0)
+	require.Equal(t, []Document{first}, r.add(0, first, document("k", "in the same batch", 1)))
+	require.Empty(t, r.add(0, document("k", "in a later batch", 2)))
+
+	value, err := r.store.Get("k")
+	require.NoError(t, err)
+	require.Equal(t, "first", string(value))
+	require.Equal(t, []string{"first"}, r.allPages(Query{Term: "all", Limit: 10}))
+	require.Equal(t, int64(3), r.store.Position(0))
+}
+
+func TestAnUnknownKeyOrTermFindsNothing(t *testing.T) {
+	r := newTrial(t)
+	r.add(0, document("k", "value", 0))
+	value, err := r.store.Get("other")
+	require.NoError(t, err)
+	require.Nil(t, value)
+	require.Empty(t, r.allPages(Query{Term: "al", Limit: 10}))
+}
+
+func TestACursorKeepsItsPlaceWhenNewerDocumentsArrive(t *testing.T) {
+	r := newTrial(t)
+	r.add(0, document("a", "older", 1), document("b", "newer", 2))
+	values, next := r.page(Query{Term: "all", Limit: 1})
+	require.Equal(t, []string{"newer"}, values)
+
+	r.add(0, document("c", "newest", 3))
+	values, next = r.page(Query{Term: "all", Limit: 1, Cursor: next})
+	require.Equal(t, []string{"older"}, values)
+	require.Empty(t, next, "a full last page has no cursor")
+}
+
+func TestAPageOfLargeDocumentsEndsEarly(t *testing.T) {
+	r := newTrial(t)
+	large := strings.Repeat("x", maxPageBytes/2+1)
+	r.add(0, document("a", "small", 1), document("b", large, 2), document("c", large, 3))
+
+	values, next := r.page(Query{Term: "all", Limit: 10})
+	require.Equal(t, 2, len(values))
+	values, _ = r.page(Query{Term: "all", Limit: 10, Cursor: next})
+	require.Equal(t, []string{"small"}, values)
+}
+
+func TestAFailedWriteKeepsThePosition(t *testing.T) {
+	r := newTrial(t)
+	r.store.Close()
+	require.Error(t, r.store.Add(0, nil, 5, func(Document) {}))
+	require.Zero(t, r.store.Position(0))
+	require.Error(t, r.store.Err())
+}
+
+func TestListEndsWithItsContext(t *testing.T) {
+	r := newTrial(t)
+	r.add(0, document("k", "value", 0))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, _, err := r.store.List(ctx, Query{Term: "all", Limit: 10})
+	require.ErrorIs(t, err, context.Canceled)
+}
