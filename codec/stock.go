@@ -21,6 +21,7 @@ func AppendStock(dst []byte, s *ledger.Stock) []byte {
 
 // DecodeStock reads a stock record's value.
 func DecodeStock(value []byte) (s ledger.Stock, err error) {
+	hasQuantity := false
 	err = jx.DecodeBytes(value).ObjBytes(func(j *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
 		case "sellerId":
@@ -29,6 +30,7 @@ func DecodeStock(value []byte) (s ledger.Stock, err error) {
 			s.SKU, err = j.Str()
 		case "quantity":
 			s.Quantity, err = j.Int64()
+			hasQuantity = true
 		case "seq":
 			s.Seq, err = j.Int64()
 		case "updatedAt":
@@ -41,8 +43,8 @@ func DecodeStock(value []byte) (s ledger.Stock, err error) {
 	if err != nil {
 		return s, fmt.Errorf("the stock record is not valid JSON: %w", err)
 	}
-	if s.SellerID == "" || s.SKU == "" || s.Seq < 1 {
-		return s, errors.New("the stock record lacks one of sellerId, sku and seq")
+	if s.SellerID == "" || s.SKU == "" || !hasQuantity || s.Seq < 1 {
+		return s, errors.New("the stock record lacks one of sellerId, sku, quantity and seq")
 	}
 	return s, nil
 }

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"fmt"
 	"io"
 	"runtime"
 	"strings"
@@ -15,13 +14,33 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-func read(t *testing.T, text string, s Spelling) (events []ledger.Event, err error) {
-	reader, err := NewReader(codec.Mapping{DeriveIDs: true}, codec.LatestRules, s)
+// These hold one sale, which cleanCSV has twice.
+const (
+	csvHeader = "sellerId,sku,deltaQuantity,eventTime\n"
+	csvRow    = "acme,MUG é,-1200,2026-03-24T15:15:00Z\n"
+	cleanCSV  = csvHeader + csvRow + csvRow
+	jsonSale  = `{"sellerId":"acme","sku":"MUG é","deltaQuantity":-1200,"eventTime":"2026-03-24T15:15:00Z"}`
+)
+
+func with(old, replacement string) string { return strings.ReplaceAll(cleanCSV, old, replacement) }
+func withDate(date string) string         { return with("2026-03-24T15:15:00Z", `"`+date+`"`) }
+func withNumber(number string) string     { return with("-1200", `"`+number+`"`) }
+
+func newReader(t *testing.T, mapping codec.Mapping, rules codec.Rules, spelling Spelling) *Reader {
+	t.Helper()
+	mapping.DeriveIDs = true
+	reader, err := NewReader(mapping, rules, spelling)
 	require.NoError(t, err)
+	return reader
+}
+
+// readAll returns the events of a file named "f", or its first error or bad row.
+func readAll(reader *Reader, text string) (events []ledger.Event, err error) {
 	for row, err := range reader.Events("f", strings.NewReader(text), true) {
 		if err != nil {
 			return nil, err
-		} else if row.Bad != nil {
+		}
+		if row.Bad != nil {
 			return nil, row.Bad
 		}
 		events = append(events, row.Event)
@@ -29,103 +48,216 @@ func read(t *testing.T, text string, s Spelling) (events []ledger.Event, err err
 	return events, nil
 }
 
-const (
-	head  = "sellerId,sku,deltaQuantity,eventTime\n"
-	rows  = "acme,MUG é,-1200,2026-03-24T15:15:00Z\nacme,MUG é,-1200,2026-03-24T15:15:00Z\n"
-	clean = head + rows
-	line  = `{"sellerId":"acme","sku":"MUG é","deltaQuantity":-1200,"eventTime":"2026-03-24T15:15:00Z"}`
-)
+func read(t *testing.T, text string, spelling Spelling) ([]ledger.Event, error) {
+	t.Helper()
+	return readAll(newReader(t, codec.Mapping{}, codec.LatestRules, spelling), text)
+}
 
-func with(old, replacement string) string { return strings.ReplaceAll(clean, old, replacement) }
-func dated(date string) string            { return with("2026-03-24T15:15:00Z", `"`+date+`"`) }
-func counted(number string) string        { return with("-1200", `"`+number+`"`) }
+func mustRead(t *testing.T, text string, spelling Spelling) []ledger.Event {
+	t.Helper()
+	events, err := read(t, text, spelling)
+	require.NoError(t, err, text)
+	return events
+}
 
-func TestFilesAsPeopleSaveThemGiveTheSameEventsAndIDs(t *testing.T) {
-	want, err := read(t, clean, Spelling{})
-	require.NoError(t, err)
-	require.Len(t, want, 2)
-	require.NotEqual(t, want[0].EventID, want[1].EventID, "two equal sales both count")
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(with(",", "\t"))
-	require.NoError(t, err)
-	for _, text := range []string{
-		"\ufeff" + clean, utf16, with("\n", "\r\n"), with("\n", "\r"), with(",", ";"), with(",", "\t"), with(",", " , "), with("\n", ",,\n"), strings.TrimSpace(clean),
-		with("\n", "\n\n,,,\n"), "Sales, March\n\n" + clean, "sep=;\n" + with(",", ";"), " Seller ID ,SKU,delta_quantity,EVENT TIME\n" + rows,
-		head + strings.Replace(rows, "\n", "\n"+head, 1), with("acme", `"=""acme"""`),
-		dated("24/03/2026 15:15"), dated("3/24/2026 3:15:00 PM"), dated("24.03.2026 15:15:00"), dated("2026/03/24 16:15 +01:00"),
-		dated("24 Mar 2026 15:15"), dated("Tuesday, March 24th, 2026 3:15 pm"), dated("20260324T151500Z"), dated("1774365300"),
-		counted("-1200.00"), counted("-1,200.00"), counted("-1.200,00"), counted("\u22121\u00a0200"), counted("(1200)"), counted("1200-"),
-		line + "\n" + line, line + "\r" + line, "\ufeff" + line + "\r\n\r\n" + line + "\r\n", "[" + line + "," + line + "]", "[\n  " + line + ",\n  " + line + "\n]\n",
-		strings.Repeat(strings.Replace(line, "{", "{\n", 1)+"\n", 2),
-	} {
-		got, err := read(t, text, Spelling{})
-		require.NoError(t, err, text)
-		require.Equal(t, want, got, text)
+func requireSameAsCleanCSV(t *testing.T, text string) {
+	t.Helper()
+	require.Equal(t, mustRead(t, cleanCSV, Spelling{}), mustRead(t, text, Spelling{}), text)
+}
+
+func TestIdenticalRowsAreNumberedSoThatEachCounts(t *testing.T) {
+	events := mustRead(t, cleanCSV, Spelling{})
+	require.Len(t, events, 2)
+	for i, event := range events {
+		want := ledger.Event{SellerID: "acme", SKU: "MUG é", DeltaQuantity: -1200}
+		want.EventTime = time.Date(2026, 3, 24, 15, 15, 0, 0, time.UTC)
+		want.EventID = codec.DeriveID(&want, int64(i+1))
+		require.Equal(t, want, event)
 	}
 }
 
-func TestAnAmbiguousValueNamesTheFlagThatSettlesIt(t *testing.T) {
-	_, err := read(t, dated("03/04/2026"), Spelling{})
-	require.ErrorContains(t, err, `f:2: eventTime "03/04/2026" could be 2026-04-03 or 2026-03-04: say which with --date-order`)
-	events, err := read(t, dated("03/04/2026"), Spelling{DateOrder: "dmy"})
+func TestFilesAsPeopleSaveThemGiveTheSameEventsAndIDs(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(with(",", "\t"))
 	require.NoError(t, err)
-	require.Equal(t, time.April, events[0].EventTime.Month())
+	texts := map[string]string{
+		"byte order mark":     "\ufeff" + cleanCSV,
+		"UTF-16":              utf16,
+		"Windows line ends":   with("\n", "\r\n"),
+		"Mac line ends":       with("\n", "\r"),
+		"no last line end":    strings.TrimSpace(cleanCSV),
+		"semicolons":          with(",", ";"),
+		"tabs":                with(",", "\t"),
+		"padded cells":        with(",", " , "),
+		"empty columns":       with("\n", ",,\n"),
+		"empty rows":          with("\n", "\n\n,,,\n"),
+		"a title":             "Sales, March\n\n" + cleanCSV,
+		"a separator line":    "sep=;\n" + with(",", ";"),
+		"respelled columns":   " Seller ID ,SKU,delta_quantity,EVENT TIME\n" + csvRow + csvRow,
+		"two files joined":    csvHeader + csvRow + csvHeader + csvRow,
+		"text as a formula":   with("acme", `"=""acme"""`),
+		"JSON Lines":          jsonSale + "\n" + jsonSale,
+		"Mac JSON Lines":      jsonSale + "\r" + jsonSale,
+		"Windows JSON Lines":  "\ufeff" + jsonSale + "\r\n\r\n" + jsonSale + "\r\n",
+		"a JSON array":        "[" + jsonSale + "," + jsonSale + "]",
+		"an indented array":   "[\n  " + jsonSale + ",\n  " + jsonSale + "\n]\n",
+		"multi-line objects":  strings.Repeat(strings.Replace(jsonSale, "{", "{\n", 1)+"\n", 2),
+		"respelled JSON keys": strings.Repeat(strings.Replace(jsonSale, "sellerId", "seller_id", 1)+"\n", 2),
+	}
+	for name, text := range texts {
+		t.Run(name, func(t *testing.T) { requireSameAsCleanCSV(t, text) })
+	}
+}
 
+func TestDatesAreReadAsPeopleWriteThem(t *testing.T) {
+	dates := []string{
+		"24/03/2026 15:15",
+		"3/24/2026 3:15:00 PM",
+		"24.03.2026 15:15:00",
+		"2026/03/24 16:15 +01:00",
+		"24 Mar 2026 15:15",
+		"Tuesday, March 24th, 2026 3:15 pm",
+		"20260324T151500Z",
+		"1774365300",
+	}
+	for _, date := range dates {
+		requireSameAsCleanCSV(t, withDate(date))
+	}
+}
+
+func TestNumbersAreReadAsPeopleWriteThem(t *testing.T) {
+	for _, number := range []string{"-1200.00", "-1,200.00", "-1.200,00", "\u22121\u00a0200", "(1200)", "1200-"} {
+		requireSameAsCleanCSV(t, withNumber(number))
+	}
+}
+
+func TestAnAmbiguousDateNamesTheFlagThatSettlesIt(t *testing.T) {
+	text := withDate("03/04/2026")
+	_, err := read(t, text, Spelling{})
+	const want = `f:2: eventTime "03/04/2026" could be 2026-04-03 or 2026-03-04: say which with --date-order`
+	require.ErrorContains(t, err, want)
+
+	require.Equal(t, time.April, mustRead(t, text, Spelling{DateOrder: "dmy"})[0].EventTime.Month())
+	require.Equal(t, time.March, mustRead(t, text, Spelling{DateOrder: "mdy"})[0].EventTime.Month())
+}
+
+func TestAnAmbiguousNumberNamesTheFlagThatSettlesIt(t *testing.T) {
 	for _, number := range []string{"1.234", "1.000", "1,000"} {
-		_, err = read(t, counted(number), Spelling{})
+		_, err := read(t, withNumber(number), Spelling{})
 		require.ErrorContains(t, err, "--decimal point or --decimal comma")
 	}
-	events, err = read(t, counted("1.234"), Spelling{Decimal: "comma"})
-	require.NoError(t, err)
-	require.EqualValues(t, 1234, events[0].DeltaQuantity)
-	_, err = read(t, counted("1.234"), Spelling{Decimal: "point"})
+
+	text := withNumber("1.234")
+	require.Equal(t, int64(1234), mustRead(t, text, Spelling{Decimal: "comma"})[0].DeltaQuantity)
+	_, err := read(t, text, Spelling{Decimal: "point"})
 	require.ErrorContains(t, err, "is not a whole number")
 }
 
 func TestABadFileIsNamedByLineAndCause(t *testing.T) {
-	for text, want := range map[string]string{
-		with("sku", "article"):                          `no column "sku"`,
-		with("eventTime", "eventTime,sku"):              `more than one column "sku"`,
-		with("MUG é", "MUG,é"):                          "f:2: the row has 5 cells",
-		with("é", "\xe9"):                               "is not valid UTF-8",
-		strings.Replace(clean, "MUG", `"MUG`, 1):        "f:2: a quote opens here",
-		"Title\n\n" + clean + "acme,CUP,1\n":            "f:6: eventTime is missing",
-		counted("1.23E+11"):                             "rounded by a spreadsheet",
-		dated("46105.63"):                               "day number",
-		"// export\n" + line:                            "the first line is not JSON",
-		"PK\x03\x04":                                    "save it as CSV",
-		line + "\n\n" + line[:20]:                       "f:3: the value is not valid JSON",
-		"[\n" + line + ",\n{}\n]":                       "f:3: sellerId is missing",
-		"[\n" + line + "\n":                             "never closed",
-		head + `"` + strings.Repeat("x", 2*maxRowBytes): "a row is longer than",
-	} {
-		_, err := read(t, text, Spelling{})
-		require.ErrorContains(t, err, want)
+	cases := []struct{ text, want string }{
+		{text: with("sku", "article"), want: `no column "sku"`},
+		{text: with("eventTime", "eventTime,sku"), want: `more than one column "sku"`},
+		{text: with("MUG é", "MUG,é"), want: "f:2: the row has 5 cells"},
+		{text: with("é", "\xe9"), want: "is not valid UTF-8"},
+		{text: strings.Replace(cleanCSV, "MUG", `"MUG`, 1), want: "f:2: a quote opens here"},
+		{text: "Title\n\n" + cleanCSV + "acme,CUP,1\n", want: "f:6: eventTime is missing"},
+		{text: withNumber("1.23E+11"), want: "rounded by a spreadsheet"},
+		{text: withDate("46105.63"), want: "day number"},
+		{text: "// export\n" + jsonSale, want: "the first line is not JSON"},
+		{text: "PK\x03\x04", want: "save it as CSV"},
+		{text: jsonSale + "\n\n" + jsonSale[:20], want: "f:3: the value is not valid JSON"},
+		{text: "[\n" + jsonSale + ",\n{}\n]", want: "f:3: sellerId is missing"},
+		{text: "[\n" + jsonSale + "\n", want: "never closed"},
+		{text: csvHeader + `"` + strings.Repeat("x", 2*maxRowBytes), want: "a row is longer than"},
+	}
+	for _, c := range cases {
+		_, err := read(t, c.text, Spelling{})
+		require.ErrorContains(t, err, c.want)
 	}
 }
 
-func TestFilesStream(t *testing.T) {
-	for _, form := range [][3]string{{head, rows, ""}, {"", line + "\n", ""}, {"[", line + ",", line + "]"}} {
-		file, w := io.Pipe()
-		go func() {
-			fmt.Fprint(w, form[0])
-			for range 100 {
-				fmt.Fprint(w, strings.Repeat(form[1], 1000))
-			}
-			fmt.Fprint(w, form[2])
-			_ = w.Close()
-		}()
-		reader, err := NewReader(codec.Mapping{DeriveIDs: true}, codec.LatestRules, Spelling{})
+// Both hold the sale once, with a guard that is spelled and written in a person's way.
+var (
+	guardedCSV  = "min_quantity," + csvHeader + "(5)," + csvRow
+	guardedJSON = strings.Replace(jsonSale, "{", `{"min_quantity":"(5)",`, 1)
+)
+
+func readOne(t *testing.T, mapping codec.Mapping, rules codec.Rules, text string) ledger.Event {
+	t.Helper()
+	events, err := readAll(newReader(t, mapping, rules, Spelling{}), text)
+	require.NoError(t, err)
+	require.Len(t, events, 1)
+	return events[0]
+}
+
+func TestOtherSpellingsAreReadInColumnsAlwaysAndInJSONFromFormat2(t *testing.T) {
+	format1 := codec.Rules{Format: ledger.Format1}
+	format2 := codec.Rules{Format: ledger.Format2}
+	guard := new(int64(-5))
+	require.Equal(t, guard, readOne(t, codec.Mapping{}, format1, guardedCSV).MinQuantity)
+	require.Equal(t, guard, readOne(t, codec.Mapping{}, format2, guardedCSV).MinQuantity)
+	require.Nil(t, readOne(t, codec.Mapping{}, format1, guardedJSON).MinQuantity)
+	require.Equal(t, guard, readOne(t, codec.Mapping{}, format2, guardedJSON).MinQuantity)
+}
+
+func TestAFileSentAgainAfterAnUpgradeKeepsItsDerivedIDs(t *testing.T) {
+	format1 := newReader(t, codec.Mapping{}, codec.Rules{Format: ledger.Format1}, Spelling{})
+	upgraded := newReader(t, codec.Mapping{}, codec.Rules{Format: ledger.Format2, Upgraded: true}, Spelling{})
+	// To format 1 the two rows of each are identical, so the second is occurrence 2.
+	for _, text := range []string{guardedCSV + "(5)," + csvRow, guardedJSON + "\n" + jsonSale} {
+		before, err := readAll(format1, text)
 		require.NoError(t, err)
-		var stats runtime.MemStats
-		n := 0
-		for row, err := range reader.Events("f", file, false) {
-			if n++; err != nil || row.Bad != nil {
-				t.Fatal(err, row.Bad)
-			} else if n == 99_000 {
-				runtime.GC()
-				runtime.ReadMemStats(&stats)
+		after, err := readAll(upgraded, text)
+		require.NoError(t, err)
+		require.Equal(t, before[0].EventID, after[0].EventID)
+		require.Equal(t, before[1].EventID, after[1].EventID)
+	}
+}
+
+func TestAnEmptySourceLeavesAColumnOrAMemberUnread(t *testing.T) {
+	unread := codec.Mapping{Fields: map[string]string{"minQuantity": ""}}
+	unguarded := mustRead(t, jsonSale, Spelling{})[0]
+	unnamedColumn := "," + csvHeader + "5," + csvRow
+	for _, text := range []string{guardedCSV, guardedJSON, unnamedColumn} {
+		require.Equal(t, unguarded, readOne(t, unread, codec.LatestRules, text), text)
+	}
+}
+
+func liveHeapBytes() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestALargeFileIsNotHeldInMemory(t *testing.T) {
+	const chunks, rowsPerChunk = 80, 100
+	padding := strings.Repeat(" ", 400)
+	forms := map[string]struct{ start, row, end string }{
+		"CSV":        {start: csvHeader, row: padding + csvRow},
+		"JSON Lines": {row: jsonSale + padding + "\n"},
+		"JSON array": {start: "[", row: jsonSale + padding + ",", end: jsonSale + "]"},
+	}
+	for name, form := range forms {
+		t.Run(name, func(t *testing.T) {
+			chunk := strings.Repeat(form.row, rowsPerChunk)
+			parts := []io.Reader{strings.NewReader(form.start)}
+			for range chunks {
+				parts = append(parts, strings.NewReader(chunk))
 			}
-		}
-		require.InDelta(t, 2<<20, stats.HeapAlloc, 2<<20-1, "memory in use near the end of 8 MB")
+			parts = append(parts, strings.NewReader(form.end))
+			reader := newReader(t, codec.Mapping{}, codec.LatestRules, Spelling{})
+
+			before := liveHeapBytes()
+			rows := 0
+			for row, err := range reader.Events("f", io.MultiReader(parts...), false) {
+				require.NoError(t, err)
+				require.NoError(t, row.Bad)
+				rows++
+				if rows == chunks*rowsPerChunk {
+					require.Less(t, liveHeapBytes()-before, int64(chunks*len(chunk)/4))
+				}
+			}
+			require.GreaterOrEqual(t, rows, chunks*rowsPerChunk)
+		})
 	}
 }

@@ -1,0 +1,67 @@
+package files
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+var sevenMugs = ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: 7}
+
+// readStock returns all that a file named "f" yields.
+func readStock(t *testing.T, fields, set map[string]string, text string) (stocks []ledger.Stock, lastErr error) {
+	t.Helper()
+	reader, err := NewStockReader(fields, set, Spelling{}, "--opening-")
+	require.NoError(t, err)
+	for stock, err := range reader.Stock("f", strings.NewReader(text)) {
+		lastErr = err
+		if err == nil {
+			stocks = append(stocks, stock)
+		}
+	}
+	return stocks, lastErr
+}
+
+func TestAStockFileIsReadWhateverItsOtherMembersSay(t *testing.T) {
+	texts := []string{
+		"sellerId,sku,quantity\nacme,MUG,7\n",
+		"Seller ID,SKU,Quantity,Min Quantity,eventTime,schemaVersion\nacme,MUG,7,none,never,9\n",
+		`{"sellerId":"acme","sku":"MUG","quantity":7,"minQuantity":"none","seller_id":12,"deltaQuantity":1}`,
+	}
+	for _, text := range texts {
+		stocks, err := readStock(t, nil, nil, text)
+		require.NoError(t, err, text)
+		require.Equal(t, []ledger.Stock{sevenMugs}, stocks, text)
+	}
+}
+
+func TestStockFieldsCanBeMappedOrConstant(t *testing.T) {
+	fields := map[string]string{"sku": "article", "quantity": "on hand"}
+	stocks, err := readStock(t, fields, map[string]string{"sellerId": "acme"}, "article,on hand\nMUG,7\n")
+	require.NoError(t, err)
+	require.Equal(t, []ledger.Stock{sevenMugs}, stocks)
+
+	stocks, err = readStock(t, nil, map[string]string{"quantity": "7"}, "sellerId,sku\nacme,MUG\n")
+	require.NoError(t, err)
+	require.Equal(t, []ledger.Stock{sevenMugs}, stocks)
+}
+
+func TestAStockFileHasOnlyThreeFields(t *testing.T) {
+	_, err := NewStockReader(map[string]string{"eventId": "id"}, nil, Spelling{}, "--opening-")
+	require.ErrorContains(t, err, `unknown stock field "eventId"`)
+}
+
+func TestTheFirstBadRowEndsAStockFile(t *testing.T) {
+	stocks, err := readStock(t, nil, nil, "sellerId,sku,quantity\nacme,MUG,7\nacme,CUP,many\nacme,JUG,1\n")
+	require.EqualError(t, err, `f:3: quantity "many" is not a whole number`)
+	require.Equal(t, []ledger.Stock{sevenMugs}, stocks)
+}
+
+func TestAStockFilesErrorsNameItsOwnFieldsAndFlags(t *testing.T) {
+	_, err := readStock(t, nil, nil, "sellerId,sku,count\nacme,MUG,7\n")
+	require.ErrorContains(t, err, "--opening-field quantity=COLUMN")
+	require.ErrorContains(t, err, "--opening-set quantity=VALUE")
+}
