@@ -6,15 +6,16 @@ import (
 	"iter"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// scan visits a key's entries from seq downwards. It returns ErrNotFound for a
+// scan visits a key's entries from a changelog offset downwards. It returns ErrNotFound for a
 // key that has none.
-func (v *View) scan(ctx context.Context, sellerID, sku string, seq int64, visit func(history.Row) bool) error {
+func (v *View) scan(ctx context.Context, sellerID, sku string, offset int64, visit func(history.Row) bool) error {
 	if v.config.StockOnly {
 		return ErrStockOnly
 	}
@@ -22,7 +23,7 @@ func (v *View) scan(ctx context.Context, sellerID, sku string, seq int64, visit 
 		return err
 	}
 	key := ledger.Key(sellerID, sku)
-	return v.readKey(key, func(s *history.Store) error { return s.Scan(ctx, key, seq, visit) })
+	return v.readKey(key, func(s *history.Store) error { return s.Scan(ctx, key, offset, visit) })
 }
 
 // movements yields a key's applied entries, and then sets err to the scan's error.
@@ -57,17 +58,21 @@ type HistoryQuery struct {
 	Paging
 }
 
-// firstSeq returns the seq that the page starts at.
-func (q HistoryQuery) firstSeq() (int64, error) {
+// offsetMark starts the position in a history's cursor.
+const offsetMark = "@"
+
+// firstOffset returns the changelog offset that the page starts at.
+func (q HistoryQuery) firstOffset() (int64, error) {
 	if q.Cursor == "" {
 		return math.MaxInt64, nil
 	}
 	position, _ := q.position()
-	seq, err := strconv.ParseInt(position, 10, 64)
-	if err != nil || seq < 1 {
+	digits, marked := strings.CutPrefix(position, offsetMark)
+	offset, err := strconv.ParseInt(digits, 10, 64)
+	if !marked || err != nil || offset < 0 {
 		return 0, ErrCursor
 	}
-	return seq, nil
+	return offset, nil
 }
 
 // History is HistoryContext with no way to cancel it.
@@ -77,13 +82,13 @@ func (v *View) History(q HistoryQuery) (items []ledger.Entry, next string, err e
 
 // HistoryContext returns a page of entries, newest first, and the next page's cursor.
 func (v *View) HistoryContext(ctx context.Context, q HistoryQuery) (items []ledger.Entry, next string, err error) {
-	seq, err := q.firstSeq()
+	offset, err := q.firstOffset()
 	if err != nil {
 		return nil, "", err
 	}
 	from, to := nanos(q.From, math.MinInt64), nanos(q.To, math.MaxInt64)
 	items = []ledger.Entry{}
-	err = v.scan(ctx, q.SellerID, q.SKU, seq, func(row history.Row) bool {
+	err = v.scan(ctx, q.SellerID, q.SKU, offset, func(row history.Row) bool {
 		if row.EventNanos < from || row.EventNanos > to {
 			return true
 		}
@@ -92,7 +97,7 @@ func (v *View) HistoryContext(ctx context.Context, q HistoryQuery) (items []ledg
 			return true
 		}
 		if len(items) == q.limit() {
-			next = cursorAt(strconv.FormatInt(row.Seq, 10))
+			next = cursorAt(offsetMark + strconv.FormatInt(row.Offset, 10))
 			return false
 		}
 		items = append(items, entry)

@@ -16,8 +16,8 @@ const layout = store.Layout("history-3")
 
 // The kinds of row, besides the levels and the checkpoint.
 const (
-	entryRow = 'h' // key's hash, seq descending → entry
-	idRow    = 'i' // ID → seq of its entry
+	entryRow = 'h' // key's hash, offset descending → entry
+	idRow    = 'i' // ID → the offset after its entry's
 )
 
 // A Store is the fold of one partition. It holds only what is committed.
@@ -34,6 +34,8 @@ type Store struct {
 	entries, ids store.RowLog
 	// written is closed when the latest write has ended.
 	written chan struct{}
+	// lastCut is the checkpoint of that write.
+	lastCut changelog.Checkpoint
 
 	mu         sync.Mutex
 	checkpoint changelog.Checkpoint
@@ -55,6 +57,7 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget), checkpoint: checkpoint}
+	s.lastCut = checkpoint
 	s.written = make(chan struct{})
 	close(s.written)
 	return s, nil
@@ -125,6 +128,7 @@ func (s *Store) startWriting() error {
 	}
 	c := cut{levels: s.levels.Seal(), entries: s.entries, ids: s.ids, checkpoint: s.Checkpoint()}
 	s.entries, s.ids = store.RowLog{}, store.RowLog{}
+	s.lastCut = c.checkpoint
 	written := make(chan struct{})
 	s.written = written
 	go func() {
@@ -168,7 +172,12 @@ func (s *Store) Sync() error {
 
 // Close writes what is in memory and closes the store. Err then has any failure.
 func (s *Store) Close() {
-	_ = s.Sync()
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.Checkpoint() != s.lastCut {
+		_ = s.startWriting()
+	}
+	<-s.written
 	_ = s.db.Fail(s.db.Close())
 }
 

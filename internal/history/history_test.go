@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/stockledger/stockledger/internal/changelog"
@@ -114,6 +115,7 @@ func (r *trial) fold(fold ledger.Fold, entries []ledger.Entry, after changelog.C
 	run := make([]changelog.Entry, len(entries))
 	for i, e := range entries {
 		run[i].Logged = ledger.Logged{Entry: e, RecordKey: []byte(e.Key()), Transactional: true}
+		run[i].Offset = after.Position - int64(len(entries)-i)
 		run[i].ID = ledger.NewID(e.Key(), e.EventID)
 	}
 	require.NoError(r.t, r.store.Fold(fold, run, after))
@@ -134,8 +136,8 @@ func (r *trial) level(sku string) ledger.Level {
 }
 
 // entriesUpTo returns what Scan visits, turned round to be oldest first.
-func (r *trial) entriesUpTo(sku string, seq int64) (entries []ledger.Entry) {
-	err := r.store.Scan(r.t.Context(), ledger.Key("acme", sku), seq, func(row Row) bool {
+func (r *trial) entriesUpTo(sku string, offset int64) (entries []ledger.Entry) {
+	err := r.store.Scan(r.t.Context(), ledger.Key("acme", sku), offset, func(row Row) bool {
 		entries = append(entries, row.Entry("acme", sku))
 		return true
 	})
@@ -172,9 +174,10 @@ func TestAStoreKeepsEveryEntryThroughKillsAndReopening(t *testing.T) {
 		}
 
 		for range 30 {
-			want := r.log[random.IntN(len(r.log))]
+			offset := random.IntN(len(r.log))
+			want := r.log[offset]
 			require.Equal(t, r.wantLevel(want.SKU), r.level(want.SKU))
-			require.Equal(t, r.bySKU[want.SKU][:want.Seq], r.entriesUpTo(want.SKU, want.Seq))
+			require.Equal(t, r.bySKU[want.SKU][:want.Seq], r.entriesUpTo(want.SKU, int64(offset)))
 			if want.Kind != ledger.Correction {
 				require.Equal(t, &want, r.entryOf(want.SKU, want.EventID))
 			}
@@ -302,4 +305,19 @@ func TestAFailedStoreNeitherAnswersFromDiskNorWrites(t *testing.T) {
 	r.store.Close()
 	r.open()
 	require.Zero(t, r.store.Checkpoint())
+}
+
+func TestAToleratedRepeatOfASeqKeepsBothEntries(t *testing.T) {
+	r := newTrial(t)
+	first := r.foldNew(r.nextEntry("MUG", ledger.Applied, 5))
+	second := r.nextEntry("MUG", ledger.Applied, 100)
+	second.Seq = first.Seq
+	r.fold(ledger.Fold{Partitions: 1, StrictFrom: 10}, []ledger.Entry{second}, checkpointAt(2))
+
+	var sum int64
+	for _, e := range r.entriesUpTo("MUG", math.MaxInt64) {
+		sum += e.Change()
+	}
+	assert.Equal(t, r.level("MUG").Quantity, sum)
+	assert.Equal(t, first.EventID, r.entryOf("MUG", first.EventID).EventID)
 }

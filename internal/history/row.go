@@ -20,26 +20,27 @@ var detailFields = ledger.FieldsExcept(
 
 func keyHash(key string) ledger.ID { return ledger.NewID(key, "") }
 
-// appendSeq makes a key's entries sort newest first.
-func appendSeq(rowKey []byte, seq int64) []byte {
-	return binary.BigEndian.AppendUint64(rowKey, uint64(math.MaxInt64-seq))
+// appendOffset makes a key's entries sort newest first. Their seq would not do:
+// a format 1 history may have the same one twice.
+func appendOffset(rowKey []byte, offset int64) []byte {
+	return binary.BigEndian.AppendUint64(rowKey, uint64(math.MaxInt64-offset))
 }
 
-func readSeq(encoded []byte) int64 { return math.MaxInt64 - int64(binary.BigEndian.Uint64(encoded)) }
+func readOffset(encoded []byte) int64 { return math.MaxInt64 - int64(binary.BigEndian.Uint64(encoded)) }
 
 func (s *Store) add(e *changelog.Entry) {
 	hash := keyHash(string(e.RecordKey))
-	rowKey := appendSeq(append(make([]byte, 0, 24), hash[:]...), e.Seq)
+	rowKey := appendOffset(append(make([]byte, 0, 24), hash[:]...), e.Offset)
 	s.entries.Add(rowKey, appendEntry(make([]byte, 0, 256), &e.Entry))
 	// An id leads to its own entry, not to those of the conflicts with it.
 	if e.Kind != ledger.Correction && !e.IsConflict() {
-		s.ids.Add(e.ID[:], store.AppendNumbers(rowKey[:0], e.Seq))
+		s.ids.Add(e.ID[:], store.AppendNumbers(rowKey[:0], e.Offset+1))
 	}
 }
 
 func appendEntry(row []byte, e *ledger.Entry) []byte {
 	row = append(row, byte(slices.Index(kinds, e.Kind)))
-	row = store.AppendNumbers(row, e.DeltaQuantity, e.EventTime.UnixNano(), e.AcceptedAt.UnixNano())
+	row = store.AppendNumbers(row, e.Seq, e.DeltaQuantity, e.EventTime.UnixNano(), e.AcceptedAt.UnixNano())
 	row = store.AppendNumbers(row, e.Quantity, int64(e.Source.Partition), e.Source.Offset)
 	row = store.AppendText(row, e.Operation)
 	row = store.AppendText(row, string(e.Reason))
@@ -50,15 +51,18 @@ func appendEntry(row []byte, e *ledger.Entry) []byte {
 // A Row is a stored entry, with only its head decoded. It is valid until the
 // function that was given it returns.
 type Row struct {
-	Kind ledger.Kind
+	// Offset is the entry's in the changelog.
+	Offset int64
+	Kind   ledger.Kind
 	// Movement has the entry's deltaQuantity as its Change, whatever its kind.
 	ledger.Movement
 	rest store.Reader
 }
 
-func readRow(seq int64, value store.Reader) (row Row) {
-	row.Seq = seq
+func readRow(offset int64, value store.Reader) (row Row) {
+	row.Offset = offset
 	row.Kind = kinds[value.Byte()]
+	row.Seq = value.Number()
 	row.Change = value.Number()
 	row.EventNanos = value.Number()
 	row.AcceptedNanos = value.Number()
@@ -83,14 +87,14 @@ func (row Row) Entry(sellerID, sku string) ledger.Entry {
 	return e
 }
 
-// Scan visits a key's entries from seq downwards, until visit returns false or ctx ends.
-func (s *Store) Scan(ctx context.Context, key string, seq int64, visit func(Row) (more bool)) error {
+// Scan visits a key's entries from an offset downwards, until visit returns false or ctx ends.
+func (s *Store) Scan(ctx context.Context, key string, offset int64, visit func(Row) (more bool)) error {
 	if err := s.Sync(); err != nil {
 		return err
 	}
 	hash := keyHash(key)
-	return s.db.Scan(ctx, store.RowKey(entryRow, hash[:]), appendSeq(nil, seq), func(seq, value []byte) bool {
-		return visit(readRow(readSeq(seq), value))
+	return s.db.Scan(ctx, store.RowKey(entryRow, hash[:]), appendOffset(nil, offset), func(at, value []byte) bool {
+		return visit(readRow(readOffset(at), value))
 	})
 }
 
@@ -99,14 +103,15 @@ func (s *Store) Scan(ctx context.Context, key string, seq int64, visit func(Row)
 func (s *Store) Entry(sellerID, sku, eventID string) (*ledger.Entry, error) {
 	key := ledger.Key(sellerID, sku)
 	id := ledger.NewID(key, eventID)
-	seq, err := s.db.Number(store.RowKey(idRow, id[:]))
-	if seq == 0 {
+	next, err := s.db.Number(store.RowKey(idRow, id[:]))
+	if next == 0 {
 		return nil, err
 	}
+	offset := next - 1
 	hash := keyHash(key)
-	value, err := s.db.GetOnce(appendSeq(store.RowKey(entryRow, hash[:]), seq))
+	value, err := s.db.GetOnce(appendOffset(store.RowKey(entryRow, hash[:]), offset))
 	if value == nil {
 		return nil, err
 	}
-	return new(readRow(seq, value).Entry(sellerID, sku)), nil
+	return new(readRow(offset, value).Entry(sellerID, sku)), nil
 }
