@@ -3,6 +3,9 @@ package view
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -146,12 +149,20 @@ func (v *View) listDocuments(
 		if err != nil {
 			return err
 		}
-		q.Cursor, q.Limit = position, paging.limit()
+		// A cursor names its list, because a place in another would skip documents.
+		listMark := fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(q.Term)))
+		place, marked := strings.CutPrefix(position, listMark)
+		if position != "" && !marked {
+			return ErrCursor
+		}
+		q.Cursor, q.Limit = place, paging.limit()
 		values, next, err := s.List(ctx, q)
 		for _, value := range values {
 			items = append(items, value)
 		}
-		cursor = cursorAt(next)
+		if next != "" {
+			cursor = cursorAt(listMark + next)
+		}
 		return err
 	})
 	return items, cursor, err

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lovoo/goka"
-
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
@@ -62,7 +60,7 @@ func (v *View) followTopic(ctx context.Context, c *copies, t *topic, fail func(e
 	if err != nil {
 		return err
 	}
-	running, err := v.runGoka(table, fail)
+	running, err := runGoka(table, v.log, fail)
 	if err != nil {
 		return err
 	}
@@ -113,30 +111,6 @@ func (v *View) newTable(ctx context.Context, c *copies, t *topic, fail func(erro
 		table.SetCopy(int32(n), local, spans[n].To)
 	}
 	return table, nil
-}
-
-// A gokaView is a Goka view that is running.
-type gokaView struct {
-	*goka.View
-	recovered <-chan struct{}
-	// stop returns when it has stopped.
-	stop func()
-}
-
-func (v *View) runGoka(table *gokaio.Table, fail func(error)) (*gokaView, error) {
-	view, err := table.NewView(v.log)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	recovered := view.WaitRunning()
-	running.Go(func() { fail(view.Run(ctx)) })
-	stop := func() {
-		cancel()
-		running.Wait()
-	}
-	return &gokaView{View: view, recovered: recovered, stop: stop}, nil
 }
 
 // reopenFailed replaces damaged stores with empty ones, which Goka then fills.

@@ -92,7 +92,7 @@ func TestStockIsAnsweredWhileFollowingStartsAgain(t *testing.T) {
 		value, err := before.Get(mug)
 		require.NoError(t, err)
 		require.Equal(t, f.stock(mug), value)
-		require.True(t, v.Ready())
+		f.requireStock(v, mug)
 
 		release()
 		require.Eventually(t, func() bool { return v.Goka() != before }, patience, time.Millisecond)
@@ -193,4 +193,29 @@ func TestAChangelogThatHasLostItsHeadIsRefused(t *testing.T) {
 
 	f.requireOpenRefused(Config{}, "has lost its first 1 records")
 	f.requireStock(f.open(Config{StockOnly: true}), mug)
+}
+
+func TestAResetKeepsThePositionOfAPartitionWithNoEntry(t *testing.T) {
+	f := newFixture(t)
+	require.NoError(t, f.flow.Client.Publish(f.ctx, keyed(f.flow.Name.Table(), mug, []byte("junk"))))
+	v := f.open(Config{})
+
+	require.NoError(t, v.Reset(f.ctx, ledger.Owner([]byte(mug), partitions)))
+	ctx, cancel := context.WithTimeout(f.ctx, 3*time.Second)
+	defer cancel()
+	require.NoError(t, v.CatchUp(ctx))
+}
+
+func TestAStockOnlyViewResetsFromWhereItsTopicStarts(t *testing.T) {
+	f := newFixture(t)
+	owner := ledger.Owner([]byte(mug), partitions)
+	f.apply(mug, 1, hour(1))
+	f.apply(mug, 1, hour(1))
+	f.commit()
+	head := kafka.Span{Topic: f.flow.Name.Stock(), Partition: owner, To: 1}
+	require.NoError(t, f.flow.Client.DeleteHeads(f.ctx, []kafka.Span{head}))
+	v := f.open(Config{StockOnly: true})
+
+	require.NoError(t, v.Reset(f.ctx, owner))
+	f.requireStock(v, mug)
 }

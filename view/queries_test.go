@@ -250,3 +250,12 @@ func TestAViewAnswersNothingBeforeItRunsOrAfterItCloses(t *testing.T) {
 		}
 	}
 }
+
+func TestRejectionsRefuseTheCursorOfAnotherList(t *testing.T) {
+	f := newFixture(t)
+	f.reject(1, mug, "a", ledger.Invalid)
+	v := f.open(Config{})
+
+	_, _, err := v.Rejections(f.ctx, RejectionQuery{Paging: Paging{Cursor: cursorAt(mug)}})
+	require.ErrorIs(t, err, ErrCursor)
+}

@@ -56,7 +56,16 @@ func (p *partition) fill(ctx context.Context, successor *history.Store) error {
 	reader := changelog.NewReader(p.view.log)
 	span := kafka.Span{Topic: p.copies.stockTopic().name, Partition: p.number}
 	span.From, span.To = successor.Checkpoint().Position, p.Position()
-	err := p.copies.flow().Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
+	client := p.copies.flow().Client
+	if p.view.config.StockOnly { // compaction may have moved the stock topic's start
+		start, err := client.Offset(ctx, span.Topic, span.Partition, kafka.Start)
+		if err != nil {
+			return err
+		}
+		span.From = max(span.From, start)
+		successor.Advance(span.From)
+	}
+	err := client.Scan(ctx, span, func(chunk kafka.Chunk) error {
 		if !p.view.Ready() {
 			return ErrNotReady
 		}

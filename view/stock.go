@@ -57,12 +57,10 @@ func (v *View) Stock(sellerID, sku string) (ledger.Stock, error) {
 	none := ledger.Stock{SellerID: sellerID, SKU: sku}
 	for v.Ready() {
 		answering := v.stock.Load()
-		value, err := answering.Get(ledger.Key(sellerID, sku))
+		stock, err := answering.stock(ledger.Key(sellerID, sku))
 		switch {
-		case err == nil && value == nil:
-			return none, ErrNotFound
 		case err == nil:
-			return value.(ledger.Stock), nil
+			return stock, nil
 		case v.Ready() && v.stock.Load() == answering: // otherwise it was stopped meanwhile
 			return none, err
 		}
