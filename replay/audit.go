@@ -109,6 +109,9 @@ func (a *audit) addPending(r *kafka.Record) error {
 }
 
 func (a *audit) addRejected(r *kafka.Record) error {
+	if !r.Transactional() { // no processor wrote it
+		return nil
+	}
 	var rejection struct {
 		Source *ledger.Source `json:"source"`
 	}

@@ -169,13 +169,16 @@ func (in *inspection) result(c *check, complete bool) Check {
 
 // sourceResult claims only as much as the input that was read could show.
 func (in *inspection) sourceResult(c *check) Check {
-	switch unchecked := in.found.counts.uncheckedSources; {
-	case in.audit == nil:
+	if in.audit == nil {
 		const detail = "every entry was written in a transaction; without the audit, none was compared with its event"
 		return Check{Name: c.name, Result: Skipped, Detail: detail}
-	case unchecked > 0:
-		detail := fmt.Sprintf("%s; the input no longer holds the events of %d", c.passes, unchecked)
-		return Check{Name: c.name, Result: Passed, Detail: detail}
 	}
-	return Check{Name: c.name, Result: Passed, Detail: c.passes}
+	detail := c.passes
+	if !in.request.wholeHistory() {
+		detail += "; only those in the scope were compared"
+	}
+	if unchecked := in.found.counts.uncheckedSources; unchecked > 0 {
+		detail += fmt.Sprintf("; the input no longer holds the events of %d", unchecked)
+	}
+	return Check{Name: c.name, Result: Passed, Detail: detail}
 }

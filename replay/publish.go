@@ -46,6 +46,7 @@ func (in *inspection) publish(ctx context.Context, e *Evidence) error {
 	}
 	e.Published = after.found.changedRows == 0 && !after.found.failed()
 	if !e.Published {
+		e.ProjectionChanged = true // even if all was well before a reset
 		e.PublishNote = fmt.Sprintf("%d rows still differ after the repairs: replay again", after.found.changedRows)
 	}
 	return nil

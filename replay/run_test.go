@@ -299,3 +299,33 @@ func TestAnEntryThatCountsIsUndoneByItselfOrKept(t *testing.T) {
 	require.Empty(t, plan.UndoneBy)
 	require.Equal(t, Clean, f.replay(Request{}).Verdict)
 }
+
+func TestAViewThatDiffersOnlyAfterItsResetIsNotClean(t *testing.T) {
+	f := newFixture(t)
+	right := f.levels[mug].Stock("acme", "MUG")
+	wrong := right
+	wrong.Quantity++
+
+	e, err := f.replayWith(&rowView{flowID: f.flow.ID, row: right, rebuilt: wrong}, Request{Publish: true, Reset: true})
+	require.NoError(t, err)
+	require.NotEqual(t, Clean, e.Verdict, e.PublishNote)
+}
+
+func TestAStrayInTheRejectedTopicDoesNotExplainASkippedEvent(t *testing.T) {
+	f := newFixture(t)
+	f.pass(eventOf(mug, "skipped", 5))
+	f.publish(f.flow.Name.Rejected(), "junk", []byte(`{"source":{"partition":0,"offset":2}}`))
+
+	require.Equal(t, []string{CheckInputAudit}, f.replay(Request{}).FailedChecks)
+}
+
+func TestATimeScopeDoesNotVouchForTheSourcesOutsideIt(t *testing.T) {
+	f := newFixture(t)
+	neverSent := eventOf(mug, "extra", 1000)
+	neverSent.EventTime = hour(0)
+	f.write(f.entryOf(neverSent, 1, ""))
+
+	e := f.replay(Request{Scope: Scope{From: hour(1)}})
+	const wholeClaim = "every entry was written in a transaction, for the event that it names"
+	require.NotEqual(t, wholeClaim, checkNamed(t, e, CheckEntrySource).Detail)
+}
