@@ -153,8 +153,11 @@ func TestApplyPassesOverStraysWithOneWarning(t *testing.T) {
 	client := startLog(t)
 	junk := kafka.Record{Topic: topic, Key: []byte(mug), Value: []byte("junk")}
 	tombstone := kafka.Record{Topic: topic, Key: []byte(mug)}
+	// Nothing is wrong with this one, except that no transaction writes it.
+	inSequence := delivery(2)
+	inSequence.DeltaQuantity, inSequence.Quantity = 990, 1000
 	commit(t, client, recordOf(delivery(1)))
-	require.NoError(t, client.Publish(t.Context(), junk, tombstone, recordOf(delivery(1)), recordOf(delivery(2))))
+	require.NoError(t, client.Publish(t.Context(), junk, tombstone, recordOf(delivery(1)), recordOf(inSequence)))
 	commit(t, client, junk, recordOf(delivery(1)), recordOf(delivery(2)))
 	require.NoError(t, client.Publish(t.Context(), tombstone))
 

@@ -236,3 +236,14 @@ func TestTheRejectionOfAHugeRecordFitsInADefaultRecord(t *testing.T) {
 		require.Less(t, len(record.Value), 1_000_000)
 	}
 }
+
+func TestAForwardedRecordStaysPlainWhateverItsHeadersValue(t *testing.T) {
+	f := newFlow(t, ledger.Format2, codec.Mapping{Fields: map[string]string{"sku": "article"}})
+	plain := kafka.Header{Key: plainHeader, Value: make([]byte, ledger.MaxTextBytes+1)}
+	r := inputRecord(codec.AppendEvent(nil, &sale), plain)
+	key, item := read(f, r)
+	require.Nil(t, item.Fault)
+
+	_, forwarded := read(f, new(Forward(f, r, []byte(key), item.Owner)))
+	require.Nil(t, forwarded.Fault)
+}

@@ -29,9 +29,11 @@ func Forward(f *flow.Flow, r *kafka.Record, key []byte, owner int32) kafka.Recor
 	source = strconv.AppendInt(append(source, ':'), r.Offset, 10)
 	headers := []kafka.Header{{Key: sourceHeader, Value: source}}
 	for _, h := range r.Headers {
-		isRead := h.Key == plainHeader || h.Key == idHeader || h.Key == timeHeader
-		// The event decoded, so a header past the limit played no part in it.
-		if isRead && len(h.Value) <= ledger.MaxTextBytes {
+		switch {
+		case h.Key == plainHeader: // its value is never read
+			headers = append(headers, kafka.Header{Key: plainHeader})
+		case len(h.Value) > ledger.MaxTextBytes: // the event decoded, so this played no part in it
+		case h.Key == idHeader || h.Key == timeHeader:
 			headers = append(headers, h)
 		}
 	}

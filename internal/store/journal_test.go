@@ -106,3 +106,11 @@ func TestOnlyTheNewestJournalMayBeTorn(t *testing.T) {
 	require.Zero(t, positionOnOpening(t, dir))
 	require.Contains(t, logged.String(), rebuildWarning)
 }
+
+// The store cannot tell this from a torn write, and need not: it reads the rest again.
+func TestALengthThatPassesTheJournalsEndResumesFromTheWriteBefore(t *testing.T) {
+	dir, _ := newDir(t)
+	j := writeJournal(t, dir, 100, 100, 100)
+	flipBits(t, j.path, j.writeEnds[0]+5, 0x10)
+	require.Equal(t, int64(1), positionOnOpening(t, dir))
+}
