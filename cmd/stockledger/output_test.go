@@ -65,7 +65,7 @@ Replay     r1 of flow inventory (publish), by ops, in 0.0 s
 Scope      everything
 History    2 entries of 1 key, 0 applied
 Input      0 duplicates, 0 rejected, 0 being forwarded
-Lost       input partition 0, offsets 5 to 7, were deleted unread
+Lost       input partition 0, offsets 5 to 7: deleted unread
 Published  false: no processor took it
 
 passed  seq    no gaps

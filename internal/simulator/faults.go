@@ -80,7 +80,8 @@ func (w *world) rewind(p *partition) {
 // nextEntry is a well-formed entry that no input caused.
 func (w *world) nextEntry(e event) ledger.Entry {
 	return ledger.Entry{
-		V: ledger.EntryVersion, Kind: ledger.Applied, Event: e.ledgerEvent(), Source: ledger.NoSource, AcceptedAt: w.now,
+		V: ledger.EntryVersion, Kind: ledger.Applied, Event: e.ledgerEvent(), Source: ledger.NoSource,
+		AcceptedAt: w.now,
 		Seq: w.model.seq[e.key()] + 1, Quantity: w.model.stock[e.key()] + e.delta,
 	}
 }
@@ -143,7 +144,8 @@ func (w *world) cutTail(p *partition) {
 		read := r.committed.checkpoint
 		readLostRecord := read.lastSerial != 0 && read.lastOffset >= int64(kept)
 		if err := w.takeOver(r); errors.Is(err, errRefused) != readLostRecord {
-			w.violate(fmt.Errorf("a store at %+v met a changelog cut at %d, and its take-over gave %v", read, kept, err))
+			const problem = "a store at %+v met a changelog cut at %d, and its take-over gave %v"
+			w.violate(fmt.Errorf(problem, read, kept, err))
 		}
 	}
 }

@@ -71,7 +71,8 @@ func newWorld(seed uint64, faults map[Fault]int) *world {
 		p := &partition{fold: ledger.Fold{Partition: number, Partitions: partitions}}
 		w.partitions = append(w.partitions, p)
 		for range processors {
-			w.replicas = append(w.replicas, &replica{number: number, partition: p, committed: NewStore(), disk: NewStore()})
+			empty := &replica{number: number, partition: p, committed: NewStore(), disk: NewStore()}
+			w.replicas = append(w.replicas, empty)
 		}
 	}
 	return w

@@ -88,6 +88,8 @@ func (s *Store) LatestExpired(cutoffMillis int64) (latest int64) {
 // Forget deletes the ids that can be forgotten, and counts them.
 func (s *Store) Forget(horizonMillis, cutoffMillis int64) int {
 	before := len(s.ids)
-	maps.DeleteFunc(s.ids, func(_ ledger.ID, seen ledger.Seen) bool { return seen.CanForget(horizonMillis, cutoffMillis) })
+	maps.DeleteFunc(s.ids, func(_ ledger.ID, seen ledger.Seen) bool {
+		return seen.CanForget(horizonMillis, cutoffMillis)
+	})
 	return before - len(s.ids)
 }
