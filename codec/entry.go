@@ -1,8 +1,10 @@
 package codec
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -61,10 +63,11 @@ func AppendEntry(dst []byte, e *ledger.Entry) []byte {
 // or kind that this release does not know.
 func DecodeEntry(value []byte, e *ledger.Entry) error {
 	*e = ledger.Entry{}
-	j := jx.GetDecoder()
-	defer jx.PutDecoder(j)
+	r := entryReaders.Get().(*entryReader)
+	defer entryReaders.Put(r)
+	r.entry, r.hasQuantity, r.hasDelta = e, false, false
+	j := &r.json
 	j.ResetBytes(value)
-	r := entryReader{entry: e}
 	err := j.ObjBytes(r.member)
 	r.texts.flush()
 	complete := r.hasQuantity && r.hasDelta && e.V != 0 && e.Seq > 0 && e.SellerID != "" && e.SKU != ""
@@ -74,7 +77,7 @@ func DecodeEntry(value []byte, e *ledger.Entry) error {
 	case len(value) == 0:
 		return errors.New("the record has no value")
 	case err != nil:
-		return fmt.Errorf("the entry is not valid JSON: %.200s", err)
+		return fmt.Errorf("the entry is not valid JSON: %.200s", err.Error())
 	case !complete || e.AcceptedAt.IsZero() || !atEnd(j):
 		return errors.New("the entry lacks one of v, seq, quantity, sellerId, sku, deltaQuantity and acceptedAt")
 	case e.Kind != ledger.Applied && e.Kind != ledger.Refused && e.Kind != ledger.Correction:
@@ -85,11 +88,16 @@ func DecodeEntry(value []byte, e *ledger.Entry) error {
 	return nil
 }
 
+var entryReaders = sync.Pool{New: func() any { return new(entryReader) }}
+
 type entryReader struct {
+	json  jx.Decoder
 	entry *ledger.Entry
 	texts texts
 	// Zero is a valid quantity, so a missing one has to be noted.
 	hasQuantity, hasDelta bool
+	// lastAccepted spares parsing the acceptance time that a whole batch shares.
+	lastAccepted stamp
 }
 
 func (r *entryReader) member(j *jx.Decoder, name []byte) (err error) {
@@ -106,7 +114,7 @@ func (r *entryReader) member(j *jx.Decoder, name []byte) (err error) {
 		e.Quantity, err = j.Int64()
 		r.hasQuantity = true
 	case "acceptedAt":
-		e.AcceptedAt, err = readTime(j)
+		e.AcceptedAt, err = r.readAccepted(j)
 	case "source":
 		e.Source, err = readSource(j)
 	case "reason":
@@ -139,6 +147,20 @@ func (r *entryReader) field(j *jx.Decoder, f *ledger.Field) (err error) {
 		r.hasDelta = r.hasDelta || f == ledger.FieldDeltaQuantity
 	}
 	return err
+}
+
+func (r *entryReader) readAccepted(j *jx.Decoder) (time.Time, error) {
+	text, err := j.StrBytes()
+	last := &r.lastAccepted
+	if err != nil || bytes.Equal(text, last.json) {
+		return last.at, err
+	}
+	var t time.Time
+	if err := t.UnmarshalText(text); err != nil {
+		return t, err
+	}
+	last.at, last.json = t, append(last.json[:0], text...)
+	return t, nil
 }
 
 // readWord reads a string, with no allocation if it is the usual one.

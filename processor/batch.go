@@ -31,6 +31,9 @@ type batch struct {
 	now time.Time
 	// messages are the items that go through Goka. The last is always a tick.
 	messages gokaio.Messages
+	// keys and ids are those of the messages, for warming the store.
+	keys [][]byte
+	ids  []ledger.ID
 
 	entries []kafka.Record
 	// entryBytes backs the keys and values of entries.
@@ -81,7 +84,7 @@ func (b *batch) recordAt(offset int64) *kafka.Record {
 
 // reserve makes room for an entry for each message, in a few allocations.
 func (b *batch) reserve() {
-	const usualEntryBytes = 300
+	const usualEntryBytes = 340
 	n := b.messages.Len() - 1
 	b.entries = slices.Grow(b.entries, n)
 	b.stock = slices.Grow(b.stock, n)
@@ -106,11 +109,14 @@ func (b *batch) recycle() {
 	kafka.Recycle(b.Records)
 	b.messages.Reset()
 	b.tally.Reset()
+	clear(b.keys)
 	clear(b.entries)
 	clear(b.others)
 	clear(b.stock)
 	*b = batch{
 		messages:   b.messages,
+		keys:       b.keys[:0],
+		ids:        b.ids[:0],
 		entries:    b.entries[:0],
 		entryBytes: b.entryBytes[:0],
 		others:     b.others[:0],

@@ -57,7 +57,7 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 		scratch.ids[i] = scratch.items[i].ID
 	}
 	if p.store != nil {
-		p.store.Warm(scratch.keys[:len(b.Records)], scratch.ids[:len(b.Records)])
+		p.store.FindNew(scratch.ids[:len(b.Records)], func(i int) { scratch.items[i].LooksNew = true })
 	}
 	for i, record := range b.Records {
 		item, key := &scratch.items[i], scratch.keys[i]
@@ -67,6 +67,7 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 			return err
 		case !final:
 			b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
+			b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
 		case result.Forward:
 			b.others = append(b.others, intake.Forward(p.session.flow, record, key, item.Owner))
 			b.tally.Forwarded++
@@ -95,7 +96,7 @@ func (p *partition) Step(
 		return nil, level
 	}
 	if p.deciding == nil {
-		p.deciding = <-p.screened
+		p.startDeciding()
 	}
 	b := p.deciding
 	result, err := p.engine.Step(item, level, b.now)
@@ -114,6 +115,14 @@ func (p *partition) Step(
 		p.seal()
 	}
 	return result.Entry, result.Level
+}
+
+// startDeciding takes up the batch whose first message Goka has just delivered.
+func (p *partition) startDeciding() {
+	p.deciding = <-p.screened
+	if p.store != nil {
+		p.store.Warm(p.deciding.keys, p.deciding.ids)
+	}
 }
 
 // AddEntry implements gokaio.Decider.

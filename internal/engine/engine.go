@@ -24,12 +24,13 @@ type Engine struct {
 	partition     int32
 	memory        Memory
 	horizonMillis int64
-	entry         ledger.Entry
+	// entry is apart, so that Step writes no memory that Screen reads on another core.
+	entry *ledger.Entry
 }
 
 // New returns the engine of a partition whose memory is restored.
 func New(partition int32, memory Memory, horizonMillis int64) *Engine {
-	return &Engine{partition: partition, memory: memory, horizonMillis: horizonMillis}
+	return &Engine{partition: partition, memory: memory, horizonMillis: horizonMillis, entry: new(ledger.Entry)}
 }
 
 // Step decides an item, given its key's level. Before the next step, the caller
@@ -59,7 +60,7 @@ func (e *Engine) Screen(item *Item) (result Result, final bool, err error) {
 		return reject(item.Fault), true, nil
 	case item.Owner != e.partition:
 		return notOwned(item), true, nil
-	case item.Kind == Repair:
+	case item.Kind == Repair || item.LooksNew && item.Fault == nil:
 		return Result{}, false, nil
 	}
 	decision, found, err := ledger.FindDuplicate(e.memory, &item.Delivery)
@@ -96,9 +97,9 @@ func (e *Engine) decide(item *Item, level ledger.Level, now time.Time) (Result, 
 	}
 	result := Result{Outcome: decision.Outcome, Redelivered: decision.Redelivered, Rejection: decision.Fault}
 	if decision.Kind != "" {
-		decision.Record(&e.entry, &item.Delivery, level, now)
-		result.Entry = &e.entry
-		result.Level = level.After(&e.entry)
+		decision.Record(e.entry, &item.Delivery, level, now)
+		result.Entry = e.entry
+		result.Level = level.After(e.entry)
 		result.WriteStock = true
 	}
 	return result, nil
@@ -115,8 +116,8 @@ func (e *Engine) repair(item *Item, level ledger.Level, now time.Time) (Result, 
 	correction, level, due := item.Repair.Correct(key, level, known, now)
 	result := Result{WriteStock: true, Level: level}
 	if due {
-		e.entry = correction
-		result.Entry = &e.entry
+		*e.entry = correction
+		result.Entry = e.entry
 	}
 	return result, nil
 }

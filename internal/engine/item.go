@@ -30,6 +30,8 @@ type Item struct {
 	Repair ledger.Repair
 	// HorizonMillis is the least that a tick raises the horizon to.
 	HorizonMillis int64
+	// LooksNew spares Screen its look-up of the id. Step always makes one.
+	LooksNew bool
 }
 
 // A Result is all that comes of one step. Whatever it asks to be written must

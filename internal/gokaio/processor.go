@@ -30,14 +30,14 @@ type Claim struct {
 	decider  Decider
 	store    *state.Store
 	messages chan *sarama.ConsumerMessage
-	update   update
+	update   *update
 	kept     *goka.Promise
 }
 
 // NewClaim returns a partition's claim. One that owns no key has no store.
 func NewClaim(decider Decider, store *state.Store) *Claim {
 	messages := make(chan *sarama.ConsumerMessage, channelSize)
-	return &Claim{decider: decider, store: store, messages: messages, kept: keptPromise()}
+	return &Claim{decider: decider, store: store, messages: messages, update: new(update), kept: keptPromise()}
 }
 
 // Send gives messages to Goka, and reports whether it took them all before ctx ended.
@@ -120,7 +120,7 @@ func (p *Processor) callback(ctx goka.Context, message any) {
 		level = ctx.Value().(ledger.Level)
 	}
 	claim := p.Claims[ctx.Partition()]
-	u := &claim.update
+	u := claim.update
 	u.entry, u.level = claim.decider.Step(ctx.Key(), ctx.Offset(), item, level)
 	if u.entry != nil {
 		u.id = item.ID

@@ -63,6 +63,7 @@ func (s *Store) Seal(ctx context.Context) (*Cut, error) {
 	cut.firstPage = s.ids.pageCount
 	s.ids.pageCount += int64(len(cut.ids.Pages))
 	s.sealed, s.filling = cut, newCut()
+	s.filling.ids.expectedRows = cut.ids.Rows
 	return cut, nil
 }
 

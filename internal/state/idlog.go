@@ -13,6 +13,8 @@ import (
 // their places, and is filled only by a search, which a restore never makes.
 type idLog struct {
 	store.RowLog
+	// expectedRows sizes the index, which is filled again each time that it grows.
+	expectedRows int
 	// slots is a hash table of places plus one. It covers the first indexed
 	// rows, of which the last is at lastPlace.
 	slots     []uint32
@@ -39,7 +41,7 @@ func (l *idLog) after(slot int) int { return (slot + 1) & (len(l.slots) - 1) }
 
 func (l *idLog) index() {
 	if 2*l.Rows > len(l.slots) {
-		l.slots = make([]uint32, 1<<bits.Len(uint(2*l.Rows)))
+		l.slots = make([]uint32, 1<<bits.Len(uint(2*max(l.Rows, l.expectedRows))))
 		l.indexed, l.lastPlace = 0, 0
 	}
 	for place, id := range l.From(l.lastPlace) {

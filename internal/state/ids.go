@@ -55,6 +55,21 @@ func (s *Store) addID(id ledger.ID, seen []byte) {
 	s.ids.filter.add(id)
 }
 
+// FindNew calls found with the index of each id that the filter proves to be new.
+// For a batch, that is far cheaper than Seen: one lock, and waits for memory that overlap.
+func (s *Store) FindNew(ids []ledger.ID, found func(index int)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		s.ids.filter.warm(id)
+	}
+	for i, id := range ids {
+		if s.ids.filter.provesNew(id) {
+			found(i)
+		}
+	}
+}
+
 // Seen implements ledger.IDs.
 func (s *Store) Seen(id ledger.ID, content ledger.Content) (ledger.Seen, bool, error) {
 	if seen, found, sure := s.seenInMemory(id, content); sure {

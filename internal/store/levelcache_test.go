@@ -107,7 +107,7 @@ func BenchmarkLevelCache(b *testing.B) {
 		})
 		b.Run(fmt.Sprintf("keys=%d/map", keyCount), func(b *testing.B) {
 			type cachedLevel struct {
-				cut   uint32
+				_     uint32 // the cut
 				level ledger.Level
 			}
 			cache := map[string]*cachedLevel{}

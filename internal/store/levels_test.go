@@ -35,7 +35,8 @@ func TestLevelsMatchAMapThroughEvictionsResetsAndReopening(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	dir, _ := newDir(t)
 	levels := NewLevels(openDB(t, dir, storeName), smallBudget)
-	current, onDisk := map[string]ledger.Level{}, map[string]ledger.Level{}
+	current := map[string]ledger.Level{}
+	var onDisk map[string]ledger.Level
 	changeSome := func() {
 		for range random.IntN(400) {
 			key := numberedKey(random.IntN(keyCount))

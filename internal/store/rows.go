@@ -105,8 +105,30 @@ func (l *RowLog) DescendingByHash() iter.Seq[Row] {
 	for place, key := range l.From(0) {
 		order = append(order, uint64(^binary.BigEndian.Uint32(key))<<32|uint64(place))
 	}
-	slices.Sort(order)
-	return l.inOrder(order)
+	return l.inOrder(sortByHighHalf(order))
+}
+
+// sortByHighHalf is a stable radix sort, several times as quick as slices.Sort.
+func sortByHighHalf(numbers []uint64) []uint64 {
+	sorted := make([]uint64, len(numbers))
+	for shift := 32; shift < 64; shift += 8 {
+		var next [256]int // for each digit, where its next number goes
+		for _, n := range numbers {
+			next[byte(n>>shift)]++
+		}
+		start := 0
+		for digit, count := range next {
+			next[digit] = start
+			start += count
+		}
+		for _, n := range numbers {
+			digit := byte(n >> shift)
+			sorted[next[digit]] = n
+			next[digit]++
+		}
+		numbers, sorted = sorted, numbers
+	}
+	return numbers
 }
 
 // inOrder yields the rows whose places are the low halves of the given numbers.

@@ -69,6 +69,17 @@ func TestDescendingByHashKeepsTheOrderOfRowsWithOneKey(t *testing.T) {
 	require.Equal(t, []string{"c", "b", "first a", "second a"}, values)
 }
 
+func TestSortByHighHalfIsAStableSort(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	var numbers []uint64
+	for place := range uint64(5000) {
+		high := random.Uint32() & 0x83038303 // few enough values for many ties
+		numbers = append(numbers, uint64(high)<<32|place)
+	}
+	want := slices.Sorted(slices.Values(numbers))
+	require.Equal(t, want, sortByHighHalf(numbers))
+}
+
 func TestAReaderTakesBackWhatWasAppended(t *testing.T) {
 	row := AppendNumbers([]byte{7}, math.MinInt64, math.MaxInt64)
 	row = AppendText(row, "")
