@@ -1,33 +1,72 @@
 version: "2"
 linters:
-  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, misspell, nilnesserr, unconvert, usestdlibvars, wastedassign]
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - forbidigo
+    - misspell
+    - nilnesserr
+    - unconvert
+    - usestdlibvars
+    - wastedassign
   settings:
-    # State changes in one place, behind the idempotency guard.
+    # Each library stays behind the package whose job it is, and the core stays pure.
     depguard:
       rules:
         leveldb:
           files: ["!**/internal/store/*.go"]
           deny:
-            - {pkg: github.com/syndtr/goleveldb, desc: only internal/store opens a local store}
+            - {pkg: github.com/syndtr/goleveldb, desc: only internal/store opens a database}
+        franz-go:
+          files:
+            - "!$test"
+            - "!**/internal/kafka/*.go"
+            - "!**/internal/broker/**"
+            - "!**/cluster/*.go" # for the type of a SASL mechanism
+            - "!**/bench/*.go"
+            - "!**/examples/**"
+          deny:
+            - {pkg: github.com/twmb/franz-go, desc: reach Kafka through internal/kafka}
+        goka:
+          files: ["!$test", "!**/internal/gokaio/*.go", "!**/view/*.go", "!**/bench/*.go"]
+          deny:
+            - {pkg: github.com/lovoo/goka, desc: reach Goka through internal/gokaio}
+            - {pkg: github.com/IBM/sarama, desc: only Goka's builders need its types}
         pure:
-          files: ["**/ledger/*.go", "!$test"]
+          files: ["**/ledger/*.go", "**/internal/engine/*.go", "!$test"]
           list-mode: strict
-          allow: [crypto/sha256, encoding/binary, fmt, hash/maphash, strings, time]
+          allow:
+            - crypto/sha256
+            - encoding/binary
+            - errors
+            - fmt
+            - hash
+            - iter
+            - maps
+            - slices
+            - strings
+            - sync
+            - time
+            - github.com/stockledger/stockledger/ledger
+    # State changes in one place, behind the idempotency guard.
     forbidigo:
       analyze-types: true
       forbid:
-        - {pattern: '^(goka\.(Context|cbContext)\.(SetValue|Delete|Emit|Loopback)|store\.Store\.Stage)$', msg: "decides: only partition.write changes the ledger"}
-        - {pattern: '^(kgo\.TransactionalID|codec\.AppendEntry|store\.Store\.Committed)$', msg: "commits: only the processor package writes entries"}
-        - {pattern: '^(kgo\.Client\.(Try)?Produce(Sync)?|goka\.NewEmitter)$', msg: "produces: produce through the processor or internal/flow"}
-        - {pattern: '^store\.Store\.Apply(Stock)?$', msg: "folds: only a view folds committed records"}
+        - pattern: '^(goka\.(Context|cbContext)\.(SetValue|Delete|Emit|Loopback)|state\.Store\.Stage)$'
+          msg: "stages: only the Goka callback changes the group table"
+        - pattern: '^(kafka\.Fence|state\.Store\.Committed)$'
+          msg: "commits: only the processor package writes in transactions"
+        - pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$'
+          msg: "clock: the core is given the time"
   exclusions:
     presets: [std-error-handling]
     rules:
       - {linters: [forbidigo], path: '_test\.go$|^bench/'}
-      - {linters: [forbidigo], text: "decides:", path: '^processor/partition\.go$'}
+      - {linters: [forbidigo], text: "stages:", path: '^internal/gokaio/(processor|grouptable)\.go$'}
       - {linters: [forbidigo], text: "commits:", path: '^processor/'}
-      - {linters: [forbidigo], text: "produces:", path: '^(processor/writer|internal/flow/(publish|sender)|internal/demo/demo)\.go$'}
-      - {linters: [forbidigo], text: "folds:", path: '^view/'}
+      - {linters: [forbidigo], text: "clock:", path-except: '^(ledger|internal/(engine|simulator))/'}
 formatters:
   enable: [gofmt]
 issues:

@@ -73,7 +73,7 @@ func TestStockIsAnsweredWhileFollowingStartsAgain(t *testing.T) {
 	f.apply(mug, 10, hour(1))
 	v := f.open(Config{})
 	stopAsking := keepAsking(v, f.stock(mug))
-	defer stopAsking()
+	defer func() { _ = stopAsking() }()
 
 	for range 2 {
 		before := v.Goka()
@@ -130,7 +130,7 @@ func TestResetRebuildsAPartitionWhileItAnswers(t *testing.T) {
 	damaged := v.copies.Load().partitions[owner]
 	require.NoError(t, damaged.store.SetLevel("acme:PHANTOM", ledger.Level{Quantity: 5, Seq: 1}, damaged.Position()-1))
 	stopAsking := keepAsking(v, f.stock(mug))
-	defer stopAsking()
+	defer func() { _ = stopAsking() }()
 
 	require.NoError(t, v.Reset(f.ctx, owner))
 	require.NoError(t, stopAsking())

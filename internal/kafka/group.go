@@ -59,7 +59,7 @@ func (g Group) Pause(ctx context.Context, config cluster.Config, work func() err
 	}
 	err := work()
 	leave()
-	_ = <-left // it only says that ctx has ended
+	<-left //nolint:errcheck // it only says that ctx has ended
 	return err
 }
 

@@ -82,7 +82,7 @@ func (w *world) nextEntry(e event) ledger.Entry {
 	return ledger.Entry{
 		V: ledger.EntryVersion, Kind: ledger.Applied, Event: e.ledgerEvent(), Source: ledger.NoSource,
 		AcceptedAt: w.now,
-		Seq: w.model.seq[e.key()] + 1, Quantity: w.model.stock[e.key()] + e.delta,
+		Seq:        w.model.seq[e.key()] + 1, Quantity: w.model.stock[e.key()] + e.delta,
 	}
 }
 
