@@ -14,11 +14,13 @@ import (
 )
 
 func TestUsage(t *testing.T) {
-	r := &rig{t: t, name: "inventory", brokers: "127.0.0.1:1"}
+	r := unconnectedRig(t, "inventory")
+	r.brokers = "127.0.0.1:1"
 	require.Contains(t, r.ok("--version"), "stockledger version")
 	require.Contains(t, r.ok("completion", "bash"), "__complete")
 	require.Contains(t, r.ok("__complete", "rejections", "--reason", ""), "below_minimum")
-	const commands = "dev init process serve send stock history rejections evidence status replay rewind"
+	const commands = "dev init process serve send stock history rejections evidence status replay rewind " +
+		"set-aside upgrade"
 	for _, command := range strings.Fields(commands) {
 		require.Contains(t, r.ok(command, "--help"), "Examples:")
 	}
@@ -31,6 +33,12 @@ func TestUsage(t *testing.T) {
 		"send f --field nonsense=x",
 		"send f --timezone Mars",
 		"replay --reset",
+		"set-aside",
+		"set-aside 12",
+		"set-aside 0:9-3",
+		"set-aside 0:9 --execute",
+		"upgrade --field sku=code",
+		"upgrade --field nonsense=",
 	} {
 		require.Contains(t, r.run(2, strings.Fields(args)...).err, "--help")
 	}

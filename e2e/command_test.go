@@ -16,7 +16,7 @@ import (
 
 // command returns the binary, pointed at the rig's flow, brokers and server.
 func (r *rig) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd := exec.CommandContext(ctx, r.program, args...)
 	settings := []string{
 		"STOCKLEDGER_BROKERS=" + r.brokers,
 		"STOCKLEDGER_FLOW=" + string(r.name),

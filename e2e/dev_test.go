@@ -13,9 +13,7 @@ import (
 // devRig is for `dev`, which brings its own broker.
 func devRig(t *testing.T) *rig {
 	t.Parallel()
-	r := &rig{t: t, model: newModel(seeded(t))}
-	r.rename("inventory")
-	return r
+	return unconnectedRig(t, "inventory")
 }
 
 var devBroker = regexp.MustCompile(`Kafka +(127\S+)`)

@@ -129,7 +129,8 @@ type entry struct {
 
 func (r *rig) entries(topic string, visit func(*kgo.Record, entry)) {
 	r.read(topic, func(record *kgo.Record) {
-		if topic == r.name.Table() && !record.Attrs.IsTransactional() { // no processor wrote it
+		noProcessorWroteIt := !record.Attrs.IsTransactional() || slices.Contains(r.strays, position(record))
+		if topic == r.name.Table() && noProcessorWroteIt {
 			return
 		}
 		var e entry

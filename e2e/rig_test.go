@@ -27,12 +27,15 @@ type rig struct {
 	name    flow.Name
 	input   string
 	brokers string
-	// env is given to every command.
-	env    []string
-	client *kafka.Client
-	kgo    *kgo.Client
-	admin  *kadm.Client
-	server *daemon
+	// program is the binary that commands run, and env is given to each.
+	program string
+	env     []string
+	client  *kafka.Client
+	kgo     *kgo.Client
+	admin   *kadm.Client
+	server  *daemon
+	// strays are the positions of changelog records that no fold may count.
+	strays []string
 
 	mu sync.Mutex
 	model
@@ -61,9 +64,15 @@ func embeddedBroker(t *testing.T) string {
 	return b.Address()
 }
 
+// unconnectedRig returns a rig that has no broker yet.
+func unconnectedRig(t *testing.T, name string) *rig {
+	r := &rig{t: t, program: binary, model: newModel(seeded(t))}
+	r.rename(name)
+	return r
+}
+
 func rigOn(t *testing.T, brokers string) *rig {
-	r := &rig{t: t, model: newModel(seeded(t))}
-	r.rename("t" + strings.ToLower(rand.Text()[:10]))
+	r := unconnectedRig(t, "t"+strings.ToLower(rand.Text()[:10]))
 	r.connect(brokers)
 	return r
 }

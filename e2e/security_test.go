@@ -151,6 +151,23 @@ func TestSecurity(t *testing.T) {
 		r.env = login("PLAIN", "SASL_USERNAME=nobody")
 		r.process().refuses("AUTHORIZATION_FAILED")
 	})
+	t.Run("least ACLs of upgrade and set-aside", func(t *testing.T) {
+		r := rigOn(t, plain)
+		r.asReleased(func() { r.init(1) })
+		r.grantDocumentedACLs()
+		r.env = login("PLAIN", "SASL_USERNAME=process")
+		r.process()
+		input := r.expect(mug("e1", 6))
+		r.produce(r.kgo, input...)
+		r.drained()
+		require.Contains(t, r.ok("upgrade", "--execute"), "now has format 2")
+
+		forged := naming(input[0], r.forged(mug("x", 1000), 2, 1006))
+		r.commit(forged)
+		r.env = login("PLAIN", "SASL_USERNAME=serve")
+		r.ok("set-aside", position(forged), "--reason", "forged", "--execute")
+		r.clean()
+	})
 }
 
 // everyCommand uses each one that reaches Kafka, and returns the daemons' logs.
