@@ -235,9 +235,11 @@ func TestADamagedRejectionStoreIsRebuiltWhileTheServerRuns(t *testing.T) {
 	tables := storeFiles(t, r.server.dir, "*rejected*", ".ldb")
 	require.NotEmpty(t, tables)
 	for _, table := range tables {
-		text := readFile(t, table)
-		middle := len(text) / 2
-		require.NoError(t, os.WriteFile(table, []byte(text[:middle]+"damage"+text[middle+6:]), 0o600))
+		content := []byte(readFile(t, table))
+		for i := 0; i < len(content); i += 1000 { // every block, since a query reads only some
+			content[i] ^= 0xff
+		}
+		require.NoError(t, os.WriteFile(table, content, 0o600))
 	}
 	eventually(t, "rejections are listed again", func() bool {
 		r.server.answers(http.StatusOK, http.MethodGet, "/v1/stock/acme/MUG", "")

@@ -38,7 +38,8 @@ func TestMain(m *testing.M) {
 	binary = filepath.Join(dir, "stockledger")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../cmd/stockledger")
+	// With its profile, the build would compile every dependency again.
+	build := exec.Command("go", "build", "-pgo=off", fmt.Sprint("-race=", race), "-o", binary, "../cmd/stockledger")
 	if out, err := build.CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, out)
 	}

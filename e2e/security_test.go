@@ -236,6 +236,7 @@ func (r *rig) grantDocumentedACLs() {
 	eventually(r.t, "the broker has every ACL", func() bool {
 		every := kadm.NewACLs().AnyResource().Allow().AllowHosts().Operations().ResourcePatternType(kadm.ACLPatternAny)
 		found, err := r.admin.DescribeACLs(r.t.Context(), every)
-		return err == nil && len(found[0].Described) == len(req.Creations)
+		ofAnotherFlow := func(acl kadm.DescribedACL) bool { return !strings.HasPrefix(acl.Name, string(r.name)) }
+		return err == nil && len(slices.DeleteFunc(found[0].Described, ofAnotherFlow)) == len(req.Creations)
 	})
 }
