@@ -179,6 +179,24 @@ func TestInvariant9TheAuditFindsAnEntryForgedInATransaction(t *testing.T) {
 	r.clean()
 }
 
+func TestSetAsideUndoesTheCopyOfAnEntryAndNotTheEntry(t *testing.T) {
+	r := newFlow(t, 1)
+	r.process()
+	input := r.expect(mug("e1", 10))
+	r.produce(r.kgo, input...)
+	r.exact()
+	second := naming(input[0], r.forged(mug("e1", 10), 2, 20))
+	r.commit(second)
+
+	require.Equal(t, []string{"applied_once"}, r.namesRecord(second).FailedChecks)
+	setAside := []string{"set-aside", position(second), "--reason", "a copy", "--execute"}
+	require.Contains(t, r.ok(setAside...), "to be undone")
+	require.Contains(t, r.ok(setAside...), "already set aside")
+	require.Contains(t, r.run(1, append(setAside, "--keep")...).err, "already been undone")
+	r.clean()
+	require.Equal(t, map[string]int64{"acme:MUG": 10}, r.viewStock())
+}
+
 func TestSetAsideCoversOnlyWhatIsAtFault(t *testing.T) {
 	r := smallLedger(t)
 	require.Contains(t, r.run(1, "set-aside", "0:0", "--reason", "none", "--execute").err, "nothing to set aside")

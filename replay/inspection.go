@@ -27,6 +27,8 @@ type inspection struct {
 
 	// onRecordFault, if set, is told of each fault in a changelog record, from any goroutine.
 	onRecordFault func(recordFault)
+	// onFalseEntry, if set, is told in the same way of each entry that counts and should not.
+	onFalseEntry func(location)
 	// setAsides are read when the first such fault is found.
 	readSetAsides sync.Once
 	setAsides     []evidence.SetAside
@@ -157,7 +159,7 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 	if in.setAsidesErr != nil {
 		return in.setAsidesErr
 	}
-	for _, aside := range in.setAsides {
+	for _, aside := range slices.Backward(in.setAsides) {
 		covers := aside.Partition == fault.at.partition() && aside.Has(fault.at.offset())
 		if covers && (aside.Counted || !fault.counted) {
 			in.found.passOver(aside)

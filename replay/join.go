@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync"
@@ -87,7 +88,8 @@ func (j *joiner) addEntry(m *mark) {
 	case m.is(takesID):
 		j.lastHolder[m.id] = int32(len(j.entries))
 	default:
-		j.conflicts[conflictKey{id: m.id, content: m.content}] = int32(len(j.entries))
+		key := conflictKey{id: m.id, content: m.content}
+		j.conflicts[key] = cmp.Or(j.conflicts[key], int32(len(j.entries)))
 	}
 }
 
@@ -121,17 +123,25 @@ func (j *joiner) addInput(input *mark) {
 }
 
 // entryOf returns the entry that this very record caused, or else says whether
-// the same event has one.
+// the same event has one. Of an entry and its copies, only the first is the event's.
 func (j *joiner) entryOf(input *mark) (own *joinedEntry, isRepeat bool) {
+	var first *joinedEntry
 	for holder := range j.holders(j.lastHolder[input.id]) {
 		if !holder.isOf(input) {
 			continue
 		}
+		first = holder
 		if holder.source == input.source {
-			return holder, false
+			own = holder
 		}
-		isRepeat = true
 	}
+	if first != nil {
+		first.set(ofRealEvent, true)
+	}
+	if own != nil {
+		return own, false
+	}
+	isRepeat = first != nil
 	if len(j.conflicts) == 0 {
 		return nil, isRepeat
 	}
@@ -157,7 +167,24 @@ func (j *joiner) checkEntry(e *joinedEntry) error {
 			return err
 		}
 	}
+	if j.onFalseEntry != nil && e.is(faulted) && j.isFalse(e) {
+		j.onFalseEntry(e.at)
+	}
 	return nil
+}
+
+// isFalse reports whether an entry counts, and the audit shows that it should not.
+// One that is only out of sequence may be a real event's, numbered after a stray.
+func (j *joiner) isFalse(e *joinedEntry) bool {
+	if !e.is(counted) || e.is(ofRealEvent) {
+		return false
+	}
+	for earlier := range j.holders(e.previous) {
+		if earlier.content == e.content {
+			return true
+		}
+	}
+	return e.is(noSource) || e.is(needsSource) && !j.audit.wasDeleted(e.source)
 }
 
 // isForgettable reports whether the horizon covers an entry's event.

@@ -54,6 +54,8 @@ const (
 	// needsSource: the audit should find the input record that it names.
 	needsSource
 	sourceFound
+	// ofRealEvent: it is the first entry of an event that the input holds, at its source or elsewhere.
+	ofRealEvent
 	// faulted: a check has named it.
 	faulted
 

@@ -285,7 +285,7 @@ func TestAnEntryThatCountsIsUndoneByItselfOrKept(t *testing.T) {
 	f := newFixture(t)
 	f.write(f.entryOf(eventOf(mug, "extra", 1000), 1, ""))
 	_, err := f.setAside(0, 100, SetAsideRequest{Execute: true})
-	require.ErrorContains(t, err, "the entry at 0:4 counts in the stock")
+	require.ErrorContains(t, err, "the false entry at 0:4 counts in the stock")
 
 	plan, err := f.setAside(4, 5, SetAsideRequest{})
 	require.NoError(t, err)

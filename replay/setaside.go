@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,7 +38,8 @@ type SetAsideRequest struct {
 	Spans []cluster.Span
 	// Reason is kept in the evidence.
 	Reason string
-	// Keep leaves an entry that counts in the stock as it is. Otherwise an event undoes it.
+	// Keep leaves a false entry that counts in the stock as it is. Otherwise an event
+	// undoes it. An entry that the audit does not show to be false is always kept.
 	Keep bool
 	// Execute stores the evidence; otherwise it is only worked out.
 	Execute bool
@@ -55,9 +57,12 @@ type SetAsidePlan struct {
 	// Key and Change say what undoing an entry does to the stock.
 	Key    string `json:"key,omitempty"`
 	Change int64  `json:"change,omitempty"`
+	// Already says that just this was done before.
+	Already bool `json:"already"`
 
-	// firstFault and anEntry are the offsets of the first fault, and of one of those entries.
-	firstFault, anEntry int64
+	// firstFault is an offset, and falseEntries those of the entries that should not count.
+	firstFault   int64
+	falseEntries []int64
 }
 
 const maxReasonBytes = 1000
@@ -98,6 +103,9 @@ func SetRecordsAside(ctx context.Context, config Config, request SetAsideRequest
 	}
 	for i := range plans {
 		plan := &plans[i]
+		if plan.Already {
+			continue
+		}
 		if plan.UndoneBy != "" {
 			if err := r.undo(ctx, plan); err != nil {
 				return nil, err
@@ -130,8 +138,15 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 	if err := r.findFaults(ctx, plans); err != nil {
 		return nil, err
 	}
+	earlier, err := evidence.SetAsides(ctx, r.flow)
+	if err != nil {
+		return nil, err
+	}
 	for i := range plans {
 		if err := r.completePlan(ctx, &plans[i], request.Keep); err != nil {
+			return nil, err
+		}
+		if err := plans[i].compareWith(earlier); err != nil {
 			return nil, err
 		}
 	}
@@ -152,6 +167,15 @@ func (r *run) findFaults(ctx context.Context, plans []SetAsidePlan) error {
 			plans[i].add(fault)
 		}
 	}
+	in.onFalseEntry = func(at location) {
+		mu.Lock()
+		defer mu.Unlock()
+		for i := range plans {
+			if plans[i].covers(at) {
+				plans[i].falseEntries = append(plans[i].falseEntries, at.offset())
+			}
+		}
+	}
 	if err := in.checkAll(ctx); err != nil {
 		return err
 	}
@@ -162,9 +186,13 @@ func (r *run) findFaults(ctx context.Context, plans []SetAsidePlan) error {
 	return nil
 }
 
+func (p *SetAsidePlan) covers(at location) bool {
+	return at.partition() == p.Partition && p.Has(at.offset())
+}
+
 func (p *SetAsidePlan) add(fault recordFault) {
 	offset := fault.at.offset()
-	if fault.at.partition() != p.Partition || !p.Has(offset) || fault.named {
+	if !p.covers(fault.at) || fault.named {
 		return
 	}
 	if p.Fault == "" || offset < p.firstFault {
@@ -172,7 +200,6 @@ func (p *SetAsidePlan) add(fault recordFault) {
 	}
 	if fault.counted {
 		p.Entries++
-		p.anEntry = offset
 	} else {
 		p.Strays++
 	}
@@ -180,21 +207,41 @@ func (p *SetAsidePlan) add(fault recordFault) {
 
 func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) error {
 	plan.Counted = plan.Entries > 0
-	plan.ID = evidence.SetAsideID(plan.Span, plan.Counted)
+	plan.ID = evidence.SetAsideID(plan.Span)
 	switch {
 	case plan.Fault == "":
 		return fmt.Errorf("a replay finds no fault %s, so there is nothing to set aside", describe(plan.Span))
-	case !plan.Counted || keep:
+	case !plan.Counted:
+		return nil
+	case keep || len(plan.falseEntries) == 0:
+		plan.ID += evidence.KeptSuffix
 		return nil
 	case plan.To-plan.From > 1:
-		const problem = "the entry at %d:%d counts in the stock: name it by itself to undo it, or keep it"
-		return fmt.Errorf(problem, plan.Partition, plan.anEntry)
+		const problem = "the false entry at %d:%d counts in the stock: name it by itself to undo it, " +
+			"or use SetAsideRequest.Keep"
+		return fmt.Errorf(problem, plan.Partition, slices.Min(plan.falseEntries))
 	}
 	entry, err := r.entryAt(ctx, locate(plan.Partition, plan.From))
-	if entry.Change() != 0 {
-		plan.Key, plan.Change, plan.UndoneBy = entry.Key(), -entry.Change(), plan.ID
+	if entry.Change() == 0 {
+		plan.ID += evidence.KeptSuffix
+		return err
 	}
-	return err
+	plan.ID += evidence.UndoneSuffix
+	plan.Key, plan.Change, plan.UndoneBy = entry.Key(), -entry.Change(), plan.ID
+	return nil
+}
+
+// compareWith notes a repeat, and refuses to call an entry kept that has been undone.
+func (p *SetAsidePlan) compareWith(earlier []evidence.SetAside) error {
+	for _, aside := range earlier {
+		switch {
+		case aside.ID == p.ID:
+			p.Already = true
+		case aside.UndoneBy != "" && aside.Span == p.Span:
+			return fmt.Errorf("the entry %s has already been undone, by the event %s", describe(p.Span), aside.UndoneBy)
+		}
+	}
+	return nil
 }
 
 func describe(span cluster.Span) string {

@@ -40,8 +40,9 @@ func (r *run) undo(ctx context.Context, plan *SetAsidePlan) error {
 			return err
 		}
 	}
-	return fmt.Errorf("no processor took the event %s within %s: start one, and run this again",
-		plan.UndoneBy, r.config.Wait)
+	const problem = "no processor took the event %s within %s; it waits in %s, and undoes the entry when one does. " +
+		"Start one, and run this again to store the evidence"
+	return fmt.Errorf(problem, plan.UndoneBy, r.config.Wait, r.flow.Input)
 }
 
 // undoEvent has the entry's own time if it can, so that the stock is also right as of any past time.

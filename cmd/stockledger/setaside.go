@@ -29,7 +29,7 @@ func setAsideCommand() *cobra.Command {
 		Short: "Record that stray changelog records have been looked into",
 		Long: `Record, in the evidence topic, that changelog records which a replay fails on have
 been looked into, so that replays pass again. Sound entries in a range are not
-affected. An entry that counts in the stock is first undone by an event.
+affected. A false entry that counts in the stock is first undone by an event.
 It only shows what it would do unless --execute is given.`,
 		Example: `  stockledger set-aside 3:9120
   stockledger set-aside 3:9120 0:500-900 --reason 'a test producer had the wrong topic' --execute`,
@@ -38,7 +38,7 @@ It only shows what it would do unless --execute is given.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&s.request.Reason, "reason", "", "`text` for the evidence; --execute needs it")
-	flags.BoolVar(&s.request.Keep, "keep", false, "leave an entry that counts in the stock as it is")
+	flags.BoolVar(&s.request.Keep, "keep", false, "leave a false entry that counts in the stock as it is")
 	flags.BoolVar(&s.request.Execute, "execute", false, "store the evidence")
 	flags.DurationVar(&s.config.Wait, "timeout", replay.DefaultWait, "how long a processor has to undo an entry")
 	s.format.addJSON(cmd)
@@ -74,7 +74,7 @@ func (s *setAsideOptions) run(ctx context.Context, args []string) (err error) {
 		printSetAside(os.Stdout, plan)
 	}
 	if s.request.Execute {
-		fmt.Println("Set aside. Next, run `stockledger replay`.")
+		fmt.Println("Set aside. Next, run `stockledger replay --publish`.")
 	} else {
 		fmt.Println("Nothing was changed. Add --reason and --execute to set this aside.")
 	}
@@ -104,8 +104,10 @@ func printSetAside(w io.Writer, plan replay.SetAsidePlan) {
 		fmt.Fprintf(w, "  %s, with no effect on the stock\n", count(plan.Strays, "stray record"))
 	}
 	switch {
+	case plan.Already:
+		fmt.Fprintln(w, "  already set aside, as "+plan.ID)
 	case plan.UndoneBy != "":
-		fmt.Fprintf(w, "  1 entry that counts, to be undone by the event %s: %+d on %s\n",
+		fmt.Fprintf(w, "  1 false entry that counts, to be undone by the event %s: %+d on %s\n",
 			plan.UndoneBy, plan.Change, safe(plan.Key))
 	case plan.Entries > 0:
 		fmt.Fprintf(w, "  %s, to be kept\n", countAs(plan.Entries, "entry that counts", "entries that count"))

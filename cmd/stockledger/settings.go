@@ -12,6 +12,7 @@ var withFlagNames = strings.NewReplacer(
 	"Config.Flow", "--flow",
 	"Config.InputTopic", "--input-topic",
 	"Config.SessionTimeout", "--session-timeout",
+	"SetAsideRequest.Keep", "--keep",
 	"Setup.Start", "--start-offsets",
 	"Kafka.Brokers", "--brokers",
 	"Kafka.SASL", "the --sasl-* flags",

@@ -91,14 +91,16 @@ type SetAside struct {
 
 const setAsidePrefix = "set-aside-"
 
-// SetAsideID returns the id of a span's SetAside.
-func SetAsideID(span kafka.Span, counted bool) string {
-	id := fmt.Sprintf("%s%d-%d-%d", setAsidePrefix, span.Partition, span.From, span.To-1)
-	if counted {
-		id += "-counted"
-	}
-	return id
+// SetAsideID returns the id of a span's SetAside, if it covers only strays.
+func SetAsideID(span kafka.Span) string {
+	return fmt.Sprintf("%s%d-%d-%d", setAsidePrefix, span.Partition, span.From, span.To-1)
 }
+
+// These end the id of a SetAside that covers an entry which counts.
+const (
+	KeptSuffix   = "-kept"
+	UndoneSuffix = "-undone"
+)
 
 // SetAsides returns all that has been set aside.
 func SetAsides(ctx context.Context, f *flow.Flow) ([]SetAside, error) {
