@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -171,7 +172,7 @@ func TestAnUpgradeReadsMoreButDecidesNothingAgain(t *testing.T) {
 			r.drained()
 			require.Equal(t, map[string]int64{"acme:MUG": -5}, r.viewStock())
 
-			require.Contains(t, r.ok("upgrade"), "--field minQuantity= keeps it unread")
+			require.Contains(t, r.ok("upgrade"), "--field minQuantity= goes on reading it as before")
 			r.ok(append([]string{"upgrade", "--execute"}, c.flags...)...)
 			r.produce(r.kgo, append(before(), withField(mug("e2", -1), guard))...)
 			r.drained()
@@ -187,6 +188,46 @@ func TestAnUpgradeReadsMoreButDecidesNothingAgain(t *testing.T) {
 			r.clean()
 		})
 	}
+}
+
+func TestAServerReadsAGuardAsSoonAsTheUpgradeHasEnded(t *testing.T) {
+	r := releasedFlow(t, 1)
+	r.process()
+	server := r.view()
+	post := func(id string) {
+		server.answers(http.StatusAccepted, http.MethodPost, "/v1/events",
+			string(withField(mug(id, -5), `"min_quantity":0`).Value))
+	}
+	post("overlooked")
+	r.drained()
+	r.ok("upgrade", "--execute")
+	post("guarded")
+	r.drained()
+	require.Equal(t, map[string]int64{"acme:MUG": -5}, r.viewStock())
+}
+
+func TestSetAsideKeepsARealEntryThatWasNumberedAfterAStray(t *testing.T) {
+	r := releasedFlow(t, 1)
+	d := r.processReleased(t.TempDir())
+	r.send(mug("e1", 7))
+	r.drained()
+	d.stop()
+	stray := r.forged(mug("invented", 100), 2, 107)
+	r.produce(r.manual(), stray)
+	d = r.processReleased(t.TempDir())
+	r.send(mug("e2", 1))
+	r.drained()
+	d.stop()
+
+	r.process()
+	e := r.replay(4)
+	require.Equal(t, []string{"seq", "entry_source"}, e.FailedChecks)
+	real := check(e, "seq").Faults[0]
+	said := r.ok("set-aside", position(stray), fmt.Sprint("0:", real.Offset), "--reason", "believed", "--execute")
+	require.Contains(t, said, "to be kept")
+	require.True(t, r.replay(0, "--publish").Published)
+	r.clean()
+	require.Equal(t, map[string]int64{"acme:MUG": 8}, r.viewStock())
 }
 
 func TestDevUpgradesTheFolderOfTheReleasedDev(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // A connection is the server's own way to its flow in Kafka, for all that the
@@ -31,11 +32,21 @@ func (c *connection) run(ctx context.Context) {
 	defer f.Client.Close()
 	c.latest.Store(f)
 	for clock.Sleep(ctx, flow.VerifyEvery) {
-		latest, err := flow.Load(ctx, f.Client, f.Name)
-		if err == nil && latest.ID == f.ID && latest.Format() > c.flow().Format() {
-			c.latest.Store(latest)
-		}
+		_ = c.refresh(ctx)
 	}
+}
+
+// refresh takes in an upgrade of the flow, which must have been found.
+func (c *connection) refresh(ctx context.Context) error {
+	f := c.flow()
+	if f.Format() == ledger.LatestFormat {
+		return nil
+	}
+	latest, err := f.Latest(ctx)
+	if err == nil && latest.Format() > f.Format() {
+		c.latest.Store(latest)
+	}
+	return err
 }
 
 func (c *connection) open(ctx context.Context) *flow.Flow {

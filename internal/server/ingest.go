@@ -13,6 +13,7 @@ import (
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/view"
@@ -27,11 +28,28 @@ type ingest struct {
 	throttle  *resendThrottle
 	throttled prometheus.Counter
 
-	// The sender is made by the first request after the flow is found. The decoder
-	// is made again after an upgrade.
-	mu      sync.Mutex
-	sender  *intake.Sender
-	decoder *codec.Decoder
+	// The sender is made by the first request after the flow is found. The decoders
+	// are made again after an upgrade.
+	mu       sync.Mutex
+	sender   *intake.Sender
+	decoders decoders
+}
+
+// decoders read posted events.
+type decoders struct {
+	present *codec.Decoder
+	// upgraded reads as the flow would after an upgrade. It is nil if the flow has the latest format.
+	upgraded *codec.Decoder
+}
+
+func newDecoders(f *flow.Flow) (d decoders, err error) {
+	// Posted events use the plain field names, whatever the flow's topic uses.
+	mapping := f.Mapping.ForPlainEvents()
+	d.present, err = f.Rules().NewDecoder(mapping)
+	if err == nil && f.Format() < ledger.LatestFormat {
+		d.upgraded, err = codec.Rules{Format: ledger.LatestFormat, Upgraded: true}.NewDecoder(mapping)
+	}
+	return d, err
 }
 
 func newIngest(v *view.View, kafka *connection, throttled prometheus.Counter) *ingest {
@@ -63,11 +81,11 @@ type postEventsInput struct {
 }
 
 func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.Receipt, error) {
-	sender, decoder, err := in.connect()
+	sender, decoders, err := in.connect()
 	if err != nil {
 		return client.Receipt{}, err
 	}
-	events, err := decodeEvents(decoder, req.RawBody, codec.Headers{ID: []byte(req.ID), Time: []byte(req.Time)})
+	events, err := in.decode(ctx, decoders, req)
 	if err != nil {
 		return client.Receipt{}, err
 	}
@@ -84,21 +102,43 @@ func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.
 	return client.Receipt{Received: len(events)}, nil
 }
 
-func (in *ingest) connect() (_ *intake.Sender, _ *codec.Decoder, err error) {
+// decode reads a request by the flow's format as it is now. If an upgrade would
+// change the reading, it first asks Kafka whether there has just been one: what is
+// sent on is the event as it was read, so a guard that was overlooked would be lost.
+func (in *ingest) decode(ctx context.Context, d decoders, req *postEventsInput) ([]ledger.Event, error) {
+	headers := codec.Headers{ID: []byte(req.ID), Time: []byte(req.Time)}
+	events, err := decodeEvents(d.present, req.RawBody, headers)
+	if d.upgraded == nil {
+		return events, err
+	}
+	upgradedEvents, upgradedErr := decodeEvents(d.upgraded, req.RawBody, headers)
+	if reflect.DeepEqual(events, upgradedEvents) && reflect.DeepEqual(err, upgradedErr) {
+		return events, err
+	}
+	if err := in.kafka.refresh(ctx); err != nil {
+		return nil, err
+	}
+	_, d, err = in.connect()
+	if err != nil {
+		return nil, err
+	}
+	return decodeEvents(d.present, req.RawBody, headers)
+}
+
+func (in *ingest) connect() (_ *intake.Sender, _ decoders, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	f := in.kafka.flow()
 	if f == nil {
-		return nil, nil, view.ErrNotReady
+		return nil, decoders{}, view.ErrNotReady
 	}
-	if in.decoder == nil || in.decoder.Format() != f.Format() {
-		// Posted events use the plain field names, whatever the flow's topic uses.
-		in.decoder, err = f.Rules().NewDecoder(f.Mapping.ForPlainEvents())
+	if in.decoders.present == nil || in.decoders.present.Format() != f.Format() {
+		in.decoders, err = newDecoders(f)
 	}
 	if err == nil && in.sender == nil {
 		in.sender, err = intake.NewSender(f.Client.Config, f.Input, f.Partitions)
 	}
-	return in.sender, in.decoder, err
+	return in.sender, in.decoders, err
 }
 
 func (in *ingest) close() {
