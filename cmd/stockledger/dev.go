@@ -157,7 +157,7 @@ func (d *devOptions) upgrade(ctx context.Context, daemon *daemon, kafka cluster.
 	for began := time.Now(); ; {
 		report, err := upgrade.Run(ctx)
 		if err == nil {
-			printUpgrade(os.Stdout, report)
+			daemon.log.Info("upgraded the flow", "from", report.From, "to", report.To)
 			return nil
 		}
 		if !errors.Is(err, processor.ErrOldProcessor) || time.Since(began) > oldProcessorWait {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/files"
@@ -24,13 +25,28 @@ type sendReport struct {
 	Sample []ledger.Event `json:"sample,omitempty"`
 }
 
-var eventColumns = []column[ledger.Event]{
-	textColumn("eventId", func(e ledger.Event) string { return e.EventID }),
-	textColumn("sellerId", func(e ledger.Event) string { return e.SellerID }),
-	textColumn("sku", func(e ledger.Event) string { return e.SKU }),
-	numberColumn("deltaQuantity", func(e ledger.Event) int64 { return e.DeltaQuantity }),
-	timeColumn("eventTime", func(e ledger.Event) time.Time { return e.EventTime }),
-	textColumn("reference", func(e ledger.Event) string { return e.Reference }),
+// eventColumns has one for each field of an event.
+var eventColumns = func() (columns []column[ledger.Event]) {
+	for _, f := range ledger.Fields {
+		columns = append(columns, fieldColumn(f))
+	}
+	return columns
+}()
+
+func fieldColumn(f *ledger.Field) column[ledger.Event] {
+	switch {
+	case f.Text != nil:
+		return textColumn(f.Name, func(e ledger.Event) string { return *f.Text(&e) })
+	case f.Time != nil:
+		return timeColumn(f.Name, func(e ledger.Event) time.Time { return *f.Time(&e) })
+	}
+	text := func(e ledger.Event) string {
+		if !f.IsSet(&e) {
+			return ""
+		}
+		return strconv.FormatInt(f.GetNumber(&e), 10)
+	}
+	return column[ledger.Event]{name: f.Name, text: text, isNumber: true}
 }
 
 // addRow counts one row. In a dry run it also samples the row and looks for collisions.

@@ -25,15 +25,16 @@ func upgradeCommand() *cobra.Command {
 		Use:   "upgrade",
 		Short: "Raise a flow to this release's format, for good",
 		Long: `Raise a flow to this release's format. It only shows what would be read differently
-unless --execute is given. Processors may be running, if all are of this release;
-older ones refuse the flow from then on.`,
+unless --execute is given. Processors and servers may be running, but replace them
+all with this release first: older processors refuse the flow from then on, and an
+older server's replays fail on it.`,
 		Example: `  stockledger upgrade
   stockledger upgrade --field reference= --execute`,
 		Args: cobra.NoArgs,
 		RunE: action(u.run),
 	}
 	flags := cmd.Flags()
-	flags.Var(&u.fields, "field", "keep reading no more of a field than before, as `NAME=`")
+	flags.Var(&u.fields, "field", "go on reading a field as before, under its exact name only, as `NAME=`")
 	flags.Int64Var(&u.upgrade.Sample, "sample", processor.DefaultSample,
 		"how many `records` of each input partition to compare")
 	flags.BoolVar(&u.upgrade.Execute, "execute", false, "raise the format")
@@ -86,6 +87,7 @@ func printUpgrade(w io.Writer, report processor.UpgradeReport) {
 	}
 	fmt.Fprintf(w, "Nothing was changed. With --execute, flow %s goes from format %d to %d for good.\n",
 		report.Flow, report.From, report.To)
+	fmt.Fprintln(w, "First replace every server and scheduled replay with this release: older replays would fail.")
 }
 
 func printDifferences(w io.Writer, report processor.UpgradeReport) {
@@ -99,7 +101,7 @@ func printDifferences(w io.Writer, report processor.UpgradeReport) {
 		fmt.Fprintf(w, "  %s: %s\n", count(d.Records, "record"), d.Change)
 		fmt.Fprintf(w, "    such as partition %d offset %d: %s\n", d.Source.Partition, d.Source.Offset, safe(d.Example))
 		for _, field := range d.Fields {
-			fmt.Fprintf(w, "    --field %s= keeps it unread\n", field)
+			fmt.Fprintf(w, "    --field %s= goes on reading it as before\n", field)
 		}
 	}
 	fmt.Fprint(w, "\nThat applies to new records only: what has been processed keeps its outcome.\n")

@@ -129,6 +129,9 @@ func (c *Client) call(ctx context.Context, r request) ([]byte, error) {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	resp, err := c.http.Do(req)
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("gave up waiting for the server at %s: %w", c.baseURL, errors.Unwrap(err))
+	}
 	if err != nil {
 		const hint = "is `stockledger serve` or `dev` running there?"
 		cause := errors.Unwrap(err) // the outer error only repeats the URL

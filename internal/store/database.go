@@ -46,7 +46,8 @@ func (d *Dir) Open(name string, layout Layout, tuning Tuning) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{dir: d, name: name, layout: layout}
-	_, err := os.Stat(db.layoutPath())
+	_, layoutErr := os.Stat(db.layoutPath())
+	err := layoutErr
 	if err == nil {
 		err = db.open(tuning.options())
 	}
@@ -56,8 +57,12 @@ func (d *Dir) Open(name string, layout Layout, tuning Tuning) (*DB, error) {
 	if !isDamage(err) {
 		return nil, d.diskError(err)
 	}
-	if _, statErr := os.Stat(db.path()); statErr == nil {
-		d.log.Warn("a local store is damaged or of another format; rebuilding it", "store", db.path(), "error", err)
+	_, statErr := os.Stat(db.path())
+	switch {
+	case errors.Is(layoutErr, fs.ErrNotExist) && len(d.layoutFiles(name)) > 0:
+		d.log.Info("a local store is of another release; rebuilding it", "store", db.path())
+	case statErr == nil:
+		d.log.Warn("a local store is damaged; rebuilding it", "store", db.path(), "error", err)
 	}
 	return db, d.diskError(db.create(tuning.options()))
 }
@@ -103,10 +108,14 @@ func (db *DB) Close() error {
 	return db.explain(err)
 }
 
+func (d *Dir) layoutFiles(name string) []string {
+	files, _ := fs.Glob(os.DirFS(d.storePath(name)), Layout("*").file())
+	return files
+}
+
 // Discard removes a closed database. A kill midway leaves it marked as damaged.
 func (d *Dir) Discard(name string) error {
-	layoutFiles, _ := fs.Glob(os.DirFS(d.storePath(name)), Layout("*").file())
-	for _, file := range layoutFiles {
+	for _, file := range d.layoutFiles(name) {
 		_ = os.Remove(filepath.Join(d.storePath(name), file)) // if this fails, so does the next step
 	}
 	return d.diskError(os.RemoveAll(d.storePath(name)))

@@ -21,7 +21,7 @@ const (
 	testLayout = Layout("test-1")
 	testRow    = 'x'
 
-	rebuildWarning = "damaged or of another format"
+	rebuildWarning = "rebuilding it"
 )
 
 var testTuning = Tuning{TableBytes: 256 << 10, MergeAt: 4, BlockCacheBytes: 64 << 10, OpenFiles: 32}
