@@ -88,6 +88,16 @@ func (r *results) median(name string, figure func(sample) float64) float64 {
 	return median(values)
 }
 
+// ratio is the median of how many times as fast as another the first contender was
+// in each run. A machine's speed drifts, so only rates of one run are compared.
+func (r *results) ratio(name string) float64 {
+	var ratios []float64
+	for run, theirs := range r.samples[name] {
+		ratios = append(ratios, r.samples[r.names[0]][run].rate()/theirs.rate())
+	}
+	return median(ratios)
+}
+
 // String is a Markdown table, whose ratios are to its first row.
 func (r *results) String() string {
 	if len(r.names) == 0 {
@@ -97,14 +107,13 @@ func (r *results) String() string {
 	const columns = "events | events/s | ours ÷ theirs | own CPU s | machine CPU s | peak MB"
 	fmt.Fprintf(&table, "\n| %s | %s |\n", r.title, columns)
 	table.WriteString("|---|--:|--:|--:|--:|--:|--:|\n")
-	ourRate := r.median(r.names[0], sample.rate)
 	for _, name := range r.names {
 		rate := r.median(name, sample.rate)
 		cpu := r.median(name, func(s sample) float64 { return s.cpu })
 		machine := r.median(name, func(s sample) float64 { return s.machine })
 		peakMB := r.median(name, func(s sample) float64 { return s.peakMB })
 		fmt.Fprintf(&table, "| %s | %.0f | %.0f | %.2f | %.1f | %.1f | %.0f |\n",
-			name, r.samples[name][0].events, rate, ourRate/rate, cpu, machine, peakMB)
+			name, r.samples[name][0].events, rate, r.ratio(name), cpu, machine, peakMB)
 	}
 	return table.String()
 }
