@@ -32,15 +32,15 @@ func appendField(dst []byte, e *Event, f *Field) []byte {
 	return dst
 }
 
-// ReadFields sets the fields that AppendFields wrote.
-func ReadFields(encoded []byte, e *Event) {
+// ReadFields sets the fields that AppendFields wrote. Texts share encoded's memory.
+func ReadFields(encoded string, e *Event) {
 	for len(encoded) > 0 {
 		f := fieldByTag[encoded[0]]
-		number, size := binary.Varint(encoded[1:])
+		number, size := binary.Varint([]byte(encoded[1:]))
 		encoded = encoded[1+size:]
 		switch {
 		case f.Text != nil:
-			*f.Text(e) = string(encoded[:number])
+			*f.Text(e) = encoded[:number]
 			encoded = encoded[number:]
 		case f.Time != nil:
 			*f.Time(e) = time.Unix(0, number).UTC()

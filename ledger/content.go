@@ -29,7 +29,7 @@ func (e *Event) Content() Content {
 // event returns an event that has this content and nothing else.
 func (c Content) event() *Event {
 	e := &Event{EventTime: time.UnixMilli(c.TimeMillis).UTC()}
-	ReadFields([]byte(c.Fields), e)
+	ReadFields(c.Fields, e)
 	return e
 }
 

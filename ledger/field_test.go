@@ -100,7 +100,7 @@ func TestReadFieldsUndoesAppendFields(t *testing.T) {
 	}
 	for name, want := range events {
 		var got ledger.Event
-		ledger.ReadFields(ledger.AppendFields(nil, &want, ledger.Fields), &got)
+		ledger.ReadFields(string(ledger.AppendFields(nil, &want, ledger.Fields)), &got)
 		require.Equal(t, want, got, name)
 	}
 }

@@ -66,6 +66,9 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 		case err != nil:
 			return err
 		case !final:
+			if b.messages.Len() == 0 {
+				b.messages.Reserve(len(b.Records) - i)
+			}
 			b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
 			b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
 		case result.Forward:

@@ -31,11 +31,10 @@ func newStockRecords(topic string, batches []*batch) *stockRecords {
 	s.bytes = slices.Grow(s.bytes, changes*usualRecordBytes)
 	for _, b := range slices.Backward(batches) {
 		for _, change := range slices.Backward(b.stock) {
-			if s.written[change.key] {
-				continue
-			}
 			s.written[change.key] = true
-			s.add(kafka.Record{Topic: topic, Partition: b.Partition, Timestamp: b.now}, change)
+			if isFirstTime := len(s.written) > len(s.records); isFirstTime {
+				s.add(kafka.Record{Topic: topic, Partition: b.Partition, Timestamp: b.now}, change)
+			}
 		}
 	}
 	return s

@@ -62,6 +62,20 @@ func TestMessagesKeepTheirValuesAsTheyGrow(t *testing.T) {
 	}
 }
 
+func TestAnItemsTextsOutliveAReset(t *testing.T) {
+	var m Messages
+	var item engine.Item
+	item.EventID = "first"
+	m.Add("events", 0, 0, nil, &item)
+	var read engine.Item
+	readItem(m.list[0].Value, &read)
+
+	m.Reset()
+	item.EventID = "other"
+	m.Add("events", 0, 1, nil, &item)
+	require.Equal(t, "first", read.EventID)
+}
+
 func TestAnUpdateHoldsTheStoresRowsAndTheChangelogsEntry(t *testing.T) {
 	u := &update{id: ledger.NewID("acme:MUG", "e1"), level: ledger.Level{Quantity: -3, Seq: 2, UpdatedMillis: 5}}
 	for _, kind := range []ledger.Kind{ledger.Applied, ledger.Refused, ledger.Correction} {
@@ -76,7 +90,7 @@ func TestAnUpdateHoldsTheStoresRowsAndTheChangelogsEntry(t *testing.T) {
 	}
 	level, err := tableCodec{}.Decode(store.AppendLevel(nil, u.level))
 	require.NoError(t, err)
-	require.Equal(t, u.level, level)
+	require.Equal(t, u.level, level.(*levelRow).level())
 }
 
 func TestStockSurvivesItsCodec(t *testing.T) {

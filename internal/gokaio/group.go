@@ -58,6 +58,10 @@ func (g *consumerGroup) recoverTable(handler sarama.ConsumerGroupHandler, sessio
 
 func (g *consumerGroup) consume(handler sarama.ConsumerGroupHandler, session groupSession, partition int32) {
 	p := g.processor
+	// Goka locks the context's channel twice for each message, so partitions must not share one.
+	ctx, stop := context.WithCancel(session.ctx)
+	defer stop()
+	session.ctx = ctx
 	err := handler.ConsumeClaim(session, groupClaim{claim: p.Claims[partition], topic: p.Input, partition: partition})
 	if session.ctx.Err() == nil {
 		p.Fail(errors.Join(fmt.Errorf("goka stopped partition %d", partition), err))

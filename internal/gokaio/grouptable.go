@@ -42,7 +42,12 @@ func splitUpdate(encoded []byte) (rows, entry []byte) {
 	return encoded[rowsLengthBytes:entryStart], encoded[entryStart:]
 }
 
-func (tableCodec) Decode(value []byte) (any, error) { return store.ReadLevel(value), nil }
+// A levelRow is the value that is read. A pointer to it takes no allocation, as a ledger.Level would.
+type levelRow [store.LevelBytes]byte
+
+func (row *levelRow) level() ledger.Level { return store.ReadLevel(row[:]) }
+
+func (tableCodec) Decode(value []byte) (any, error) { return (*levelRow)(value), nil }
 
 // groupStorage is an owner's store as the storage of the group table.
 type groupStorage struct {

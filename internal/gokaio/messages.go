@@ -1,7 +1,9 @@
 package gokaio
 
 import (
+	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/IBM/sarama"
 
@@ -30,13 +32,19 @@ func (m *Messages) Add(topic string, partition int32, offset int64, key []byte, 
 	})
 }
 
+// Reserve makes room for the values of n messages.
+func (m *Messages) Reserve(n int) {
+	const usualValueBytes = 84
+	m.values = slices.Grow(m.values, n*usualValueBytes)
+}
+
 // Len is the number of messages.
 func (m *Messages) Len() int { return len(m.list) }
 
-// Reset takes every message out, and keeps the memory.
+// Reset takes every message out. The values' memory is not used again: texts may still point into it.
 func (m *Messages) Reset() {
 	clear(m.list)
-	m.list, m.values = m.list[:0], m.values[:0]
+	m.list, m.values = m.list[:0], nil
 }
 
 // valueFields are an event's fields without those of the key.
@@ -77,7 +85,9 @@ func readItem(value store.Reader, item *engine.Item) {
 		item.Source.Partition = int32(value.Number())
 		item.Source.Offset = value.Number()
 		item.ID = ledger.ID(value)
-		ledger.ReadFields(value[len(item.ID):], &item.Event)
+		// A message's value never changes, so the event's texts need no copy.
+		fields := value[len(item.ID):]
+		ledger.ReadFields(unsafe.String(unsafe.SliceData(fields), len(fields)), &item.Event)
 	}
 }
 

@@ -117,7 +117,7 @@ func (p *Processor) callback(ctx goka.Context, message any) {
 	var level ledger.Level
 	if item.Kind != engine.Tick {
 		item.SellerID, item.SKU = ledger.SplitKey(ctx.Key())
-		level = ctx.Value().(ledger.Level)
+		level = ctx.Value().(*levelRow).level()
 	}
 	claim := p.Claims[ctx.Partition()]
 	u := claim.update

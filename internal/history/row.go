@@ -83,7 +83,7 @@ func (row Row) Entry(sellerID, sku string) ledger.Entry {
 	e.Operation = row.rest.Text()
 	e.Reason = ledger.Reason(row.rest.Text())
 	e.ReplayID = row.rest.Text()
-	ledger.ReadFields(row.rest, &e.Event)
+	ledger.ReadFields(string(row.rest), &e.Event)
 	return e
 }
 

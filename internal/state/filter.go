@@ -13,8 +13,8 @@ type idFilter struct {
 	blocks [][2]uint64
 	// complete says that every stored id has been added.
 	complete bool
-	// warmed only keeps the compiler from dropping the reads of warm.
-	warmed uint64
+	// zero keeps the compiler from dropping the write of warm.
+	zero uint64
 }
 
 func newIDFilter(bytes int) *idFilter { return &idFilter{blocks: make([][2]uint64, bytes/16)} }
@@ -38,5 +38,6 @@ func (f *idFilter) provesNew(id ledger.ID) bool {
 	return f.complete && unsetBits != 0
 }
 
-// warm draws an id's block into the CPU's cache.
-func (f *idFilter) warm(id ledger.ID) { f.warmed += f.block(id)[0] }
+// warm draws an id's block into the CPU's cache. It writes, because a new page
+// that is read first costs the system two faults.
+func (f *idFilter) warm(id ledger.ID) { f.block(id)[0] |= f.zero }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"runtime"
 	"slices"
 )
 
@@ -132,11 +133,16 @@ func sortByHighHalf(numbers []uint64) []uint64 {
 }
 
 // inOrder yields the rows whose places are the low halves of the given numbers.
-// It finds several at a time, so that the waits for memory overlap.
+// It touches several before it reads any, so that the waits for memory overlap.
 func (l *RowLog) inOrder(order []uint64) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		var rows [32]Row
+		var firstBytes [len(rows)]byte
 		for some := range slices.Chunk(order, len(rows)) {
+			for i, number := range some {
+				firstBytes[i] = l.Pages[uint32(number)/PageBytes][uint32(number)%PageBytes]
+			}
+			runtime.KeepAlive(&firstBytes)
 			for i, number := range some {
 				rows[i].Place = uint32(number)
 				rows[i].Key, rows[i].Value = l.At(rows[i].Place)
