@@ -86,9 +86,12 @@ func TestATableHasMediansAndRatiosToItsFirstRow(t *testing.T) {
 	for _, seconds := range []float64{1, 50, 2} {
 		table.add("stockledger", sample{events: 1000, seconds: seconds, cpu: seconds, machine: 3, peakMB: 40})
 	}
-	table.add("streams", sample{events: 500, seconds: 4, cpu: 5, machine: 6, peakMB: 70})
+	// Run by run, the ratios are 8, 3 and 2. That of the median rates would be 4.
+	for _, seconds := range []float64{4, 75, 2} {
+		table.add("streams", sample{events: 500, seconds: seconds, cpu: 5, machine: 6, peakMB: 70})
+	}
 	require.Contains(t, table.String(), "| stockledger | 1000 | 500 | 1.00 | 2.0 | 3.0 | 40 |\n"+
-		"| streams | 500 | 125 | 4.00 | 5.0 | 6.0 | 70 |\n")
+		"| streams | 500 | 125 | 3.00 | 5.0 | 6.0 | 70 |\n")
 }
 
 func TestEachContenderGoesFirstInTurn(t *testing.T) {

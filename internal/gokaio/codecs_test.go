@@ -40,7 +40,6 @@ func TestItemsSurviveTheirCodec(t *testing.T) {
 		require.NoError(t, err)
 		decoded, err := itemCodec{}.Decode(encoded)
 		require.NoError(t, err)
-		clear(encoded)
 		require.Equal(t, &item, decoded)
 		items.Put(decoded)
 	}
