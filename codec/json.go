@@ -45,10 +45,18 @@ func atEnd(j *jx.Decoder) bool { return errors.Is(j.Skip(), io.EOF) }
 // object appends a JSON object, field by field.
 type object []byte
 
+// needsEscape marks the bytes that cannot stand as they are in a JSON string.
+var needsEscape = func() (marks [256]bool) {
+	for c := range marks {
+		marks[c] = c < ' ' || c == '"' || c == '\\'
+	}
+	return marks
+}()
+
 func (o object) text(name, s string) object {
 	o = append(o, name...)
 	for i := range len(s) {
-		if c := s[i]; c < ' ' || c == '"' || c == '\\' {
+		if needsEscape[s[i]] {
 			w := jx.Writer{Buf: o} // allocates, so it is kept for the text that needs it
 			w.Str(s)
 			return w.Buf
