@@ -24,30 +24,52 @@ import (
 )
 
 var (
-	binary      string
+	// binary is built from this checkout, unless another is named.
+	binary      = os.Getenv("STOCKLEDGER_TEST_BINARY")
 	realBrokers = os.Getenv("STOCKLEDGER_TEST_BROKERS")
 )
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "5") // the tests mostly wait; -parallel still overrides this
+	if binary != "" {
+		m.Run()
+		return
+	}
 	dir, err := os.MkdirTemp("", "stockledger-test-")
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "stockledger")
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	// With its profile, the build would compile every dependency again.
-	build := exec.Command("go", "build", "-pgo=off", fmt.Sprint("-race=", race), "-o", binary, "../cmd/stockledger")
+	race := fmt.Sprint("-race=", underRaceDetector())
+	build := exec.Command("go", "build", "-pgo=off", race, "-o", binary, "../cmd/stockledger")
 	if out, err := build.CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, out)
 	}
 	m.Run()
 }
 
+func underRaceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// heavy skips a test under the race detector, which takes ten times the CPU and memory.
+func heavy(t *testing.T) {
+	if underRaceDetector() {
+		t.Skip("this is too heavy for the race detector")
+	}
+}
+
 // patience is how long any condition may take on a slow machine.
-const patience = 2 * time.Minute
+var patience = func() time.Duration {
+	limit, err := time.ParseDuration(cmp.Or(os.Getenv("STOCKLEDGER_TEST_PATIENCE"), "2m"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	return limit
+}()
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
