@@ -30,7 +30,8 @@ type Event struct {
 // Key returns the event's ledger key.
 func (e *Event) Key() string { return Key(e.SellerID, e.SKU) }
 
-// Source is a record's position in the input topic.
+// Source is a record's position in the input topic. See Sent and NoSource for
+// those that have none.
 type Source struct {
 	Partition int32 `json:"partition"`
 	Offset    int64 `json:"offset"`
@@ -39,3 +40,10 @@ type Source struct {
 // NoSource is the source of an entry that no input record caused: opening
 // stock or a correction.
 var NoSource = Source{Partition: -1, Offset: -1}
+
+// SentAt returns the source of an event that was sent to a flow which took over
+// its input topic. Such an event is written to its key's partition of the loop topic.
+func SentAt(loopOffset int64) Source { return Source{Partition: NoSource.Partition, Offset: loopOffset} }
+
+// Sent reports whether the source is one from SentAt.
+func (s Source) Sent() bool { return s.Partition == NoSource.Partition && s.Offset >= 0 }

@@ -30,7 +30,11 @@ const (
 	Overflow           Reason = "overflow"
 )
 
-// Reasons lists every Reason.
+// BeforeStart is the reason of a refused entry whose event the input topic held before
+// the flow's starting point. The entry makes its id known, and there is no rejection.
+const BeforeStart Reason = "before_start"
+
+// Reasons lists every Reason that a rejection can have.
 var Reasons = []Reason{Malformed, Invalid, UnsupportedVersion, TooLarge, TooOld, Conflict, BelowMinimum, Overflow}
 
 // A Fault says why a record does not count.
