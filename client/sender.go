@@ -33,7 +33,7 @@ func OpenSender(ctx context.Context, config SenderConfig) (*Sender, error) {
 		return nil, err
 	}
 	defer target.Client.Close()
-	input, err := intake.NewSender(config.Kafka, target.Input, target.Partitions)
+	input, err := intake.NewSender(target)
 	if err != nil {
 		return nil, err
 	}

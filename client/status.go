@@ -91,6 +91,8 @@ type Loss struct {
 	Type string `json:"type"`
 	ID   string `json:"id"`
 	cluster.Span
+	// Cause is "truncated", "recreated", or empty for records that retention deleted.
+	Cause string `json:"cause,omitempty"`
 	// Certain is false if the group had no offset there, so the range may have
 	// been processed before that offset was deleted.
 	Certain bool      `json:"certain"`

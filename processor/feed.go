@@ -52,7 +52,7 @@ func (s *session) resumeAt(p progress.Position) (int64, error) {
 		return p.Start, nil
 	}
 	lost := kafka.Span{Topic: p.Topic, Partition: p.Partition, From: next, To: p.Start}
-	if err := evidence.StoreLoss(s.ctx, s.flow, lost, committed); err != nil {
+	if err := evidence.StoreLoss(s.ctx, s.flow, evidence.Loss{Span: lost, Certain: committed}); err != nil {
 		return 0, err
 	}
 	s.metrics.lost.Add(float64(lost.To - lost.From))

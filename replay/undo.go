@@ -24,7 +24,7 @@ func (r *run) undo(ctx context.Context, plan *SetAsidePlan) error {
 	if err != nil {
 		return err
 	}
-	sender, err := intake.NewSender(r.config.Kafka, r.flow.Input, r.flow.Partitions)
+	sender, err := intake.NewSender(r.flow)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ const (
 
 // produce sends the files' good rows, and waits for the processors if it was asked to.
 func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
-	sender, err := intake.NewSender(target.Client.Config, target.Input, target.Partitions)
+	sender, err := intake.NewSender(target)
 	if err != nil {
 		return err
 	}

@@ -48,30 +48,6 @@ func Read[Record any](ctx context.Context, f *flow.Flow, prefix string) (records
 	return records, err
 }
 
-// A Loss is a range of records that was deleted before it was processed.
-type Loss struct {
-	V    int    `json:"v"`
-	Type string `json:"type"`
-	ID   string `json:"id"`
-	kafka.Span
-	// Certain is false if the group had no offset there, so the range may have
-	// been processed before that offset was deleted.
-	Certain bool      `json:"certain"`
-	FoundAt time.Time `json:"foundAt"`
-}
-
-const lossPrefix = "lost-"
-
-// StoreLoss records a lost range.
-func StoreLoss(ctx context.Context, f *flow.Flow, span kafka.Span, certain bool) error {
-	id := fmt.Sprintf("%s%s-%d-%d-%d", lossPrefix, span.Topic, span.Partition, span.From, span.To)
-	loss := Loss{V: Version, Type: TypeLost, ID: id, Span: span, Certain: certain, FoundAt: time.Now().UTC()}
-	return Store(ctx, f, id, loss)
-}
-
-// Losses returns every recorded lost range, once each.
-func Losses(ctx context.Context, f *flow.Flow) ([]Loss, error) { return Read[Loss](ctx, f, lossPrefix) }
-
 // A SetAside is an operator's word that the faults in a span of the changelog
 // have been looked into, so that replays no longer fail on them.
 type SetAside struct {

@@ -34,9 +34,9 @@ func TestALossThatIsFoundTwiceCountsOnce(t *testing.T) {
 	f := newFlow(t)
 	first := kafka.Span{Topic: "events", Partition: 2, From: 10, To: 15}
 	second := kafka.Span{Topic: "events", Partition: 3, From: 10, To: 15}
-	require.NoError(t, StoreLoss(t.Context(), f, first, true))
-	require.NoError(t, StoreLoss(t.Context(), f, first, false))
-	require.NoError(t, StoreLoss(t.Context(), f, second, false))
+	require.NoError(t, StoreLoss(t.Context(), f, Loss{Span: first, Certain: true}))
+	require.NoError(t, StoreLoss(t.Context(), f, Loss{Span: first, Certain: false}))
+	require.NoError(t, StoreLoss(t.Context(), f, Loss{Span: second, Certain: false}))
 	require.NoError(t, Store(t.Context(), f, "replay-a", map[string]string{"type": TypeReplay}))
 
 	losses, err := Losses(t.Context(), f)

@@ -3,6 +3,8 @@ package flow
 import (
 	"encoding/base64"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/stockledger/stockledger/codec"
@@ -44,6 +46,15 @@ type Record struct {
 	StartSpec string        `json:"startSpec,omitempty"`
 	Mapping   codec.Mapping `json:"decoding"`
 	Opening   Opening       `json:"opening,omitzero"`
+	// KnowsEarlierIDs says that the ids which the input held below Start are in the history.
+	KnowsEarlierIDs bool `json:"knowsEarlierIds,omitempty"`
+}
+
+// TookOver reports whether the input topic was another program's before it was the
+// flow's. That program may still read it, so nothing is ever written to it.
+func (r *Record) TookOver() bool {
+	startsLate := slices.ContainsFunc(r.Start, func(offset int64) bool { return offset > 0 })
+	return r.Input != r.Name.DefaultInput() || startsLate || strings.HasPrefix(r.StartSpec, "group:")
 }
 
 // An Opening identifies a flow's opening stock.

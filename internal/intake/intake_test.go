@@ -180,7 +180,7 @@ func TestARepairThatCannotBeReadHasAFault(t *testing.T) {
 
 func TestSentEventsGoToTheirOwnersAndPassTheMappingBy(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{Fields: map[string]string{"sku": "article"}})
-	sender, err := NewSender(f.Client.Config, input, partitions)
+	sender, err := NewSender(f)
 	require.NoError(t, err)
 	defer sender.Close()
 	events := []ledger.Event{sale, sale.NotBelow(0), sale}

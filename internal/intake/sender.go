@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -17,13 +17,13 @@ type Sender struct {
 	partitions int32
 }
 
-// NewSender returns a sender to a topic whose keys are hashed over partitions.
-func NewSender(config cluster.Config, topic string, partitions int32) (*Sender, error) {
-	producer, err := kafka.NewProducer(config)
+// NewSender returns a sender to a flow.
+func NewSender(f *flow.Flow) (*Sender, error) {
+	producer, err := kafka.NewProducer(f.Client.Config)
 	if err != nil {
 		return nil, err
 	}
-	return &Sender{producer: producer, topic: topic, partitions: partitions}, nil
+	return &Sender{producer: producer, topic: f.Input, partitions: f.Partitions}, nil
 }
 
 // Close ends the sender's connections.

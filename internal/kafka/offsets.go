@@ -3,6 +3,8 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -42,32 +44,87 @@ func (c *Client) Offset(ctx context.Context, topic string, partition int32, boun
 	return offsets[0], nil
 }
 
-func (c *Client) list(ctx context.Context, topic string, first, n int32, bound Bound) ([]int64, error) {
-	offsets := make([]int64, n)
-	err := retry(ctx, func() error {
-		req := kmsg.NewPtrListOffsetsRequest()
-		req.IsolationLevel = bound.isolation
-		req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
-		for i := range n {
-			p := kmsg.NewListOffsetsRequestTopicPartition()
-			p.Partition, p.Timestamp = first+i, bound.timestamp
-			req.Topics[0].Partitions = append(req.Topics[0].Partitions, p)
+// Unknown stands for the offset of a partition that does not answer.
+const Unknown int64 = math.MinInt64
+
+// KnownOffsets is Offsets for callers that can do without some partitions. It asks
+// each leader once, and gives Unknown where there is none or no answer comes.
+func (c *Client) KnownOffsets(ctx context.Context, topic Topic, bound Bound) []int64 {
+	led := map[int32][]int32{}
+	for p, replicas := range topic.Replicas {
+		if replicas.Leader >= 0 {
+			led[replicas.Leader] = append(led[replicas.Leader], int32(p))
 		}
-		resp, err := req.RequestWith(ctx, c.kgo)
+	}
+	answers := make(chan *kmsg.ListOffsetsResponse, len(led))
+	for leader, partitions := range led {
+		go func() {
+			// As in fetch, a cancelled request would cut a connection that others share.
+			request := bound.request(topic.Name, partitions)
+			response, _ := request.RequestWith(context.WithoutCancel(ctx), c.kgo.Broker(int(leader)))
+			answers <- response
+		}()
+	}
+	offsets := slices.Repeat([]int64{Unknown}, int(topic.Partitions))
+	silence := time.After(dialTimeout)
+	for range led {
+		select {
+		case response := <-answers:
+			_ = readOffsets(response, 0, offsets) // a partition with an error stays Unknown
+		case <-silence:
+			return offsets
+		case <-ctx.Done():
+			return offsets
+		}
+	}
+	return offsets
+}
+
+func (b Bound) request(topic string, partitions []int32) *kmsg.ListOffsetsRequest {
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.IsolationLevel = b.isolation
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
+	for _, partition := range partitions {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.Timestamp = partition, b.timestamp
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, p)
+	}
+	return request
+}
+
+// readOffsets puts each answered partition's offset in offsets, which begins at
+// partition first. It returns the first error among the others.
+func readOffsets(response *kmsg.ListOffsetsResponse, first int32, offsets []int64) (err error) {
+	if response == nil {
+		return nil
+	}
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode == 0 {
+				offsets[p.Partition-first] = p.Offset
+			} else if err == nil {
+				err = fmt.Errorf("partition %d: %w", p.Partition, kerr.ErrorForCode(p.ErrorCode))
+			}
+		}
+	}
+	return err
+}
+
+func (c *Client) list(ctx context.Context, topic string, first, n int32, bound Bound) (offsets []int64, err error) {
+	partitions := make([]int32, n)
+	for i := range n {
+		partitions[i] = first + i
+	}
+	err = retry(ctx, func() error {
+		response, err := bound.request(topic, partitions).RequestWith(ctx, c.kgo)
 		if err != nil {
 			return err
 		}
-		answered := int32(0)
-		for _, t := range resp.Topics {
-			for _, p := range t.Partitions {
-				if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-					return err
-				}
-				offsets[p.Partition-first] = p.Offset
-				answered++
-			}
+		offsets = slices.Repeat([]int64{Unknown}, int(n))
+		if err := readOffsets(response, first, offsets); err != nil {
+			return err
 		}
-		if answered != n {
+		if slices.Contains(offsets, Unknown) {
 			return kerr.LeaderNotAvailable
 		}
 		return nil

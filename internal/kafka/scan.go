@@ -138,7 +138,7 @@ func (s *scanner) fetch(ctx context.Context) (Chunk, error) {
 	if chunk.Partition >= s.topic.Partitions {
 		return chunk, kerr.UnknownTopicOrPartition
 	}
-	leader := s.client.kgo.Broker(int(s.topic.leaders[chunk.Partition]))
+	leader := s.client.kgo.Broker(int(s.topic.Replicas[chunk.Partition].Leader))
 	// Scans share connections, and a cancelled request would cut the others' too.
 	response, err := s.request().RequestWith(context.WithoutCancel(ctx), leader)
 	if err != nil {

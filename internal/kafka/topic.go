@@ -14,8 +14,24 @@ type Topic struct {
 	Name       string
 	ID         [16]byte
 	Partitions int32
-	leaders    []int32
+	// Replicas has one for each partition.
+	Replicas []Replicas
 }
+
+// Replicas are the copies of one partition.
+type Replicas struct {
+	// Leader is a broker's id, or negative while the partition is offline.
+	Leader      int32
+	LeaderEpoch int32
+	// Assigned counts the brokers that should hold a copy, and InSync those that are up to date.
+	Assigned, InSync int
+}
+
+// Offline reports whether a partition has no leader.
+func (t Topic) Offline(partition int32) bool { return t.Replicas[partition].Leader < 0 }
+
+// HasID is false on brokers before Kafka 2.8, which give topics no id.
+func (t Topic) HasID() bool { return t.ID != [16]byte{} }
 
 // Topic describes a topic. The error for a missing one satisfies Missing.
 //
@@ -68,9 +84,11 @@ func describe(
 	}
 	found := resp.Topics[0]
 	t = Topic{Name: name, ID: found.TopicID, Partitions: int32(len(found.Partitions))}
-	t.leaders = make([]int32, t.Partitions)
+	t.Replicas = make([]Replicas, t.Partitions)
 	for _, p := range found.Partitions {
-		t.leaders[p.Partition] = p.Leader
+		t.Replicas[p.Partition] = Replicas{
+			Leader: p.Leader, LeaderEpoch: p.LeaderEpoch, Assigned: len(p.Replicas), InSync: len(p.ISR),
+		}
 	}
 	return t, brokers, nil
 }

@@ -70,6 +70,7 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 		Mapping:     spec.Mapping,
 		Opening:     spec.Opening,
 	}}
+	f.KnowsEarlierIDs = slices.Max(start) > 0
 	if err := createTopics(ctx, f); err != nil {
 		return err
 	}

@@ -136,7 +136,7 @@ func (in *ingest) connect() (_ *intake.Sender, _ decoders, err error) {
 		in.decoders, err = newDecoders(f)
 	}
 	if err == nil && in.sender == nil {
-		in.sender, err = intake.NewSender(f.Client.Config, f.Input, f.Partitions)
+		in.sender, err = intake.NewSender(f)
 	}
 	return in.sender, in.decoders, err
 }
