@@ -35,19 +35,26 @@ func (g Gauges) Describe(ch chan<- *prometheus.Desc) {
 	ch <- g.offset
 }
 
-// Export sends the gauges of the wanted partitions, or none if Kafka is silent.
+// Export asks Kafka, and sends the gauges of the wanted partitions. It sends none if Kafka is silent.
 func (g Gauges) Export(ch chan<- prometheus.Metric, f *flow.Flow, wanted func(partition int32) bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	positions, err := All(ctx, f)
+	snapshot, err := TakeSnapshot(ctx, f)
 	if err != nil {
 		return
 	}
-	for _, p := range positions {
-		if wanted(p.Partition) {
-			partition := strconv.Itoa(int(p.Partition))
-			ch <- prometheus.MustNewConstMetric(g.lag, prometheus.GaugeValue, float64(p.Lag()), p.Topic, partition)
-			ch <- prometheus.MustNewConstMetric(g.offset, prometheus.GaugeValue, float64(p.Next()), p.Topic, partition)
+	for _, position := range snapshot.Positions() {
+		if wanted(position.Partition) {
+			g.Send(ch, position)
 		}
+	}
+}
+
+// Send sends one position's gauges. A lag that is not known has no series.
+func (g Gauges) Send(ch chan<- prometheus.Metric, p Position) {
+	partition := strconv.Itoa(int(p.Partition))
+	ch <- prometheus.MustNewConstMetric(g.offset, prometheus.GaugeValue, float64(p.Next()), p.Topic, partition)
+	if p.Known() {
+		ch <- prometheus.MustNewConstMetric(g.lag, prometheus.GaugeValue, float64(p.Lag()), p.Topic, partition)
 	}
 }

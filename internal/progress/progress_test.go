@@ -31,7 +31,8 @@ func busyFlow(t *testing.T) (*flow.Flow, *kfake.Cluster) {
 	brokertest.Fill(t, client, input, 1, 5)
 	brokertest.Fill(t, client, name.Loop(), 1, 1)
 	brokertest.Commit(t, client, name.Group(), input, 0, 6)
-	return &flow.Flow{Client: client, Record: flow.Record{Name: name, Input: input, Start: []int64{0, 2}}}, brokers
+	record := flow.Record{Name: name, Partitions: 2, Input: input, Start: []int64{0, 2}}
+	return &flow.Flow{Client: client, Record: record}, brokers
 }
 
 func TestLag(t *testing.T) {
@@ -148,7 +149,7 @@ func scrape(t *testing.T, f *flow.Flow) (samples []string) {
 	return samples
 }
 
-func TestGaugesCoverTheWantedPartitionsOrNothing(t *testing.T) {
+func TestGaugesCoverTheWantedPartitionsThatAnswer(t *testing.T) {
 	f, brokers := busyFlow(t)
 	require.Equal(t, []string{
 		"my_shop_consumer_lag partition=1 topic=events 3",
@@ -158,5 +159,9 @@ func TestGaugesCoverTheWantedPartitionsOrNothing(t *testing.T) {
 	}, scrape(t, f))
 
 	require.NoError(t, brokers.DeleteTopic(name.Loop()))
-	require.Empty(t, scrape(t, f), "a part of the lag would pass for all of it")
+	require.Equal(t, []string{
+		"my_shop_consumer_lag partition=1 topic=events 3",
+		"my_shop_consumer_offset partition=1 topic=events 2",
+		"my_shop_consumer_offset partition=1 topic=my-shop-loop 0",
+	}, scrape(t, f))
 }
