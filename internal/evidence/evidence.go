@@ -20,7 +20,13 @@ const (
 	TypeReplay   = "replay"
 	TypeLost     = "lost_input"
 	TypeSetAside = "set_aside"
+	TypeRemade   = "topic_remade"
+	// TypeBegun is stored as a replay starts, so that one which is killed leaves a trace.
+	TypeBegun = "replay_begun"
 )
+
+// BegunKey returns the key of the record that says that a replay has begun.
+func BegunKey(replayID string) string { return replayID + "/begun" }
 
 // Store writes a record under its id.
 func Store[Record any](ctx context.Context, f *flow.Flow, id string, record Record) error {
