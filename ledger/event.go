@@ -43,7 +43,9 @@ var NoSource = Source{Partition: -1, Offset: -1}
 
 // SentAt returns the source of an event that was sent to a flow which took over
 // its input topic. Such an event is written to its key's partition of the loop topic.
-func SentAt(loopOffset int64) Source { return Source{Partition: NoSource.Partition, Offset: loopOffset} }
+func SentAt(loopOffset int64) Source {
+	return Source{Partition: NoSource.Partition, Offset: loopOffset}
+}
 
 // Sent reports whether the source is one from SentAt.
 func (s Source) Sent() bool { return s.Partition == NoSource.Partition && s.Offset >= 0 }
