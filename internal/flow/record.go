@@ -48,6 +48,8 @@ type Record struct {
 	Opening   Opening       `json:"opening,omitzero"`
 	// KnowsEarlierIDs says that the ids which the input held below Start are in the history.
 	KnowsEarlierIDs bool `json:"knowsEarlierIds,omitempty"`
+	// RejectionRetention is what the rejected topic is made with. Zero is for ever.
+	RejectionRetention time.Duration `json:"rejectionRetentionNanos,omitempty"`
 }
 
 // TookOver reports whether the input topic was another program's before it was the
