@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"sync"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/evidence"
@@ -9,7 +10,7 @@ import (
 )
 
 // newFollower returns a reader of the owned partitions, from the group's offsets.
-func (s *session) newFollower() (*kafka.Follower, error) {
+func (s *session) newFollower() (func() error, error) {
 	positions, err := progress.All(s.ctx, s.flow)
 	if err != nil {
 		return nil, err
@@ -30,10 +31,22 @@ func (s *session) newFollower() (*kafka.Follower, error) {
 		return nil, err
 	}
 	for at, offset := range starts {
-		follower.Add(at.topic, at.partition, offset)
 		s.offsets.advance(at.topic, at.partition, offset)
 	}
-	return follower, nil
+	return func() error {
+		defer follower.Close()
+		var reading sync.WaitGroup
+		for at, offset := range starts {
+			reading.Go(func() {
+				s.check(follower.Follow(s.ctx, kafka.Subscription{
+					Topic: kafka.Topic{Name: at.topic}, Partition: at.partition,
+					From: kafka.Cursor{Offset: offset, Epoch: kafka.NoEpoch}, Visit: s.dispatch,
+				}))
+			})
+		}
+		reading.Wait()
+		return nil
+	}, nil
 }
 
 // resumeAt returns the offset to read from, after recording any records that

@@ -160,7 +160,7 @@ func (s *session) process(began time.Time, started func(*flow.Flow)) error {
 	for _, p := range s.partitions {
 		workers.Go(p.screenBatches)
 	}
-	workers.Go(func() { s.check(follower.Run(s.ctx, s.dispatch)) })
+	workers.Go(func() { s.check(follower()) })
 	workers.Go(s.offsets.run)
 	workers.Go(s.trimLoop)
 	if s.config.DedupeRetention > 0 {

@@ -37,7 +37,7 @@ func (m topicManager) GetOffset(_ string, partition int32, which int64) (int64, 
 		return 0, nil
 	}
 	p := &m.table.partitions[partition]
-	return max(p.recoverTo, p.Position()), nil
+	return max(p.recoverTo, p.position()), nil
 }
 
 // hasher makes Goka look for a key where Java's partitioner puts it.

@@ -33,71 +33,29 @@ func (c consumer) ConsumePartition(_ string, partition int32, offset int64) (sar
 	t := c.table
 	p := &t.partitions[partition]
 	f := newFeed(t.ctx)
+	if p.Copy == nil {
+		return f, nil
+	}
 	p.feed.Store(f)
 	span := kafka.Span{Topic: t.topic, Partition: partition, From: offset, To: p.recoverTo}
 	t.start(func() {
-		read := t.scan
-		if offset >= p.recoverTo {
-			read = t.follow
-		}
-		if err := read(f, span); err != nil && f.ctx.Err() == nil {
+		if err := t.read(f, p, span); err != nil && f.ctx.Err() == nil {
 			t.fail(err)
 		}
 	})
 	return f, nil
 }
 
-func (t *Table) scan(f *feed, span kafka.Span) error {
-	if span.From >= span.To {
-		return nil
+func (t *Table) read(f *feed, p *tablePartition, span kafka.Span) error {
+	if span.From < span.To {
+		return t.source.scan(f.ctx, span, f.deliver)
 	}
-	select {
-	case t.scans <- struct{}{}:
-		defer func() { <-t.scans }()
-	case <-f.ctx.Done():
-		return nil
-	}
-	return t.client.Scan(f.ctx, span, f.deliver)
-}
-
-// follow first scans what is there already: only a scan can see that compaction
-// has removed records.
-func (t *Table) follow(f *feed, span kafka.Span) (err error) {
-	span.To, err = t.client.Offset(f.ctx, span.Topic, span.Partition, kafka.Stable)
-	if err != nil {
-		return err
-	}
-	if err := t.scan(f, span); err != nil {
-		return err
-	}
-	follower, err := t.follower()
-	if err != nil {
-		return err
-	}
-	follower.Add(span.Topic, span.Partition, max(span.From, span.To))
-	return nil
-}
-
-// startFollower is called by one of the table's own goroutines, so Wait waits for it too.
-func (t *Table) startFollower() (*kafka.Follower, error) {
-	follower, err := kafka.NewFollower(t.client.Config)
-	if err != nil {
-		return nil, err
-	}
-	t.running.Go(func() {
-		if err := follower.Run(t.ctx, t.dispatch); err != nil && t.ctx.Err() == nil {
-			t.fail(err)
+	if p.beforeFollowing != nil {
+		if err := p.beforeFollowing(f.ctx); err != nil {
+			return err
 		}
-	})
-	return follower, nil
-}
-
-func (t *Table) dispatch(chunk kafka.Chunk) error {
-	if err := t.partitions[chunk.Partition].feed.Load().deliver(chunk); err != nil {
-		return err
 	}
-	kafka.Recycle(chunk.Records)
-	return nil
+	return t.source.follow(f.ctx, span, f.deliver)
 }
 
 // A feed is one partition's records on their way to Goka.

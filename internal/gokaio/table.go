@@ -25,7 +25,7 @@ type Copy interface {
 
 // A Table is one topic as Goka sees it, for one run of a processor or a view.
 type Table struct {
-	client *kafka.Client
+	source *Source
 	topic  string
 	// partitions has one for each of the topic's.
 	partitions []tablePartition
@@ -36,26 +36,30 @@ type Table struct {
 	// gate is read-locked to start a goroutine or a fold, neither of which starts after ctx ends.
 	gate    sync.RWMutex
 	running sync.WaitGroup
-	// scans bounds the memory of partitions that recover at once.
-	scans    chan struct{}
-	follower func() (*kafka.Follower, error)
+}
+
+// NewTable returns a table with a source of its own.
+func NewTable(ctx context.Context, client *kafka.Client, topic string, partitions int32, fail func(error)) *Table {
+	return NewSource(ctx, client).NewTable(ctx, topic, partitions, fail)
 }
 
 // NewTable returns a table that reads until ctx ends. Every failure goes to fail,
 // which must end ctx: Goka would take some for success, and retry others for ever.
-func NewTable(ctx context.Context, client *kafka.Client, topic string, partitions int32, fail func(error)) *Table {
-	t := &Table{client: client, topic: topic, ctx: ctx, fail: fail}
-	t.partitions = make([]tablePartition, partitions)
-	t.scans = make(chan struct{}, 4)
-	t.follower = sync.OnceValues(t.startFollower)
-	return t
+func (s *Source) NewTable(ctx context.Context, topic string, partitions int32, fail func(error)) *Table {
+	return &Table{source: s, topic: topic, partitions: make([]tablePartition, partitions), ctx: ctx, fail: fail}
 }
 
 // SetCopy gives a partition its copy, and the offset up to which Goka must recover
-// it before it is used. Each partition needs one before Goka runs.
+// it before it is used. A partition that has none when Goka runs is not read.
 func (t *Table) SetCopy(partition int32, local Copy, recoverTo int64) {
 	t.partitions[partition].Copy = local
 	t.partitions[partition].recoverTo = recoverTo
+}
+
+// BeforeFollowing sets a check that must pass before a partition is followed. It
+// may wait, as for a partition that is offline, and then holds up no other.
+func (t *Table) BeforeFollowing(partition int32, check func(context.Context) error) {
+	t.partitions[partition].beforeFollowing = check
 }
 
 // Wait returns, after the table's context has ended, when no copy will change any more.
@@ -94,8 +98,9 @@ func (t *Table) update(ctx goka.UpdateContext, _ storage.Storage, _ string, _ []
 // owner opens and closes the copy, and the copy keeps its own position.
 type tablePartition struct {
 	Copy
-	recoverTo int64
-	feed      atomic.Pointer[feed]
+	recoverTo       int64
+	beforeFollowing func(context.Context) error
+	feed            atomic.Pointer[feed]
 }
 
 var errNotSupported = errors.New("this table cannot be used in that way")
@@ -114,8 +119,16 @@ func (*tablePartition) IteratorWithRange(_, _ []byte) (storage.Iterator, error) 
 	return nil, errNotSupported
 }
 
+// position is zero for a partition with no copy.
+func (p *tablePartition) position() int64 {
+	if p.Copy == nil {
+		return 0
+	}
+	return p.Position()
+}
+
 func (p *tablePartition) GetOffset(none int64) (int64, error) {
-	if position := p.Position(); position > 0 {
+	if position := p.position(); position > 0 {
 		return position - 1, nil
 	}
 	return none, nil

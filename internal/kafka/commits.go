@@ -16,6 +16,17 @@ type Commit struct {
 	Partition int32
 	Offset    int64
 	Note      string
+	// Epoch is as in a Cursor, if HasEpoch.
+	Epoch    int32
+	HasEpoch bool
+}
+
+// Cursor is the place that was committed.
+func (c Commit) Cursor() Cursor {
+	if !c.HasEpoch {
+		return Cursor{Offset: c.Offset, Epoch: NoEpoch}
+	}
+	return Cursor{Offset: c.Offset, Epoch: c.Epoch}
 }
 
 // A Member is one generation of a consumer in a group. The zero ID with
@@ -39,6 +50,7 @@ func (c *Client) Commit(ctx context.Context, m Member, commits []Commit) error {
 		}
 		p := kmsg.NewOffsetCommitRequestTopicPartition()
 		p.Partition, p.Offset, p.Metadata = commit.Partition, commit.Offset, &commit.Note
+		p.LeaderEpoch = commit.Cursor().Epoch
 		req.Topics[i].Partitions = append(req.Topics[i].Partitions, p)
 	}
 	resp, err := req.RequestWith(ctx, c.kgo)
@@ -51,6 +63,20 @@ func (c *Client) Commit(ctx context.Context, m Member, commits []Commit) error {
 				return fmt.Errorf("commit offsets of group %s: %w", m.Group, err)
 			}
 		}
+	}
+	return nil
+}
+
+// CheckMember fails unless a member still has the partitions of its generation.
+func (c *Client) CheckMember(ctx context.Context, m Member) error {
+	request := kmsg.NewPtrHeartbeatRequest()
+	request.Group, request.MemberID, request.Generation = m.Group, m.ID, m.Generation
+	response, err := request.RequestWith(ctx, c.kgo)
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	if err != nil {
+		return fmt.Errorf("check the membership of group %s: %w", m.Group, err)
 	}
 	return nil
 }
@@ -81,6 +107,9 @@ func (c *Client) Committed(ctx context.Context, group, topic string, n int32) ([
 		commits[p] = Commit{Topic: topic, Partition: p, Offset: -1}
 		if found, ok := all.Lookup(topic, p); ok {
 			commits[p].Offset, commits[p].Note = found.At, found.Metadata
+			if found.LeaderEpoch != NoEpoch {
+				commits[p].Epoch, commits[p].HasEpoch = found.LeaderEpoch, true
+			}
 		}
 	}
 	return commits, nil

@@ -59,9 +59,8 @@ func (c *Client) KnownOffsets(ctx context.Context, topic Topic, bound Bound) []i
 	answers := make(chan *kmsg.ListOffsetsResponse, len(led))
 	for leader, partitions := range led {
 		go func() {
-			// As in fetch, a cancelled request would cut a connection that others share.
 			request := bound.request(topic.Name, partitions)
-			response, _ := request.RequestWith(context.WithoutCancel(ctx), c.kgo.Broker(int(leader)))
+			response, _ := ask[*kmsg.ListOffsetsResponse](ctx, c.kgo.Broker(int(leader)), request)
 			answers <- response
 		}()
 	}
@@ -72,8 +71,6 @@ func (c *Client) KnownOffsets(ctx context.Context, topic Topic, bound Bound) []i
 		case response := <-answers:
 			_ = readOffsets(response, 0, offsets) // a partition with an error stays Unknown
 		case <-silence:
-			return offsets
-		case <-ctx.Done():
 			return offsets
 		}
 	}

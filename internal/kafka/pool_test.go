@@ -71,15 +71,18 @@ type decoding struct {
 }
 
 var (
-	pooled    = decoding{pools: []kgo.Pool{buffers}, decompressor: decompressor}
+	pooled    = decoding{pools: []kgo.Pool{buffers}, decompressor: decompressor()}
 	allocated = decoding{decompressor: kgo.DefaultDecompressor()}
 )
 
-func (d decoding) decode(t testing.TB, answer *kmsg.FetchResponseTopicPartition) []*Record {
+func (d decoding) decode(t testing.TB, answer *kmsg.FetchResponseTopicPartition) (records []*Record) {
 	options := kgo.ProcessFetchPartitionOpts{Pools: d.pools}
 	fetched, _ := kgo.ProcessFetchPartition(options, answer, d.decompressor, nil)
 	require.NoError(t, fetched.Err)
-	return withoutMarkers(fetched.Records)
+	for _, r := range fetched.Records {
+		records = append(records, (*Record)(r))
+	}
+	return records
 }
 
 func values(records []*Record) (all []string) {

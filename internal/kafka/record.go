@@ -19,6 +19,16 @@ type Span = cluster.Span
 // Transactional reports whether a record that was read was written in a transaction.
 func (r *Record) Transactional() bool { return r.Attrs.IsTransactional() }
 
+// Size is about the memory that a record's key, value and headers take.
+func (r *Record) Size() int {
+	const perHeader = 40
+	size := len(r.Key) + len(r.Value)
+	for _, header := range r.Headers {
+		size += perHeader + len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
 // A Chunk is committed records from one partition, in order.
 type Chunk struct {
 	Topic     string
@@ -27,26 +37,18 @@ type Chunk struct {
 	// Next is the reader's position after the chunk. It passes transaction
 	// markers and aborted records, which are never in Records.
 	Next int64
-	// Compacted says that the log has lost offsets here. Only a scan can tell.
+	// Epoch is the leader epoch of the offset before Next.
+	Epoch int32
+	// Compacted says that the log has lost offsets here.
 	Compacted bool
 }
+
+// Cursor is the reader's place after the chunk.
+func (c Chunk) Cursor() Cursor { return Cursor{Offset: c.Next, Epoch: c.Epoch} }
 
 // Recycle gives back the memory of fetched records, which must not be used again.
 func Recycle(records []*Record) {
 	for _, r := range records {
 		(*kgo.Record)(r).Recycle()
 	}
-}
-
-// withoutMarkers returns the records that are not transaction markers.
-func withoutMarkers(fetched []*kgo.Record) []*Record {
-	records := make([]*Record, 0, len(fetched))
-	for _, r := range fetched {
-		if r.Attrs.IsControl() {
-			r.Recycle()
-			continue
-		}
-		records = append(records, (*Record)(r))
-	}
-	return records
 }

@@ -1,12 +1,13 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/stockledger/stockledger/internal/clock"
@@ -14,8 +15,13 @@ import (
 
 const (
 	scanFetchBytes = 512 << 10
-	// stallLimit outlasts the time-out of a processor's transaction.
+	// stallLimit outlasts the time-out of a processor's transaction, and the election of a new leader.
 	stallLimit = time.Minute
+	// missingLimit is time enough for every broker to hear of a new topic.
+	missingLimit = 10 * time.Second
+
+	shortestScanPause = 2 * time.Millisecond
+	longestScanPause  = 200 * time.Millisecond
 )
 
 // Scan passes a span's committed records to visit, a chunk at a time. It waits
@@ -67,8 +73,7 @@ func (c *Client) CountTransactional(ctx context.Context, span Span) (count int, 
 	return count, err
 }
 
-// A scanner reads one span. It sends its own fetches, because only the fetch
-// position shows that a span which ends in aborted or compacted records has been read.
+// A scanner reads one span.
 type scanner struct {
 	client        *Client
 	rest          Span
@@ -79,26 +84,61 @@ type scanner struct {
 
 func (s *scanner) run(ctx context.Context, visit func(Chunk) error) error {
 	lastProgress := time.Now()
+	pause := shortestScanPause
 	for s.rest.From < s.rest.To {
-		chunk, err := s.next(ctx)
-		if err != nil {
+		answer, err := s.fetch(ctx)
+		if err == nil {
+			from := s.rest.From
+			if err := s.unpack(answer, visit); err != nil {
+				return err
+			}
+			if s.rest.From > from {
+				lastProgress, pause = time.Now(), shortestScanPause
+				continue
+			}
+			err = whyEmpty(answer, from)
+		}
+		limit := stallLimit
+		if Missing(err) {
+			limit = missingLimit
+		}
+		if !mayPass(err) || time.Since(lastProgress) > limit {
 			return s.failed(err)
 		}
-		if chunk.Next <= s.rest.From {
-			if time.Since(lastProgress) > stallLimit {
-				return s.failed(fmt.Errorf("an open transaction has held it there for %s", stallLimit))
-			}
-			clock.Sleep(ctx, 10*time.Millisecond)
-			continue
+		if !clock.Sleep(ctx, pause) {
+			return s.failed(fmt.Errorf("%w: %w", err, ctx.Err()))
 		}
-		if err := visit(chunk.before(s.rest.To)); err != nil {
-			return err
-		}
-		Recycle(chunk.Records)
-		s.rest.From = chunk.Next
-		lastProgress = time.Now()
+		pause = min(pause*3/2, longestScanPause)
 	}
 	return nil
+}
+
+func whyEmpty(answer *kmsg.FetchResponseTopicPartition, offset int64) error {
+	switch {
+	case answer.HighWatermark <= offset:
+		return fmt.Errorf("the log ends at offset %d", answer.HighWatermark)
+	case answer.LastStableOffset <= offset:
+		return errors.New("an open transaction holds it there")
+	}
+	return errors.New("the broker gives no records, although it has some")
+}
+
+// unpack returns an error of visit as it is.
+func (s *scanner) unpack(answer *kmsg.FetchResponseTopicPartition, visit func(Chunk) error) (visitErr error) {
+	u := newUnpacker(s.rest.Topic, Cursor{Offset: s.rest.From, Epoch: NoEpoch}, answer)
+	u.until = s.rest.To
+	err := u.each(func(chunk Chunk) error {
+		visitErr = visit(chunk.before(s.rest.To))
+		if visitErr == nil {
+			Recycle(chunk.Records)
+			s.rest.From = chunk.Next
+		}
+		return visitErr
+	})
+	if err != nil && visitErr == nil {
+		return s.failed(err)
+	}
+	return visitErr
 }
 
 func (s *scanner) failed(err error) error {
@@ -114,88 +154,35 @@ func (c Chunk) before(offset int64) Chunk {
 	return c
 }
 
-func (s *scanner) next(ctx context.Context) (chunk Chunk, err error) {
-	err = retry(ctx, func() (err error) {
-		if s.rest.Partition >= s.topic.Partitions {
-			s.topic, err = s.client.Topic(ctx, s.rest.Topic)
-			if err != nil {
-				return err
-			}
-		}
-		chunk, err = s.fetch(ctx)
-		if err != nil {
-			s.topic = Topic{}
-		}
-		return err
-	})
-	return chunk, err
-}
-
-var decompressor = kgo.DefaultDecompressor(buffers)
-
-func (s *scanner) fetch(ctx context.Context) (Chunk, error) {
-	chunk := Chunk{Topic: s.rest.Topic, Partition: s.rest.Partition, Next: s.rest.From}
-	if chunk.Partition >= s.topic.Partitions {
-		return chunk, kerr.UnknownTopicOrPartition
+// fetch asks the partition's leader once. After a failure, the next call looks for the leader again.
+func (s *scanner) fetch(ctx context.Context) (answer *kmsg.FetchResponseTopicPartition, err error) {
+	topic, partition := s.topic, s.rest.Partition
+	s.topic = Topic{}
+	if topic.Name == "" {
+		topic, err = s.client.Topic(ctx, s.rest.Topic)
 	}
-	leader := s.client.kgo.Broker(int(s.topic.Replicas[chunk.Partition].Leader))
-	// Scans share connections, and a cancelled request would cut the others' too.
-	response, err := s.request().RequestWith(context.WithoutCancel(ctx), leader)
+	switch {
+	case err != nil:
+		return nil, err
+	case partition >= topic.Partitions:
+		return nil, kerr.UnknownTopicOrPartition
+	case topic.Offline(partition):
+		return nil, errOffline
+	}
+	request := newFetch(scanFetchBytes, s.committedOnly)
+	addToFetch(request, topic, partition, s.rest.From)
+	leader := s.client.kgo.Broker(int(topic.Replicas[partition].Leader))
+	response, err := ask[*kmsg.FetchResponse](ctx, leader, request)
 	if err != nil {
-		return chunk, err
+		return nil, err
 	}
-	if ctx.Err() != nil {
-		return chunk, ctx.Err()
+	answer = answerFor(response, topic, partition)
+	if answer == nil {
+		return nil, cmp.Or(kerr.ErrorForCode(response.ErrorCode), errOffline)
 	}
-	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
-		return chunk, err
+	if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
+		return nil, err
 	}
-	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
-		return chunk, nil
-	}
-	answer := &response.Topics[0].Partitions[0]
-	options := kgo.ProcessFetchPartitionOpts{
-		Topic: chunk.Topic, Partition: chunk.Partition, Offset: s.rest.From, Pools: []kgo.Pool{buffers},
-	}
-	if s.committedOnly {
-		options.IsolationLevel = kgo.ReadCommitted()
-	}
-	chunk.Compacted = skipsOffsets(answer.RecordBatches, s.rest)
-	fetched, next := kgo.ProcessFetchPartition(options, answer, decompressor, nil)
-	chunk.Records = withoutMarkers(fetched.Records)
-	chunk.Next = next
-	return chunk, fetched.Err
-}
-
-func (s *scanner) request() *kmsg.FetchRequest {
-	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition = s.rest.Partition
-	partition.FetchOffset = s.rest.From
-	partition.PartitionMaxBytes = scanFetchBytes
-	request := kmsg.NewPtrFetchRequest()
-	request.MaxBytes = scanFetchBytes
-	if s.committedOnly {
-		request.IsolationLevel = 1
-	}
-	request.Topics = []kmsg.FetchRequestTopic{
-		{Topic: s.topic.Name, TopicID: s.topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{partition}},
-	}
-	return request
-}
-
-// skipsOffsets reports whether fetched batches leave out any offset of a span.
-// Markers and aborted records have offsets of their own, so only compaction does.
-func skipsOffsets(batches []byte, span Span) bool {
-	next := span.From
-	const bytesBeforeLength = 12
-	var batch kmsg.RecordBatch
-	// The last batch may be cut short.
-	for next < span.To && batch.ReadFrom(batches) == nil && batch.Magic == 2 {
-		if batch.FirstOffset > next || batch.NumRecords != batch.LastOffsetDelta+1 {
-			return true
-		}
-		next = batch.FirstOffset + int64(batch.NumRecords)
-		batches = batches[bytesBeforeLength+int(batch.Length):]
-	}
-	return false
+	s.topic = topic
+	return answer, nil
 }

@@ -240,8 +240,9 @@ func TestTransactionalRecordsAreToldFromPlainOnes(t *testing.T) {
 func (l testLog) follow(offset int64, visit func(kafka.Chunk) error) error {
 	follower, err := kafka.NewFollower(l.client.Config)
 	require.NoError(l.t, err)
-	follower.Add(topic, 0, offset)
-	return follower.Run(l.t.Context(), visit)
+	defer follower.Close()
+	from := kafka.Cursor{Offset: offset, Epoch: kafka.NoEpoch}
+	return follower.Follow(l.t.Context(), kafka.Subscription{Topic: kafka.Topic{Name: topic}, From: from, Visit: visit})
 }
 
 func TestAFollowerReadsWhatIsCommittedAsItArrives(t *testing.T) {

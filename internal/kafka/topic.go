@@ -42,7 +42,7 @@ func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 	if !Missing(err) || len(brokers) < 2 {
 		return t, err
 	}
-	// As in fetch, a cancelled request would cut a connection that others share.
+	// As in ask, a cancelled request would cut a connection that others share.
 	answers := make(chan Topic, len(brokers))
 	for _, b := range brokers {
 		go func() {
