@@ -19,12 +19,19 @@ import (
 // DefaultPartitions is the partition count of an input topic that Init creates.
 const DefaultPartitions = 8
 
+// DefaultRejectionRetention is how long a new flow keeps rejections.
+const DefaultRejectionRetention = provision.DefaultRejectionRetention
+
+// ForEver is the Setup.RejectionRetention that deletes nothing.
+const ForEver time.Duration = -1
+
 // Setup describes a flow for Init. The zero Setup is the default flow.
 type Setup struct {
 	Kafka      Kafka
 	Flow       string
 	InputTopic string
-	// Partitions is used if the input topic has to be created.
+	// Partitions, if set, is an error for a flow or an input topic that exists with
+	// another count. Without it, a new input topic gets DefaultPartitions.
 	Partitions int32
 	// Mapping says how every processor and replay decodes the input.
 	Mapping codec.Mapping
@@ -33,6 +40,9 @@ type Setup struct {
 	Start string
 	// Opening is the stock at that point, with each key once. It is read twice.
 	Opening iter.Seq2[ledger.Stock, error]
+	// RejectionRetention is how long rejections are kept: at least a minute, or
+	// ForEver. The default is DefaultRejectionRetention.
+	RejectionRetention time.Duration
 }
 
 // A Flow describes a flow that exists.
@@ -54,6 +64,37 @@ type Flow struct {
 	StartSpec string        `json:"startSpec,omitempty"`
 	Mapping   codec.Mapping `json:"decoding"`
 	Opening   Opening       `json:"opening,omitzero"`
+	// RemadeTopics were missing from a flow that existed, and this Init made them anew.
+	RemadeTopics []string `json:"remadeTopics,omitempty"`
+	Copies       Copies   `json:"copies"`
+}
+
+// Copies says how many copies Kafka keeps of the flow's weakest partition.
+type Copies struct {
+	Brokers  int `json:"brokers"`
+	Replicas int `json:"replicas"`
+	InSync   int `json:"inSync"`
+	// MinInSync is min.insync.replicas, or -1 if the brokers do not report it.
+	MinInSync int `json:"minInSync"`
+	// Shortfalls name the topics that are less safe than the cluster allows.
+	Shortfalls []string `json:"shortfalls,omitempty"`
+}
+
+// String puts the counts into words.
+func (c Copies) String() string {
+	return flow.CopyCount{Replicas: c.Replicas, InSync: c.InSync, MinInSync: c.MinInSync}.Describe(c.Brokers)
+}
+
+func countCopies(ctx context.Context, f *flow.Flow) (Copies, error) {
+	all, err := f.Copies(ctx)
+	if err != nil {
+		return Copies{}, err
+	}
+	fewest := all.Fewest()
+	return Copies{
+		Brokers: all.Brokers, Replicas: fewest.Replicas, InSync: fewest.InSync, MinInSync: fewest.MinInSync,
+		Shortfalls: all.Shortfalls(),
+	}, nil
 }
 
 func describe(f *flow.Flow) Flow {
@@ -66,6 +107,9 @@ func describe(f *flow.Flow) Flow {
 
 // Init creates a flow, and its input topic if that is missing. It can be run
 // again with the same setup, and then finishes what was interrupted.
+//
+// On a flow that exists, it makes a missing stock, rejected, evidence or loop
+// topic anew. For that, Mapping, Start and Opening can be left out together.
 func Init(ctx context.Context, setup Setup) (Flow, error) {
 	spec, err := setup.spec()
 	if err != nil {
@@ -87,26 +131,54 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 		return Flow{}, refusal.New("A flow's record never changes: repeat its init exactly, or use another Config.Flow",
 			"flow %s already exists with %s", spec.Name, difference)
 	}
-	if err := f.Verify(ctx); err != nil || f.Opened {
-		return describe(f), err
+	described := describe(f)
+	described.RemadeTopics, err = provision.Restore(ctx, f, spec)
+	if err != nil {
+		return described, err
 	}
-	return describe(f), writeOpening(ctx, f, setup.Opening)
+	described.Copies, err = countCopies(ctx, f)
+	if err != nil || f.Opened {
+		return described, err
+	}
+	return described, writeOpening(ctx, f, setup.Opening)
+}
+
+// createFlow is what a first processor does in place of Init.
+func (p *Processor) createFlow(ctx context.Context, client *kafka.Client) (*flow.Flow, error) {
+	f, err := provision.Create(ctx, client, provision.Spec{Name: p.name, Input: p.config.InputTopic})
+	if err != nil {
+		return nil, err
+	}
+	copies, err := countCopies(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	p.log.Info("created the flow", "copies", copies.String())
+	for _, shortfall := range copies.Shortfalls {
+		p.log.Warn("too few copies", "problem", shortfall)
+	}
+	return f, nil
 }
 
 func (s Setup) spec() (provision.Spec, error) {
 	name, err := flow.ParseName(s.Flow)
 	spec := provision.Spec{
-		Name:            name,
-		Input:           s.InputTopic,
-		InputPartitions: cmp.Or(s.Partitions, DefaultPartitions),
-		Start:           s.Start,
-		Mapping:         s.Mapping,
+		Name:               name,
+		Input:              s.InputTopic,
+		InputPartitions:    cmp.Or(s.Partitions, DefaultPartitions),
+		Start:              s.Start,
+		Mapping:            s.Mapping,
+		ExactPartitions:    s.Partitions != 0,
+		RejectionRetention: s.RejectionRetention,
 	}
 	if err != nil {
 		return spec, err
 	}
 	if s.Partitions < 0 {
 		return spec, errors.New("a topic needs at least one partition")
+	}
+	if keep := s.RejectionRetention; keep != 0 && keep != ForEver && keep < time.Minute {
+		return spec, errors.New("rejections are kept for at least a minute")
 	}
 	if _, err := codec.NewDecoder(s.Mapping); err != nil || s.Opening == nil {
 		return spec, err
@@ -118,9 +190,15 @@ func (s Setup) spec() (provision.Spec, error) {
 
 // difference names what a flow has in place of what was asked for, if anything.
 func difference(spec provision.Spec, f *flow.Flow) string {
+	saysNoMore := spec.Mapping.Equal(codec.Mapping{}) && spec.Opening == flow.Opening{} && spec.Start == ""
+	awaitsOpening := !f.Opened && f.Opening != flow.Opening{}
 	switch {
 	case spec.Input != "" && spec.Input != f.Input:
 		return "the input topic " + f.Input
+	case spec.ExactPartitions && spec.InputPartitions != f.Partitions:
+		return fmt.Sprintf("%d partitions, not %d", f.Partitions, spec.InputPartitions)
+	case saysNoMore && !awaitsOpening:
+		return ""
 	case !spec.Mapping.Equal(f.Mapping):
 		return "another way of decoding events"
 	case spec.Opening != f.Opening:

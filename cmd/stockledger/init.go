@@ -6,14 +6,18 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/processor"
 )
 
 type initOptions struct {
+	flags      *pflag.FlagSet
 	kafkaFlags kafkaFlags
 	setup      processor.Setup
 	opening    string
@@ -29,7 +33,8 @@ func initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Create a flow, with opening stock and a starting point if taking over",
 		Long: "Create a flow: its topics, and the record that fixes how its input is read.\n" +
-			"An init that was interrupted can be run again.",
+			"An init that was interrupted can be run again. On a flow that exists, init needs no flags\n" +
+			"and makes a missing stock, rejected, evidence or loop topic anew.",
 		Example: `  stockledger init --partitions 12
   stockledger init --input-topic orders --field sku=item.code --field deltaQuantity=-qty --dry-run
   stockledger init --input-topic orders --opening stock.csv --start-offsets group:old-service`,
@@ -38,8 +43,11 @@ func initCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&in.setup.InputTopic, "input-topic", "", "`topic` to read (default FLOW.events.v1)")
-	flags.Int32Var(&in.setup.Partitions, "partitions", processor.DefaultPartitions,
-		"partitions of the input topic, if it has to be created")
+	in.flags = flags
+	flags.Int32Var(&in.setup.Partitions, "partitions", 0,
+		fmt.Sprintf("partitions of the flow (default: its input's, or else %d)", processor.DefaultPartitions))
+	flags.Var((*retention)(&in.setup.RejectionRetention), "rejection-retention",
+		"keep rejections for a `duration` such as 168h, or forever (default 720h, which is 30 days)")
 	addMappingFlags(flags, &in.setup.Mapping)
 	flags.StringVar(&in.setup.Start, "start-offsets", "",
 		"the first input that counts: earliest, latest, a time, group:NAME or PARTITION:OFFSET,…")
@@ -62,7 +70,7 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 	if err != nil {
 		return usage(err)
 	}
-	if in.setup.Partitions < 1 || in.sample < 1 {
+	if in.flags.Changed("partitions") && in.setup.Partitions < 1 || in.sample < 1 {
 		return usage(errors.New("--partitions and --sample are at least 1"))
 	}
 	if in.opening != "" {
@@ -81,6 +89,9 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 		return in.showPreview(ctx, decoder)
 	}
 	record, err := processor.Init(ctx, in.setup)
+	if !in.format.json {
+		printRemadeTopics(os.Stdout, record)
+	}
 	if err != nil {
 		return err
 	}
@@ -97,5 +108,45 @@ func printNewFlow(w io.Writer, record processor.Flow) {
 	if record.Opening.Keys > 0 {
 		fmt.Fprintf(w, ", on top of the opening stock of %s", count(record.Opening.Keys, "key"))
 	}
-	fmt.Fprintln(w, ".\nNext, run `stockledger process` and `stockledger serve`.")
+	fmt.Fprintf(w, ".\nCopies: %s.\n", record.Copies)
+	for _, shortfall := range record.Copies.Shortfalls {
+		fmt.Fprintf(w, "Warning: %s.\n", shortfall)
+	}
+	if len(record.RemadeTopics) == 0 {
+		fmt.Fprintln(w, "Next, run `stockledger process` and `stockledger serve`.")
+	}
+}
+
+func printRemadeTopics(w io.Writer, record processor.Flow) {
+	name := flow.Name(record.Name)
+	next := map[string]string{
+		name.Stock(): "Next, run `stockledger replay --publish`, which writes every key's record.",
+		name.Rejected(): "To bring back the rejections that the input still holds, rewind: " +
+			"see docs/runbook.md#a-topic-is-missing.",
+		name.Evidence(): "Past reports, and the records of lost input and of what was set aside, are gone. " +
+			"Next, run `stockledger replay`.",
+		name.Loop(): "Next, start any processor that has stopped. Processors read the input again by themselves.",
+	}
+	for _, topic := range record.RemadeTopics {
+		fmt.Fprintf(w, "Made %s anew. %s\n", topic, next[topic])
+	}
+}
+
+// retention is a flag that takes a duration or the word forever.
+type retention time.Duration
+
+func (r *retention) String() string { return "" }
+func (r *retention) Type() string   { return "duration" }
+
+func (r *retention) Set(text string) error {
+	if text == "forever" {
+		*r = retention(processor.ForEver)
+		return nil
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < time.Minute {
+		return errors.New("give a duration of at least 1m, such as 168h, or the word forever")
+	}
+	*r = retention(duration)
+	return nil
 }

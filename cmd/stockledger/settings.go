@@ -13,6 +13,8 @@ var withFlagNames = strings.NewReplacer(
 	"Config.InputTopic", "--input-topic",
 	"Config.SessionTimeout", "--session-timeout",
 	"SetAsideRequest.Keep", "--keep",
+	"Setup.Partitions", "--partitions",
+	"Setup.RejectionRetention", "--rejection-retention",
 	"Setup.Start", "--start-offsets",
 	"Kafka.Brokers", "--brokers",
 	"Kafka.SASL", "the --sasl-* flags",

@@ -15,47 +15,6 @@ import (
 // Settings are a topic's configuration, by name.
 type Settings map[string]string
 
-// EnsureTopic describes a topic, which it first creates if it is missing. A new
-// topic gets three replicas, or as many as the cluster can hold.
-func (c *Client) EnsureTopic(ctx context.Context, name string, partitions int32, settings Settings) (Topic, error) {
-	topic, err := c.Topic(ctx, name)
-	if !Missing(err) {
-		return topic, err
-	}
-	// Only the controller knows how many replicas there can be: the list of
-	// brokers leaves out one that is restarting.
-	for replicas := int16(3); replicas > 0; replicas-- {
-		_, err = c.admin.CreateTopic(ctx, partitions, replicas, durable(settings, replicas), name)
-		if !errors.Is(err, kerr.InvalidReplicationFactor) {
-			break
-		}
-	}
-	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return topic, fmt.Errorf("create topic %s: %w", name, err)
-	}
-	err = retry(ctx, func() (err error) {
-		topic, err = c.Topic(ctx, name)
-		return err
-	})
-	return topic, err
-}
-
-// durable adds the settings with which a topic loses no acknowledged record.
-func durable(settings Settings, replicas int16) map[string]*string {
-	configs := map[string]*string{
-		"unclean.leader.election.enable": new("false"),
-		"max.message.bytes":              new("1048588"),
-		"min.insync.replicas":            new("1"),
-	}
-	if replicas == 3 {
-		configs["min.insync.replicas"] = new("2")
-	}
-	for name, value := range settings {
-		configs[name] = &value
-	}
-	return configs
-}
-
 // Settings returns the configuration of each topic.
 func (c *Client) Settings(ctx context.Context, topics ...string) (map[string]Settings, error) {
 	var described kadm.ResourceConfigs

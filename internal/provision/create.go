@@ -24,9 +24,21 @@ type Spec struct {
 	Input string // empty for the default
 	// InputPartitions, if not zero, creates a missing input topic.
 	InputPartitions int32
+	// ExactPartitions refuses an input topic that exists with another count.
+	ExactPartitions bool
 	Start           string // as StartOffsets reads it
 	Mapping         codec.Mapping
 	Opening         flow.Opening
+	// RejectionRetention is zero if none was asked for, and negative to keep rejections for ever.
+	RejectionRetention time.Duration
+}
+
+// DefaultRejectionRetention is how long a new flow keeps rejections.
+const DefaultRejectionRetention = 30 * 24 * time.Hour
+
+// recordedRetention returns the retention of rejections as a flow record has it.
+func (s Spec) recordedRetention() time.Duration {
+	return max(cmp.Or(s.RejectionRetention, DefaultRejectionRetention), 0)
 }
 
 // Create makes a flow's topics and record. If several processes do so at once,
@@ -48,29 +60,21 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 	if err := checkGroupUnused(ctx, cl, spec.Name); err != nil {
 		return err
 	}
-	input, err := inputTopic(ctx, cl, spec)
-	if err != nil {
-		return err
-	}
-	start, err := StartOffsets(ctx, cl, input.Name, spec.Start, spec.Opening != flow.Opening{})
-	if err != nil {
-		return err
-	}
 	f := &flow.Flow{Client: cl, Record: flow.Record{
-		V:           flow.RecordVersion,
-		FirstFormat: ledger.LatestFormat,
-		ID:          strings.ToLower(rand.Text()),
-		Name:        spec.Name,
-		CreatedAt:   time.Now().UTC().Truncate(time.Millisecond),
-		Partitions:  input.Partitions,
-		Input:       input.Name,
-		InputID:     flow.TopicID(input),
-		Start:       start,
-		StartSpec:   spec.Start,
-		Mapping:     spec.Mapping,
-		Opening:     spec.Opening,
+		V:                  flow.RecordVersion,
+		FirstFormat:        ledger.LatestFormat,
+		ID:                 strings.ToLower(rand.Text()),
+		Name:               spec.Name,
+		CreatedAt:          time.Now().UTC().Truncate(time.Millisecond),
+		Input:              cmp.Or(spec.Input, spec.Name.DefaultInput()),
+		StartSpec:          spec.Start,
+		Mapping:            spec.Mapping,
+		Opening:            spec.Opening,
+		RejectionRetention: spec.recordedRetention(),
 	}}
-	f.KnowsEarlierIDs = slices.Max(start) > 0
+	if err := chooseStart(ctx, f, spec); err != nil {
+		return err
+	}
 	if err := createTopics(ctx, f); err != nil {
 		return err
 	}
@@ -102,35 +106,51 @@ func checkGroupUnused(ctx context.Context, cl *kafka.Client, name flow.Name) err
 
 var topicSyntax = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
-func inputTopic(ctx context.Context, cl *kafka.Client, spec Spec) (kafka.Topic, error) {
-	name := cmp.Or(spec.Input, spec.Name.DefaultInput())
-	record := flow.Record{Name: spec.Name}
-	isOwn := slices.ContainsFunc(record.Topics(), func(t flow.Topic) bool { return t.Name == name })
-	if isOwn || !topicSyntax.MatchString(name) {
-		return kafka.Topic{}, refusal.New("Name another with Config.InputTopic", "%q cannot be the input topic", name)
+// chooseStart puts the input's partition count and starting offsets in the flow's record. It creates nothing.
+func chooseStart(ctx context.Context, f *flow.Flow, spec Spec) error {
+	isOwn := slices.ContainsFunc(f.Topics(), func(t flow.Topic) bool { return t.Name == f.Input })
+	if isOwn || !topicSyntax.MatchString(f.Input) {
+		return refusal.New("Name another with Config.InputTopic", "%q cannot be the input topic", f.Input)
 	}
-	if spec.InputPartitions > 0 {
-		return cl.EnsureTopic(ctx, name, spec.InputPartitions, flow.InputSettings)
+	hasOpening := spec.Opening != flow.Opening{}
+	input, err := f.Client.Topic(ctx, f.Input)
+	switch {
+	case kafka.Missing(err) && spec.InputPartitions == 0:
+		return refusal.New("Create it with `stockledger init`, or name yours with Config.InputTopic",
+			"the input topic %s does not exist", f.Input)
+	case kafka.Missing(err):
+		f.Partitions = spec.InputPartitions
+		f.Start, err = startWithin(ctx, f.Client, emptySpans(f.Input, f.Partitions), spec.Start, hasOpening)
+	case err == nil:
+		f.Partitions = input.Partitions
+		if spec.ExactPartitions && input.Partitions != spec.InputPartitions {
+			return otherPartitionCount(input, spec.InputPartitions)
+		}
+		f.Start, err = StartOffsets(ctx, f.Client, f.Input, spec.Start, hasOpening)
 	}
-	input, err := cl.Topic(ctx, name)
-	if kafka.Missing(err) {
-		return input, refusal.New("Create it with `stockledger init`, or name yours with Config.InputTopic",
-			"the input topic %s does not exist", name)
-	}
-	return input, err
+	return err
 }
 
-// createTopics also puts the changelog's id in the flow's record.
+func otherPartitionCount(input kafka.Topic, asked int32) error {
+	return refusal.New("A flow has as many partitions as its input: drop Setup.Partitions",
+		"the input topic %s already exists with %d partitions, not %d", input.Name, input.Partitions, asked)
+}
+
+// createTopics also puts the ids of the input and the changelog in the flow's record.
 func createTopics(ctx context.Context, f *flow.Flow) error {
-	for _, want := range f.Topics() {
-		topic, err := f.Client.EnsureTopic(ctx, want.Name, want.Partitions, want.Settings)
-		if err != nil {
-			return err
-		}
-		if want.Name == f.Name.Table() {
-			f.TableID = flow.TopicID(topic)
-		}
+	wanted := []kafka.NewTopic{{Name: f.Input, Partitions: f.Partitions, Needed: flow.InputSettings}}
+	for _, topic := range f.Topics() {
+		wanted = append(wanted, f.NewTopic(topic))
 	}
+	topics, err := f.Client.EnsureTopics(ctx, wanted...)
+	if err != nil {
+		return err
+	}
+	if input := topics[f.Input]; input.Partitions != f.Partitions { // someone else has just made it
+		return otherPartitionCount(input, f.Partitions)
+	}
+	f.InputID = flow.TopicID(topics[f.Input])
+	f.TableID = flow.TopicID(topics[f.Name.Table()])
 	return f.Verify(ctx)
 }
 

@@ -22,6 +22,22 @@ func StartOffsets(ctx context.Context, cl *kafka.Client, input, spec string, ope
 	if err != nil {
 		return nil, err
 	}
+	return startWithin(ctx, cl, spans, spec, opening)
+}
+
+// emptySpans are the spans of a topic that is about to be created.
+func emptySpans(topic string, partitions int32) []kafka.Span {
+	spans := make([]kafka.Span, partitions)
+	for p := range partitions {
+		spans[p] = kafka.Span{Topic: topic, Partition: p}
+	}
+	return spans
+}
+
+func startWithin(
+	ctx context.Context, cl *kafka.Client, spans []kafka.Span, spec string, opening bool,
+) ([]int64, error) {
+	input := spans[0].Topic
 	offsets, err := resolveStart(ctx, cl, spans, spec, opening)
 	if err != nil {
 		return nil, err
@@ -73,6 +89,10 @@ func resolveStart(
 	if t, err := codec.ParseTime([]byte(spec), time.UTC); err == nil && strings.Contains(spec, "-") {
 		if t.After(time.Now()) {
 			return nil, refusal.New(startHelp, "the starting point %s is in the future", spec)
+		}
+		// The topic may not exist yet, and then Kafka cannot be asked.
+		if !slices.ContainsFunc(spans, func(s kafka.Span) bool { return s.To > 0 }) {
+			return offsets, nil
 		}
 		at, err := cl.Offsets(ctx, topic, n, kafka.At(t))
 		if err != nil {
