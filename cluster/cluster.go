@@ -19,6 +19,9 @@ type Config struct {
 	TLS *tls.Config
 	// SASL, if set, authenticates every connection.
 	SASL sasl.Mechanism
+	// Compression is used for all that is written: snappy (the default), none,
+	// gzip, lz4 or zstd. Any of them can be read.
+	Compression string
 }
 
 // A Span is the offsets From up to, but not including, To in one partition.

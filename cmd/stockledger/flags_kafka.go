@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -11,10 +13,11 @@ import (
 
 // kafkaFlags are the flags of every command that reaches Kafka.
 type kafkaFlags struct {
-	brokers []string
-	flow    string
-	tls     kafka.TLSFiles
-	login   kafka.Login
+	brokers     []string
+	flow        string
+	tls         kafka.TLSFiles
+	login       kafka.Login
+	compression string
 }
 
 func (k *kafkaFlags) add(cmd *cobra.Command) {
@@ -36,6 +39,11 @@ func (k *kafkaFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&k.login.TokenURL, "sasl-token-url", "",
 		"OAuth `URL` to get tokens from with the client id and secret")
 	flags.StringSliceVar(&k.login.Scopes, "sasl-scopes", nil, "OAuth `scopes` to ask for")
+	flags.StringToStringVar(&k.login.Extensions, "sasl-extensions", nil,
+		"OAUTHBEARER extensions, as `NAME=VALUE,…`")
+	flags.StringVar(&k.compression, "compression", kafka.DefaultCompression,
+		"`codec` of what is written to Kafka: "+strings.Join(kafka.Compressions(), ", "))
+	choices(cmd, "compression", kafka.Compressions()...)
 }
 
 func addFlowFlag(flags *pflag.FlagSet, name *string) {
@@ -57,5 +65,8 @@ func (k *kafkaFlags) config() (cluster.Config, error) {
 	if err != nil {
 		return cluster.Config{}, usage(err)
 	}
-	return cluster.Config{Brokers: k.brokers, TLS: tls, SASL: sasl}, nil
+	if err := kafka.CheckCompression(k.compression); err != nil {
+		return cluster.Config{}, usage(err)
+	}
+	return cluster.Config{Brokers: k.brokers, TLS: tls, SASL: sasl, Compression: k.compression}, nil
 }

@@ -3,8 +3,11 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/internal/refusal"
 )
 
 const dialTimeout = 5 * time.Second
@@ -29,10 +33,35 @@ func retryBackoff(tries int) time.Duration {
 	return min(time.Second, 20*time.Millisecond<<min(tries, 6))
 }
 
+// DefaultCompression is used unless cluster.Config names another.
+const DefaultCompression = "snappy"
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none":   kgo.NoCompression(),
+	"gzip":   kgo.GzipCompression(),
+	"snappy": kgo.SnappyCompression(),
+	"lz4":    kgo.Lz4Compression(),
+	"zstd":   kgo.ZstdCompression(),
+}
+
+// Compressions returns the names that cluster.Config can give.
+func Compressions() []string { return slices.Sorted(maps.Keys(codecs)) }
+
+// CheckCompression refuses a name that is neither empty nor among Compressions.
+func CheckCompression(name string) error {
+	if _, known := codecs[name]; known || name == "" {
+		return nil
+	}
+	return refusal.New("Use one of "+strings.Join(Compressions(), ", "), "unknown compression %q", name)
+}
+
 // NewFranzClient returns a franz-go client with the connection settings and then
 // options. It does not connect yet. Outside this package it is for tests and
 // benchmarks, which stand in for other people's programs.
 func NewFranzClient(config cluster.Config, options ...kgo.Opt) (*kgo.Client, error) {
+	if err := CheckCompression(config.Compression); err != nil {
+		return nil, err
+	}
 	base := []kgo.Opt{
 		kgo.SeedBrokers(seeds(config)...),
 		kgo.ClientID("stockledger"),
@@ -43,7 +72,7 @@ func NewFranzClient(config cluster.Config, options ...kgo.Opt) (*kgo.Client, err
 		kgo.UnknownTopicRetries(50), // some seconds, for every broker to hear of a new topic
 		kgo.DisableClientMetrics(),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
-		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+		kgo.ProducerBatchCompression(codecs[cmp.Or(config.Compression, DefaultCompression)]),
 	}
 	if config.TLS != nil {
 		base = append(base, kgo.DialTLSConfig(config.TLS))

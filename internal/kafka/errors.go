@@ -55,6 +55,8 @@ func isAny(err error, targets ...error) bool {
 func advice(err error) string {
 	_, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err)
 	switch {
+	case errors.Is(err, errTokenUnavailable):
+		return "try again later, or check the token endpoint"
 	case badLogin(err):
 		return "check Kafka.SASL"
 	case badTLS(err):

@@ -6,20 +6,15 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
+	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 )
-
-var errToken = errors.New("the token endpoint refused the credentials")
 
 // TLSFiles are the files of a TLS client.
 type TLSFiles struct {
@@ -83,6 +78,8 @@ type Login struct {
 	// as client credentials.
 	TokenURL string
 	Scopes   []string
+	// Extensions go to the broker with an OAUTHBEARER token.
+	Extensions map[string]string
 }
 
 // SASL returns the login's mechanism, or nil if none is asked for.
@@ -93,6 +90,9 @@ func (l Login) SASL() (sasl.Mechanism, error) {
 		secret = l.Token
 	} else if (name == "") != (l.Username == "") {
 		return nil, errors.New("--sasl-mechanism and --sasl-username go together")
+	}
+	if name != "OAUTHBEARER" && len(l.Extensions) > 0 {
+		return nil, errors.New("--sasl-extensions needs --sasl-mechanism OAUTHBEARER")
 	}
 	if name == "" {
 		return nil, nil
@@ -119,34 +119,26 @@ func (l Login) SASL() (sasl.Mechanism, error) {
 	case "SCRAM-SHA-512":
 		return scram.Sha512(scramAuth), nil
 	case "OAUTHBEARER":
-		token := secret.Read
-		if l.TokenURL != "" {
-			token = l.clientCredentials(value)
-		}
-		return oauth.Oauth(func(context.Context) (oauth.Auth, error) {
-			t, err := token()
-			return oauth.Auth{Token: t}, err
-		}), nil
+		return l.bearer()
 	}
 	const known = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
 	return nil, fmt.Errorf("unknown SASL mechanism %q: use %s", l.Mechanism, known)
 }
 
-func (l Login) clientCredentials(secret string) func() (string, error) {
-	config := clientcredentials.Config{
-		ClientID: l.Username, ClientSecret: secret, TokenURL: l.TokenURL, Scopes: l.Scopes,
+func (l Login) bearer() (sasl.Mechanism, error) {
+	if err := checkExtensions(l.Extensions); err != nil {
+		return nil, err
 	}
-	web := &http.Client{Timeout: 10 * time.Second}
-	source := config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, web))
-	return func() (string, error) {
-		token, err := source.Token()
-		refused, answered := errors.AsType[*oauth2.RetrieveError](err)
-		if answered && refused.Response.StatusCode < http.StatusInternalServerError {
-			return "", fmt.Errorf("%w: %s", errToken, refused.Response.Status) // its body may echo the secret
+	token := func(context.Context) (string, error) { return l.Token.Read() }
+	if l.TokenURL != "" {
+		endpoint, err := url.Parse(l.TokenURL)
+		if err != nil || endpoint.Scheme != "https" && endpoint.Scheme != "http" {
+			return nil, errors.New("--sasl-token-url must start with https:// or http://")
 		}
-		if err != nil {
-			return "", err
-		}
-		return token.AccessToken, nil
+		token = newTokenSource(l).Token
 	}
+	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+		t, err := token(ctx)
+		return oauth.Auth{Token: t, Extensions: l.Extensions}, err
+	}), nil
 }
