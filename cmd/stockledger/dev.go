@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -60,7 +61,7 @@ func (d *devOptions) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	defer daemon.stop()
-	embedded, err := broker.Start(ctx, filepath.Join(d.ledgerDir(), "kafka"), d.kafkaListen)
+	embedded, err := broker.StartSynced(ctx, filepath.Join(d.ledgerDir(), "kafka"), d.kafkaListen)
 	if err != nil {
 		return err
 	}
@@ -100,8 +101,8 @@ func (d *devOptions) runFlow(ctx context.Context, daemon *daemon, name flow.Name
 		DataDir: filepath.Join(d.ledgerDir(), "serve", string(name)),
 		Memory:  daemon.memory / 2,
 	}
-	const noScheduledReplays = 0
-	api, err := daemon.newServer(viewConfig, noScheduledReplays)
+	const replayEvery = time.Hour
+	api, err := daemon.newServer(viewConfig, replayEvery)
 	if err != nil {
 		return err
 	}
@@ -143,6 +144,9 @@ func (d *devOptions) ensureFlow(
 		return "", 0, err
 	}
 	existing.Client.Close()
+	if d.demo && existing.TookOver() {
+		return "", 0, fmt.Errorf("flow %s took over %s, and --demo would write to it", existing.Name, existing.Input)
+	}
 	if existing.Format() < ledger.LatestFormat && existing.Opened {
 		err = d.upgrade(ctx, daemon, kafka)
 	}

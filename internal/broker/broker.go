@@ -15,6 +15,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/internal/disk"
 )
 
 // A Broker is a running embedded broker.
@@ -24,8 +26,17 @@ type Broker struct {
 	running string // a file that is left behind if the process dies
 }
 
-// Start runs a broker on a loopback address.
-func Start(ctx context.Context, dir, address string) (_ *Broker, err error) {
+// Start runs a broker on a loopback address. Its data survives a kill, but not a power cut.
+func Start(ctx context.Context, dir, address string) (*Broker, error) {
+	return launch(ctx, dir, address)
+}
+
+// StartSynced is Start for a broker that has each write on the disk before it answers.
+func StartSynced(ctx context.Context, dir, address string) (*Broker, error) {
+	return launch(ctx, dir, address, kfake.SyncWrites())
+}
+
+func launch(ctx context.Context, dir, address string, options ...kfake.Opt) (_ *Broker, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -44,14 +55,26 @@ func Start(ctx context.Context, dir, address string) (_ *Broker, err error) {
 			return nil, fmt.Errorf("recover the embedded broker in %s: %w", dir, err)
 		}
 	}
-	if err := os.WriteFile(b.running, nil, 0o600); err != nil {
+	if err := disk.WriteFile(b.running, nil); err != nil {
 		return nil, err
 	}
-	b.cluster, err = open(dir, address)
+	b.cluster, err = open(dir, address, options...)
 	return b, err
 }
 
-func open(dir, address string) (*kfake.Cluster, error) {
+func open(dir, address string, options ...kfake.Opt) (*kfake.Cluster, error) {
+	cluster, err := listen(dir, address, options)
+	// In a new folder, kfake returns the failures that it would otherwise log.
+	if isFailedRename(err) && (renamer{dir}).finish(errors.Unwrap(err)) == nil {
+		cluster, err = listen(dir, address, options)
+	}
+	if err == nil {
+		undecidedNotesIn(dir).keep(cluster)
+	}
+	return cluster, err
+}
+
+func listen(dir, address string, options []kfake.Opt) (*kfake.Cluster, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil || !resolved.IP.IsLoopback() {
 		const why = "the embedded broker has no authentication"
@@ -61,12 +84,12 @@ func open(dir, address string) (*kfake.Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --kafka-listen", err)
 	}
-	cluster, err := NewCluster(
-		kfake.NumBrokers(1), kfake.DataDir(dir),
+	cluster, err := NewCluster(append(options,
+		kfake.NumBrokers(1), kfake.DataDir(dir), kfake.WithLogger(renamer{dir}),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 		// Nothing is cleaned: recovery after a crash needs every transaction marker.
 		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "3153600000000"}),
-	)
+	)...)
 	if err != nil {
 		_ = listener.Close()
 	}

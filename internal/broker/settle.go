@@ -4,16 +4,15 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/internal/disk"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -24,26 +23,32 @@ import (
 //
 // It runs on a private port, and can itself be killed and run again.
 func settle(ctx context.Context, dir string) error {
-	private, err := open(dir, "127.0.0.1:0")
+	if err := mendIndexes(dir); err != nil {
+		return err
+	}
+	private, err := open(dir, "127.0.0.1:0", kfake.SyncWrites())
 	if err != nil {
 		return err
 	}
-	err = writeMissingMarkers(ctx, cluster.Config{Brokers: private.ListenAddrs()})
+	undecided := undecidedNotesIn(dir)
+	err = writeMissingMarkers(ctx, cluster.Config{Brokers: private.ListenAddrs()}, undecided)
 	private.Close()
 	if err != nil {
 		return err
 	}
 	// The snapshots remember those transactions as aborted. Without them, the
 	// next start reads the markers instead.
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == "snapshot.json" {
-			return os.Remove(path)
-		}
-		return err
-	})
+	snapshots, err := partitionFiles(dir, snapshotFile)
+	for _, path := range snapshots {
+		err = errors.Join(err, disk.Remove(path))
+	}
+	return errors.Join(err, undecided.clear())
 }
 
-// A transaction is known by its producer and epoch, which rises with each one.
+// snapshotFile is where kfake keeps what it knew of a partition when it was last closed.
+const snapshotFile = "snapshot.json"
+
+// A transaction is known by its producer and epoch. See undecidedNotes for the producers that reuse an epoch.
 type transaction struct {
 	producer int64
 	epoch    int16
@@ -56,7 +61,7 @@ type producerPartition struct {
 	producer  int64
 }
 
-func writeMissingMarkers(ctx context.Context, config cluster.Config) error {
+func writeMissingMarkers(ctx context.Context, config cluster.Config, undecided undecidedNotes) error {
 	cl, err := kafka.NewFranzClient(config, kgo.KeepControlRecords(), kgo.FetchMaxBytes(4<<20))
 	if err != nil {
 		return err
@@ -69,7 +74,7 @@ func writeMissingMarkers(ctx context.Context, config cluster.Config) error {
 	req := kmsg.NewPtrWriteTxnMarkersRequest()
 	for at, txn := range unfinished {
 		req.Markers = append(req.Markers, kmsg.WriteTxnMarkersRequestMarker{
-			ProducerID: txn.producer, ProducerEpoch: txn.epoch, Committed: committed[txn],
+			ProducerID: txn.producer, ProducerEpoch: txn.epoch, Committed: committed[txn] && !undecided.has(txn),
 			Topics: []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: at.topic, Partitions: []int32{at.partition}}},
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/syndtr/goleveldb/leveldb"
 
+	"github.com/stockledger/stockledger/internal/disk"
 	"github.com/stockledger/stockledger/internal/refusal"
 )
 
@@ -21,7 +22,6 @@ const (
 	storesDir   = "stores"
 	flowFile    = "flow-id"
 	runningFile = "running" // holds the boot id while the folder is open
-	bootIDPath  = "/proc/sys/kernel/random/boot_id"
 )
 
 // A Dir is one process's data folder for one flow.
@@ -81,19 +81,18 @@ func (d *Dir) Bind(flowID string) error {
 	}
 	// Stores are written without fsync. The page cache outlives a process but
 	// not a boot, so only a folder left open in another boot is in doubt.
-	boot, _ := os.ReadFile(bootIDPath)
+	boot := disk.BootID()
 	lastBoot, err := os.ReadFile(filepath.Join(d.path, runningFile))
 	leftOpen := err == nil
-	if leftOpen && (len(boot) == 0 || string(lastBoot) != string(boot)) {
+	if leftOpen && (boot == "" || string(lastBoot) != boot) {
 		d.log.Warn("the machine may have lost power while the local stores were open; rebuilding them", "dir", d.path)
 		if err := os.RemoveAll(filepath.Join(d.path, storesDir)); err != nil {
 			return d.diskError(err)
 		}
 	}
 	err = errors.Join(
-		os.WriteFile(filepath.Join(d.path, flowFile), []byte(flowID), 0o600),
-		os.WriteFile(filepath.Join(d.path, runningFile), boot, 0o600),
-		syncPath(filepath.Join(d.path, flowFile)), syncPath(filepath.Join(d.path, runningFile)), syncPath(d.path),
+		disk.WriteFile(filepath.Join(d.path, flowFile), []byte(flowID)),
+		disk.WriteFile(filepath.Join(d.path, runningFile), []byte(boot)),
 	)
 	d.bound = err == nil
 	return d.diskError(err)
@@ -106,21 +105,13 @@ func (d *Dir) Close() (err error) {
 			if err != nil {
 				return err
 			}
-			return syncPath(path)
+			return disk.Sync(path)
 		})
 		if err == nil {
 			err = os.Remove(filepath.Join(d.path, runningFile))
 		}
 	}
 	return d.diskError(errors.Join(err, d.lock.Unlock()))
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }
 
 func (d *Dir) diskError(err error) error {

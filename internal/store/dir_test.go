@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stockledger/stockledger/internal/disk"
 	"github.com/stockledger/stockledger/internal/refusal"
 )
 
@@ -60,7 +61,7 @@ func TestAnotherFlowsFolderIsRefusedAndKept(t *testing.T) {
 }
 
 func TestStoresOutliveAKill(t *testing.T) {
-	if _, err := os.Stat(bootIDPath); err != nil {
+	if disk.BootID() == "" {
 		t.Skip("without a boot id, a kill looks like a loss of power")
 	}
 	dir := boundDirWithStore(t)
