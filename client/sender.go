@@ -7,6 +7,7 @@ import (
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -20,10 +21,12 @@ type SenderConfig struct {
 	Flow string
 }
 
-// A Sender writes events to a flow's input topic, each on the partition of the
-// processor that owns its key. It is safe for concurrent use.
+// A Sender writes events to a flow, each on the partition of the processor that owns
+// its key. It never writes to an input topic that the flow took over from another
+// program. It is safe for concurrent use.
 type Sender struct {
 	input *intake.Sender
+	kafka *kafka.Client
 }
 
 // OpenSender looks up a flow in Kafka and returns a sender to it. ctx bounds only the look-up.
@@ -32,12 +35,12 @@ func OpenSender(ctx context.Context, config SenderConfig) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer target.Client.Close()
 	input, err := intake.NewSender(target)
 	if err != nil {
+		target.Client.Close()
 		return nil, err
 	}
-	return &Sender{input: input}, nil
+	return &Sender{input: input, kafka: target.Client}, nil
 }
 
 // Send returns once Kafka has the events. Their outcomes come later.
@@ -45,6 +48,8 @@ func OpenSender(ctx context.Context, config SenderConfig) (*Sender, error) {
 // It first checks every event as a processor would. If any is bad, none is sent
 // and the error is a [*BadEventsError]. Each event needs its EventID, even in a
 // flow that derives ids for other producers.
+//
+// It fails if the flow's input topic has been deleted or recreated, even since OpenSender.
 //
 // After any other error Kafka may have some of the events, and it is safe to send them all again.
 func (s *Sender) Send(ctx context.Context, events ...ledger.Event) error {
@@ -56,7 +61,10 @@ func (s *Sender) Send(ctx context.Context, events ...ledger.Event) error {
 }
 
 // Close ends the sender's connections. A Send that is still waiting fails.
-func (s *Sender) Close() { s.input.Close() }
+func (s *Sender) Close() {
+	s.input.Close()
+	s.kafka.Close()
+}
 
 // checkEvents decodes the very bytes that a processor would read.
 func checkEvents(events []ledger.Event) error {

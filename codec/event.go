@@ -21,7 +21,7 @@ func invalid(f Field, v Value, problem string) *Fault {
 	if !v.written() {
 		return ledger.Faultf(ledger.Invalid, "%s %s", f, problem)
 	}
-	return ledger.Faultf(ledger.Invalid, "%s %.40q %s", f, v.Bytes, problem)
+	return ledger.Faultf(ledger.Invalid, "%s %.40q %s", f, v.withoutMembers(), problem)
 }
 
 func givenTwice(f Field) *Fault { return invalid(f, Value{}, "is given twice, with different values") }
@@ -117,16 +117,20 @@ func (d *Decoder) build(e *ledger.Event, raw *Raw) *Fault {
 
 // complete puts in the fields that do not come from the record's data.
 func (d *Decoder) complete(raw *Raw) {
-	if raw.Values[EventID].Missing() {
-		raw.Values[EventID] = raw.standInID
-	}
-	if raw.Values[EventTime].Missing() {
-		raw.Values[EventTime] = raw.standInTime
-	}
+	raw.takeStandIns()
 	for f := range d.readers {
 		if d.readers[f].source == "" {
 			raw.Values[f] = d.readers[f].constant
 		}
+	}
+}
+
+func (r *Raw) takeStandIns() {
+	if r.Values[EventID].Missing() {
+		r.Values[EventID] = r.standInID
+	}
+	if r.Values[EventTime].Missing() {
+		r.Values[EventTime] = r.standInTime
 	}
 }
 
@@ -154,7 +158,8 @@ func checkVersion(v Value) *Fault {
 		return nil
 	}
 	if n, err := parseWhole(v.Bytes); err != nil || n != 1 {
-		return ledger.Faultf(ledger.UnsupportedVersion, "schemaVersion %.40q is not supported: only 1 is", v.Bytes)
+		version := v.withoutMembers()
+		return ledger.Faultf(ledger.UnsupportedVersion, "schemaVersion %.40q is not supported: only 1 is", version)
 	}
 	return nil
 }

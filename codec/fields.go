@@ -72,6 +72,18 @@ func (v Value) Missing() bool { return len(v.Bytes) == 0 || v.Type == jx.Null }
 
 func (v Value) written() bool { return v.Type != jx.Invalid }
 
+// withoutMembers returns the value's bytes, but an object or an array as an empty
+// one. What is inside is never read, and may be private.
+func (v Value) withoutMembers() []byte {
+	switch v.Type {
+	case jx.Object:
+		return []byte("{}")
+	case jx.Array:
+		return []byte("[]")
+	}
+	return v.Bytes
+}
+
 // Raw holds one record's fields before they are checked.
 type Raw struct {
 	// Values has a Value for each Field.

@@ -37,10 +37,10 @@ func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
 	id, at := Value{Type: jx.String, Bytes: h.ID}, Value{Type: jx.String, Bytes: h.Time}
 	framed := false
 	for range maxEnvelopes {
-		if len(value) > 5 && value[0] == 0 { // a schema registry's magic byte and schema id
-			value, framed = value[5:], true
+		if rest, found := cutRegistryHeader(value); found {
+			value, framed = rest, true
 		}
-		value = bytes.TrimPrefix(value, []byte("\ufeff"))
+		value = bytes.TrimPrefix(value, byteOrderMark)
 		raw.Reset()
 		var env envelope
 		if fault := d.open(value, raw, &env); fault != nil {
@@ -57,6 +57,16 @@ func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
 		value = inner
 	}
 	return malformed("the event is inside too many envelopes")
+}
+
+var byteOrderMark = []byte("\ufeff")
+
+// cutRegistryHeader takes off a schema registry's magic byte and schema id.
+func cutRegistryHeader(value []byte) (rest []byte, found bool) {
+	if len(value) > 5 && value[0] == 0 {
+		return value[5:], true
+	}
+	return value, false
 }
 
 // holdsEvent reports whether an object that could be an envelope is itself the event.

@@ -12,6 +12,9 @@ type Delivery struct {
 	// BeforeUpgrade says that format 1 had passed this very record when the flow
 	// was upgraded, so it is being read again.
 	BeforeUpgrade bool
+	// BeforeStart says that the record lies before the flow's starting point. The
+	// opening stock has counted it, so only its id is wanted.
+	BeforeStart bool
 }
 
 // A Decision is the rule's answer.
@@ -20,7 +23,7 @@ type Decision struct {
 	// Kind is the entry to write, or empty for none.
 	Kind   Kind
 	Change int64
-	// Fault explains a rejection.
+	// Fault explains a rejection. A duplicate has one if this very record was refused.
 	Fault *Fault
 	// Redelivered says that a duplicate is the very record that has the entry.
 	Redelivered bool
@@ -54,7 +57,7 @@ func Decide(state State, d *Delivery) (Decision, error) {
 	case wasConflict:
 		return rejected(Faultf(Conflict, "this id was known with other content when this event first came")), nil
 	case tooOld:
-		horizon := time.UnixMilli(state.HorizonMillis).UTC().Format(time.RFC3339Nano)
+		horizon := formatMillis(state.HorizonMillis)
 		return rejected(Faultf(TooOld, "ids dated up to %s are forgotten, so this could be a repeat", horizon)), nil
 	case d.BeforeUpgrade: // format 1 wrote no entry if it was a conflict
 		const detail = "this record was passed before the upgrade, and its id may have been forgotten since"
@@ -75,8 +78,16 @@ func FindDuplicate(ids IDs, d *Delivery) (decision Decision, found bool, err err
 }
 
 func duplicateOf(earlier Seen, d *Delivery) Decision {
-	return Decision{Outcome: Duplicate, Redelivered: earlier.Source == d.Source}
+	decision := Decision{Outcome: Duplicate, Redelivered: earlier.Source == d.Source}
+	if decision.Redelivered && earlier.Refusal != "" && earlier.Refusal != BeforeStart {
+		// The first rejection may have gone with its topic.
+		decision.Fault = Faultf(earlier.Refusal, "this event was refused at %s; its entry has the stock at that moment",
+			formatMillis(earlier.AcceptedMillis))
+	}
+	return decision
 }
+
+func formatMillis(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
 
 func rejected(fault *Fault) Decision { return Decision{Outcome: Rejected, Fault: fault} }
 
@@ -84,7 +95,7 @@ func rejected(fault *Fault) Decision { return Decision{Outcome: Rejected, Fault:
 // count when it is read again after the id's first event is forgotten.
 func decideConflict(state State, d *Delivery, first Content, tooOld bool) (Decision, error) {
 	content := d.Content()
-	decision := rejected(Faultf(Conflict, "this id is known with %s; the event has %s", first, content))
+	decision := rejected(conflictWith(first, content))
 	if tooOld || !d.Format.RecordsConflicts() {
 		return decision, nil
 	}
@@ -95,7 +106,23 @@ func decideConflict(state State, d *Delivery, first Content, tooOld bool) (Decis
 	return decision, err
 }
 
+// conflictWith tells a retry from another event, because a retry that is sent
+// again under a new id counts twice.
+func conflictWith(first, content Content) *Fault {
+	const detail = "this id is known with %s; the event has %s"
+	if first.Fields != content.Fields {
+		return Faultf(Conflict, detail, first, content)
+	}
+	const advice = ". Only the time differs: if this is a retry, do not send it again under a new id"
+	return Faultf(Conflict, detail+advice, first, content)
+}
+
+var beforeStart = &Fault{Reason: BeforeStart, Detail: "the event lies before the flow's starting point"}
+
 func decideNew(state State, d *Delivery) Decision {
+	if d.BeforeStart {
+		return Decision{Outcome: Rejected, Kind: Refused, Fault: beforeStart}
+	}
 	effect := OperationOf(&d.Event).Decide(state, &d.Event)
 	if effect.Refusal != nil {
 		return Decision{Outcome: Rejected, Kind: Refused, Fault: effect.Refusal}

@@ -50,6 +50,9 @@ func (e *Entry) Remember(id ID) (ID, Seen) {
 		AcceptedMillis: e.AcceptedAt.UnixMilli(),
 		ByFormat1:      e.Operation == "",
 	}
+	if e.Kind == Refused {
+		seen.Refusal = e.Reason
+	}
 	if e.IsConflict() {
 		id = id.OfConflict(seen.Content)
 	}

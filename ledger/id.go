@@ -58,6 +58,8 @@ type Seen struct {
 	AcceptedMillis int64
 	// ByFormat1 says that the event was read by format 1.
 	ByFormat1 bool
+	// Refusal is the reason of a refused entry.
+	Refusal Reason
 }
 
 // IsRepeatedBy reports whether an event with this id, read by a format, is the same event.

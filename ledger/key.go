@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// MaxKeyBytes is the length of the longest ledger key: that of a seller whose every byte is escaped.
+const MaxKeyBytes = 3*MaxTextBytes + 1 + MaxTextBytes
+
 var unescapeSeller = strings.NewReplacer("%3A", ":", "%25", "%")
 
 // AppendKey appends the ledger key "sellerId:sku". Inside the seller, % and :

@@ -67,7 +67,8 @@ type Rejection struct {
 	SKU        string    `json:"sku,omitempty"`
 	EventID    string    `json:"eventId,omitempty"`
 	RejectedAt time.Time `json:"rejectedAt"`
-	// Original is the record's value, base64 in JSON; Truncated says that it was cut.
+	// Original is the fields that were read from the record or, if none could be, the
+	// beginning of its value. It is base64 in JSON. Truncated says that it was cut.
 	Original  []byte `json:"original,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 }

@@ -72,7 +72,7 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 			b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
 			b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
 		case result.Forward:
-			b.others = append(b.others, intake.Forward(p.session.flow, record, key, item.Owner))
+			b.others = append(b.others, intake.Forward(p.session.flow, item, key))
 			b.tally.Forwarded++
 		case result.WriteStock:
 			b.stock = append(b.stock, stockChange{key: string(key), level: result.Level})
@@ -146,9 +146,11 @@ func (p *partition) addOutcome(b *batch, offset int64, item *engine.Item, result
 		b.tally.Sellers[item.SellerID]++
 	case result.Outcome == ledger.Rejected:
 		b.tally.Rejected[result.Rejection.Reason]++
-		b.others = append(b.others, intake.Reject(p.session.flow, b.recordAt(offset), item, result.Rejection, b.now))
-	case result.Entry != nil:
+	case item.Kind == engine.Repair && result.Entry != nil:
 		b.tally.Corrections++
+	}
+	if result.Rejection != nil {
+		b.others = append(b.others, intake.Reject(p.session.flow, b.recordAt(offset), item, result.Rejection, b.now))
 	}
 }
 

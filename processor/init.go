@@ -43,6 +43,8 @@ type Setup struct {
 	// RejectionRetention is how long rejections are kept: at least a minute, or
 	// ForEver. The default is DefaultRejectionRetention.
 	RejectionRetention time.Duration
+	// Progress, if set, is told how many of the input's offsets before Start have been read for their ids.
+	Progress func(done, total int64)
 }
 
 // A Flow describes a flow that exists.
@@ -140,7 +142,7 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 	if err != nil || f.Opened {
 		return described, err
 	}
-	return described, writeOpening(ctx, f, setup.Opening)
+	return described, writeOpening(ctx, f, setup)
 }
 
 // createFlow is what a first processor does in place of Init.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -69,22 +70,67 @@ func (d *openingDigest) opening() Opening {
 // openingFlushRecords bounds how much of an opening stock is in memory.
 const openingFlushRecords = 32 << 10
 
-// writeOpening writes the whole opening stock in one transaction, together with
-// the record that lets processors start.
-func writeOpening(ctx context.Context, f *flow.Flow, opening iter.Seq2[ledger.Stock, error]) error {
-	w, err := kafka.Fence(ctx, f.Client.Config, kafka.WriterOptions{
-		TransactionalID:   string(f.Name) + "-init",
-		Timeout:           15 * time.Minute,
-		SmallRecordTopics: []string{f.Name.Table(), f.Name.Stock()},
-	})
+// writeOpening gives a new flow the ids from before its starting point and its opening
+// stock, whichever it has, and then the record that lets processors start.
+func writeOpening(ctx context.Context, f *flow.Flow, setup Setup) error {
+	options := kafka.WriterOptions{TransactionalID: string(f.Name) + "-init", Timeout: 15 * time.Minute}
+	w, err := kafka.Fence(ctx, f.Client.Config, options)
 	if err != nil {
 		return err
 	}
 	defer w.Close()
 	// An earlier init is shut out now, and may have finished just before.
-	if latest, err := f.Latest(ctx); err != nil || latest.Opened {
+	f, err = f.Latest(ctx)
+	if err != nil || f.Opened {
 		return err
 	}
+	if f.KnowsEarlierIDs {
+		if err := copyEarlierIDs(ctx, f, w, setup.Progress); err != nil {
+			return fmt.Errorf("read the ids from before the starting point: %w; run the same init again", err)
+		}
+	}
+	lacking, err := lacksOpeningStock(ctx, f)
+	if err != nil {
+		return err
+	}
+	if !lacking {
+		return w.Transact(ctx, []kafka.Record{f.OpenedRecord()})
+	}
+	began := time.Now()
+	err = writeOpeningStock(ctx, f, w, setup.Opening)
+	if err != nil && ctx.Err() == nil && time.Since(began) > w.Timeout() {
+		const problem = "%w; the opening stock is one transaction, and that took longer than the %s allowed: " +
+			"raise the brokers' transaction.max.timeout.ms, and run the same init again"
+		return fmt.Errorf(problem, err, w.Timeout())
+	}
+	return err
+}
+
+var errOpeningFound = errors.New("the changelog holds opening stock")
+
+// lacksOpeningStock asks the changelog, because the record that opened the flow may
+// have been overwritten and compacted away.
+func lacksOpeningStock(ctx context.Context, f *flow.Flow) (bool, error) {
+	if f.Opening == (flow.Opening{}) {
+		return false, nil
+	}
+	var entry ledger.Logged
+	err := f.Client.ReadAll(ctx, f.Name.Table(), kafka.End, func(r *kafka.Record) error {
+		if r.Transactional() && changelog.Decode(r, &entry) == nil && entry.EventID == ledger.OpeningID {
+			return errOpeningFound
+		}
+		return nil
+	})
+	if errors.Is(err, errOpeningFound) {
+		return false, nil
+	}
+	return true, err
+}
+
+// writeOpeningStock writes it all in one transaction, together with the record that opens the flow.
+func writeOpeningStock(
+	ctx context.Context, f *flow.Flow, w *kafka.Writer, opening iter.Seq2[ledger.Stock, error],
+) error {
 	if err := w.Begin(); err != nil {
 		return err
 	}

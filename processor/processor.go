@@ -155,8 +155,12 @@ func (p *Processor) verify(ctx context.Context, checkpoints map[int32]changelog.
 	}
 	// An upgrade starts new sessions, unless it froze for so long that it lost the group.
 	latest, err := flow.Load(ctx, f.Client, p.name)
-	if err == nil && p.Ready() && latest.Format() > p.flow.Load().Format() {
+	if err != nil {
+		return err
+	}
+	if p.Ready() && latest.Format() > p.flow.Load().Format() {
 		return errUpgraded
 	}
-	return err
+	p.mendFlowTopic(ctx, latest)
+	return nil
 }

@@ -73,9 +73,8 @@ type ownedChangelog struct{ partition *partition }
 func (c ownedChangelog) Fence() (err error) {
 	p, s := c.partition, c.partition.session
 	p.writer, err = kafka.Fence(s.ctx, s.config.Kafka, kafka.WriterOptions{
-		TransactionalID:   s.name.TransactionalID(p.number),
-		Timeout:           transactionTimeout,
-		SmallRecordTopics: []string{s.changelogTopic, s.name.Stock()},
+		TransactionalID: s.name.TransactionalID(p.number),
+		Timeout:         transactionTimeout,
 	})
 	return err
 }

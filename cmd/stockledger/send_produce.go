@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
@@ -28,13 +30,48 @@ func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
 		return err
 	}
 	defer sender.Close()
+	if !s.wait {
+		return s.sendRows(ctx, sender)
+	}
+	lostBefore, err := recordedLosses(ctx, target)
+	if err != nil {
+		return err
+	}
 	if err := s.sendRows(ctx, sender); err != nil {
 		return err
 	}
-	if !s.wait {
-		return nil
+	if err := s.awaitProcessors(ctx, target); err != nil {
+		return err
 	}
-	return s.awaitProcessors(ctx, target)
+	if err := checkNothingLost(ctx, target, lostBefore); err != nil {
+		return err
+	}
+	s.report.Processed = true
+	return nil
+}
+
+// recordedLosses finds none while the evidence topic is missing. Processors carry on without it.
+func recordedLosses(ctx context.Context, target *flow.Flow) ([]evidence.Loss, error) {
+	losses, err := evidence.Losses(ctx, target)
+	if kafka.Missing(err) {
+		return nil, nil
+	}
+	return losses, err
+}
+
+// checkNothingLost is needed because the processors' offsets also pass records that they could not read.
+func checkNothingLost(ctx context.Context, target *flow.Flow, lostBefore []evidence.Loss) error {
+	if err := target.VerifyInput(ctx); err != nil {
+		return err
+	}
+	losses, err := recordedLosses(ctx, target)
+	for _, loss := range losses {
+		if !slices.ContainsFunc(lostBefore, func(known evidence.Loss) bool { return known.ID == loss.ID }) {
+			const problem = "%s partition %d lost records before they were processed, and they may be among those sent"
+			return fmt.Errorf(problem, loss.Topic, loss.Partition)
+		}
+	}
+	return err
 }
 
 // findTarget returns the flow or, before there is one, a flow that has only its input topic.
@@ -46,7 +83,10 @@ func (s *sendOptions) findTarget(ctx context.Context, conn *kafka.Client) (*flow
 		if kafka.Missing(topicErr) {
 			return nil, err // it says how to create both
 		}
-		planned := flow.Record{FirstFormat: ledger.LatestFormat, Input: topic.Name, Partitions: topic.Partitions}
+		planned := flow.Record{
+			Name: name, FirstFormat: ledger.LatestFormat,
+			Input: topic.Name, InputID: flow.TopicID(topic), Partitions: topic.Partitions,
+		}
 		return &flow.Flow{Record: planned, Client: conn}, topicErr
 	}
 	if err != nil {
@@ -106,9 +146,8 @@ func (s *sendOptions) awaitProcessors(ctx context.Context, target *flow.Flow) er
 			warnAt = time.Now().Add(time.Minute + stallWarning)
 		}
 	}
-	if err := progress.Await(ctx, target, onProgress, target.Input, target.Name.Loop()); err != nil {
-		return err
+	if target.TookOver() {
+		return progress.Await(ctx, target, onProgress, target.Name.Loop())
 	}
-	s.report.Processed = true
-	return nil
+	return progress.Await(ctx, target, onProgress, target.Input, target.Name.Loop())
 }

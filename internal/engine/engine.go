@@ -17,6 +17,9 @@ import (
 type Memory interface {
 	ledger.IDs
 	Restatements(key string) (ledger.Restatements, error)
+	// ForgottenUpTo is the highest horizon by which ids were deleted from this
+	// memory, or zero. It holds even if Kafka has lost its record of that horizon.
+	ForgottenUpTo() int64
 }
 
 // An Engine decides one partition's items, one at a time.
@@ -68,12 +71,20 @@ func (e *Engine) Screen(item *Item) (result Result, final bool, err error) {
 	case err != nil:
 		return Result{}, false, err
 	case found:
-		return Result{Outcome: ledger.Duplicate, Redelivered: decision.Redelivered}, true, nil
+		return resultOf(item, &decision), true, nil
 	case item.Fault != nil:
 		return reject(item.Fault), true, nil
 	}
 	// The id may still come earlier in this batch, so Step looks again.
 	return Result{}, false, nil
+}
+
+// resultOf leaves the entry out.
+func resultOf(item *Item, decision *ledger.Decision) Result {
+	if item.Kind == Earlier { // it is not the flow's input, so it has no outcome to count or explain
+		return Result{}
+	}
+	return Result{Outcome: decision.Outcome, Redelivered: decision.Redelivered, Rejection: decision.Fault}
 }
 
 func reject(fault *ledger.Fault) Result { return Result{Outcome: ledger.Rejected, Rejection: fault} }
@@ -90,12 +101,13 @@ func notOwned(item *Item) Result {
 }
 
 func (e *Engine) decide(item *Item, level ledger.Level, now time.Time) (Result, error) {
-	state := ledger.State{Level: level, IDs: e.memory, HorizonMillis: e.horizonMillis}
+	state := ledger.State{Level: level, IDs: e.memory, HorizonMillis: max(e.horizonMillis, e.memory.ForgottenUpTo())}
+	item.BeforeStart = item.Kind == Earlier
 	decision, err := ledger.Decide(state, &item.Delivery)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Outcome: decision.Outcome, Redelivered: decision.Redelivered, Rejection: decision.Fault}
+	result := resultOf(item, &decision)
 	if decision.Kind != "" {
 		decision.Record(e.entry, &item.Delivery, level, now)
 		result.Entry = e.entry

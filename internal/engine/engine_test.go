@@ -36,6 +36,8 @@ type script struct {
 
 	input         [][]byte
 	horizonMillis int64
+	// floor is the first input offset that counts.
+	floor int
 	// upgradedAt is the input offset at which the flow left format 1.
 	upgradedAt int
 	// changelogEnd is the offset of the next entry.
@@ -55,8 +57,10 @@ func newScript() *script {
 
 func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 	commands := map[string]func(*testing.T, *datadriven.TestData) []string{
-		"flow": s.flow, "send": s.send, "rewind": s.rewind, "wait": s.wait, "forget": s.forget,
+		"flow": s.flow, "send": s.send, "earlier": s.earlier,
+		"rewind": s.rewind, "wait": s.wait, "forget": s.forget,
 		"append": s.append, "repair": s.repair, "upgrade": s.upgrade, "stock": s.stock,
+		"lose-horizon": s.loseHorizon,
 	}
 	require.Contains(t, commands, d.Cmd, d.Pos)
 	return strings.Join(commands[d.Cmd](t, d), "\n")
@@ -83,11 +87,27 @@ func (s *script) send(t *testing.T, d *datadriven.TestData) (out []string) {
 	return out
 }
 
+// earlier gives the engine what init found before the starting point.
+func (s *script) earlier(t *testing.T, d *datadriven.TestData) (out []string) {
+	for line := range strings.Lines(d.Input) {
+		s.input = append(s.input, recordOf(t, line))
+		out = append(out, s.deliver(t, engine.Earlier, len(s.input)-1))
+	}
+	s.floor = len(s.input)
+	return out
+}
+
 func (s *script) rewind(t *testing.T, _ *datadriven.TestData) (out []string) {
-	for offset := range s.input {
+	for offset := s.floor; offset < len(s.input); offset++ {
 		out = append(out, s.deliver(t, engine.Event, offset))
 	}
 	return out
+}
+
+// loseHorizon starts an engine that Kafka tells of no horizon.
+func (s *script) loseHorizon(*testing.T, *datadriven.TestData) []string {
+	s.engine = engine.New(0, s.store, 0)
+	return nil
 }
 
 // deliver has the engine decide the input record at an offset.

@@ -9,8 +9,10 @@ type Kind uint8
 const (
 	// Event is a record of the input topic.
 	Event Kind = iota
-	// Forwarded is an event that another partition has passed on.
+	// Forwarded is an event that another partition has passed on, or that was sent to the loop topic.
 	Forwarded
+	// Earlier is an event from before the flow's starting point. Only its id is recorded.
+	Earlier
 	// Repair is a replay's command.
 	Repair
 	// Tick is time passing. It may raise the dedupe horizon.
@@ -37,7 +39,7 @@ type Item struct {
 // A Result is all that comes of one step. Whatever it asks to be written must
 // be written in one transaction.
 type Result struct {
-	// Outcome is empty for an event that is forwarded, a repair and a tick.
+	// Outcome is empty for an event that is forwarded or earlier, a repair and a tick.
 	Outcome ledger.Outcome
 	// Redelivered says that a duplicate is the very record that has the entry.
 	Redelivered bool
@@ -47,7 +49,8 @@ type Result struct {
 	// WriteStock says that Level goes to the stock topic. The zero Level deletes the key there.
 	WriteStock bool
 	Level      ledger.Level
-	// Rejection, if set, goes to the rejected topic.
+	// Rejection, if set, goes to the rejected topic. A duplicate has one if it is the
+	// very record that was refused, so that a rewind fills that topic again.
 	Rejection *ledger.Fault
 	// Forward says that the event goes to its owner.
 	Forward bool

@@ -47,10 +47,19 @@ func describe(item *engine.Item, result *engine.Result) string {
 	switch {
 	case result.Forward:
 		return fmt.Sprint("forwarded to partition ", item.Owner)
+	case item.Kind == engine.Earlier && result.Entry != nil:
+		text = "recorded as " + string(result.Entry.Reason)
+	case item.Kind == engine.Earlier:
+		text = "needs no entry"
+	case result.Redelivered && result.Rejection != nil:
+		text += " (the same record), and its " + string(result.Rejection.Reason) + " rejection is written again"
 	case result.Redelivered:
 		text += " (the same record)"
 	case result.Rejection != nil:
 		text += " as " + string(result.Rejection.Reason)
+	}
+	if item.Kind == engine.Earlier && (result.Outcome != "" || result.Rejection != nil) {
+		text += " with an outcome"
 	}
 	if result.Entry != nil {
 		text += ": " + describeEntry(result.Entry)

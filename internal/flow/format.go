@@ -39,24 +39,36 @@ func (u *Upgrade) Rules() codec.Rules {
 
 func (f *Flow) readUpgrade(r *kafka.Record) error {
 	u := new(Upgrade)
-	if json.Unmarshal(r.Value, u) != nil || u.V != UpgradeVersion || u.Format > ledger.LatestFormat {
+	err := json.Unmarshal(r.Value, u)
+	if versionOf(r) > UpgradeVersion || u.V == UpgradeVersion && u.Format > ledger.LatestFormat {
 		return refusal.New(refusal.NewerRelease, "%s holds an upgrade that this release cannot read", r.Topic)
 	}
-	f.Upgrade = u
+	isSound := err == nil && u.V == UpgradeVersion && u.Format > ledger.Format1 && string(r.Key) == upgradeKey(u.Format)
+	if isSound {
+		f.Upgrade = u
+		f.kept.keep(r)
+	}
 	return nil
 }
+
+func upgradeKey(format ledger.Format) string { return fmt.Sprint(upgradeKeyPrefix, format) }
 
 // UpgradeRecords raise the flow's format. They belong in one transaction.
 func (f *Flow) UpgradeRecords(u *Upgrade) ([]kafka.Record, error) {
 	value, err := json.Marshal(u)
-	key := fmt.Sprint(upgradeKeyPrefix, u.Format)
-	return []kafka.Record{f.barrier(u.Format), f.record(key, value)}, err
+	return []kafka.Record{f.barrier(u.Format), f.record(upgradeKey(u.Format), value)}, err
 }
 
 // barrier keeps the processors of format 1 out. They read only a flow's first
 // record, but refuse to go on past a horizon whose version is not 1.
 func (r *Record) barrier(format ledger.Format) kafka.Record {
 	return r.record(barrierKey, fmt.Appendf(nil, `{"v":%d}`, format))
+}
+
+func (f *Flow) readBarrier(r *kafka.Record) {
+	if versionOf(r) == int(ledger.LatestFormat) {
+		f.kept.keep(r)
+	}
 }
 
 // Rules returns the flow's present rules of decoding.
@@ -79,6 +91,12 @@ func (f *Flow) PassedBeforeUpgrade(source ledger.Source) bool {
 func (f *Flow) PendingAtUpgrade(partition int32, offset int64) bool {
 	return f.Upgrade != nil && int(partition) < len(f.Upgrade.PendingLoop) &&
 		f.Upgrade.PendingLoop[partition].Has(offset)
+}
+
+// LoopPassedBeforeUpgrade reports whether format 1 had dealt with a loop record.
+func (f *Flow) LoopPassedBeforeUpgrade(partition int32, offset int64) bool {
+	return f.Upgrade != nil && int(partition) < len(f.Upgrade.PendingLoop) &&
+		offset < f.Upgrade.PendingLoop[partition].From
 }
 
 // Decoder returns the decoder of an input record.

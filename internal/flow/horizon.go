@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -19,28 +18,48 @@ type horizon struct {
 	Horizon   time.Time `json:"horizon"`
 }
 
+// A keptHorizon is a partition's highest horizon, and the key of its record.
+type keptHorizon struct {
+	millis int64
+	key    string
+}
+
 // HorizonRecord raises a partition's dedupe horizon. It belongs in the owner's
 // transaction, so that a fenced owner cannot lower it.
 func (f *Flow) HorizonRecord(partition int32, millis int64) kafka.Record {
 	h := horizon{V: horizonVersion, Partition: partition, Horizon: time.UnixMilli(millis).UTC()}
 	value, _ := json.Marshal(h) // its time is an event's, so its year has four digits
-	return f.record(fmt.Sprint(horizonKeyPrefix, partition), value)
+	return f.record(horizonKey(partition), value)
+}
+
+func horizonKey(partition int32) string { return fmt.Sprint(horizonKeyPrefix, partition) }
+
+func (f *Flow) readHorizon(r *kafka.Record) {
+	var h horizon
+	if json.Unmarshal(r.Value, &h) != nil || h.V != horizonVersion {
+		f.newerHorizon = f.newerHorizon || versionOf(r) > horizonVersion
+		return
+	}
+	if millis := h.Horizon.UnixMilli(); millis >= f.horizons[h.Partition].millis {
+		f.horizons[h.Partition] = keptHorizon{millis: millis, key: string(r.Key)}
+		f.kept.keep(r)
+	}
 }
 
 // Horizons returns each partition's dedupe horizon in Unix milliseconds, or
 // zero where no id was ever forgotten.
 func (f *Flow) Horizons(ctx context.Context) (map[int32]int64, error) {
+	latest, err := f.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if latest.newerHorizon {
+		return nil, refusal.New(refusal.NewerRelease,
+			"%s holds a horizon that this release cannot read", f.Name.FlowTopic())
+	}
 	horizons := map[int32]int64{}
-	err := f.Client.ReadAll(ctx, f.Name.FlowTopic(), kafka.End, func(r *kafka.Record) error {
-		if key := string(r.Key); key == barrierKey || !strings.HasPrefix(key, horizonKeyPrefix) {
-			return nil
-		}
-		var h horizon
-		if json.Unmarshal(r.Value, &h) != nil || h.V != horizonVersion {
-			return refusal.New(refusal.NewerRelease, "%s holds a horizon that this release cannot read", r.Topic)
-		}
-		horizons[h.Partition] = max(horizons[h.Partition], h.Horizon.UnixMilli())
-		return nil
-	})
-	return horizons, err
+	for partition, h := range latest.horizons {
+		horizons[partition] = h.millis
+	}
+	return horizons, nil
 }

@@ -19,10 +19,19 @@ import (
 type Flow struct {
 	Record
 	Client *kafka.Client
-	// Opened says that the opening stock, if there is one, is in the history.
+	// Opened says that init has finished: the opening stock, if there is one, is in the
+	// history, and the earlier ids, if it knows them, are on their way there.
 	Opened bool
 	// Upgrade is set if the flow was made with format 1 and has been raised.
 	Upgrade *Upgrade
+
+	// EarlierOffsets say how far init has read the input for ids from before the start.
+	EarlierOffsets []int64
+
+	horizons map[int32]keptHorizon
+	// newerHorizon says that a later release has written a horizon.
+	newerHorizon bool
+	kept         keptRecords
 
 	// firstDecoder reads by the flow's first format, and decoder by its present one.
 	firstDecoder, decoder *codec.Decoder
@@ -64,7 +73,7 @@ func (f *Flow) Latest(ctx context.Context) (*Flow, error) {
 }
 
 func load(ctx context.Context, cl *kafka.Client, name Name, end kafka.Bound) (*Flow, error) {
-	f := &Flow{Client: cl}
+	f := &Flow{Client: cl, horizons: map[int32]keptHorizon{}, kept: keptRecords{}}
 	err := cl.ReadAll(ctx, name.FlowTopic(), end, func(r *kafka.Record) error { return f.read(name, r) })
 	if kafka.Missing(err) || err == nil && f.ID == "" {
 		const advice = "`stockledger init` or the first `stockledger process` creates it"
@@ -73,25 +82,62 @@ func load(ctx context.Context, cl *kafka.Client, name Name, end kafka.Bound) (*F
 	if err != nil {
 		return nil, err
 	}
-	f.Opened = f.Opened || f.Opening == Opening{}
+	f.Opened = f.Opened || f.Opening == Opening{} && !f.KnowsEarlierIDs
 	return f, f.makeDecoders()
 }
 
+// read takes in one record of the flow topic. Anyone may have written it, so one that
+// no release can have written changes nothing. Only a flow's proposal is written
+// outside a transaction.
 func (f *Flow) read(name Name, r *kafka.Record) error {
-	key := string(r.Key)
-	switch {
-	case key == openedKey:
+	f.kept.noteOverwrite(r)
+	switch key := string(r.Key); {
+	case strings.HasPrefix(key, recordKeyPrefix):
+		return f.readRecord(name, r)
+	case key == barrierKey:
+		f.readBarrier(r)
+	case !r.Transactional():
+	case key == openedKey && versionOf(r) > 0:
 		f.Opened = true
-	case strings.HasPrefix(key, recordKeyPrefix) && f.ID == "":
-		err := json.Unmarshal(r.Value, &f.Record)
-		f.FirstFormat = cmp.Or(f.FirstFormat, ledger.Format1)
-		known := f.V == RecordVersion && f.FirstFormat <= ledger.LatestFormat
-		if err != nil || !known || f.ID == "" || f.Partitions < 1 || f.Name != name {
-			return refusal.New(refusal.NewerRelease+", or use another Config.Flow",
-				"%s holds a flow record that this release cannot read", r.Topic)
-		}
-	case strings.HasPrefix(key, upgradeKeyPrefix) && r.Transactional():
+		f.kept.keep(r)
+	case strings.HasPrefix(key, upgradeKeyPrefix):
 		return f.readUpgrade(r)
+	case strings.HasPrefix(key, horizonKeyPrefix):
+		f.readHorizon(r)
+	case key == earlierKey:
+		f.readEarlier(r)
+	}
+	return nil
+}
+
+// versionOf returns a record's "v", or zero if it has none.
+func versionOf(r *kafka.Record) int {
+	var versioned struct {
+		V int `json:"v"`
+	}
+	if json.Unmarshal(r.Value, &versioned) != nil {
+		return 0
+	}
+	return versioned.V
+}
+
+func (f *Flow) readRecord(name Name, r *kafka.Record) error {
+	var record Record
+	err := json.Unmarshal(r.Value, &record)
+	record.FirstFormat = cmp.Or(record.FirstFormat, ledger.Format1)
+	isNewer := versionOf(r) > RecordVersion || record.V == RecordVersion && record.FirstFormat > ledger.LatestFormat
+	isSound := err == nil && record.V == RecordVersion && record.Name == name && record.Partitions > 0 &&
+		record.ID != "" && string(r.Key) == recordKeyPrefix+record.ID
+	// Once a processor has written the winner again, a proposal that lost may be in front of it.
+	isWinnerAgain := r.Transactional() && record.TableID == f.TableID
+	switch {
+	case isNewer && f.ID == "":
+		return refusal.New(refusal.NewerRelease+", or use another Config.Flow",
+			"%s holds a flow record that this release cannot read", r.Topic)
+	case isSound && !isNewer && (f.ID == "" || isWinnerAgain):
+		delete(f.kept, recordKeyPrefix+f.ID)
+		f.Record = record
+		f.kept.keep(r)
 	}
 	return nil
 }

@@ -21,11 +21,14 @@ const (
 	// first, which is the one that counts.
 	recordKeyPrefix  = "flow/"
 	openedKey        = "opened"
+	earlierKey       = "earlier"
 	horizonKeyPrefix = "horizon/"
 	upgradeKeyPrefix = "upgrade/"
 	// barrierKey is among the horizons; see barrier.
 	barrierKey = horizonKeyPrefix + "format"
 )
+
+const openedValue = `{"v":1}`
 
 // A Record fixes what must never change in a flow.
 type Record struct {
@@ -86,9 +89,9 @@ func (r *Record) Proposal() ([]kafka.Record, error) {
 	return []kafka.Record{r.barrier(r.FirstFormat), r.record(recordKeyPrefix+r.ID, value)}, err
 }
 
-// OpenedRecord says that the opening stock is complete. It belongs in the
-// transaction that writes that stock.
-func (r *Record) OpenedRecord() kafka.Record { return r.record(openedKey, []byte(`{"v":1}`)) }
+// OpenedRecord says that the opening stock and the earlier ids are complete. It
+// belongs in the transaction that writes that stock.
+func (r *Record) OpenedRecord() kafka.Record { return r.record(openedKey, []byte(openedValue)) }
 
 // TopicID writes a topic's id as Kafka's own tools do.
 func TopicID(t kafka.Topic) string { return base64.RawURLEncoding.EncodeToString(t.ID[:]) }

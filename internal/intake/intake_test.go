@@ -3,6 +3,8 @@ package intake
 import (
 	"bytes"
 	"encoding/json"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +22,7 @@ import (
 
 const (
 	partitions = 4
-	input      = "events"
+	input      = "inventory.events.v1"
 	mug        = "acme:MUG"
 )
 
@@ -34,9 +36,11 @@ func newFlow(t *testing.T, format ledger.Format, mapping codec.Mapping) *flow.Fl
 	t.Helper()
 	client, _ := brokertest.Start(t,
 		kfake.SeedTopics(1, flow.Default.FlowTopic()), kfake.SeedTopics(partitions, input, flow.Default.Loop()))
+	topic, err := client.Topic(t.Context(), input)
+	require.NoError(t, err)
 	record := flow.Record{
 		V: flow.RecordVersion, ID: "id", Name: flow.Default, FirstFormat: format,
-		Partitions: partitions, Input: input, InputID: "input-id", Mapping: mapping,
+		Partitions: partitions, Input: input, InputID: flow.TopicID(topic), Mapping: mapping,
 	}
 	proposal, err := record.Proposal()
 	require.NoError(t, err)
@@ -56,6 +60,11 @@ func read(f *flow.Flow, r *kafka.Record) (key string, item engine.Item) {
 	item.Reference = "of the last record"
 	key = string(Read(f, r, &item))
 	return key, item
+}
+
+func forward(f *flow.Flow, r *kafka.Record) *kafka.Record {
+	key, item := read(f, r)
+	return new(Forward(f, &item, []byte(key)))
 }
 
 // readTopic returns the keys and items of all of a topic's records, and their partitions.
@@ -102,10 +111,10 @@ func TestAForwardedRecordIsReadAsItsSourceWas(t *testing.T) {
 		require.Nil(t, want.Fault, name)
 		require.Equal(t, sale, want.Event, name)
 
-		forwarded := Forward(f, r, []byte(key), want.Owner)
+		forwarded := Forward(f, &want, []byte(key))
 		require.Equal(t, f.Name.Loop(), forwarded.Topic)
 		require.Equal(t, mugOwner, forwarded.Partition)
-		require.Equal(t, r.Value, forwarded.Value)
+		require.Equal(t, codec.AppendEvent(nil, &sale), forwarded.Value)
 		require.NotContains(t, forwarded.Headers, kafka.Header{Key: "trace", Value: []byte("t")})
 
 		want.Kind = engine.Forwarded
@@ -118,8 +127,8 @@ func TestAForwardedRecordIsReadAsItsSourceWas(t *testing.T) {
 func TestForwardDropsALargeHeaderThatPlayedNoPart(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{})
 	r := inputRecord(codec.AppendEvent(nil, &sale), kafka.Header{Key: idHeader, Value: make([]byte, 1<<20)})
-	forwarded := Forward(f, r, []byte(mug), mugOwner)
-	require.Equal(t, []kafka.Header{{Key: sourceHeader, Value: []byte("6:41")}}, forwarded.Headers)
+	want := []kafka.Header{{Key: sourceHeader, Value: []byte("6:41")}, {Key: plainHeader}}
+	require.Equal(t, want, forward(f, r).Headers)
 }
 
 func TestAnEventThatWasPendingAtTheUpgradeHasNotBeenDecided(t *testing.T) {
@@ -130,7 +139,8 @@ func TestAnEventThatWasPendingAtTheUpgradeHasNotBeenDecided(t *testing.T) {
 	_, item := read(f, r)
 	require.True(t, item.BeforeUpgrade)
 
-	forwarded := Forward(f, r, []byte(mug), 0)
+	forwarded := *forward(f, r)
+	forwarded.Partition = 0
 	for offset, beforeUpgrade := range map[int64]bool{3: false, 4: true} {
 		forwarded.Offset = offset
 		_, item := read(f, &forwarded)
@@ -212,7 +222,7 @@ func TestARejectionIsKeyedByItsInputRecord(t *testing.T) {
 	record, rejection := reject(t, f, r)
 	require.Equal(t, f.Name.Rejected(), record.Topic)
 	require.EqualValues(t, 2, record.Partition, "the rejected topic has no partition 6")
-	require.Equal(t, "input-id:6:41", string(record.Key))
+	require.Equal(t, f.InputID+":6:41", string(record.Key))
 	require.NotEmpty(t, rejection.Detail)
 	require.Equal(t, ledger.Rejection{
 		V: ledger.RejectionVersion, Reason: ledger.Invalid, Detail: rejection.Detail,
@@ -220,30 +230,159 @@ func TestARejectionIsKeyedByItsInputRecord(t *testing.T) {
 		RejectedAt: noon, Original: r.Value,
 	}, rejection)
 
-	byOwner, _ := reject(t, f, new(Forward(f, r, []byte(mug), mugOwner)))
+	byOwner, _ := reject(t, f, forward(f, r))
 	require.Equal(t, record.Key, byOwner.Key)
 
 	foreign, _ := reject(t, f, &kafka.Record{Topic: f.Name.Loop(), Partition: 1, Offset: 5})
 	require.Equal(t, "inventory-loop:1:5", string(foreign.Key))
 }
 
-func TestTheRejectionOfAHugeRecordFitsInADefaultRecord(t *testing.T) {
+func TestNoRecordThatAProcessorWritesReaches16KiB(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{})
-	for size, truncated := range map[int]bool{maxOriginalBytes: false, 4 << 20: true} {
-		record, rejection := reject(t, f, inputRecord(bytes.Repeat([]byte{0xff}, size)))
-		require.Equal(t, truncated, rejection.Truncated)
-		require.Equal(t, maxOriginalBytes, len(rejection.Original))
-		require.Less(t, len(record.Value), 1_000_000)
+	escaped := strings.Repeat("\x01", ledger.MaxTextBytes)
+	worst := ledger.Event{
+		EventID: escaped, SellerID: escaped, SKU: escaped, Reference: escaped,
+		DeltaQuantity: math.MinInt64, EventTime: noon.Add(1),
+	}.NotBelow(math.MinInt64)
+	plain := codec.AppendEvent(nil, &worst)
+	longestFault := &ledger.Fault{Reason: ledger.Invalid, Detail: strings.Repeat(escaped, 100)}
+	for _, value := range [][]byte{
+		plain,
+		bytes.Replace(plain, []byte("{"), []byte(`{"schemaVersion":2,`), 1),
+		bytes.Replace(plain, []byte("{"), []byte("{"+strings.Repeat(`"SKU":"other",`, 10_000)), 1),
+		bytes.Repeat([]byte{0xff}, ledger.MaxEventBytes),
+		bytes.Repeat([]byte{0xff}, 4<<20),
+	} {
+		r := inputRecord(value, kafka.Header{Key: idHeader, Value: make([]byte, 1<<20)})
+		r.Key = make([]byte, 1<<20)
+		_, item := read(f, r)
+		for _, written := range []kafka.Record{Reject(f, r, &item, longestFault, noon), *forward(f, r)} {
+			require.Less(t, len(written.Key)+len(written.Value), 15<<10)
+		}
 	}
+}
+
+func TestAValueThatWasCutJustOverTheLimitIsTooLarge(t *testing.T) {
+	f := newFlow(t, ledger.Format2, codec.Mapping{})
+	padded := append(codec.AppendEvent(nil, &sale), bytes.Repeat([]byte(" "), ledger.MaxEventBytes)...)
+	_, rejection := reject(t, f, inputRecord(padded[:ledger.MaxEventBytes+1]))
+	require.Equal(t, ledger.TooLarge, rejection.Reason)
+}
+
+func TestARepairOfAKeyThatNoLedgerHasIsRejected(t *testing.T) {
+	f := newFlow(t, ledger.Format2, codec.Mapping{})
+	r := &kafka.Record{Topic: f.Name.Loop(), Value: []byte(`{"v":1}`), Headers: []kafka.Header{{Key: repairHeader}}}
+	r.Key = []byte(ledger.Key(strings.Repeat(":", ledger.MaxTextBytes), strings.Repeat("x", ledger.MaxTextBytes)))
+	_, item := read(f, r)
+	require.Nil(t, item.Fault)
+
+	r.Key = append(r.Key, 'x')
+	_, rejection := reject(t, f, r)
+	require.Equal(t, ledger.Invalid, rejection.Reason)
+}
+
+func TestAnEventSurvivesForwardingWhateverReadIt(t *testing.T) {
+	f := newFlow(t, ledger.Format2, codec.Mapping{
+		Fields:    map[string]string{"deltaQuantity": "-item.qty"},
+		Set:       map[string]string{"sellerId": "a:%b"},
+		DeriveIDs: true, Timezone: "Asia/Kathmandu",
+	})
+	for _, fields := range []string{
+		`"sku":"MUG","eventTime":"2026-03-01 12:00"`,
+		`"sku":1234.0,"eventTime":1772615700.123456789,"min_quantity":"0"`,
+		`"sku":"\ufffd\u0000\"\\ufffd \ud83d\ude00","event_time":"2200-12-31T23:59:59.999999999Z","reference":" "`,
+	} {
+		r := inputRecord([]byte(`{"item":{"qty":3},"customerEmail":"ann@example.com",` + fields + `}`))
+		wantKey, want := read(f, r)
+		require.Nil(t, want.Fault, fields)
+		want.Kind = engine.Forwarded
+		forwarded := forward(f, r)
+		key, item := read(f, forwarded)
+		require.Equal(t, wantKey, key)
+		require.Equal(t, want, item)
+		require.NotContains(t, string(forwarded.Value), "example.com")
+	}
+}
+
+// upgraded returns a flow that left format 1 with one record waiting in each loop partition.
+func upgraded(t *testing.T, f *flow.Flow) *flow.Flow {
+	upgrade := &flow.Upgrade{V: flow.UpgradeVersion, Format: ledger.Format2}
+	upgrade.PendingLoop = slices.Repeat([]kafka.Span{{From: 0, To: 1}}, partitions)
+	records, err := f.UpgradeRecords(upgrade)
+	require.NoError(t, err)
+	w, err := kafka.Fence(t.Context(), f.Client.Config, kafka.WriterOptions{TransactionalID: "w", Timeout: time.Minute})
+	require.NoError(t, err)
+	defer w.Close()
+	require.NoError(t, w.Transact(t.Context(), records))
+	latest, err := f.Latest(t.Context())
+	require.NoError(t, err)
+	return latest
+}
+
+func saleWith(field string) *kafka.Record {
+	return inputRecord(bytes.Replace(codec.AppendEvent(nil, &sale), []byte("{"), []byte("{"+field+","), 1))
+}
+
+func TestAFaultThatOnlyFormat2FindsReachesTheOwner(t *testing.T) {
+	f := upgraded(t, newFlow(t, ledger.Format1, codec.Mapping{}))
+	r := saleWith(`"min_quantity":"none: see notes"`)
+	_, want := read(f, r)
+	require.True(t, want.Fault.ValidInFormat1)
+
+	forwarded := forward(f, r)
+	forwarded.Offset = 1
+	_, item := read(f, forwarded)
+	require.Equal(t, want.Fault, item.Fault)
+	require.Equal(t, want.Delivery, item.Delivery)
+}
+
+// The input record is read again after the upgrade, with its guard, and must then be a duplicate.
+func TestAnEventThatFormat1ForwardedStaysFormat1s(t *testing.T) {
+	f := newFlow(t, ledger.Format1, codec.Mapping{})
+	forwarded := forward(f, saleWith(`"min_quantity":0`))
+	_, item := read(upgraded(t, f), forwarded)
+	require.Equal(t, sale, item.Event)
+	require.Equal(t, ledger.Format1, item.Format)
+}
+
+func TestAnEarlierEventIsCopiedWithItsSource(t *testing.T) {
+	f := newFlow(t, ledger.Format2, codec.Mapping{})
+	r := saleWith(`"customerEmail":"ann@example.com"`)
+	_, want := read(f, r)
+	want.Kind = engine.Earlier
+	copied, isEvent := CopyEarlier(f, r)
+	require.True(t, isEvent)
+	require.Equal(t, codec.AppendEvent(nil, &sale), copied.Value)
+	_, item := read(f, &copied)
+	require.Equal(t, want, item)
+
+	_, isEvent = CopyEarlier(f, inputRecord([]byte("{}")))
+	require.False(t, isEvent)
+}
+
+func TestASenderToATakenOverFlowUsesTheLoopTopic(t *testing.T) {
+	f := newFlow(t, ledger.Format2, codec.Mapping{})
+	f.Start = []int64{7}
+	sender, err := NewSender(f)
+	require.NoError(t, err)
+	defer sender.Close()
+	require.NoError(t, sender.Start(t.Context(), []ledger.Event{sale, sale})())
+
+	_, items, from := readTopic(t, f, f.Name.Loop())
+	require.Equal(t, []int32{mugOwner, mugOwner}, from)
+	require.Equal(t, sale, items[1].Event)
+	require.Equal(t, ledger.SentAt(1), items[1].Source)
+	_, items, _ = readTopic(t, f, input)
+	require.Empty(t, items)
 }
 
 func TestAForwardedRecordStaysPlainWhateverItsHeadersValue(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{Fields: map[string]string{"sku": "article"}})
 	plain := kafka.Header{Key: plainHeader, Value: make([]byte, ledger.MaxTextBytes+1)}
 	r := inputRecord(codec.AppendEvent(nil, &sale), plain)
-	key, item := read(f, r)
+	_, item := read(f, r)
 	require.Nil(t, item.Fault)
 
-	_, forwarded := read(f, new(Forward(f, r, []byte(key), item.Owner)))
+	_, forwarded := read(f, forward(f, r))
 	require.Nil(t, forwarded.Fault)
 }

@@ -2,6 +2,8 @@ package intake
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
@@ -12,7 +14,10 @@ import (
 
 // Decode reads the event in an input record, or in a forwarded copy of one.
 func Decode(decoder *codec.Decoder, r *kafka.Record, e *ledger.Event) *ledger.Fault {
-	var h codec.Headers
+	return decoder.DecodeInto(e, r.Value, headersOf(r))
+}
+
+func headersOf(r *kafka.Record) (h codec.Headers) {
 	for _, header := range r.Headers {
 		switch header.Key {
 		case plainHeader:
@@ -23,7 +28,7 @@ func Decode(decoder *codec.Decoder, r *kafka.Record, e *ledger.Event) *ledger.Fa
 			h.Time = header.Value
 		}
 	}
-	return decoder.DecodeInto(e, r.Value, h)
+	return h
 }
 
 // Read makes an item of a record of the input or the loop topic, and returns its
@@ -65,10 +70,42 @@ func readForwarded(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte
 		return r.Key
 	}
 	key = readEvent(f, r, item, source)
-	if f.PendingAtUpgrade(r.Partition, r.Offset) { // its source was passed, but it was never decided
-		item.BeforeUpgrade = false
+	for _, header := range r.Headers[1:] {
+		switch header.Key {
+		case earlierHeader:
+			item.Kind = engine.Earlier
+		case faultHeader:
+			reason, detail, _ := strings.Cut(string(header.Value), ":")
+			item.Fault = forwardedFault(ledger.Reason(reason), detail)
+		}
+	}
+	if f.Upgrade != nil {
+		allowForUpgrade(f, r, item)
 	}
 	return key
+}
+
+// forwardedFault trusts no reason that this release does not know: reasons label metrics.
+func forwardedFault(reason ledger.Reason, detail string) *ledger.Fault {
+	if !slices.Contains(ledger.Reasons, reason) {
+		reason = ledger.Invalid
+	}
+	return &ledger.Fault{Reason: reason, Detail: detail, ValidInFormat1: true}
+}
+
+// allowForUpgrade marks a loop record that was written while the flow had format 1.
+func allowForUpgrade(f *flow.Flow, r *kafka.Record, item *engine.Item) {
+	switch {
+	case f.PendingAtUpgrade(r.Partition, r.Offset): // it was never decided, even if its source was passed
+		item.BeforeUpgrade = false
+	case !f.LoopPassedBeforeUpgrade(r.Partition, r.Offset):
+		return
+	case item.Source.Sent():
+		item.BeforeUpgrade = true
+	}
+	if headersOf(r).Plain && !item.Source.Sent() { // it has only the fields that format 1 read
+		item.Format = ledger.Format1
+	}
 }
 
 func readRepair(r *kafka.Record, item *engine.Item) (key []byte) {
@@ -78,6 +115,10 @@ func readRepair(r *kafka.Record, item *engine.Item) (key []byte) {
 	if err != nil || item.Repair.V != ledger.RepairVersion || len(item.Repair.ReplayID) > ledger.MaxTextBytes {
 		const detail = "this repair command is not one that this release can read"
 		item.Fault = ledger.Faultf(ledger.UnsupportedVersion, detail)
+	}
+	if len(r.Key) > ledger.MaxKeyBytes { // its stock record might be too large to write
+		const detail = "this repair command has a key of %d bytes, which is longer than any ledger key"
+		item.Fault = ledger.Faultf(ledger.Invalid, detail, len(r.Key))
 	}
 	return r.Key
 }

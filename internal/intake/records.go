@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -15,32 +17,55 @@ import (
 
 // The record headers that stockledger reads.
 const (
-	plainHeader  = "stockledger-plain"  // an input record in the plain form
-	sourceHeader = "stockledger-source" // a forwarded record's PARTITION:OFFSET
-	repairHeader = "stockledger-repair" // a loop record that is a repair
-	idHeader     = "ce_id"
-	timeHeader   = "ce_time"
+	plainHeader   = "stockledger-plain"   // a record in the plain form
+	sourceHeader  = "stockledger-source"  // a loop record's PARTITION:OFFSET in the input
+	earlierHeader = "stockledger-earlier" // a loop record from before the starting point
+	faultHeader   = "stockledger-fault"   // a loop record that only format 1 reads: REASON:DETAIL
+	repairHeader  = "stockledger-repair"  // a loop record that is a repair
+	idHeader      = "ce_id"
+	timeHeader    = "ce_time"
 )
 
-// Forward returns the loop record that takes an input record to its owner. It
-// keeps the original value, for the owner's rejection, and shares memory with r.
-func Forward(f *flow.Flow, r *kafka.Record, key []byte, owner int32) kafka.Record {
-	source := strconv.AppendInt(make([]byte, 0, 24), int64(r.Partition), 10)
-	source = strconv.AppendInt(append(source, ':'), r.Offset, 10)
-	headers := []kafka.Header{{Key: sourceHeader, Value: source}}
-	for _, h := range r.Headers {
-		switch {
-		case h.Key == plainHeader: // its value is never read
-			headers = append(headers, kafka.Header{Key: plainHeader})
-		case len(h.Value) > ledger.MaxTextBytes: // the event decoded, so this played no part in it
-		case h.Key == idHeader || h.Key == timeHeader:
-			headers = append(headers, h)
-		}
+// usualEventBytes is room for an event's key and value, or for its source and value.
+const usualEventBytes = 192
+
+// Forward returns the loop record that takes an event to its owner. It holds only
+// the fields that were read, so it is small whatever the input record was.
+func Forward(f *flow.Flow, item *engine.Item, key []byte) kafka.Record {
+	buffer := appendSource(make([]byte, 0, usualEventBytes), item.Source)
+	valueStart := len(buffer)
+	buffer = codec.AppendEvent(buffer, &item.Event)
+	headers := []kafka.Header{{Key: sourceHeader, Value: buffer[:valueStart]}, {Key: plainHeader}}
+	if item.Kind == engine.Earlier {
+		headers = append(headers, kafka.Header{Key: earlierHeader})
 	}
-	return kafka.Record{Topic: f.Name.Loop(), Partition: owner, Key: key, Value: r.Value, Headers: headers}
+	if fault := item.Fault; fault != nil { // the field that has the fault is not in the plain form
+		text := string(fault.Reason) + ":" + fault.Detail
+		headers = append(headers, kafka.Header{Key: faultHeader, Value: []byte(text)})
+	}
+	return kafka.Record{
+		Topic: f.Name.Loop(), Partition: item.Owner, Key: key, Value: buffer[valueStart:], Headers: headers,
+	}
 }
 
-// ForwardedFrom returns the source of a loop record that is a forwarded event.
+// CopyEarlier returns the loop record that tells an owner of an event from before
+// the starting point, or false if r is no event. It shares no memory with r.
+func CopyEarlier(f *flow.Flow, r *kafka.Record) (kafka.Record, bool) {
+	var item engine.Item
+	key := Read(f, r, &item)
+	if item.Fault != nil {
+		return kafka.Record{}, false
+	}
+	item.Kind = engine.Earlier
+	return Forward(f, &item, bytes.Clone(key)), true
+}
+
+func appendSource(dst []byte, source ledger.Source) []byte {
+	dst = strconv.AppendInt(dst, int64(source.Partition), 10)
+	return strconv.AppendInt(append(dst, ':'), source.Offset, 10)
+}
+
+// ForwardedFrom returns the source of a loop record that is an event.
 func ForwardedFrom(r *kafka.Record) (ledger.Source, bool) {
 	if len(r.Headers) == 0 || r.Headers[0].Key != sourceHeader {
 		return ledger.NoSource, false
@@ -51,7 +76,11 @@ func ForwardedFrom(r *kafka.Record) (ledger.Source, bool) {
 	if errPartition != nil || errOffset != nil {
 		return ledger.NoSource, false
 	}
-	return ledger.Source{Partition: int32(partition), Offset: offset}, true
+	source := ledger.Source{Partition: int32(partition), Offset: offset}
+	if source == ledger.NoSource { // a sender cannot know the offset that its record will get
+		return ledger.SentAt(r.Offset), true
+	}
+	return source, true
 }
 
 func isRepair(r *kafka.Record) bool { return len(r.Headers) > 0 && r.Headers[0].Key == repairHeader }

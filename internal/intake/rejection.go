@@ -5,33 +5,54 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// maxOriginalBytes keeps a rejection, in base64, within a default Kafka record.
-const maxOriginalBytes = 700 << 10
+// These limits keep a rejection under 16 KiB, even if every byte of its texts needs an escape.
+const (
+	maxOriginalBytes = 4 << 10
+	maxDetailBytes   = 512
+)
 
-// Reject returns the rejection of a record that was read as item. Its key is the
-// identity of the input record, so one that is written again counts once.
+// Reject returns the rejection of a record that was read as item.
 func Reject(f *flow.Flow, r *kafka.Record, item *engine.Item, fault *ledger.Fault, now time.Time) kafka.Record {
+	original, truncated := originalOf(f, r, item)
 	value, _ := json.Marshal(ledger.Rejection{ // it has nothing that JSON cannot hold
 		V:          ledger.RejectionVersion,
 		Reason:     fault.Reason,
-		Detail:     fault.Detail,
+		Detail:     fault.Detail[:min(len(fault.Detail), maxDetailBytes)],
 		Source:     item.Source,
 		SellerID:   item.SellerID,
 		SKU:        item.SKU,
 		EventID:    item.EventID,
 		RejectedAt: now,
-		Original:   r.Value[:min(len(r.Value), maxOriginalBytes)],
-		Truncated:  len(r.Value) > maxOriginalBytes,
+		Original:   original[:min(len(original), maxOriginalBytes)],
+		Truncated:  truncated || len(original) > maxOriginalBytes,
 	})
-	key := fmt.Appendf(nil, "%s:%d:%d", f.InputID, item.Source.Partition, item.Source.Offset)
-	if item.Source == ledger.NoSource {
-		key = fmt.Appendf(nil, "%s:%d:%d", r.Topic, r.Partition, r.Offset)
-	}
+	key := rejectionKey(f, r, item.Source)
 	return kafka.Record{Topic: f.Name.Rejected(), Partition: r.Partition % f.Partitions, Key: key, Value: value}
+}
+
+// originalOf leaves out the fields that are not read, which may be private.
+func originalOf(f *flow.Flow, r *kafka.Record, item *engine.Item) (original []byte, truncated bool) {
+	if item.Fault == nil {
+		return codec.AppendEvent(nil, &item.Event), false
+	}
+	return f.Decoder(item.Source).Excerpt(r.Value, headersOf(r))
+}
+
+// rejectionKey is the identity of the rejected record, so that a rejection which is
+// written again counts once.
+func rejectionKey(f *flow.Flow, r *kafka.Record, source ledger.Source) []byte {
+	switch {
+	case source.Sent(): // a loop topic that is made anew has the same offsets again
+		return fmt.Appendf(nil, "%s:%d:%d:%d", r.Topic, r.Partition, r.Offset, r.Timestamp.UnixMilli())
+	case source == ledger.NoSource:
+		return fmt.Appendf(nil, "%s:%d:%d", r.Topic, r.Partition, r.Offset)
+	}
+	return fmt.Appendf(nil, "%s:%d:%d", f.InputID, source.Partition, source.Offset)
 }

@@ -17,23 +17,29 @@ const deliveryTimeout = 20 * time.Second
 // A Producer writes records outside any transaction, each to the partition that
 // it names. After a failure a record may or may not have arrived, so it is only
 // for records that are safe to write twice.
-type Producer struct{ kgo *kgo.Client }
+type Producer struct {
+	kgo    *kgo.Client
+	limits *batchLimits
+}
 
 // NewProducer returns a producer, which does not connect yet.
 func NewProducer(config cluster.Config) (*Producer, error) {
+	limits := &batchLimits{largest: 1_000_000}
 	cl, err := NewFranzClient(config,
+		limits.option(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(2*time.Millisecond),
 		kgo.MaxBufferedRecords(50_000),
 		kgo.RecordDeliveryTimeout(deliveryTimeout),
 		kgo.AllowIdempotentProduceCancellation(),
 	)
-	return &Producer{cl}, err
+	return &Producer{kgo: cl, limits: limits}, err
 }
 
 // Start produces records, and returns a function that waits until Kafka has all
 // of them. They must not change until then.
 func (p *Producer) Start(ctx context.Context, records []Record) (wait func() error) {
+	p.limits.learn(ctx, p.kgo, records)
 	var answers acks
 	answers.produce(ctx, p.kgo, records)
 	return answers.wait

@@ -2,11 +2,13 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/cluster"
@@ -15,30 +17,45 @@ import (
 // A Writer is the one transactional producer of its id. After any failure it must
 // be closed and never used again: an abort could let a fenced writer back in.
 type Writer struct {
-	kgo  *kgo.Client
-	acks *acks
+	kgo     *kgo.Client
+	acks    *acks
+	limits  *batchLimits
+	timeout time.Duration
 }
 
 // WriterOptions describe a Writer.
 type WriterOptions struct {
 	TransactionalID string
-	// Timeout is how long a frozen writer's transaction can hold up readers.
+	// Timeout is how long a frozen writer's transaction can hold up readers. The
+	// writer gets a shorter one if the brokers do not allow it.
 	Timeout time.Duration
-	// SmallRecordTopics are those that get small batches, which stay in a CPU's
-	// cache here and for readers. The others' records may be as large as an event.
-	SmallRecordTopics []string
 }
 
-func (o WriterOptions) batchBytes(topic string) int32 {
-	if slices.Contains(o.SmallRecordTopics, topic) {
-		return 480 << 10
-	}
-	return 1_000_000
+// writerBatchBytes keeps a batch in a CPU's cache, here and for readers.
+const writerBatchBytes = 480 << 10
+
+// shorterTimeouts are tried in turn, because only a client with rights over the whole
+// cluster may read transaction.max.timeout.ms. They are the values that people choose.
+var shorterTimeouts = []time.Duration{
+	10 * time.Minute, 5 * time.Minute, 3 * time.Minute, 2 * time.Minute, time.Minute,
+	30 * time.Second, 20 * time.Second, 10 * time.Second, 5 * time.Second, 2 * time.Second, time.Second,
 }
 
 // Fence returns a writer once every earlier one with its id is shut out, and
 // that one's open transaction, if any, has ended.
 func Fence(ctx context.Context, config cluster.Config, options WriterOptions) (*Writer, error) {
+	for {
+		w, err := fence(ctx, config, options)
+		shorter := slices.IndexFunc(shorterTimeouts, func(d time.Duration) bool { return d < options.Timeout })
+		if !errors.Is(err, kerr.InvalidTransactionTimeout) || shorter < 0 {
+			return w, err
+		}
+		options.Timeout = shorterTimeouts[shorter]
+	}
+}
+
+func fence(ctx context.Context, config cluster.Config, options WriterOptions) (*Writer, error) {
+	limits := &batchLimits{largest: writerBatchBytes}
 	cl, err := NewFranzClient(config,
 		kgo.TransactionalID(options.TransactionalID),
 		kgo.TransactionTimeout(options.Timeout),
@@ -46,7 +63,7 @@ func Fence(ctx context.Context, config cluster.Config, options WriterOptions) (*
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(math.MaxInt32),
-		kgo.ProducerBatchMaxBytesFn(options.batchBytes),
+		limits.option(),
 		kgo.ConcurrentTransactionsBackoff(5*time.Millisecond),
 	)
 	if err != nil {
@@ -56,8 +73,11 @@ func Fence(ctx context.Context, config cluster.Config, options WriterOptions) (*
 		cl.Close()
 		return nil, fmt.Errorf("take over transactional id %s: %w", options.TransactionalID, err)
 	}
-	return &Writer{kgo: cl}, nil
+	return &Writer{kgo: cl, limits: limits, timeout: options.Timeout}, nil
 }
+
+// Timeout is how long a transaction may last before the broker aborts it.
+func (w *Writer) Timeout() time.Duration { return w.timeout }
 
 // Begin starts a transaction.
 func (w *Writer) Begin() error {
@@ -67,6 +87,7 @@ func (w *Writer) Begin() error {
 
 // Add puts records in the transaction. They must not change until the next Flush.
 func (w *Writer) Add(records []Record) {
+	w.limits.learn(context.Background(), w.kgo, records)
 	// A context that ended would also fail the partition's other records.
 	w.acks.produce(context.Background(), w.kgo, records)
 }
@@ -86,6 +107,15 @@ func (w *Writer) Commit(ctx context.Context) error {
 		return err
 	}
 	return w.kgo.EndTransaction(ctx, kgo.TryCommit)
+}
+
+// Transact writes records in a transaction of their own.
+func (w *Writer) Transact(ctx context.Context, records []Record) error {
+	if err := w.Begin(); err != nil {
+		return err
+	}
+	w.Add(records)
+	return w.Commit(ctx)
 }
 
 // Close ends the writer's connections. The next Fence aborts what it left open.

@@ -6,7 +6,9 @@ import "github.com/stockledger/stockledger/ledger"
 type partition struct {
 	fold        ledger.Fold
 	input, loop []delivery
-	changelog   []*logRecord
+	// earlierEnd is the end of what init put in the loop topic.
+	earlierEnd int
+	changelog  []*logRecord
 	// offsets are the group's.
 	offsets       offsets
 	horizonMillis int64
@@ -26,6 +28,8 @@ func (p *partition) ends() offsets { return offsets{input: len(p.input), loop: l
 type delivery struct {
 	event  event
 	source ledger.Source
+	// earlier says that the event is from before the flow's starting point.
+	earlier bool
 }
 
 type recordState int

@@ -23,6 +23,8 @@ type model struct {
 	horizons map[int32]int64
 	// decided has every input record with an outcome.
 	decided map[ledger.Source]bool
+	// refused has the reason of each input record that was refused for its key's stock.
+	refused map[ledger.Source]string
 	// nextSource is, for each key and input partition, the offset after its last entry's source.
 	nextSource map[stream]int64
 }
@@ -46,7 +48,7 @@ func newModel() *model {
 	return &model{
 		stock: map[string]int64{}, seq: map[string]int64{},
 		holders: map[eventID]event{}, entered: map[event]entryKind{}, horizons: map[int32]int64{},
-		decided: map[ledger.Source]bool{}, nextSource: map[stream]int64{},
+		decided: map[ledger.Source]bool{}, refused: map[ledger.Source]string{}, nextSource: map[stream]int64{},
 	}
 }
 
@@ -57,7 +59,7 @@ type outcome struct {
 }
 
 func outcomeOf(r *engine.Result) outcome {
-	if r.Rejection != nil {
+	if r.Outcome == ledger.Rejected {
 		return outcome{word: string(r.Rejection.Reason), hasEntry: r.Entry != nil}
 	}
 	return outcome{word: string(r.Outcome), hasEntry: r.Entry != nil}
@@ -100,11 +102,17 @@ func (m *model) outcomeIfNew(e event) outcome {
 
 // observe checks one committed decision of a partition, and takes it in.
 func (m *model) observe(partition int32, d delivery, r *engine.Result) error {
+	if d.earlier {
+		return m.observeEarlier(partition, d, r)
+	}
 	e, got := d.event, outcomeOf(r)
 	if allowed := m.allowed(e, m.horizons[partition]); !slices.Contains(allowed, got) {
 		return fmt.Errorf("%+v from %+v ended as %+v, not one of %+v", e, d.source, got, allowed)
 	}
 	m.decided[d.source] = true
+	if err := m.checkRejectedAgain(d, r, got); err != nil {
+		return err
+	}
 	if !got.hasEntry {
 		return nil
 	}
@@ -114,6 +122,39 @@ func (m *model) observe(partition int32, d delivery, r *engine.Result) error {
 	}
 	m.nextSource[from] = d.source.Offset + 1
 	m.enter(e, got)
+	return m.checkEntry(e, r)
+}
+
+// checkRejectedAgain requires that a duplicate has a rejection only if it is a refused record, read again.
+func (m *model) checkRejectedAgain(d delivery, r *engine.Result, got outcome) error {
+	if got.word == "below_minimum" || got.word == "overflow" {
+		m.refused[d.source] = got.word
+	}
+	var reason string
+	if r.Rejection != nil {
+		reason = string(r.Rejection.Reason)
+	}
+	if got.word == "duplicate" && reason != m.refused[d.source] {
+		return fmt.Errorf("%+v from %+v has the rejection %q, not %q", d.event, d.source, reason, m.refused[d.source])
+	}
+	return nil
+}
+
+// observeEarlier allows an entry wherever an input event would get one, and nothing else.
+func (m *model) observeEarlier(partition int32, d delivery, r *engine.Result) error {
+	sameEntry := func(o outcome) bool { return o.hasEntry == (r.Entry != nil) }
+	allowed := m.allowed(d.event, m.horizons[partition])
+	if r.Outcome != "" || r.Rejection != nil || !slices.ContainsFunc(allowed, sameEntry) {
+		return fmt.Errorf("%+v from before the start ended as %+v", d.event, *r)
+	}
+	if r.Entry == nil {
+		return nil
+	}
+	m.enter(d.event, outcome{word: string(r.Entry.Reason)})
+	return m.checkEntry(d.event, r)
+}
+
+func (m *model) checkEntry(e event, r *engine.Result) error {
 	key := e.key()
 	if r.Entry.Seq != m.seq[key] || r.Entry.Quantity != m.stock[key] || r.Level.Quantity != m.stock[key] {
 		return fmt.Errorf("%+v has the entry %+v and the stock record %+v, not seq %d and quantity %d",

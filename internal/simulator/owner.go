@@ -131,7 +131,7 @@ func (o *owner) CountTransactional(from, to int64) (count int, err error) {
 func (o *owner) decide() {
 	w, kind := o.world, engine.Event
 	log, next := o.partition.input, &o.read.input
-	if w.chance(2) {
+	if w.chance(2) || o.read.loop < o.partition.earlierEnd {
 		kind, log, next = engine.Forwarded, o.partition.loop, &o.read.loop
 	}
 	deliveries := log[*next:min(len(log), *next+1+w.random.IntN(6))]
@@ -156,6 +156,9 @@ func (o *owner) decide() {
 }
 
 func (w *world) item(kind engine.Kind, d delivery) engine.Item {
+	if d.earlier {
+		kind = engine.Earlier
+	}
 	return engine.Item{Kind: kind, Owner: w.ownerOf(d.event), Delivery: ledger.Delivery{
 		Event:  d.event.ledgerEvent(),
 		ID:     ledger.NewID(d.event.key(), d.event.id),

@@ -75,6 +75,9 @@ func newWorld(seed uint64, faults map[Fault]int) *world {
 			w.replicas = append(w.replicas, empty)
 		}
 	}
+	if w.chance(2) {
+		w.copyEarlier()
+	}
 	return w
 }
 

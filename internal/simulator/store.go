@@ -8,10 +8,11 @@ import (
 
 // A Store is a partition's local store in maps. It is an engine.Memory.
 type Store struct {
-	Levels       map[string]ledger.Level
-	ids          map[ledger.ID]ledger.Seen
-	restatements map[string]ledger.Restatements
-	checkpoint   checkpoint
+	Levels        map[string]ledger.Level
+	ids           map[ledger.ID]ledger.Seen
+	restatements  map[string]ledger.Restatements
+	checkpoint    checkpoint
+	forgottenUpTo int64
 }
 
 // A checkpoint says how far a store has read, and which record it read last.
@@ -32,10 +33,11 @@ func NewStore() *Store {
 
 func (s *Store) clone() *Store {
 	return &Store{
-		Levels:       maps.Clone(s.Levels),
-		ids:          maps.Clone(s.ids),
-		restatements: maps.Clone(s.restatements),
-		checkpoint:   s.checkpoint,
+		Levels:        maps.Clone(s.Levels),
+		ids:           maps.Clone(s.ids),
+		restatements:  maps.Clone(s.restatements),
+		checkpoint:    s.checkpoint,
+		forgottenUpTo: s.forgottenUpTo,
 	}
 }
 
@@ -49,6 +51,9 @@ func (s *Store) Seen(id ledger.ID, _ ledger.Content) (ledger.Seen, bool, error) 
 func (s *Store) Restatements(key string) (ledger.Restatements, error) {
 	return s.restatements[key], nil
 }
+
+// ForgottenUpTo implements engine.Memory.
+func (s *Store) ForgottenUpTo() int64 { return s.forgottenUpTo }
 
 // Put takes in an entry, and its key's level after it.
 func (s *Store) Put(e *ledger.Entry, level ledger.Level) {
@@ -87,6 +92,7 @@ func (s *Store) LatestExpired(cutoffMillis int64) (latest int64) {
 
 // Forget deletes the ids that can be forgotten, and counts them.
 func (s *Store) Forget(horizonMillis, cutoffMillis int64) int {
+	s.forgottenUpTo = max(s.forgottenUpTo, horizonMillis)
 	before := len(s.ids)
 	maps.DeleteFunc(s.ids, func(_ ledger.ID, seen ledger.Seen) bool {
 		return seen.CanForget(horizonMillis, cutoffMillis)

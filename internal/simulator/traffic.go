@@ -46,6 +46,18 @@ func (w *world) produce() {
 	p.input = append(p.input, delivery{event: e, source: ledger.Source{Partition: number, Offset: int64(len(p.input))}})
 }
 
+// copyEarlier makes the flow a take-over. Producers go on to repeat those events like any others.
+func (w *world) copyEarlier() {
+	const count = 20
+	for i := range int64(count) {
+		e := w.nextEvent()
+		w.produced = append(w.produced, e)
+		p := w.partitions[w.ownerOf(e)]
+		p.loop = append(p.loop, delivery{event: e, source: ledger.Source{Offset: i - count}, earlier: true})
+		p.earlierEnd = len(p.loop)
+	}
+}
+
 func (w *world) nextEvent() event {
 	if len(w.produced) == 0 || !w.chance(3) {
 		return w.newEvent()

@@ -22,6 +22,9 @@ func (s *Store) LatestExpired(ctx context.Context, cutoffMillis int64) (latest i
 // Forget deletes the ids that have expired at cutoff and are covered by the
 // horizon, which Kafka must already hold, and frees their disk space.
 func (s *Store) Forget(ctx context.Context, horizonMillis, cutoffMillis int64) (forgotten int, err error) {
+	if err := s.raiseHorizon(horizonMillis); err != nil {
+		return 0, err
+	}
 	forgotten, err = s.deleteRows(ctx, idRow, func(row []byte) bool {
 		seen, _ := readSeen(row)
 		return seen.CanForget(horizonMillis, cutoffMillis)
@@ -42,6 +45,27 @@ func (s *Store) Forget(ctx context.Context, horizonMillis, cutoffMillis int64) (
 		return forgotten, err
 	}
 	return forgotten, s.db.Compact(ctx, pageRow)
+}
+
+// ForgottenUpTo implements engine.Memory.
+func (s *Store) ForgottenUpTo() int64 { return s.forgottenUpTo.Load() }
+
+func (s *Store) loadHorizon() error {
+	horizonMillis, err := s.db.Number(store.RowKey(store.MetaRow, horizonKey))
+	s.forgottenUpTo.Store(horizonMillis)
+	return err
+}
+
+// raiseHorizon comes before any id is deleted, so that no crash can part the two.
+func (s *Store) raiseHorizon(horizonMillis int64) error {
+	// Writes take turns, so of two that overlap neither can lower the row.
+	return s.db.WriteTables(func(w *store.Write) error {
+		if horizonMillis > s.forgottenUpTo.Load() {
+			s.forgottenUpTo.Store(horizonMillis)
+			w.Put(store.MetaRow, horizonKey, store.AppendNumbers(nil, horizonMillis))
+		}
+		return nil
+	})
 }
 
 // rowsPerDeletion bounds how long a deletion keeps other writes waiting.

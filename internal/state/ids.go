@@ -25,15 +25,25 @@ type idIndex struct {
 
 const maxReadAheadRows = 4000
 
+// The flags in an id's row.
+const (
+	byFormat1Flag = 1 << iota
+	refusedFlag   // the reason follows the content
+)
+
 func appendSeen(row []byte, seen *ledger.Seen) []byte {
 	happened := seen.Content.TimeMillis
 	row = store.AppendNumbers(row,
 		happened, seen.AcceptedMillis-happened, int64(seen.Source.Partition), seen.Source.Offset)
-	var byFormat1 byte
+	var flags byte
 	if seen.ByFormat1 {
-		byFormat1 = 1
+		flags |= byFormat1Flag
 	}
-	return store.AppendText(append(row, byFormat1), seen.Content.Fields)
+	if seen.Refusal == "" {
+		return store.AppendText(append(row, flags), seen.Content.Fields)
+	}
+	row = store.AppendText(append(row, flags|refusedFlag), seen.Content.Fields)
+	return store.AppendText(row, string(seen.Refusal))
 }
 
 // readSeen also returns the rest of the row, which on disk is its page's number.
@@ -42,8 +52,12 @@ func readSeen(row store.Reader) (seen ledger.Seen, rest store.Reader) {
 	seen.AcceptedMillis = seen.Content.TimeMillis + row.Number()
 	seen.Source.Partition = int32(row.Number())
 	seen.Source.Offset = row.Number()
-	seen.ByFormat1 = row.Byte() == 1
+	flags := row.Byte()
+	seen.ByFormat1 = flags&byFormat1Flag != 0
 	seen.Content.Fields = row.Text()
+	if flags&refusedFlag != 0 {
+		seen.Refusal = ledger.Reason(row.Text())
+	}
 	return seen, row
 }
 

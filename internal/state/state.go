@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/store"
@@ -12,7 +13,7 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("state-3")
+const layout = store.Layout("state-4")
 
 // The kinds of row, besides the levels and the checkpoint.
 const (
@@ -22,7 +23,10 @@ const (
 	misstatedRow = 'm' // ledger key → seq of its last misstated entry
 )
 
-var pageCountKey = []byte("pages")
+var (
+	pageCountKey = []byte("pages")
+	horizonKey   = []byte("horizon")
+)
 
 // A Store is the fold of one changelog partition, and of the entries that its
 // owner has staged on top.
@@ -33,6 +37,8 @@ type Store struct {
 	db     *store.DB
 	budget store.Budget
 	levels *store.Levels
+	// forgottenUpTo is the disk's row under horizonKey.
+	forgottenUpTo atomic.Int64
 
 	mu sync.Mutex
 	// checkpoint is after the last committed record that was folded.
@@ -60,7 +66,7 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget)}
-	if err := s.returnToDisk(); err != nil {
+	if err := errors.Join(s.returnToDisk(), s.loadHorizon()); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	s.rebuildFilter()
