@@ -71,10 +71,14 @@ func (c *Client) Fresh() *Client {
 // Close ends the connections that no call is using.
 func (c *Client) Close() { c.transport.Close() }
 
-// Freshness says how up to date an answer is.
+// Freshness says how up to date an answer is: how far the server is behind the
+// ledger, and how far the ledger is behind its input.
 type Freshness struct {
 	CurrentAsOf  time.Time `json:"currentAsOf" doc:"Everything committed before this time is in the answer."`
 	StaleSeconds float64   `json:"staleSeconds" doc:"How long ago that was. It grows while Kafka is out of reach."`
+	// Lag and LagSeconds are nil if they are not known.
+	Lag        *int64   `json:"lag" doc:"Records that the processors have yet to decide. Null if unknown."`
+	LagSeconds *float64 `json:"lagSeconds" doc:"All that reached Kafka longer ago is decided. Null if unknown."`
 }
 
 // When is a time in a query. [At] makes one from a time.Time, and the empty When sets no limit.

@@ -14,6 +14,9 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return get[Status](ctx, c, url.Values{}, "status")
 }
 
+// Unknown stands for a figure that the server could not find out, where a number must be given.
+const Unknown = -1
+
 // Status is a flow's owners, lag and health, as one server sees them.
 type Status struct {
 	Flow       string        `json:"flow"`
@@ -22,37 +25,64 @@ type Status struct {
 	Format     ledger.Format `json:"format"`
 	// Version is the server's release.
 	Version string `json:"version"`
-	Healthy bool   `json:"healthy"`
-	// Problems say, in words, why the flow is not healthy.
-	Problems   []string          `json:"problems"`
-	Processors []string          `json:"processors"`
+	// Healthy says that every check was made, and passed.
+	Healthy bool `json:"healthy"`
+	// Problems say, in words, why the flow is not healthy. Alarms are the same, for programs.
+	Problems []string `json:"problems"`
+	Alarms   []Alarm  `json:"alarms"`
+	// Processors is nil, and Partitions empty, if Kafka could not be asked.
+	Processors []string          `json:"processors" doc:"Null if unknown."`
 	Partitions []PartitionStatus `json:"partitions"`
-	// Lag is the records that still have to be processed, in the input and the loop topic.
-	Lag        int64          `json:"lag"`
-	Traffic    Traffic        `json:"traffic"`
+	// Lag is the records that still have to be processed, in the input and the loop topic, or Unknown.
+	Lag     int64   `json:"lag" doc:"-1 if unknown."`
+	Traffic Traffic `json:"traffic"`
+	// Copies is nil if Kafka could not be asked.
+	Copies     *Copies        `json:"copies,omitempty"`
 	LastReplay *ReplaySummary `json:"lastReplay,omitempty"`
-	// LostInput is the latest losses, newest first.
-	LostInput []Loss `json:"lostInput"`
+	// LostInput is the latest losses, newest first. Until the server has read the
+	// evidence it is nil, and so is LastReplay.
+	LostInput []Loss `json:"lostInput" doc:"Null if unknown."`
 	ViewReady bool   `json:"viewReady"`
-	// ViewBehind is the changelog offsets that this server's view lacks.
-	ViewBehind int64     `json:"viewBehind"`
+	// ViewBehind is the changelog offsets that this server's view lacks, or Unknown.
+	ViewBehind int64     `json:"viewBehind" doc:"-1 if unknown."`
 	Freshness  Freshness `json:"freshness"`
 }
 
-// PartitionStatus is one input partition and its loop partition.
+// An Alarm is one problem that is present.
+type Alarm struct {
+	// Name is stable, such as "partition_stalled". It and the next two are the labels of the problem's metric.
+	Name      string `json:"name"`
+	Topic     string `json:"topic,omitempty"`
+	Partition string `json:"partition,omitempty"`
+	Message   string `json:"message"`
+	// Runbook is the entry to follow, as a path in the project's repository.
+	Runbook string `json:"runbook"`
+}
+
+// Copies is the fewest copies that any partition of the flow's topics has.
+type Copies struct {
+	Replicas int `json:"replicas"`
+	InSync   int `json:"inSync"`
+	// MinInSyncReplicas is the lowest min.insync.replicas, or Unknown.
+	MinInSyncReplicas int `json:"minInSyncReplicas" doc:"-1 if unknown."`
+	// Brokers counts those that are up.
+	Brokers int `json:"brokers"`
+}
+
+// PartitionStatus is one input partition and its loop partition. Either lag may be Unknown.
 type PartitionStatus struct {
 	Partition int32 `json:"partition"`
 	// Owner is the name of a processor, or empty if none has the partition.
 	Owner   string `json:"owner"`
 	Offset  int64  `json:"offset"`
-	Lag     int64  `json:"lag"`
-	LoopLag int64  `json:"loopLag"`
+	Lag     int64  `json:"lag" doc:"-1 if unknown."`
+	LoopLag int64  `json:"loopLag" doc:"-1 if unknown."`
 }
 
 // Traffic is what the processors have seen lately.
 type Traffic struct {
 	At time.Time `json:"at"`
-	// The rates are events a second, over the last few seconds.
+	// The rates are events a second, over the last few seconds, or Unknown.
 	Accepted   float64 `json:"accepted"`
 	Duplicates float64 `json:"duplicates"`
 	Rejected   float64 `json:"rejected"`

@@ -1,26 +1,141 @@
 # Alerts for the flow "inventory". For another flow, replace that prefix.
 # Point runbook_url at wherever your team reads docs/runbook.md.
 groups:
+  # Servers decide what is a problem, as `stockledger status` shows it. These rules say whom to tell, and how soon.
+  # A server that cannot check something exports no series for it, so each rule goes by the last value that any
+  # server gave. An alert thus outlasts a restart or an outage, and ends when a server sees its cause gone.
   - name: stockledger-inventory
     rules:
-      - alert: LedgerLagging
-        expr: sum(max by (topic, partition) (inventory_flow_lag)) > 10000
-        for: 10m
-        labels: {severity: ticket}
+      - record: inventory:problem:max
+        expr: max by (problem, topic, partition) (inventory_problem)
+
+      - alert: LedgerNoProcessor
+        expr: last_over_time(inventory:problem:max{problem="no_processor"}[1d]) > 0
+        for: 2m
+        labels: {severity: page}
         annotations:
-          summary: "{{ $value | humanize }} records are waiting, so stock is behind"
-          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#lag
+          summary: "Some partitions have no processor"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#no-processor
 
       - alert: LedgerPartitionStalled
-        expr: >-
-          max by (topic, partition) (min_over_time(inventory_flow_lag[2m])) > 0
-          and max by (topic, partition) (changes(inventory_flow_offset[2m])) == 0
-        for: 3m
+        expr: last_over_time(inventory:problem:max{problem="partition_stalled"}[1d]) > 0
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.topic }} partition {{ $labels.partition }} has work and is not moving"
           runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#stalled-partition
 
+      - alert: LedgerLagging
+        expr: last_over_time(inventory:problem:max{problem="lagging"}[1d]) > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Over 10,000 records are waiting, so stock is behind"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#lag
+
+      - alert: LedgerPartitionOffline
+        expr: last_over_time(inventory:problem:max{problem="partition_offline"}[1d]) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.topic }} has a partition with no leader"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#offline-partition
+
+      - alert: LedgerTopicMissing
+        expr: last_over_time(inventory:problem:max{problem="topic_missing"}[1d]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.topic }} does not exist"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#a-topic-is-missing
+
+      - alert: LedgerTopicDamaged
+        expr: last_over_time(inventory:problem:max{problem="topic_damaged"}[1d]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.topic }} was recreated or repartitioned, or has lost records"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#a-process-will-not-start
+
+      - alert: LedgerUnsafeSetting
+        expr: last_over_time(inventory:problem:max{problem="unsafe_setting"}[1d]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.topic }} has a setting with which it can lose records"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#unsafe-setting
+
+      - alert: LedgerTooFewCopies
+        expr: last_over_time(inventory:problem:max{problem="too_few_copies"}[1d]) > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.topic }} keeps fewer copies than the cluster allows"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#too-few-copies
+
+      - alert: LedgerCopiesOutOfSync
+        expr: last_over_time(inventory:problem:max{problem="copies_out_of_sync"}[1d]) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.topic }} has replicas that are not in sync"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#too-few-copies
+
+      - alert: LedgerInputLost
+        expr: last_over_time(inventory:problem:max{problem="input_lost"}[1d]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Input was lost, and may not have been processed"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#input-lost
+
+      - alert: LedgerDrift
+        expr: last_over_time(inventory:problem:max{problem="drift"}[1d]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Some rows differ from the history"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#drift
+
+      - alert: LedgerReconciliationFailed
+        expr: last_over_time(inventory:problem:max{problem="reconciliation_failed"}[1d]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "A replay found that the history or the input cannot be trusted"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#reconciliation-failed
+
+      - alert: LedgerNoRecentCleanReplay
+        expr: last_over_time(inventory:problem:max{problem="no_recent_clean_replay"}[1d]) > 0
+        for: 2h
+        labels: {severity: ticket}
+        annotations:
+          summary: "No recent full replay vouches for the flow"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#no-recent-clean-replay
+
+  # These are about one server, so they outlast its restart, and end soon after it has gone for good.
+  - name: stockledger-inventory-servers
+    rules:
+      - alert: LedgerViewStale
+        expr: last_over_time(inventory_problem{problem="view_stale"}[4m]) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Answers from {{ $labels.instance }} are out of date"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#stale-view
+
+      - alert: LedgerHealthUnknown
+        expr: last_over_time(inventory_problem{problem="unchecked"}[4m]) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} cannot make every check, so other alerts may be missing"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#health-unknown
+
+      - alert: LedgerUnwatched
+        expr: absent(inventory_problem)
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "No server is being scraped"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#a-process-will-not-start
+
+  # These are rates, which only the processors count.
+  - name: stockledger-inventory-processors
+    rules:
       - alert: LedgerCommitsFailing
         expr: sum by (instance) (increase(inventory_consumer_commit_failures_total[2m])) > 0
         for: 5m
@@ -47,48 +162,10 @@ groups:
           summary: "Events were rejected as {{ $labels.reason }}, and did not count"
           runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#rejections
 
-      - alert: LedgerInputLost
-        expr: time() - max(inventory_lost_input_last_timestamp_seconds > 0) < 24 * 3600
-        labels: {severity: page}
-        annotations:
-          summary: Input was deleted before it was processed
-          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#input-lost
-
-      - alert: LedgerViewStale
-        expr: inventory_view_staleness_seconds > 60
+      - alert: LedgerProcessorsUnwatched
+        expr: absent(inventory_consumer_ready)
         for: 5m
-        labels: {severity: page}
-        annotations:
-          summary: "Answers from {{ $labels.instance }} may be {{ $value | humanizeDuration }} old"
-          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#stale-view
-
-      - alert: LedgerUnwatched
-        # Most of these alerts come from a server's metrics.
-        expr: absent(inventory_view_ready)
-        for: 5m
-        labels: {severity: page}
-        annotations:
-          summary: No server is being scraped
-          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#a-process-will-not-start
-
-      - alert: LedgerDrift
-        expr: max(inventory_replay_drift_rows) > 0
-        labels: {severity: page}
-        annotations:
-          summary: "{{ $value }} rows differ from the history"
-          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#drift
-
-      - alert: LedgerReconciliationFailed
-        expr: max(inventory_reconciliation_failing) > 0
-        labels: {severity: page}
-        annotations:
-          summary: A replay found that the history or the input cannot be trusted
-          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#reconciliation-failed
-
-      - alert: LedgerNoRecentCleanReplay
-        expr: time() - max(inventory_replay_last_clean_timestamp_seconds) > 24 * 3600
-        for: 2h
         labels: {severity: ticket}
         annotations:
-          summary: No full replay has been clean for a day
-          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#no-recent-clean-replay
+          summary: "No processor is being scraped"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#health-unknown

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -43,13 +44,28 @@ func (s *stockOptions) compareWithFile(ctx context.Context, seller string) error
 	}
 	rows := len(export)
 	s.limit = 0 // a key beyond a limit would seem to be absent
-	found, err := printList(os.Stdout, s.format, differenceColumns, differences(s.listStock(ctx, seller), export))
+	keys := 0
+	ledgerStock := func(yield func(ledger.Stock, error) bool) {
+		for stock, err := range s.listStock(ctx, seller) {
+			keys++
+			if !yield(stock, err) {
+				return
+			}
+		}
+	}
+	found, err := printList(os.Stdout, s.format, differenceColumns, differences(ledgerStock, export))
 	if err != nil {
 		return err
+	}
+	if rows == 0 && keys == 0 {
+		return errors.New("nothing was compared: neither the file nor the ledger has such stock")
 	}
 	note(fmt.Sprintf("%s from the file's %s.", count(found, "difference"), count(rows, "row")))
 	if found > 0 {
 		return &failure{status: exitDrift}
+	}
+	if s.doubts.outOfDate {
+		return errors.New("that is no proof, since the stock that was compared is out of date; see `stockledger status`")
 	}
 	return nil
 }

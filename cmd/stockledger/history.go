@@ -82,10 +82,13 @@ func (h *historyOptions) showEvent(ctx context.Context, seller, sku string) erro
 	answer, err := ask(ctx, func(ctx context.Context) (client.EventAnswer, error) { return h.client.Event(ctx, query) })
 	switch {
 	case errors.Is(err, client.ErrNotFound):
+		h.explainAbsence(ctx, err)
 		return fmt.Errorf("the ledger has not seen event %q for SKU %q of seller %q", h.eventID, sku, seller)
 	case err != nil:
 		return err
-	case h.format.json:
+	}
+	h.doubts.tell(answer.Freshness)
+	if h.format.json {
 		return printJSON(os.Stdout, answer)
 	}
 	for _, rejection := range answer.Rejections {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -41,15 +42,18 @@ type remote struct {
 	credentials
 	format format
 	server string
-	limit  int
+	// flow is empty if none was named, and then any server will do.
+	flow  string
+	limit int
 
-	client            *client.Client
-	warnedOfStaleness bool
+	client *client.Client
+	doubts doubts
 }
 
 func (r *remote) add(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&r.server, "server", client.DefaultServer, "`address` or URL of a server")
+	cmd.Flags().StringVar(&r.flow, "flow", "", "`name` of the flow that the server must have; by default any")
 	r.credentials.add(cmd)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 }
@@ -72,9 +76,43 @@ func (r *remote) action(run runFunc) func(*cobra.Command, []string) error {
 			return usage(err)
 		}
 		defer c.Close()
+		if err := r.checkFlow(ctx, c); err != nil {
+			return err
+		}
 		r.client = c.Fresh()
 		return run(ctx, args)
 	})
+}
+
+// checkFlow refuses a server of another flow than the one that was named.
+func (r *remote) checkFlow(ctx context.Context, c *client.Client) error {
+	if r.flow == "" {
+		return nil
+	}
+	if _, err := flow.ParseName(r.flow); err != nil {
+		return usage(err)
+	}
+	status, err := ask(ctx, c.Status)
+	if err != nil {
+		return err
+	}
+	if status.Flow != r.flow {
+		const mismatch = "the server at %s has the flow %q, but --flow or %s names %q; change that, or --server"
+		return fmt.Errorf(mismatch, r.server, status.Flow, variableOf("flow"), r.flow)
+	}
+	return nil
+}
+
+// explainAbsence says if the server or the ledger is behind, after an answer of "not found".
+// Such an answer has no freshness of its own.
+func (r *remote) explainAbsence(ctx context.Context, err error) {
+	if !errors.Is(err, client.ErrNotFound) {
+		return
+	}
+	status, err := ask(ctx, r.client.Status)
+	if err == nil {
+		r.doubts.tell(status.Freshness)
+	}
 }
 
 const (
@@ -82,8 +120,6 @@ const (
 	catchUpWait   = 10 * time.Second
 	retryInterval = 200 * time.Millisecond
 	callTimeout   = 2 * client.MaxWait
-
-	staleWarningSeconds = 5
 )
 
 // ask makes one call, and makes it again for a while if the server is not ready.
@@ -107,13 +143,6 @@ func ask[T any](ctx context.Context, call func(context.Context) (T, error)) (T, 
 	}
 }
 
-func (r *remote) warnIfStale(freshness client.Freshness) {
-	if freshness.StaleSeconds > staleWarningSeconds && !r.warnedOfStaleness {
-		note(fmt.Sprintf("The server may be %.0f s out of date.", freshness.StaleSeconds))
-		r.warnedOfStaleness = true
-	}
-}
-
 // A pageFunc fetches one page of a list.
 type pageFunc[T any] func(context.Context, client.Paging) (client.Page[T], error)
 
@@ -129,11 +158,12 @@ func listItems[T any](ctx context.Context, r *remote, fetch pageFunc[T]) iter.Se
 			}
 			page, err := ask(ctx, func(ctx context.Context) (client.Page[T], error) { return fetch(ctx, paging) })
 			if err != nil {
+				r.explainAbsence(ctx, err)
 				var none T
 				yield(none, err)
 				return
 			}
-			r.warnIfStale(page.Freshness)
+			r.doubts.tell(page.Freshness)
 			for _, item := range page.Items {
 				if !yield(item, nil) {
 					return

@@ -68,9 +68,12 @@ func (r *rewindOptions) run(ctx context.Context, _ []string) (err error) {
 		offsets += move.Current - move.Target
 	}
 	_, err = printList(os.Stdout, r.format, moveColumns, itemsOf(moves))
-	if r.rewind.Execute {
+	switch {
+	case offsets == 0:
+		note("Nothing was moved: the input holds no processed record from that point on.")
+	case r.rewind.Execute:
 		note("Rewound. The processors will read " + count(offsets, "offset") + " again.")
-	} else {
+	default:
 		note("Nothing was moved. With --execute, the processors would read " + count(offsets, "offset") + " again.")
 	}
 	return err

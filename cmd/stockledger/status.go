@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -18,8 +20,10 @@ import (
 func statusCommand() *cobra.Command {
 	var r remote
 	cmd := &cobra.Command{
-		Use:     "status",
-		Short:   "Show owners, lag, traffic and health",
+		Use:   "status",
+		Short: "Show owners, lag, traffic and health",
+		Long: "Show owners, lag, traffic and health. It exits 0 once it has reported, whatever it\n" +
+			"reports; a script reads \"healthy\" from --json.",
 		Example: "  stockledger status --server ledger.internal:8080",
 		Args:    cobra.NoArgs,
 		RunE: r.action(func(ctx context.Context, _ []string) error {
@@ -42,8 +46,17 @@ var partitionColumns = []column[client.PartitionStatus]{
 	numberColumn("partition", func(p client.PartitionStatus) int64 { return int64(p.Partition) }),
 	textColumn("owner", func(p client.PartitionStatus) string { return p.Owner }),
 	numberColumn("offset", func(p client.PartitionStatus) int64 { return p.Offset }),
-	numberColumn("lag", func(p client.PartitionStatus) int64 { return p.Lag }),
-	numberColumn("loopLag", func(p client.PartitionStatus) int64 { return p.LoopLag }),
+	textColumn("lag", func(p client.PartitionStatus) string { return numberOrUnknown(p.Lag) }),
+	textColumn("loopLag", func(p client.PartitionStatus) string { return numberOrUnknown(p.LoopLag) }),
+}
+
+const unknown = "unknown"
+
+func numberOrUnknown(n int64) string {
+	if n == client.Unknown {
+		return unknown
+	}
+	return strconv.FormatInt(n, 10)
 }
 
 func printStatus(w io.Writer, s *client.Status) error {
@@ -56,16 +69,14 @@ func printStatus(w io.Writer, s *client.Status) error {
 	if s.Format == ledger.Format1 {
 		t.row("Format", "1; see `stockledger upgrade`")
 	}
-	for _, problem := range s.Problems {
-		t.row("Problem", problem)
-	}
-	t.row("Lag", count(s.Lag, "record")+", with "+count(len(s.Processors), "processor"))
+	addProblems(t, s)
+	t.row("Lag", describeLag(s))
 	addTraffic(t, s.Traffic)
-	t.row("View", fmt.Sprintf("%s behind; complete as of %s",
-		count(s.ViewBehind, "offset"), s.Freshness.CurrentAsOf.Format(time.RFC3339)))
-	t.row("Last replay", describeLastReplay(s.LastReplay))
+	t.row("Copies", describeCopies(s.Copies))
+	t.row("View", describeView(s))
+	t.row("Last replay", describeLastReplay(s))
 	for _, loss := range s.LostInput {
-		t.row("Lost input", describeSpan(loss.Span)+", found "+humanize.Time(loss.FoundAt))
+		t.row("Lost input", describeLoss(loss))
 	}
 	t.row()
 	if err := t.Flush(); err != nil {
@@ -74,7 +85,66 @@ func printStatus(w io.Writer, s *client.Status) error {
 	return printTable(w, partitionColumns, s.Partitions)
 }
 
+// addProblems lists the problems, and then the runbook entries for them, once each.
+func addProblems(t table, s *client.Status) {
+	for _, problem := range s.Problems {
+		t.row("Problem", withFlagNames(problem))
+	}
+	shown := map[string]bool{}
+	for _, alarm := range s.Alarms {
+		if !shown[alarm.Runbook] {
+			t.row("See", alarm.Runbook)
+		}
+		shown[alarm.Runbook] = true
+	}
+}
+
+func describeLag(s *client.Status) string {
+	if len(s.Partitions) == 0 {
+		return unknown
+	}
+	lag := count(s.Lag, "record")
+	if s.Lag == client.Unknown {
+		lag = unknown
+	}
+	return lag + ", with " + count(len(s.Processors), "processor")
+}
+
+func describeCopies(copies *client.Copies) string {
+	if copies == nil {
+		return unknown
+	}
+	fewest := flow.CopyCount{Replicas: copies.Replicas, InSync: copies.InSync, MinInSync: copies.MinInSyncReplicas}
+	return fewest.Describe(copies.Brokers)
+}
+
+func describeView(s *client.Status) string {
+	behind := count(s.ViewBehind, "offset") + " behind"
+	if s.ViewBehind == client.Unknown {
+		behind = "behind by an unknown amount"
+	}
+	if !s.ViewReady {
+		return behind + "; still catching up"
+	}
+	return behind + "; complete as of " + s.Freshness.CurrentAsOf.Format(time.RFC3339)
+}
+
+func describeLoss(loss client.Loss) string {
+	text := describeSpan(loss.Span) + ", found " + humanize.Time(loss.FoundAt)
+	if loss.Cause != "" {
+		text += "; the log was " + loss.Cause
+	}
+	if !loss.Certain {
+		text += "; it may all have been processed"
+	}
+	return text
+}
+
 func addTraffic(t table, seen client.Traffic) {
+	if seen.At.IsZero() {
+		t.row("Per second", unknown)
+		return
+	}
 	t.row("Per second", fmt.Sprintf("%.1f accepted, %.1f duplicate, %.1f rejected",
 		seen.Accepted, seen.Duplicates, seen.Rejected))
 	// The cause is worded as in a processor's log.
@@ -89,7 +159,11 @@ func addTraffic(t table, seen client.Traffic) {
 	}
 }
 
-func describeLastReplay(last *client.ReplaySummary) string {
+func describeLastReplay(s *client.Status) string {
+	last := s.LastReplay
+	if last == nil && s.LostInput == nil {
+		return unknown
+	}
 	if last == nil {
 		return "none yet"
 	}

@@ -105,9 +105,10 @@ func (s *stockOptions) showSKUs(ctx context.Context, seller string, skus []strin
 			return s.client.StockAt(ctx, query)
 		})
 		if err != nil {
+			s.explainAbsence(ctx, err)
 			return explainUnknownSKU(err, seller, sku)
 		}
-		s.warnIfStale(answer.Freshness)
+		s.doubts.tell(answer.Freshness)
 		if s.format.json && len(skus) == 1 {
 			return printJSON(os.Stdout, answer)
 		}

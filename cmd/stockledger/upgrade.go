@@ -91,6 +91,10 @@ func printUpgrade(w io.Writer, report processor.UpgradeReport) {
 }
 
 func printDifferences(w io.Writer, report processor.UpgradeReport) {
+	if report.Sampled == 0 {
+		fmt.Fprintln(w, "The input holds no record to compare, so it is not known what would be read differently.")
+		return
+	}
 	sampled := count(report.Sampled, "input record")
 	if len(report.Differences) == 0 {
 		fmt.Fprintf(w, "Format %d reads the latest %s as format %d does.\n", report.To, sampled, report.From)

@@ -1,60 +1,64 @@
 // Package health decides whether a flow is healthy. It does no I/O and reads no
-// clock: a server gives it facts, and shows what it concludes.
+// clock: a server gives it facts, and shows what it concludes in its status, its
+// console and its metrics, from which the alerts follow.
 package health
 
-import (
-	"fmt"
-	"slices"
-	"time"
+// A Problem is the stable name of one way in which a flow can be unhealthy.
+type Problem string
 
-	"github.com/stockledger/stockledger/internal/evidence"
-)
-
+// The problems.
 const (
-	maxStaleness = 30 * time.Second
-	// lossIsProblemFor is how long lost input counts. No repair can bring it back, so only time clears it.
-	lossIsProblemFor = 24 * time.Hour
+	// Unchecked says that some other problem could not be looked for.
+	Unchecked            Problem = "unchecked"
+	NoProcessor          Problem = "no_processor"
+	PartitionStalled     Problem = "partition_stalled"
+	Lagging              Problem = "lagging"
+	TopicMissing         Problem = "topic_missing"
+	TopicDamaged         Problem = "topic_damaged"
+	UnsafeSetting        Problem = "unsafe_setting"
+	PartitionOffline     Problem = "partition_offline"
+	TooFewCopies         Problem = "too_few_copies"
+	CopiesOutOfSync      Problem = "copies_out_of_sync"
+	ViewStale            Problem = "view_stale"
+	ReconciliationFailed Problem = "reconciliation_failed"
+	Drift                Problem = "drift"
+	InputLost            Problem = "input_lost"
+	NoRecentCleanReplay  Problem = "no_recent_clean_replay"
 )
 
-// Facts are what one server knows about its flow at one moment.
-type Facts struct {
-	Now time.Time
-	// KafkaError is set if Kafka could not be asked about the processors.
-	KafkaError        error
-	Processors        int
-	UnownedPartitions int
-	ViewReady         bool
-	ViewStaleSeconds  float64
-	Evidence          Summary
+// Runbook has the entry to follow for each problem.
+var Runbook = map[Problem]string{
+	Unchecked:            "docs/runbook.md#health-unknown",
+	NoProcessor:          "docs/runbook.md#no-processor",
+	PartitionStalled:     "docs/runbook.md#stalled-partition",
+	Lagging:              "docs/runbook.md#lag",
+	TopicMissing:         "docs/runbook.md#a-topic-is-missing",
+	TopicDamaged:         "docs/runbook.md#a-process-will-not-start",
+	UnsafeSetting:        "docs/runbook.md#unsafe-setting",
+	PartitionOffline:     "docs/runbook.md#offline-partition",
+	TooFewCopies:         "docs/runbook.md#too-few-copies",
+	CopiesOutOfSync:      "docs/runbook.md#too-few-copies",
+	ViewStale:            "docs/runbook.md#stale-view",
+	ReconciliationFailed: "docs/runbook.md#reconciliation-failed",
+	Drift:                "docs/runbook.md#drift",
+	InputLost:            "docs/runbook.md#input-lost",
+	NoRecentCleanReplay:  "docs/runbook.md#no-recent-clean-replay",
 }
 
-// Problems says, in words, why the flow is not healthy. For a healthy flow the list is empty, but not nil.
-func Problems(facts Facts) []string {
-	problems := []string{}
-	switch {
-	case facts.KafkaError != nil:
-		problems = append(problems, "cannot ask Kafka about the processors: "+facts.KafkaError.Error())
-	case facts.Processors == 0:
-		problems = append(problems, "no processor is running")
-	case facts.UnownedPartitions > 0:
-		problems = append(problems, "some partitions have no owner")
-	}
-	switch {
-	case !facts.ViewReady:
-		problems = append(problems, "this server's view is still catching up")
-	case facts.ViewStaleSeconds > maxStaleness.Seconds():
-		problems = append(problems, fmt.Sprintf("this server's view may be %.0f s out of date", facts.ViewStaleSeconds))
-	}
-	if facts.Evidence.Failing {
-		const untrusted = "a replay found that the history or the input cannot be trusted; see `stockledger evidence`"
-		problems = append(problems, untrusted)
-	}
-	if rows := facts.Evidence.DriftRows; rows > 0 {
-		problems = append(problems, fmt.Sprintf("a replay found %d drifted rows that are not repaired", rows))
-	}
-	isRecent := func(loss evidence.Loss) bool { return facts.Now.Sub(loss.FoundAt) < lossIsProblemFor }
-	if slices.ContainsFunc(facts.Evidence.Losses, isRecent) {
-		problems = append(problems, "input was deleted before it was processed")
-	}
-	return problems
+// A Subject is a problem, and where it is looked for.
+type Subject struct {
+	Problem Problem
+	// Topic and Partition are empty for a problem that is not about one.
+	Topic, Partition string
 }
+
+// A Check is the result of looking for a problem. A problem that could not be
+// looked for has no Check, unless it was there when it last could be.
+type Check struct {
+	Subject
+	// Alarm says what is wrong. It is empty if the problem was seen to be absent.
+	Alarm string
+}
+
+// Failed reports whether the problem is present.
+func (c Check) Failed() bool { return c.Alarm != "" }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,15 +23,18 @@ type connection struct {
 // flow returns nil until the flow has been found.
 func (c *connection) flow() *flow.Flow { return c.latest.Load() }
 
-// run finds the flow, and then watches for its upgrade until ctx ends. It reports
-// no failure, because the view meets the same ones and does.
-func (c *connection) run(ctx context.Context) {
+// run finds the flow, and then runs use and watches for an upgrade until ctx ends.
+// It reports no failure, because the view meets the same ones and does.
+func (c *connection) run(ctx context.Context, use func(context.Context)) {
 	f := c.open(ctx)
 	if f == nil {
 		return
 	}
 	defer f.Client.Close()
 	c.latest.Store(f)
+	var using sync.WaitGroup
+	defer using.Wait()
+	using.Go(func() { use(ctx) })
 	for clock.Sleep(ctx, flow.VerifyEvery) {
 		_ = c.refresh(ctx)
 	}

@@ -14,18 +14,23 @@ import (
 	"github.com/stockledger/stockledger/view"
 )
 
+// maxScrapeWait keeps a scrape short when the brokers are away.
+const maxScrapeWait = 2 * time.Second
+
 // metrics is the server's prometheus.Collector. What it says of replays comes
 // from the evidence topic, so it is the same whoever ran them.
 type metrics struct {
 	view  *view.View
-	kafka *connection
+	watch *watch
 
 	always collectorSet
 	// fromEvidence is exported only once the whole topic has been read.
 	fromEvidence collectorSet
-	// Kafka is asked for these at each scrape.
+	// These have no series while their value is not known.
 	positions  progress.Gauges
 	processors *prometheus.Desc
+	viewBehind *prometheus.Desc
+	problem    *prometheus.Desc
 
 	throttled        prometheus.Counter
 	entriesRead      prometheus.Counter
@@ -36,20 +41,23 @@ type metrics struct {
 	replayDuration   prometheus.Histogram
 }
 
-func newMetrics(name flow.Name, v *view.View, kafka *connection, evidence *health.Tracker) *metrics {
+func newMetrics(name flow.Name, w *watch) *metrics {
 	namespace := name.Metrics()
 	m := &metrics{
-		view:         v,
-		kafka:        kafka,
+		view:         w.view,
+		watch:        w,
 		always:       collectorSet{namespace: namespace},
 		fromEvidence: collectorSet{namespace: namespace},
 		positions:    progress.NewGauges(name, "flow"),
 		processors:   prometheus.NewDesc(namespace+"_flow_processors", "Processors in the flow's group.", nil, nil),
+		viewBehind:   prometheus.NewDesc(namespace+"_view_behind", "Changelog offsets that the view lacks.", nil, nil),
+		problem: prometheus.NewDesc(namespace+"_problem", "1 while a problem is present, and 0 if it was seen absent.",
+			[]string{"problem", "topic", "partition"}, nil),
 	}
 	m.throttled = m.always.counter("http_throttled_total", "Requests refused because they only resent known events.")
 	m.addViewGauges()
 	m.addEvidenceCounters()
-	m.addEvidenceGauges(evidence)
+	m.addEvidenceGauges(w.evidence)
 	return m
 }
 
@@ -57,8 +65,6 @@ func (m *metrics) addViewGauges() {
 	started := time.Now()
 	m.always.gauge("view_ready", "1 once the view has caught up.",
 		func() float64 { return oneIf(m.view.Ready()) })
-	m.always.gauge("view_behind", "Changelog offsets that the view lacks.",
-		func() float64 { return float64(m.view.Behind()) })
 	m.always.gauge("view_staleness_seconds", "How long ago the view was last known to be complete.",
 		func() float64 { return min(time.Since(m.view.CurrentAsOf()), time.Since(started)).Seconds() })
 }
@@ -133,23 +139,31 @@ func (m *metrics) Describe(ch chan<- *prometheus.Desc) {
 	}
 	m.positions.Describe(ch)
 	ch <- m.processors
+	ch <- m.viewBehind
+	ch <- m.problem
 }
 
 func (m *metrics) Collect(ch chan<- prometheus.Metric) {
+	m.watch.refreshGroup(context.Background(), maxScrapeWait)
+	facts, checks := m.watch.assess()
 	m.always.collect(ch)
-	if m.view.Ready() {
+	if !facts.EvidenceCurrentAsOf.IsZero() {
 		m.fromEvidence.collect(ch)
 	}
-	f := m.kafka.flow()
-	if f == nil {
+	for _, check := range checks {
+		ch <- prometheus.MustNewConstMetric(m.problem, prometheus.GaugeValue, oneIf(check.Failed()),
+			string(check.Problem), check.Topic, check.Partition)
+	}
+	if behind, known := m.watch.viewBehind(); known {
+		ch <- prometheus.MustNewConstMetric(m.viewBehind, prometheus.GaugeValue, float64(behind))
+	}
+	if facts.Group.Err != nil {
 		return
 	}
-	everyPartition := func(int32) bool { return true }
-	m.positions.Export(ch, f, everyPartition)
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	if members, err := progress.Members(ctx, f.Client, f.Name); err == nil {
-		ch <- prometheus.MustNewConstMetric(m.processors, prometheus.GaugeValue, float64(len(members)))
+	group := facts.Group.Value
+	ch <- prometheus.MustNewConstMetric(m.processors, prometheus.GaugeValue, float64(len(group.Members)))
+	for _, position := range group.Positions() {
+		m.positions.Send(ch, position)
 	}
 }
 

@@ -32,6 +32,7 @@ type Server struct {
 	view     *view.View
 	kafka    *connection
 	evidence health.Tracker
+	watch    *watch
 	metrics  *metrics
 	ingest   *ingest
 	replays  *replayRunner
@@ -53,7 +54,8 @@ func New(config Config) (*Server, error) {
 		return nil, err
 	}
 	s.kafka = &connection{kafka: config.View.Kafka, flowName: string(name)}
-	s.metrics = newMetrics(name, s.view, s.kafka, &s.evidence)
+	s.watch = newWatch(s.view, s.kafka, &s.evidence)
+	s.metrics = newMetrics(name, s.watch)
 	s.ingest = newIngest(s.view, s.kafka, s.metrics.throttled)
 	s.replays = &replayRunner{server: s}
 	return s, config.Registerer.Register(s.metrics)
@@ -72,7 +74,7 @@ func (s *Server) Run(ctx context.Context, web *httpd.Server) error {
 	s.addRoutes(web.Mux)
 	group.Go(func() error { return s.view.Run(ctx) })
 	group.Go(func() error {
-		s.kafka.run(ctx)
+		s.kafka.run(ctx, s.watch.run)
 		return nil
 	})
 	group.Go(func() error { return web.Serve(ctx, s.log) })

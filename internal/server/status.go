@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -17,11 +18,8 @@ import (
 	"github.com/stockledger/stockledger/view"
 )
 
-const (
-	// A traffic note older than maxNoteAge is from an owner that has stopped.
-	maxNoteAge         = 5 * time.Second
-	statusKafkaTimeout = 3 * time.Second
-)
+// A traffic note older than maxNoteAge is from an owner that has stopped.
+const maxNoteAge = 5 * time.Second
 
 func (s *Server) addStatusRoute(api huma.API) {
 	register(api, get("/v1/status", "status", "Owners, lag and health"), s.status)
@@ -32,85 +30,111 @@ func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
 	if f == nil {
 		return client.Status{}, fmt.Errorf("%w: it has not found its flow yet", view.ErrNotReady)
 	}
-	freshness := s.freshness(ctx, *in)
+	freshness := s.refreshStatus(ctx, *in)
+	facts, checks := s.watch.assess()
 	out := client.Status{
 		Flow:       string(f.Name),
 		FlowID:     f.ID,
 		InputTopic: f.Input,
 		Format:     f.Format(),
 		Version:    s.config.Version,
-		Processors: []string{},
-		Partitions: []client.PartitionStatus{},
-		LostInput:  []client.Loss{},
-		ViewReady:  s.view.Ready(),
-		ViewBehind: s.view.Behind(),
+		ViewReady:  facts.ViewReady,
+		ViewBehind: client.Unknown,
 		Freshness:  freshness,
 	}
-	group, kafkaErr := describeGroup(ctx, f)
-	if kafkaErr == nil {
-		group.addTo(&out, time.Now())
+	if behind, known := s.watch.viewBehind(); known {
+		out.ViewBehind = behind
 	}
-	summary := s.evidence.Summary()
-	addEvidenceTo(&out, summary)
-
-	out.Problems = health.Problems(health.Facts{
-		Now:               time.Now(),
-		KafkaError:        kafkaErr,
-		Processors:        len(out.Processors),
-		UnownedPartitions: countUnowned(out.Partitions),
-		ViewReady:         out.ViewReady,
-		ViewStaleSeconds:  freshness.StaleSeconds,
-		Evidence:          summary,
-	})
-	out.Healthy = len(out.Problems) == 0
+	addAlarmsTo(&out, health.Alarms(checks))
+	addGroupTo(&out, facts.Group)
+	if facts.Topics.Err == nil {
+		out.Copies = publicCopies(facts.Topics.Value.Copies)
+	}
+	if !facts.EvidenceCurrentAsOf.IsZero() {
+		out.LostInput = []client.Loss{}
+		addEvidenceTo(&out, facts.Evidence)
+	}
 	return out, nil
 }
 
-// groupState is what Kafka says about the processors' consumer group.
-type groupState struct {
-	members []progress.Member
-	// positions has the input's partitions in order, and then the loop topic's.
-	positions []progress.Position
-}
-
-func describeGroup(ctx context.Context, f *flow.Flow) (groupState, error) {
-	ctx, cancel := context.WithTimeout(ctx, statusKafkaTimeout)
+// refreshStatus always asks Kafka about the processors. The topics take more
+// requests, so only a fresh status waits for them, and a server's first.
+func (s *Server) refreshStatus(ctx context.Context, in Fresh) client.Freshness {
+	ctx, cancel := context.WithTimeout(ctx, maxCatchUp)
 	defer cancel()
-	positions, err := progress.All(ctx, f)
-	if err != nil {
-		return groupState{}, err
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	if in.Fresh || s.watch.topics.latest().At.IsZero() {
+		asking.Go(func() { s.watch.topics.refresh(ctx) })
 	}
-	members, err := progress.Members(ctx, f.Client, f.Name)
-	if err != nil {
-		return groupState{}, err
+	if in.Fresh {
+		// A fresh read gives up on the processors sooner than a status may.
+		asking.Go(func() { s.watch.group.refresh(ctx) })
+	} else {
+		s.watch.group.refresh(ctx)
 	}
-	return groupState{members: members, positions: positions}, nil
+	return s.freshness(ctx, in)
 }
 
-// addTo fills in the processors, the partitions, the lag and the traffic.
-func (g groupState) addTo(out *client.Status, now time.Time) {
-	owners := map[int32]string{}
-	for _, member := range g.members {
+func addAlarmsTo(out *client.Status, alarms []health.Check) {
+	out.Healthy = len(alarms) == 0
+	out.Problems = []string{}
+	out.Alarms = []client.Alarm{}
+	for _, alarm := range alarms {
+		out.Problems = append(out.Problems, alarm.Alarm)
+		out.Alarms = append(out.Alarms, client.Alarm{
+			Name:      string(alarm.Problem),
+			Topic:     alarm.Topic,
+			Partition: alarm.Partition,
+			Message:   alarm.Alarm,
+			Runbook:   health.Runbook[alarm.Problem],
+		})
+	}
+}
+
+// addGroupTo fills in the processors, the partitions, the lag and the traffic.
+func addGroupTo(out *client.Status, sample health.Sample[health.Group]) {
+	out.Partitions = []client.PartitionStatus{}
+	out.Lag = client.Unknown
+	out.Traffic = client.Traffic{Accepted: client.Unknown, Duplicates: client.Unknown, Rejected: client.Unknown}
+	if sample.Err != nil {
+		return
+	}
+	group := sample.Value
+	out.Processors = []string{}
+	for _, member := range group.Members {
 		out.Processors = append(out.Processors, member.Name)
-		for _, partition := range member.Partitions {
-			owners[partition] = member.Name
-		}
 	}
 	slices.Sort(out.Processors)
-
-	var total traffic.Note
-	for _, position := range g.positions {
-		out.Lag += position.Lag()
-		if position.Topic != out.InputTopic {
-			out.Partitions[position.Partition].LoopLag = position.Lag()
-			continue
-		}
-		out.Partitions = append(out.Partitions, client.PartitionStatus{
+	if lag, complete := group.Lag(); complete {
+		out.Lag = lag
+	}
+	for p, position := range group.Input {
+		partition := client.PartitionStatus{
 			Partition: position.Partition,
-			Owner:     owners[position.Partition],
+			Owner:     group.Owner(position.Partition),
 			Offset:    position.Next(),
-			Lag:       position.Lag(),
-		})
+			Lag:       lagOrUnknown(position),
+		}
+		if p < len(group.Loop) { // an input partition that was added later has no loop partition
+			partition.LoopLag = lagOrUnknown(group.Loop[p])
+		}
+		out.Partitions = append(out.Partitions, partition)
+	}
+	out.Traffic = publicTraffic(recentTraffic(group.Input, sample.At))
+}
+
+func lagOrUnknown(position progress.Position) int64 {
+	if !position.Known() {
+		return client.Unknown
+	}
+	return position.Lag()
+}
+
+// recentTraffic adds up the notes that running processors store with their offsets.
+func recentTraffic(input []progress.Position, now time.Time) traffic.Note {
+	var total traffic.Note
+	for _, position := range input {
 		var note traffic.Note
 		err := json.Unmarshal([]byte(position.Note), &note)
 		if err == nil && now.Sub(note.At) < maxNoteAge {
@@ -119,7 +143,17 @@ func (g groupState) addTo(out *client.Status, now time.Time) {
 	}
 	total.At = now.UTC()
 	total.Storm.Trim()
-	out.Traffic = publicTraffic(total)
+	return total
+}
+
+func publicCopies(copies flow.Copies) *client.Copies {
+	fewest := copies.Fewest()
+	return &client.Copies{
+		Replicas:          fewest.Replicas,
+		InSync:            fewest.InSync,
+		MinInSyncReplicas: fewest.MinInSync,
+		Brokers:           copies.Brokers,
+	}
 }
 
 func publicTraffic(note traffic.Note) client.Traffic {
@@ -148,14 +182,4 @@ func addEvidenceTo(out *client.Status, summary health.Summary) {
 	for _, loss := range summary.Losses {
 		out.LostInput = append(out.LostInput, client.Loss(loss))
 	}
-}
-
-func countUnowned(partitions []client.PartitionStatus) int {
-	unowned := 0
-	for _, partition := range partitions {
-		if partition.Owner == "" {
-			unowned++
-		}
-	}
-	return unowned
 }

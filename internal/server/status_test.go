@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
 	"github.com/stockledger/stockledger/internal/traffic"
@@ -24,17 +25,19 @@ func asJSON[T any](t *testing.T, value T) string {
 
 func TestStatusAddsUpLagAndRecentTraffic(t *testing.T) {
 	noteAgo := func(age time.Duration) string { return asJSON(t, traffic.Note{At: noon.Add(-age), Accepted: 5}) }
-	group := groupState{
-		members: []progress.Member{{Name: "b", Partitions: []int32{0}}, {Name: "a", Partitions: []int32{1}}},
-		positions: []progress.Position{
-			{Commit: kafka.Commit{Topic: "input", Partition: 0, Offset: 7, Note: noteAgo(0)}, End: 10},
-			{Commit: kafka.Commit{Topic: "input", Partition: 1, Offset: 4, Note: noteAgo(time.Second)}, End: 4},
-			{Commit: kafka.Commit{Topic: "input", Partition: 2, Offset: 1, Note: noteAgo(maxNoteAge)}, End: 1},
-			{Commit: kafka.Commit{Topic: "loop", Partition: 1, Offset: 0}, End: 2},
+	group := health.Group{
+		Members: []progress.Member{{Name: "b", Partitions: []int32{0}}, {Name: "a", Partitions: []int32{1}}},
+		Snapshot: progress.Snapshot{
+			Input: []progress.Position{
+				{Commit: kafka.Commit{Partition: 0, Offset: 7, Note: noteAgo(0)}, End: 10},
+				{Commit: kafka.Commit{Partition: 1, Offset: 4, Note: noteAgo(time.Second)}, End: 4},
+				{Commit: kafka.Commit{Partition: 2, Offset: 1, Note: noteAgo(maxNoteAge)}, End: 1},
+			},
+			Loop: []progress.Position{{}, {Commit: kafka.Commit{Partition: 1}, End: 2}},
 		},
 	}
-	status := client.Status{InputTopic: "input"}
-	group.addTo(&status, noon)
+	var status client.Status
+	addGroupTo(&status, health.Sample[health.Group]{At: noon, Value: group})
 
 	assert.Equal(t, []string{"a", "b"}, status.Processors)
 	assert.Equal(t, []client.PartitionStatus{
@@ -44,7 +47,6 @@ func TestStatusAddsUpLagAndRecentTraffic(t *testing.T) {
 	}, status.Partitions)
 	assert.EqualValues(t, 5, status.Lag)
 	assert.Equal(t, client.Traffic{At: noon, Accepted: 10}, status.Traffic)
-	assert.Equal(t, 1, countUnowned(status.Partitions))
 }
 
 func TestPublicTrafficHasTheJSONOfANote(t *testing.T) {

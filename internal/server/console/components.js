@@ -1,7 +1,10 @@
 // The parts that pages share. A tone is a colour class of console.css: "good", "warn", "bad" or "accent".
 
 import { element } from "./dom.js";
-import { escapeInvisible, formatUtc, queryString } from "./format.js";
+import { escapeInvisible, formatUtc, pluralize, queryString } from "./format.js";
+
+// This is more than a working server or processor is ever behind.
+const outOfDateSeconds = 5;
 
 // untrustedText is for names and ids that others chose. <bdi> keeps right-to-left text from reordering its neighbours.
 export function untrustedText(text) {
@@ -52,6 +55,33 @@ export function banner(tone, lead, ...children) {
   // An alert interrupts a screen reader, so only bad news is one.
   const role = tone === "bad" ? "alert" : null;
   return element("p", { class: `banner ${tone}`, role }, element("strong", {}, lead), " ", children);
+}
+
+// freshnessNotice says what an answer may lack. It is empty for one that is up to date.
+export function freshnessNotice(freshness) {
+  return [stalenessNotice(freshness), lagNotice(freshness)];
+}
+
+function stalenessNotice({ staleSeconds }) {
+  if (staleSeconds <= outOfDateSeconds) {
+    return null;
+  }
+  return banner("warn", "Out of date.", `This server was last known to be complete ${Math.round(staleSeconds)} s ago.`);
+}
+
+function lagNotice({ lag, lagSeconds }) {
+  if (lag === 0) {
+    return null;
+  }
+  const howMany =
+    lag === null
+      ? "It is not known how many records the ledger is behind its input"
+      : `The ledger is ${pluralize(lag, "record")} behind its input`;
+  if (lagSeconds === null) {
+    return banner("warn", "Behind.", howMany, ".");
+  }
+  const message = `${howMany}; it has all that is over ${Math.ceil(lagSeconds)} s old.`;
+  return lagSeconds > outOfDateSeconds ? banner("warn", "Behind.", message) : softText(message);
 }
 
 // A fact is { name, value }.

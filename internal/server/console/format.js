@@ -9,6 +9,11 @@ export function formatNumber(number) {
   return number.toLocaleString("en-US");
 }
 
+// formatFigure is for the status's figures, which are negative when they are not known.
+export function formatFigure(number) {
+  return number < 0 ? "unknown" : formatNumber(number);
+}
+
 // pluralize gives "1 row" or "1,200 rows".
 export function pluralize(number, singular, plural = `${singular}s`) {
   return `${formatNumber(number)} ${number === 1 ? singular : plural}`;

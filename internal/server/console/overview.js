@@ -17,7 +17,7 @@ import {
 } from "./components.js";
 import { element, setChildren } from "./dom.js";
 import { verdictBadge } from "./evidence.js";
-import { formatNumber, pluralize } from "./format.js";
+import { escapeInvisible, formatFigure, formatNumber, pluralize } from "./format.js";
 import { table } from "./table.js";
 
 const pollMilliseconds = 1000;
@@ -44,6 +44,7 @@ export async function overviewPage(_params, visit) {
     lag: stack(),
     lastReplay: stack(),
     duplicates: stack(),
+    copies: stack(),
   };
   let statuses = [];
   while (visit.isCurrent()) {
@@ -57,8 +58,8 @@ export async function overviewPage(_params, visit) {
   }
 }
 
-function arrangeSections({ health, tiles, lag, lastReplay, duplicates }) {
-  const columns = element("div", { class: "columns" }, lag, stack(lastReplay, duplicates));
+function arrangeSections({ health, tiles, lag, lastReplay, duplicates, copies }) {
+  const columns = element("div", { class: "columns" }, lag, stack(lastReplay, duplicates, copies));
   return [health, tiles, columns];
 }
 
@@ -69,8 +70,9 @@ function updateSections(sections, statuses) {
   replaceIfChanged(sections.health, heading, healthBanner(status));
   replaceIfChanged(sections.tiles, rateTiles, lagTile(statuses));
   replaceIfChanged(sections.lag, lagCard(status.partitions));
-  replaceIfChanged(sections.lastReplay, lastReplayCard(status.lastReplay));
-  replaceIfChanged(sections.duplicates, duplicatesCard(status.traffic.storm));
+  replaceIfChanged(sections.lastReplay, lastReplayCard(status));
+  replaceIfChanged(sections.duplicates, duplicatesCard(status.traffic));
+  replaceIfChanged(sections.copies, copiesCard(status.copies));
 }
 
 // A section that is replaced loses the focus and the selected text, so one that has not changed is left alone.
@@ -83,21 +85,29 @@ function replaceIfChanged(section, ...content) {
 
 function healthBanner(status) {
   if (!status.healthy) {
-    return banner("bad", "Needs attention:", status.problems.join("; "), ".");
+    const runbookEntries = new Set(status.alarms.map((alarm) => alarm.runbook));
+    const problems = escapeInvisible(status.problems.join("; "));
+    return banner("bad", "Needs attention:", `${problems}. See ${[...runbookEntries].join(", ")}.`);
   }
   const processors = pluralize(status.processors.length, "processor");
-  return banner("good", "Healthy.", `${processors} running, and this server is up to date.`);
+  return banner("good", "Healthy.", `${processors} running, and every check has passed.`);
 }
 
 function rateTile({ field, label, tone }, statuses) {
   const rates = statuses.map((status) => status.traffic[field]);
   const latestToOneDecimal = Math.round(10 * rates.at(-1)) / 10;
-  return tile(label, formatNumber(latestToOneDecimal), sparkline(tone, rates));
+  return tile(label, formatFigure(latestToOneDecimal), trend(tone, rates));
 }
 
 function lagTile(statuses) {
   const lags = statuses.map((status) => status.lag);
-  return tile("Records waiting", formatNumber(lags.at(-1)), sparkline("accent", lags));
+  return tile("Records waiting", formatFigure(lags.at(-1)), trend("accent", lags));
+}
+
+// trend draws the figures since the last one that was not known.
+function trend(tone, figures) {
+  const known = figures.slice(figures.findLastIndex((figure) => figure < 0) + 1);
+  return known.length > 0 && sparkline(tone, known);
 }
 
 function lagCard(partitions) {
@@ -108,23 +118,27 @@ function lagCard(partitions) {
 function lagTable(partitions) {
   const lagOfFullBar = Math.max(minLagOfFullBar, ...partitions.map(totalLag));
   // The bar repeats the number beside it, so screen readers skip it.
-  const lagBar = (row) => element("progress", { value: totalLag(row), max: lagOfFullBar, "aria-hidden": true });
+  const lagBar = (row) =>
+    totalLag(row) >= 0 && element("progress", { value: totalLag(row), max: lagOfFullBar, "aria-hidden": true });
   const columns = [
     { heading: "Partition", cell: (row) => row.partition },
     { heading: "Owner", cell: (row) => untrustedText(row.owner || "none") },
     { heading: "Offset", cell: (row) => formatNumber(row.offset), alignRight: true },
-    { heading: "Lag", cell: (row) => formatNumber(totalLag(row)), alignRight: true },
+    { heading: "Lag", cell: (row) => formatFigure(totalLag(row)), alignRight: true },
     { heading: "", cell: lagBar },
   ];
   return table(columns, partitions);
 }
 
-// Records wait for a partition in both the input topic and the loop topic.
+// Records wait for a partition in both the input topic and the loop topic. Unless both are known, the sum is not.
 function totalLag({ lag, loopLag }) {
-  return lag + loopLag;
+  return lag < 0 || loopLag < 0 ? -1 : lag + loopLag;
 }
 
-function lastReplayCard(replay) {
+function lastReplayCard({ lastReplay: replay, lostInput }) {
+  if (lostInput === null) {
+    return card("Last replay", softText("Unknown: this server has not read the evidence yet."));
+  }
   if (!replay) {
     const runOne = pageLink("replays", {}, "Run one");
     return card("Last replay", softText("None has run yet. ", runOne, " to prove the stock."));
@@ -138,7 +152,23 @@ function lastReplayCard(replay) {
   return card("Last replay", factList(facts));
 }
 
-function duplicatesCard(storm) {
+function copiesCard(copies) {
+  if (!copies) {
+    return card("Copies", softText("Unknown: Kafka is not answering."));
+  }
+  const facts = [
+    { name: "Replicas", value: formatNumber(copies.replicas) },
+    { name: "In sync", value: formatNumber(copies.inSync) },
+    { name: "min.insync.replicas", value: formatFigure(copies.minInSyncReplicas) },
+    { name: "Brokers", value: formatNumber(copies.brokers) },
+  ];
+  return card("Copies", factList(facts));
+}
+
+function duplicatesCard({ storm, duplicates }) {
+  if (duplicates < 0) {
+    return card("Recent duplicates", softText("Unknown: Kafka is not answering."));
+  }
   if (!storm?.sellers) {
     return card("Recent duplicates", softText("None in the last minute."));
   }

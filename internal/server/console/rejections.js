@@ -40,7 +40,7 @@ export async function rejectionsPage({ sellerId, sku, reason }, visit) {
     path: ["rejections"],
     filters,
     columns: rejectionColumns,
-    emptyMessage: isFiltered ? "No rejection matches that filter." : "Nothing has been rejected.",
+    emptyMessage: isFiltered ? "No rejection matches that filter." : "No rejection is on record.",
   });
   visit.show(
     pageHeading("Rejections", "Records that did not count, and why."),

@@ -4,6 +4,7 @@ import {
   badge,
   card,
   form,
+  freshnessNotice,
   goToPage,
   inputField,
   pageHeading,
@@ -81,11 +82,17 @@ export async function skuPage({ sellerId = "", sku = "" }, visit) {
   const stock = await get(stockPath, { fresh: true });
   const [timeline, entries] = await Promise.all([
     get([...stockPath, "timeline"]),
-    loadPagedTable({ path: [...stockPath, "history"], filters: { conflicts: true }, columns: entryColumns }),
+    loadPagedTable({
+      path: [...stockPath, "history"],
+      filters: { conflicts: true },
+      columns: entryColumns,
+      showsFreshness: false,
+    }),
   ]);
   const chart = timeline.items.length > 0 ? stockChart(timeline.items) : placeholder("No event has been applied.");
   visit.show(
     skuHeading({ sellerId, sku }),
+    freshnessNotice(stock.freshness),
     tileRow(tile("In stock", formatNumber(stock.quantity)), tile("Entries", formatNumber(stock.seq))),
     card("Stock over time", chart),
     card("Entries, newest first", entries),

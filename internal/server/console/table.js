@@ -1,11 +1,10 @@
 // A column is { heading, cell, alignRight }. Its cell function turns an item into that item's content.
 
 import { get } from "./api.js";
-import { banner, placeholder } from "./components.js";
+import { freshnessNotice, placeholder } from "./components.js";
 import { element } from "./dom.js";
 
 const pageSize = 50;
-const maxStaleSeconds = 10;
 
 function columnClass(column) {
   return column.alignRight ? "number" : null;
@@ -40,9 +39,9 @@ export function table(columns, items) {
 }
 
 // loadPagedTable returns a table of a list's first page, with a button that appends the next.
-export async function loadPagedTable({ path, filters = {}, columns, emptyMessage = "" }) {
+export async function loadPagedTable({ path, filters = {}, columns, emptyMessage = "", showsFreshness = true }) {
   const firstPage = await get(path, { ...filters, limit: pageSize, fresh: true });
-  const warning = stalenessWarning(firstPage.freshness);
+  const warning = showsFreshness && freshnessNotice(firstPage.freshness);
   if (firstPage.items.length === 0) {
     return [warning, placeholder(emptyMessage)];
   }
@@ -76,12 +75,4 @@ function showMoreButton(firstCursor, appendPage) {
     button.focus();
   }
   return button;
-}
-
-function stalenessWarning({ staleSeconds }) {
-  if (staleSeconds > maxStaleSeconds) {
-    const message = `This server was last known to be complete ${Math.round(staleSeconds)} s ago.`;
-    return banner("warn", "Out of date.", message);
-  }
-  return null;
 }
