@@ -65,7 +65,7 @@ func (s *stockOptions) compareWithFile(ctx context.Context, seller string) error
 		return &failure{status: exitDrift}
 	}
 	if s.doubts.outOfDate {
-		return errors.New("that is no proof, since the stock that was compared is out of date; see `stockledger status`")
+		return errors.New("that is no proof, since the ledger's stock may be out of date; see `stockledger status`")
 	}
 	return nil
 }

@@ -92,12 +92,19 @@ func (h *historyOptions) showEvent(ctx context.Context, seller, sku string) erro
 		return printJSON(os.Stdout, answer)
 	}
 	for _, rejection := range answer.Rejections {
-		note(fmt.Sprintf("Rejected at partition %d offset %d as %s: %s",
-			rejection.Source.Partition, rejection.Source.Offset, rejection.Reason, rejection.Detail))
+		source := describeSource(rejection.Source)
+		note(fmt.Sprintf("Rejected at %s as %s: %s", source, rejection.Reason, rejection.Detail))
 	}
 	var entries []ledger.Entry
 	if answer.Entry != nil {
 		entries = append(entries, *answer.Entry)
 	}
 	return show(h.format, entryColumns, itemsOf(entries), "The event did not count.")
+}
+
+func describeSource(source ledger.Source) string {
+	if source.Sent() {
+		return fmt.Sprintf("offset %d of the loop topic", source.Offset)
+	}
+	return fmt.Sprintf("partition %d offset %d", source.Partition, source.Offset)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -87,16 +88,22 @@ func TestTheStatusOfAFlowInAStorm(t *testing.T) {
 		Processors: []string{"p1"},
 		Partitions: []client.PartitionStatus{{Owner: "p1", Offset: 7, Lag: 2}},
 		Lag:        2,
-		Traffic:    client.Traffic{Duplicates: 2.5, Storm: storm},
+		Traffic:    client.Traffic{At: time.Now(), Duplicates: 2.5, Storm: storm},
+		Alarms:     []client.Alarm{{Runbook: "docs/runbook.md#lag"}, {Runbook: "docs/runbook.md#lag"}},
+		Copies:     &client.Copies{Replicas: 3, InSync: 2, MinInSyncReplicas: 2, Brokers: 4},
+		LostInput:  []client.Loss{},
+		ViewReady:  true,
 	}
 	var out strings.Builder
 	require.NoError(t, printStatus(&out, &status))
 	assert.Equal(t, `Flow         inventory, reading input: NEEDS ATTENTION
 Problem      some partitions have no owner
+See          docs/runbook.md#lag
 Lag          2 records, with 1 processor
 Per second   0.0 accepted, 2.5 duplicate, 0.0 rejected
 Duplicates   1 read again and 9 sent again lately: mostly a producer that sends events again
              8 from seller "acme"
+Copies       3 replicas, 2 in sync, min.insync.replicas 2, on 4 brokers
 View         0 offsets behind; complete as of 0001-01-01T00:00:00Z
 Last replay  none yet
 

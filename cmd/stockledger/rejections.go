@@ -48,7 +48,7 @@ func rejectionsCommand() *cobra.Command {
 		reasons = append(reasons, string(reason))
 	}
 	choices(cmd, "reason", reasons...)
-	cmd.Flags().BoolVar(&r.showOriginal, "original", false, "show each record's original bytes too")
+	cmd.Flags().BoolVar(&r.showOriginal, "original", false, "show what was kept of each record too")
 	r.addList(cmd, 50)
 	return cmd
 }

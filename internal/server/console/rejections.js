@@ -75,7 +75,9 @@ function skuAboveSeller({ sellerId, sku }) {
 
 function rejectionCause(rejection) {
   const { partition, offset } = rejection.source;
-  const summary = element("summary", {}, `Original bytes, partition ${partition} offset ${offset}`);
+  // An event that was sent to a flow which took over its input has no place in that input.
+  const place = partition < 0 ? "sent directly" : `partition ${partition} offset ${offset}`;
+  const summary = element("summary", {}, `Original bytes, ${place}`);
   const details = element("details", {}, summary);
   // Most records are never opened, so each is decoded only when it first is.
   details.addEventListener("toggle", () => appendOriginal(details, rejection), { once: true });
