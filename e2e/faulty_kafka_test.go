@@ -79,8 +79,15 @@ func (k *faultyApache) takeOffline(topic string, partition int32) (bringBack fun
 	k.kill(3)
 	eventually(k.r.t, "the partition has no leader", func() bool { return k.describe(topic, partition).Leader < 0 })
 	return func() {
-		k.start(3)
+		tool(k.r.t, "", kafkaScript, "start", k.dir, "3")
+		// Kafka does not trust a replica that was killed, even if it is the only one.
+		eventually(k.r.t, "the partition has a leader", func() bool {
+			leaderless := kadm.TopicsSet{topic: {partition: {}}}
+			_, err := k.r.admin.ElectLeaders(k.r.t.Context(), kadm.ElectLiveReplica, leaderless)
+			return err == nil && k.describe(topic, partition).Leader >= 0
+		})
 		k.reassign(topic, partition, replicas)
+		k.awaitInSync()
 	}
 }
 
@@ -191,9 +198,11 @@ func cutLastSegment(t *testing.T, pattern string, offset int64) (end int64) {
 	return end
 }
 
-// The other tests of cut and offline partitions prove nothing unless these faults are real.
+// The other tests of cut and offline partitions prove nothing unless the embedded broker shows them as Kafka does.
 func TestTheRigCutsTailsAndTakesPartitionsOffline(t *testing.T) {
-	r, cluster := newFaultyRig(t, 3)
+	t.Parallel()
+	cluster := startFaultyEmbedded(t)
+	r := rigOn(t, cluster.address)
 	r.init(1)
 	for i := range 5 {
 		r.send(mug(fmt.Sprint(i), 1))
