@@ -50,6 +50,7 @@ func TestInitMakesMissingTopicsAnew(t *testing.T) {
 }
 
 func TestInitNeverMakesTheChangelogOrTheInputAnew(t *testing.T) {
+	t.Parallel()
 	for role, topicOf := range map[string]func(*rig) string{
 		"changelog":   func(r *rig) string { return r.name.Table() },
 		"input topic": func(r *rig) string { return r.input },
@@ -96,6 +97,7 @@ func TestInitRefusesAnotherPartitionCount(t *testing.T) {
 }
 
 func TestInitSaysHowManyCopiesThereAre(t *testing.T) {
+	t.Parallel()
 	for brokers, says := range map[int]string{
 		2: "2 replicas, 2 in sync, min.insync.replicas 1, on 2 brokers",
 		3: "3 replicas, 3 in sync, min.insync.replicas 2, on 3 brokers",
@@ -134,6 +136,7 @@ func forbid(brokers *kfake.Cluster, settings ...string) {
 }
 
 func TestATopicPolicy(t *testing.T) {
+	t.Parallel()
 	t.Run("forbids settings that can be left out", func(t *testing.T) {
 		r, brokers := rigOnKfake(t)
 		forbid(brokers, "unclean.leader.election.enable", "max.message.bytes", "retention.bytes", "segment.ms")

@@ -39,12 +39,17 @@ func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 // ownKafka starts Apache Kafka for one test, and returns its folder and brokers.
 func ownKafka(t *testing.T, nodes, port int, properties string) (dir, brokers string) {
+	return ownKafkaWith(t, nodes, port, properties)
+}
+
+// ownKafkaWith is ownKafka with more of the script's variables, such as KAFKA_VERSION.
+func ownKafkaWith(t *testing.T, nodes, port int, properties string, variables ...string) (dir, brokers string) {
 	needsRealKafka(t)
 	dir = t.TempDir()
 	t.Cleanup(func() { require.NoError(t, exec.Command(kafkaScript, "down", dir).Run()) })
-	brokers = tool(t, "", "env",
+	brokers = tool(t, "", "env", append(variables,
 		fmt.Sprint("KAFKA_PORT=", port),
 		"KAFKA_PROPERTIES="+writeFile(t, "extra.properties", properties),
-		kafkaScript, "up", dir, strconv.Itoa(nodes))
+		kafkaScript, "up", dir, strconv.Itoa(nodes))...)
 	return dir, strings.TrimSpace(brokers)
 }
