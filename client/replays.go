@@ -39,13 +39,14 @@ func (c *Client) StartReplay(ctx context.Context, request ReplayRequest) (replay
 	return post[replay.Evidence](ctx, c, nil, body, "replays")
 }
 
-// Replay returns a replay's evidence or, while it runs on this server, its progress.
+// Replay returns a replay's evidence or, while it runs on this server, its progress. One
+// that runs elsewhere, or was killed, has the verdict replay.Unfinished.
 func (c *Client) Replay(ctx context.Context, id string) (replay.Evidence, error) {
 	return get[replay.Evidence](ctx, c, url.Values{}, "replays", id)
 }
 
 // Replays returns a page of replays, newest first. The first page also has those
-// that are running on this server, beyond its limit.
+// that are running on this server or could not store their evidence, beyond its limit.
 func (c *Client) Replays(ctx context.Context, paging Paging) (Page[replay.Evidence], error) {
 	return get[Page[replay.Evidence]](ctx, c, paging.parameters(), "replays")
 }

@@ -23,6 +23,9 @@ type check struct {
 	// needsAudit says that it is skipped without the input audit.
 	needsAudit bool
 
+	// view is set in the comparison with a view.
+	view *comparedView
+
 	// ofLog looks at a changelog partition as a whole.
 	ofLog func(*logState) string
 	// ofRecord looks at a changelog record that the fold has found a flaw in.
@@ -36,7 +39,7 @@ type check struct {
 }
 
 // newChecks returns the checks of a replay, in the order of their reporting.
-func newChecks(viewURLs []string) []*check {
+func newChecks(views []*comparedView) []*check {
 	checks := []*check{
 		{
 			name: CheckLogStart, passes: "the changelog starts at its beginning, and has lost nothing since",
@@ -63,16 +66,18 @@ func newChecks(viewURLs []string) []*check {
 			runbook: driftRunbook, ofKey: copyDrift(stockTopicCopy),
 		},
 	}
-	for i, url := range viewURLs {
+	for i, view := range views {
 		checks = append(checks, &check{
-			name: viewCheckName(url), passes: "the view agrees with the history",
+			name: viewCheckName(view.url), view: view, passes: "the view agrees with the history",
 			runbook: driftRunbook, ofKey: copyDrift(firstViewCopy + i),
 		})
 	}
 	return checks
 }
 
-func viewCheckName(url string) string { return "view " + url }
+const viewCheckPrefix = "view "
+
+func viewCheckName(url string) string { return viewCheckPrefix + url }
 
 // logState is what is known of a changelog partition as a whole.
 type logState struct {

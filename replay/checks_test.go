@@ -112,11 +112,12 @@ func TestVerdicts(t *testing.T) {
 		want     Verdict
 	}{
 		{evidence: Evidence{KeysChecked: 1}, want: Clean},
-		{evidence: Evidence{Rejected: 1}, want: Clean},
+		{evidence: Evidence{Rejected: 1}, want: Empty},
 		{want: Empty},
 		{evidence: Evidence{KeysChecked: 1}, err: interrupted, want: Incomplete},
-		{evidence: Evidence{ProjectionChanged: true}, want: Drift},
-		{evidence: Evidence{ProjectionChanged: true}, err: interrupted, want: Drift},
+		{evidence: Evidence{ProjectionChanged: true, ReconciliationPassed: true}, want: Drift},
+		{evidence: Evidence{ProjectionChanged: true, ReconciliationPassed: true}, err: interrupted, want: Drift},
+		{evidence: Evidence{ProjectionChanged: true}, err: interrupted, want: Incomplete},
 		{evidence: Evidence{ProjectionChanged: true, Published: true}, want: Repaired},
 		{evidence: Evidence{ProjectionChanged: true, FailedChecks: failed}, err: interrupted, want: Failed},
 	} {
@@ -140,7 +141,7 @@ func TestFindingsCountEveryFaultAndKeepASample(t *testing.T) {
 	result := found.results[checks[0]]
 	require.EqualValues(t, 1000, result.Count)
 	require.Len(t, result.Faults, maxFaults)
-	require.Len(t, result.Faults[0].Key, maxKeyBytes)
+	require.Len(t, result.Faults[0].Key, maxTextBytes)
 	require.EqualValues(t, 1000, found.changedRows)
 	require.Len(t, found.changes, maxChanges)
 }

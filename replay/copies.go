@@ -35,7 +35,7 @@ func (h *history) readStockTopic(ctx context.Context, start int64) (err error) {
 	latest := latestValues{}
 	for range 2 {
 		span.From = span.To
-		span.To, err = h.flow.Client.Offset(ctx, span.Topic, span.Partition, kafka.End)
+		span.To, err = h.offset(ctx, span, kafka.End)
 		if err != nil {
 			return err
 		}
@@ -89,8 +89,8 @@ func (h *history) readView(ctx context.Context, index int) error {
 		if err != nil {
 			return err
 		}
-		if page.FlowID != h.flow.ID {
-			return fmt.Errorf("it serves another flow (id %s)", page.FlowID)
+		if err := h.views[index].identify(page, h.flow.ID); err != nil {
+			return err
 		}
 		for _, stock := range page.Items {
 			if key := ledger.AppendKey(nil, stock.SellerID, stock.SKU); h.request.hasKey(key) {

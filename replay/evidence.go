@@ -4,6 +4,8 @@
 package replay
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	"github.com/stockledger/stockledger/cluster"
@@ -20,6 +22,8 @@ type Request struct {
 	Publish bool `json:"publish,omitempty"`
 	// Reset makes Publish rebuild every view partition in scope, drifted or not.
 	Reset bool `json:"reset,omitempty"`
+	// RetireViews are the ids of views that are gone for good. Their drift stops being an alarm.
+	RetireViews []string `json:"retireViews,omitempty"`
 }
 
 // A Verdict is a replay's result in one word.
@@ -27,16 +31,17 @@ type Verdict string
 
 // The verdicts.
 const (
-	Clean      Verdict = "clean"      // the history is sound and every copy agrees
+	Clean      Verdict = "clean"      // the history is sound and every copy that was compared agrees
 	Repaired   Verdict = "repaired"   // drift was found, repaired and read back
 	Drift      Verdict = "drift"      // drift was found and is not repaired
 	Failed     Verdict = "failed"     // a reconciliation check failed
-	Empty      Verdict = "empty"      // the scope matched nothing, so nothing was proved
+	Empty      Verdict = "empty"      // no entry is in the scope, so nothing was proved
 	Incomplete Verdict = "incomplete" // an error or an interruption ended the run
+	Unfinished Verdict = "unfinished" // it began and has stored no result: it is running, or was killed
 	Running    Verdict = "running"    // only from a server, and never stored
 )
 
-// Verdicts lists those that evidence is stored with.
+// Verdicts lists those that a replay can end with.
 var Verdicts = []Verdict{Clean, Repaired, Drift, Failed, Empty, Incomplete}
 
 // Evidence is the record of one replay.
@@ -49,6 +54,8 @@ type Evidence struct {
 	Request Request `json:"request"`
 	DryRun  bool    `json:"dryRun"`
 	Verdict Verdict `json:"verdict"`
+	// Meaning says in words what the verdict shows, and what it leaves out.
+	Meaning string `json:"meaning,omitempty"`
 
 	// EventsRead counts the entries in scope, and Accepted the applied ones.
 	EventsRead int64 `json:"eventsRead"`
@@ -58,6 +65,8 @@ type Evidence struct {
 	Rejected    int64 `json:"rejected"`
 	Pending     int64 `json:"pending"`
 	KeysChecked int64 `json:"keysChecked"`
+	// UncheckedEntries counts the entries whose event Kafka no longer holds.
+	UncheckedEntries int64 `json:"uncheckedEntries,omitempty"`
 
 	ReconciliationPassed bool     `json:"reconciliationPassed"`
 	FailedChecks         []string `json:"failedChecks"`
@@ -78,12 +87,30 @@ type Evidence struct {
 	// SetAside lists what kept faults in the scope from failing the replay.
 	SetAside []SetAside `json:"setAside,omitempty"`
 
+	// Skipped and Unproven are faults whose proof retention can delete, so later replays
+	// take them up: input that has no outcome, and entries that are not of their event.
+	Skipped  []SkippedInput `json:"skippedInput,omitempty"`
+	Unproven []cluster.Span `json:"unprovenEntries,omitempty"`
+	// TookUp has the ids of the earlier replays whose faults this one has looked at again.
+	TookUp []string `json:"tookUp,omitempty"`
+
 	RunBy           string    `json:"runBy"`
 	StartedAt       time.Time `json:"startedAt"`
 	DurationSeconds float64   `json:"durationSeconds"`
 	Error           string    `json:"error,omitempty"`
+	// Abridged says that lists were cut, for the stored record to fit.
+	Abridged bool `json:"abridged,omitempty"`
+	// NotStored says that this evidence did not reach Kafka.
+	NotStored bool `json:"notStored,omitempty"`
 	// Progress is set only while the verdict is Running.
 	Progress *Progress `json:"progress,omitempty"`
+}
+
+// SkippedInput is Count records of one partition that have no outcome. The span
+// runs from the first of them to the last.
+type SkippedInput struct {
+	cluster.Span
+	Count int64 `json:"count"`
 }
 
 // Progress says how far a replay is, in offsets.
@@ -122,12 +149,24 @@ const (
 type Check struct {
 	Name   string `json:"name"`
 	Result Result `json:"result"`
+	// ViewID says which server's copy a view's check read, whatever URL led to it.
+	ViewID string `json:"viewId,omitempty"`
 	// Detail says what was shown, or why the check was skipped.
 	Detail string `json:"detail"`
 	// Count is how many faults there are, and Faults a sample of them.
 	Count   int64   `json:"count,omitempty"`
 	Faults  []Fault `json:"faults,omitempty"`
 	Runbook string  `json:"runbook,omitempty"`
+}
+
+// View returns what identifies the view that a check compared, or "" for any other
+// check. That is its id, or its URL if the server is too old to have one.
+func (c Check) View() string {
+	url, isView := strings.CutPrefix(c.Name, viewCheckPrefix)
+	if !isView {
+		return ""
+	}
+	return cmp.Or(c.ViewID, url)
 }
 
 // A Fault is one record at which a check failed.

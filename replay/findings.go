@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/stockledger/stockledger/internal/evidence"
@@ -13,12 +14,13 @@ import (
 
 // Samples keep the evidence small, however much is wrong.
 const (
-	maxFaults   = 10
-	maxChanges  = 100
-	maxKeyBytes = 1024
+	maxFaults    = 10
+	maxChanges   = 100
+	maxTextBytes = 1024
 )
 
-func shorten(key string) string { return key[:min(len(key), maxKeyBytes)] }
+// shorten copies the text, so that a sample does not keep a large record in memory.
+func shorten(text string) string { return strings.Clone(text[:min(len(text), maxTextBytes)]) }
 
 // counts is what a part of an inspection has counted.
 type counts struct {
@@ -82,7 +84,7 @@ func (f *findings) fail(c *check, fault Fault, detail string) {
 	result.Result = CheckFailed
 	result.Count++
 	if len(result.Faults) < maxFaults {
-		fault.Key, fault.Detail = shorten(fault.Key), detail
+		fault.Key, fault.Detail = shorten(fault.Key), shorten(detail)
 		result.Faults = append(result.Faults, fault)
 	}
 }
@@ -130,6 +132,7 @@ func (in *inspection) report(e *Evidence, complete bool) {
 	e.EventsRead, e.Accepted, e.KeysChecked = f.counts.entries, f.counts.applied, f.counts.keys
 	e.Duplicates, e.Rejected, e.Pending = f.counts.duplicates, f.counts.rejected, f.counts.pending
 	e.ChangedRows, e.ProjectionChanged = f.changedRows, f.changedRows > 0
+	e.UncheckedEntries = f.counts.uncheckedSources
 	e.HistorySHA256 = f.digest
 	e.Lost = f.lost[max(0, len(f.lost)-maxChanges):]
 	e.SetAside = f.setAside
@@ -144,6 +147,9 @@ func (in *inspection) report(e *Evidence, complete bool) {
 	e.FailedChecks = []string{}
 	for _, c := range in.checks {
 		result := in.result(c, complete)
+		if c.view != nil {
+			result.ViewID = c.view.knownID()
+		}
 		if result.Result == CheckFailed {
 			e.FailedChecks = append(e.FailedChecks, c.name)
 		}

@@ -78,7 +78,7 @@ func (in *inspection) checkPartition(ctx context.Context, span kafka.Span, stock
 
 func (h *history) readChangelog(ctx context.Context) (err error) {
 	further := h.span
-	further.To, err = h.flow.Client.Offset(ctx, h.span.Topic, h.span.Partition, kafka.End)
+	further.To, err = h.offset(ctx, h.span, kafka.End)
 	if err != nil {
 		return err
 	}

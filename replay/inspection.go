@@ -36,7 +36,7 @@ type inspection struct {
 }
 
 func (r *run) newInspection(partitions []int32) *inspection {
-	checks := newChecks(r.request.Views)
+	checks := newChecks(r.views)
 	return &inspection{run: r, partitions: partitions, checks: checks, found: newFindings(checks)}
 }
 

@@ -38,7 +38,7 @@ type conflictKey struct {
 }
 
 func (in *inspection) join(ctx context.Context) error {
-	horizons, err := in.flow.Horizons(ctx)
+	horizons, err := in.horizons(ctx)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/store"
 )
 
 // Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
@@ -38,6 +39,9 @@ type Config struct {
 	// Wait is how long a view has to catch up, and how long repairs may go
 	// without progress. The default is DefaultWait.
 	Wait time.Duration
+	// Memory is the bytes to stay within; default 512 MiB. With less, a partition
+	// that has many keys is read more than once.
+	Memory int
 	// TempDir takes 42 bytes for each entry and input record while the replay
 	// runs. The default is the system's.
 	TempDir string
@@ -59,37 +63,59 @@ func Run(ctx context.Context, config Config, request Request) (*Evidence, error)
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	f, err := flow.Open(ctx, config.Kafka, config.Flow)
+	r, err := openRun(ctx, config, request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("nothing was checked, and no evidence was stored: %w", err)
 	}
-	defer f.Client.Close()
-	r := newRun(config, f, request)
+	defer r.flow.Client.Close()
 	e := &Evidence{
-		V: evidence.Version, Type: evidence.TypeReplay, ID: r.id, Flow: string(f.Name), FlowID: f.ID,
+		V: evidence.Version, Type: evidence.TypeReplay, ID: r.id, Flow: string(r.flow.Name), FlowID: r.flow.ID,
 		Request: request, DryRun: !request.Publish, RunBy: r.config.RunBy, StartedAt: time.Now().UTC(),
 	}
-	partitions, err := request.partitions(f.Partitions)
+	err = r.replay(ctx, e)
+	if ctx.Err() != nil && err != nil {
+		err = errors.New("the replay was interrupted")
+	}
+	e.conclude(err)
+	// Whoever interrupts a replay waits for this, so it does not outlast one election.
+	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), kafka.ElectionTime)
+	defer cancel()
+	if storeErr := r.store(storing, e.ID, e); storeErr != nil {
+		err = errors.Join(err, fmt.Errorf("the evidence was not stored: %w", storeErr))
+		e.NotStored = true
+		e.conclude(err)
+	}
+	return e, err
+}
+
+// replay puts what it finds in the evidence, however far it gets.
+func (r *run) replay(ctx context.Context, e *Evidence) error {
+	partitions, err := r.request.partitions(r.flow.Partitions)
 	in := r.newInspection(partitions)
 	if err == nil {
-		err = r.openViews()
+		err = r.begin(ctx, e)
 	}
 	if err == nil {
 		err = in.checkAll(ctx)
 	}
 	in.report(e, err == nil)
-	if err == nil && request.Publish {
-		err = in.publish(ctx, e)
+	if err != nil || !r.request.Publish {
+		return err
 	}
-	if ctx.Err() != nil && err != nil {
-		err = errors.New("the replay was interrupted")
+	return in.publish(ctx, e)
+}
+
+func (r *run) begin(ctx context.Context, e *Evidence) error {
+	if err := r.openViews(); err != nil {
+		return err
 	}
-	e.conclude(err)
-	storeErr := evidence.Store(context.WithoutCancel(ctx), f, e.ID, e)
-	if storeErr != nil {
-		err = errors.Join(err, fmt.Errorf("the evidence was not stored: %w", storeErr))
+	if err := r.checkRetiredViews(ctx); err != nil {
+		return err
 	}
-	return e, err
+	if err := r.announce(ctx, *e); err != nil {
+		return fmt.Errorf("record that the replay has begun: %w", err)
+	}
+	return nil
 }
 
 func whoAmI() string {
@@ -100,55 +126,46 @@ func whoAmI() string {
 	return host
 }
 
-func (e *Evidence) conclude(err error) {
-	e.DurationSeconds = time.Since(e.StartedAt).Round(time.Millisecond).Seconds()
-	if err != nil {
-		e.Error = err.Error()
-	}
-	switch {
-	case len(e.FailedChecks) > 0:
-		e.Verdict = Failed
-	case e.ProjectionChanged && !e.Published:
-		e.Verdict = Drift
-	case err != nil:
-		e.Verdict = Incomplete
-	case e.ProjectionChanged:
-		e.Verdict = Repaired
-	case e.KeysChecked+e.Rejected+e.Pending == 0:
-		e.Verdict = Empty
-	default:
-		e.Verdict = Clean
-	}
-}
-
 // A run is one replay's fixed facts.
 type run struct {
 	config  Config
 	flow    *flow.Flow
 	request Request
 	id      string
-	views   []View
+	views   []*comparedView
 
 	done, total atomic.Int64
 }
 
-func newRun(config Config, f *flow.Flow, request Request) *run {
+// openRun connects to the flow. The caller closes its Client.
+func openRun(ctx context.Context, config Config, request Request) (*run, error) {
 	config.Wait = cmp.Or(config.Wait, DefaultWait)
-	config.RunBy = cmp.Or(config.RunBy, whoAmI())
-	return &run{config: config, flow: f, request: request, id: cmp.Or(config.ID, NewID())}
+	config.RunBy = shorten(cmp.Or(config.RunBy, whoAmI()))
+	config.Memory = cmp.Or(config.Memory, store.DefaultMemory)
+	if config.Memory < 0 {
+		return nil, errors.New("a replay's memory cannot be negative")
+	}
+	f, err := flow.Open(ctx, config.Kafka, config.Flow)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{config: config, flow: f, request: request, id: cmp.Or(config.ID, NewID())}
+	for _, url := range request.Views {
+		r.views = append(r.views, &comparedView{url: url})
+	}
+	return r, nil
 }
 
-func (r *run) openViews() error {
+func (r *run) openViews() (err error) {
 	open := r.config.OpenView
 	if open == nil {
 		open = func(url string) (View, error) { return RemoteView(url, "", nil) }
 	}
-	for _, url := range r.request.Views {
-		view, err := open(url)
+	for _, view := range r.views {
+		view.View, err = open(view.url)
 		if err != nil {
 			return err
 		}
-		r.views = append(r.views, view)
 	}
 	return nil
 }

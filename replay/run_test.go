@@ -250,8 +250,9 @@ func TestAnInterruptedReplayClaimsNothingAndIsStillRecorded(t *testing.T) {
 	}
 	stored, err := evidence.Read[Evidence](t.Context(), f.flow, e.ID)
 	require.NoError(t, err)
-	require.Len(t, stored, 1)
-	require.Equal(t, Incomplete, stored[0].Verdict)
+	require.Len(t, stored, 2)
+	require.Equal(t, Unfinished, stored[0].Verdict)
+	require.Equal(t, Incomplete, stored[1].Verdict)
 }
 
 func (f *fixture) setAside(from, to int64, request SetAsideRequest) (SetAsidePlan, error) {

@@ -56,8 +56,20 @@ func (s *Scope) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// maxViews keeps a request, and so its evidence, small.
-const maxViews = 64
+// Describe gives the scope, and keeps a replay that skips the audit from passing for a full one.
+func (r *Request) Describe() string {
+	if r.NoAudit {
+		return r.String() + ", without the audit"
+	}
+	return r.String()
+}
+
+// These keep a request, and so its evidence, small.
+const (
+	maxViews      = 64
+	maxViewBytes  = 256
+	maxPartitions = 10_000
+)
 
 // Check returns what is wrong with the request, whatever the flow.
 func (r *Request) Check() error {
@@ -72,10 +84,15 @@ func (r *Request) Check() error {
 		return errors.New("a partition cannot be negative")
 	case r.Reset && (!r.Publish || len(r.Views) == 0):
 		return errors.New("a reset rebuilds views, so it needs publish and at least one view")
-	case len(r.Views) > maxViews:
-		return fmt.Errorf("a replay compares at most %d views", maxViews)
+	case len(r.Views)+len(r.RetireViews) > maxViews:
+		return fmt.Errorf("a replay names at most %d views", maxViews)
+	case len(r.Partitions) > maxPartitions:
+		return fmt.Errorf("a scope names at most %d partitions", maxPartitions)
 	}
-	for _, view := range r.Views {
+	for _, view := range slices.Concat(r.Views, r.RetireViews) {
+		if view == "" || len(view) > maxViewBytes {
+			return fmt.Errorf("a view's URL or id is 1 to %d bytes", maxViewBytes)
+		}
 		if u, err := url.Parse(view); err == nil && u.User != nil {
 			return errors.New("a view's URL goes into the evidence, so it cannot hold a password: use a token")
 		}

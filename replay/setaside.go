@@ -11,7 +11,6 @@ import (
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/evidence"
-	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -91,12 +90,11 @@ func SetRecordsAside(ctx context.Context, config Config, request SetAsideRequest
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	f, err := flow.Open(ctx, config.Kafka, config.Flow)
+	r, err := openRun(ctx, config, Request{})
 	if err != nil {
 		return nil, err
 	}
-	defer f.Client.Close()
-	r := newRun(config, f, Request{})
+	defer r.flow.Client.Close()
 	plans, err := r.planSetAside(ctx, request)
 	if err != nil || !request.Execute {
 		return plans, err
@@ -111,7 +109,8 @@ func SetRecordsAside(ctx context.Context, config Config, request SetAsideRequest
 				return nil, err
 			}
 		}
-		if err := evidence.Store(ctx, f, plan.ID, evidence.SetAside(plan.SetAside)); err != nil {
+		store := func() error { return evidence.Store(ctx, r.flow, plan.ID, evidence.SetAside(plan.SetAside)) }
+		if err := kafka.OutlastElection(ctx, store); err != nil {
 			return nil, fmt.Errorf("the evidence was not stored: %w", err)
 		}
 	}
@@ -119,7 +118,7 @@ func SetRecordsAside(ctx context.Context, config Config, request SetAsideRequest
 }
 
 func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetAsidePlan, error) {
-	ends, err := r.flow.Client.Offsets(ctx, r.flow.Name.Table(), r.flow.Partitions, kafka.End)
+	table, err := r.spans(ctx, r.flow.Name.Table())
 	if err != nil {
 		return nil, err
 	}
@@ -127,8 +126,8 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 	for _, span := range request.Spans {
 		r.request.Partitions = append(r.request.Partitions, span.Partition)
 		span.Topic = r.flow.Name.Table()
-		if span.Partition < r.flow.Partitions { // what comes later has not been looked into
-			span.To = max(span.From+1, min(span.To, ends[span.Partition]))
+		if int(span.Partition) < len(table) { // what comes later has not been looked into
+			span.To = max(span.From+1, min(span.To, table[span.Partition].To))
 		}
 		plans = append(plans, SetAsidePlan{SetAside: SetAside{
 			V: evidence.Version, Type: evidence.TypeSetAside, Span: span,

@@ -29,7 +29,8 @@ func (r *run) undo(ctx context.Context, plan *SetAsidePlan) error {
 		return err
 	}
 	defer sender.Close()
-	if err := sender.Start(ctx, []ledger.Event{event})(); err != nil {
+	send := func() error { return sender.Start(ctx, []ledger.Event{event})() }
+	if err := kafka.OutlastElection(ctx, send); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(r.config.Wait); time.Now().Before(deadline); {
@@ -40,9 +41,9 @@ func (r *run) undo(ctx context.Context, plan *SetAsidePlan) error {
 			return err
 		}
 	}
-	const problem = "no processor took the event %s within %s; it waits in %s, and undoes the entry when one does. " +
+	const problem = "no processor took the event %s within %s; it waits in Kafka, and undoes the entry when one does. " +
 		"Start one, and run this again to store the evidence"
-	return fmt.Errorf(problem, plan.UndoneBy, r.config.Wait, r.flow.Input)
+	return fmt.Errorf(problem, plan.UndoneBy, r.config.Wait)
 }
 
 // undoEvent has the entry's own time if it can, so that the stock is also right as of any past time.
@@ -51,7 +52,7 @@ func (r *run) undoEvent(ctx context.Context, plan *SetAsidePlan) (ledger.Event, 
 	if err != nil {
 		return ledger.Event{}, err
 	}
-	horizons, err := r.flow.Horizons(ctx)
+	horizons, err := r.horizons(ctx)
 	event := ledger.Event{
 		EventID: plan.UndoneBy, SellerID: entry.SellerID, SKU: entry.SKU,
 		DeltaQuantity: plan.Change, EventTime: entry.EventTime, Reference: fmt.Sprintf("undoes seq %d", entry.Seq),
@@ -74,7 +75,7 @@ var errUndone = errors.New("the entry is undone")
 
 // next reads what has been committed since the last call.
 func (s *undoSearch) next(ctx context.Context) (done bool, err error) {
-	s.rest.To, err = s.flow.Client.Offset(ctx, s.rest.Topic, s.rest.Partition, kafka.Stable)
+	s.rest.To, err = s.offset(ctx, s.rest, kafka.Stable)
 	if err != nil {
 		return false, err
 	}

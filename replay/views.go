@@ -3,8 +3,11 @@ package replay
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"net/url"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/rest"
@@ -30,9 +33,39 @@ type RowsQuery struct {
 
 // A RowsPage is part of one partition of a view.
 type RowsPage struct {
-	FlowID     string         `json:"flowId"`
+	FlowID string `json:"flowId"`
+	// ViewID tells this copy of the stock from every other, across restarts.
+	ViewID     string         `json:"viewId,omitempty"`
 	Items      []ledger.Stock `json:"items"`
 	NextCursor string         `json:"nextCursor,omitempty"`
+}
+
+// A comparedView is one of a request's views.
+type comparedView struct {
+	View
+	url string
+	// id is nil until the view has answered.
+	id atomic.Pointer[string]
+}
+
+// identify refuses a page that comes from another flow, or from another server than the pages before.
+func (v *comparedView) identify(page RowsPage, flowID string) error {
+	if page.FlowID != flowID {
+		return fmt.Errorf("it serves another flow (id %s)", page.FlowID)
+	}
+	id := shorten(page.ViewID)
+	v.id.CompareAndSwap(nil, &id)
+	if v.knownID() != id {
+		return errors.New("the URL leads to more than one server: name each by an address of its own")
+	}
+	return nil
+}
+
+func (v *comparedView) knownID() string {
+	if id := v.id.Load(); id != nil {
+		return *id
+	}
+	return ""
 }
 
 // RemoteView returns the view of the server at a URL. A reset needs its write token.

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,34 +11,97 @@ import (
 	"github.com/stockledger/stockledger/internal/evidence"
 )
 
+// These keep a page of large reports small in memory.
+const (
+	maxReplayPageBytes = 2 << 20
+	replaysReadAtOnce  = 16
+)
+
+// An evidenceHead is what every record of the evidence topic starts with.
+type evidenceHead struct {
+	V         int       `json:"v"`
+	Type      string    `json:"type"`
+	ID        string    `json:"id"`
+	StartedAt time.Time `json:"startedAt"`
+}
+
 // indexEvidence lists each record under its type. Only replays are asked for in order.
 func indexEvidence(document *documents.Document) error {
-	var head struct {
-		V         int       `json:"v"`
-		Type      string    `json:"type"`
-		StartedAt time.Time `json:"startedAt"`
-	}
+	var head evidenceHead
 	if json.Unmarshal(document.Value, &head) != nil || head.V != evidence.Version {
 		return fmt.Errorf("it is not version %d evidence", evidence.Version)
 	}
-	document.Time, document.Terms = head.StartedAt, []string{head.Type}
+	list, key := head.Type, head.ID
+	if head.Type == evidence.TypeBegun {
+		list, key = evidence.TypeReplay, evidence.BegunKey(head.ID)
+	}
+	if list == evidence.TypeReplay && document.Key != key {
+		return errors.New("its key is not its replay's id")
+	}
+	document.Time, document.Terms = head.StartedAt, []string{list}
 	return nil
 }
 
-// Replays returns a page of replay evidence, newest first, and the next page's
-// cursor. Each item decodes into a replay.Evidence.
-func (v *View) Replays(ctx context.Context, paging Paging) ([]json.RawMessage, string, error) {
-	return v.listDocuments(ctx, evidenceOf, documents.Query{Term: evidence.TypeReplay}, paging)
+// Replays returns a page of replays, newest first, and the next page's cursor.
+// Each item is for replay.DecodeEvidence. A replay that has stored no result is listed as it began.
+func (v *View) Replays(ctx context.Context, paging Paging) (items []json.RawMessage, cursor string, err error) {
+	limit := paging.limit()
+	pageBytes := 0
+	for {
+		paging.Limit = min(limit-len(items), replaysReadAtOnce)
+		records, next, err := v.listDocuments(ctx, evidenceOf, documents.Query{Term: evidence.TypeReplay}, paging)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, record := range records {
+			item, err := v.listedFor(record)
+			if err != nil {
+				return nil, "", err
+			}
+			if item != nil {
+				items = append(items, item)
+				pageBytes += len(item)
+			}
+		}
+		if next == "" || len(items) == limit || pageBytes > maxReplayPageBytes {
+			return items, next, nil
+		}
+		paging.Cursor = next
+	}
 }
 
-// Replay returns one replay's evidence.
-func (v *View) Replay(id string) (value json.RawMessage, err error) {
+// listedFor returns what stands in the list for a record, or nil. A replay has a
+// record of its beginning, of its result or of both, and is listed once.
+func (v *View) listedFor(record json.RawMessage) (json.RawMessage, error) {
+	var head evidenceHead
+	if err := json.Unmarshal(record, &head); err != nil {
+		return nil, err
+	}
+	if head.Type == evidence.TypeBegun {
+		return v.Replay(head.ID)
+	}
+	begun, err := v.evidenceRecord(evidence.BegunKey(head.ID))
+	if begun != nil {
+		return nil, err
+	}
+	return record, err
+}
+
+// Replay returns one replay's evidence or, if it has stored none, the record of its beginning.
+func (v *View) Replay(id string) (json.RawMessage, error) {
+	for _, key := range []string{id, evidence.BegunKey(id)} {
+		record, err := v.evidenceRecord(key)
+		if record != nil || err != nil {
+			return record, err
+		}
+	}
+	return nil, ErrNotFound
+}
+
+func (v *View) evidenceRecord(key string) (value json.RawMessage, err error) {
 	err = v.readDocuments(evidenceOf, func(s *documents.Store) (err error) {
-		value, err = s.Get(id)
+		value, err = s.Get(key)
 		return err
 	})
-	if err == nil && value == nil {
-		err = ErrNotFound
-	}
 	return value, err
 }

@@ -20,7 +20,7 @@ var evidenceColumns = []column[replay.Evidence]{
 	numberColumn("keysChecked", func(e replay.Evidence) int64 { return e.KeysChecked }),
 	numberColumn("changedRows", func(e replay.Evidence) int64 { return e.ChangedRows }),
 	textColumn("runBy", func(e replay.Evidence) string { return e.RunBy }),
-	textColumn("scope", func(e replay.Evidence) string { return e.Request.String() }),
+	textColumn("scope", func(e replay.Evidence) string { return e.Request.Describe() }),
 }
 
 func evidenceCommand() *cobra.Command {

@@ -33,14 +33,15 @@ func TestAFailureIsPrintedInTheWordsOfTheCommandLine(t *testing.T) {
 
 func TestEachVerdictHasItsExitStatus(t *testing.T) {
 	for verdict, want := range map[replay.Verdict]int{
-		replay.Clean:    0,
-		replay.Repaired: 0,
-		replay.Empty:    0,
-		replay.Drift:    exitDrift,
-		replay.Failed:   exitFailed,
+		replay.Clean:      0,
+		replay.Repaired:   0,
+		replay.Empty:      0,
+		replay.Incomplete: exitError,
+		replay.Drift:      exitDrift,
+		replay.Failed:     exitFailed,
 	} {
-		assert.Equal(t, want, statusOf(verdictFailure(&replay.Evidence{Verdict: verdict})), verdict)
+		assert.Equal(t, want, verdictStatus(&replay.Evidence{Verdict: verdict}), verdict)
 	}
 	mistyped := replay.Evidence{Verdict: replay.Empty, Request: replay.Request{Scope: replay.Scope{SKU: "mug"}}}
-	assert.Equal(t, exitError, statusOf(verdictFailure(&mistyped)))
+	assert.Equal(t, exitError, verdictStatus(&mistyped))
 }

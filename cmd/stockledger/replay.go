@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,7 @@ type replayOptions struct {
 	format      format
 	config      replay.Config
 	request     replay.Request
+	memory      string
 	from        string
 	to          string
 	toOffset    int64
@@ -36,8 +38,8 @@ func replayCommand() *cobra.Command {
 		Long: `Rebuild stock from the changelog beside live traffic, check the history and every
 copy of it, and store the evidence. It changes nothing unless --publish is given.
 
-Exit status: 0 clean or repaired, 1 error or nothing in scope, 3 drift found and not
-repaired, 4 a reconciliation check failed.`,
+Exit status: 0 clean or repaired, 1 incomplete or nothing in scope, 3 drift found and
+not repaired, 4 a reconciliation check failed.`,
 		Example: `  stockledger replay
   stockledger replay --seller acme --sku MUG-350 --no-audit
   stockledger replay --from 2h --view http://127.0.0.1:8080 --publish`,
@@ -58,12 +60,20 @@ repaired, 4 a reconciliation check failed.`,
 	flags.BoolVar(&r.request.Publish, "publish", false, "repair drift, if reconciliation passes")
 	flags.BoolVar(&r.request.Reset, "reset", false,
 		"with --publish, rebuild every view partition in scope, drifted or not")
+	flags.StringSliceVar(&r.request.RetireViews, "retire-view", nil,
+		"end the drift alarm of the view with this `id`, whose server is gone for good")
+	addReplayMemory(cmd, &r.memory)
 	flags.DurationVar(&r.config.Wait, "timeout", replay.DefaultWait,
 		"how long a view has to catch up, and a processor to take a repair")
 	r.format.addJSON(cmd)
 	r.credentials.add(cmd)
 	r.kafkaFlags.add(cmd)
 	return cmd
+}
+
+func addReplayMemory(cmd *cobra.Command, memory *string) {
+	cmd.Flags().StringVar(memory, "memory", humanize.IBytes(store.DefaultMemory),
+		"memory to stay within; with less, a partition that has many keys is read more than once")
 }
 
 func (r *replayOptions) run(ctx context.Context, _ []string) (err error) {
@@ -78,7 +88,11 @@ func (r *replayOptions) run(ctx context.Context, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	limitMemory(store.DefaultMemory)
+	r.config.Memory, err = parseMemory(r.memory)
+	if err != nil {
+		return usage(err)
+	}
+	limitMemory(r.config.Memory)
 	bar := newProgressBar(1, "starting")
 	r.config.Flow = r.kafkaFlags.flow
 	r.config.OpenView = func(url string) (replay.View, error) { return replay.RemoteView(url, token, trust) }
@@ -90,7 +104,11 @@ func (r *replayOptions) run(ctx context.Context, _ []string) (err error) {
 	}
 	// A replay that ended with an error still has a report.
 	printErr := printReport(os.Stdout, r.format, evidence)
-	return cmp.Or(runErr, printErr, verdictFailure(evidence))
+	err = cmp.Or(runErr, printErr)
+	if status := verdictStatus(evidence); status != 0 {
+		return &failure{status: status, err: err}
+	}
+	return err
 }
 
 // completeRequest adds the flags that need parsing, and checks the whole request.
@@ -121,16 +139,19 @@ func drawProgress(bar *progressbar.ProgressBar) func(replay.Progress) {
 	}
 }
 
-// verdictFailure returns the exit status that a verdict calls for, or nil for success.
-func verdictFailure(evidence *replay.Evidence) error {
-	switch {
-	case evidence.Verdict == replay.Failed:
-		return &failure{status: exitFailed}
-	case evidence.Verdict == replay.Drift:
-		return &failure{status: exitDrift}
-	case evidence.Verdict == replay.Empty && !evidence.Request.Everything():
-		// An empty ledger is fine, but a scope that matches nothing is probably mistyped.
-		return &failure{status: exitError}
+// verdictStatus returns the exit status that a verdict calls for.
+func verdictStatus(evidence *replay.Evidence) int {
+	switch evidence.Verdict {
+	case replay.Clean, replay.Repaired:
+		return 0
+	case replay.Failed:
+		return exitFailed
+	case replay.Drift:
+		return exitDrift
 	}
-	return nil
+	// An empty ledger is fine, but a scope that matches nothing is probably mistyped.
+	if evidence.Verdict == replay.Empty && evidence.Request.Everything() {
+		return 0
+	}
+	return exitError
 }

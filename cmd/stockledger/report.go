@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/replay"
@@ -31,25 +33,13 @@ func printReport(w io.Writer, f format, e *replay.Evidence) error {
 }
 
 func explainVerdict(e *replay.Evidence) string {
-	switch e.Verdict {
-	case replay.Clean:
-		return "the history is sound, and every copy agrees with it"
-	case replay.Repaired:
-		return countAs(e.ChangedRows, "row was", "rows were") + " repaired and read back"
-	case replay.Drift:
-		rowsDiffer := countAs(e.ChangedRows, "row differs", "rows differ")
-		if e.DryRun {
-			return "the history is sound, but " + rowsDiffer + " from it; run this again with --publish to repair"
-		}
-		return rowsDiffer + " from the history, and the repair is not confirmed"
-	case replay.Failed:
-		return "do not trust the stock until you have followed the runbook; nothing was changed"
-	case replay.Empty:
-		return "the scope matched nothing, so nothing was proved; sellers and SKUs are case-sensitive"
-	case replay.Running:
+	switch {
+	case e.Verdict == replay.Running && e.Progress != nil:
 		return e.Progress.Step
+	case e.Verdict == replay.Drift && e.DryRun:
+		return e.Meaning + "; run this again with --publish to repair"
 	}
-	return "the replay did not finish, so nothing was proved"
+	return cmp.Or(e.Meaning, "see the checks")
 }
 
 func addReplayFacts(t table, e *replay.Evidence) {
@@ -57,24 +47,34 @@ func addReplayFacts(t table, e *replay.Evidence) {
 	if e.DryRun {
 		mode = "dry run"
 	}
-	t.row("Replay", fmt.Sprintf("%s of flow %s (%s), by %s, in %.1f s", e.ID, e.Flow, mode, e.RunBy, e.DurationSeconds))
-	t.row("Scope", e.Request.String())
-	t.row("History", fmt.Sprintf("%s of %s, %d applied",
-		countAs(e.EventsRead, "entry", "entries"), count(e.KeysChecked, "key"), e.Accepted))
-	if !e.Request.NoAudit {
+	took := fmt.Sprintf("in %.1f s", e.DurationSeconds)
+	if e.Verdict == replay.Running || e.Verdict == replay.Unfinished {
+		took = "begun at " + e.StartedAt.Format(time.RFC3339)
+	}
+	t.row("Replay", fmt.Sprintf("%s of flow %s (%s), by %s, %s", e.ID, e.Flow, mode, e.RunBy, took))
+	t.row("Scope", e.Request.Describe())
+	// The totals of a replay that was cut short would pass for the whole.
+	if e.HistorySHA256 != "" {
+		t.row("History", fmt.Sprintf("%s of %s, %d applied",
+			countAs(e.EventsRead, "entry", "entries"), count(e.KeysChecked, "key"), e.Accepted))
+	}
+	if e.Complete() {
 		t.row("Input", fmt.Sprintf("%s, %d rejected, %d being forwarded",
 			count(e.Duplicates, "duplicate"), e.Rejected, e.Pending))
 	}
 	for _, lost := range e.Lost {
-		t.row("Lost", describeSpan(lost)+": deleted unread")
+		t.row("Lost", describeSpan(lost)+": Kafka no longer holds it, and it may not have counted")
 	}
 	for _, aside := range e.SetAside {
 		t.row("Set aside", fmt.Sprintf("%s, by %s: %s", describeSpan(aside.Span), aside.RunBy, aside.Reason))
 	}
+	if retired := e.RetiredViews(); len(retired) > 0 {
+		t.row("Retired", "view "+strings.Join(retired, ", "))
+	}
 	if e.HistorySHA256 != "" {
 		t.row("SHA-256", e.HistorySHA256)
 	}
-	if !e.DryRun {
+	if !e.DryRun && len(e.Checks) > 0 {
 		published := strconv.FormatBool(e.Published)
 		if e.PublishNote != "" {
 			published += ": " + e.PublishNote
@@ -95,11 +95,15 @@ func describeSpan(span cluster.Span) string {
 }
 
 func addCheck(t table, check replay.Check) {
+	view := ""
+	if check.ViewID != "" {
+		view = " (view id " + check.ViewID + ")"
+	}
 	if check.Count == 0 {
-		t.row(string(check.Result), check.Name, check.Detail)
+		t.row(string(check.Result), check.Name, check.Detail+view)
 		return
 	}
-	t.row(strings.ToUpper(string(check.Result)), check.Name, count(check.Count, "fault")+": see "+safe(check.Runbook))
+	t.row(strings.ToUpper(string(check.Result)), check.Name, count(check.Count, "fault")+": see "+check.Runbook+view)
 	for _, fault := range check.Faults {
 		t.row("", "", fmt.Sprintf("key %q, %s partition %d offset %d: %s",
 			fault.Key, fault.Topic, fault.Partition, fault.Offset, fault.Detail))

@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/cluster"
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/replay"
 )
 
 type setAsideOptions struct {
 	kafkaFlags kafkaFlags
 	format     format
+	memory     string
 	config     replay.Config
 	request    replay.SetAsideRequest
 }
@@ -41,6 +41,7 @@ It only shows what it would do unless --execute is given.`,
 	flags.BoolVar(&s.request.Keep, "keep", false, "leave a false entry that counts in the stock as it is")
 	flags.BoolVar(&s.request.Execute, "execute", false, "store the evidence")
 	flags.DurationVar(&s.config.Wait, "timeout", replay.DefaultWait, "how long a processor has to undo an entry")
+	addReplayMemory(cmd, &s.memory)
 	s.format.addJSON(cmd)
 	s.kafkaFlags.add(cmd)
 	return cmd
@@ -62,7 +63,11 @@ func (s *setAsideOptions) run(ctx context.Context, args []string) (err error) {
 	if err := s.request.Check(); err != nil {
 		return usage(err)
 	}
-	limitMemory(store.DefaultMemory)
+	s.config.Memory, err = parseMemory(s.memory)
+	if err != nil {
+		return usage(err)
+	}
+	limitMemory(s.config.Memory)
 	plans, err := replay.SetRecordsAside(ctx, s.config, s.request)
 	if err != nil {
 		return err

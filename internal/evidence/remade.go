@@ -13,13 +13,17 @@ type Remade struct {
 	V     int       `json:"v"`
 	Type  string    `json:"type"`
 	ID    string    `json:"id"`
+	Flow  flow.Name `json:"flow"`
 	Topic string    `json:"topic"`
 	At    time.Time `json:"remadeAt"`
 }
+
+// WasEvidence reports whether the topic is the evidence topic itself.
+func (r *Remade) WasEvidence() bool { return r.Topic == r.Flow.Evidence() }
 
 // StoreRemade records that a topic has just been made anew.
 func StoreRemade(ctx context.Context, f *flow.Flow, topic string) error {
 	now := time.Now().UTC()
 	id := fmt.Sprintf("remade-%s-%d", topic, now.UnixMilli())
-	return Store(ctx, f, id, Remade{V: Version, Type: TypeRemade, ID: id, Topic: topic, At: now})
+	return Store(ctx, f, id, Remade{V: Version, Type: TypeRemade, ID: id, Flow: f.Name, Topic: topic, At: now})
 }

@@ -3,7 +3,6 @@ package health
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,36 +14,48 @@ const keptLosses = 20
 
 // A Record is one record of the evidence topic. At most one field is set.
 type Record struct {
-	Replay *replay.Evidence
-	Loss   *evidence.Loss
+	// Replay is a replay that has ended, and Begun one that has started.
+	Replay, Begun *replay.Evidence
+	Loss          *evidence.Loss
+	Remade        *evidence.Remade
 }
 
 // Decode reads a record of the evidence topic. One of any other kind gives the zero Record.
 func Decode(value []byte) Record {
+	if report, err := replay.DecodeEvidence(value); err == nil {
+		if report.Verdict == replay.Unfinished {
+			return Record{Begun: report}
+		}
+		return Record{Replay: report}
+	}
 	var loss evidence.Loss
-	if err := json.Unmarshal(value, &loss); err == nil && loss.Type == evidence.TypeLost {
+	if json.Unmarshal(value, &loss) == nil && loss.Type == evidence.TypeLost {
 		return Record{Loss: &loss}
 	}
-	var report replay.Evidence
-	err := json.Unmarshal(value, &report)
-	if err == nil && report.Type == evidence.TypeReplay && slices.Contains(replay.Verdicts, report.Verdict) {
-		return Record{Replay: &report}
+	var remade evidence.Remade
+	if json.Unmarshal(value, &remade) == nil && remade.Type == evidence.TypeRemade {
+		return Record{Remade: &remade}
 	}
 	return Record{}
 }
 
 // A Summary is what the evidence topic adds up to, whoever ran the replays.
 type Summary struct {
-	// LastReplay is nil until there is one.
+	// LastReplay is the last to begin or end. It is nil until there is one.
 	LastReplay *Replay
-	// LastFull is when the last replay of everything began that was not cut short.
+	// LastFull is when the last replay of everything began that skipped no check.
 	LastFull time.Time
 	// LastClean is when the last of those began that left no drift and no failed check.
 	LastClean time.Time
-	// DriftRows counts the drifted rows that no later replay has found repaired.
+	// Findings are what replays have found, and no later one has seen to be gone.
+	Findings []Finding
+	// DriftRows counts the drifted rows among them.
 	DriftRows int64
-	// Failing says that a reconciliation check has failed, and has not passed since.
+	// Failing says that a failed reconciliation check is among them.
 	Failing bool
+	// EvidenceLost says that the evidence topic was made anew, and that no full
+	// replay has run since to find again what it held.
+	EvidenceLost bool
 	// Losses are the latest few, newest first.
 	Losses []evidence.Loss
 }
@@ -61,36 +72,31 @@ type Replay struct {
 // A Tracker adds up the records of the evidence topic, in their order.
 // The zero Tracker has seen none. It is safe for concurrent use.
 type Tracker struct {
-	mu         sync.Mutex
-	lastReplay *Replay
-	lastFull   time.Time
-	lastClean  time.Time
-	losses     []evidence.Loss
-	// findings holds what replays have found and none has cleared, by the name of the check.
-	findings map[string]finding
-}
-
-// A finding is a failed check, or drift that was not repaired.
-type finding struct {
-	// scope is what a later replay must cover to clear it, unless that replay covers everything.
-	scope  string
-	result replay.Result
-	count  int64
+	mu           sync.Mutex
+	lastReplay   *Replay
+	lastFull     time.Time
+	lastClean    time.Time
+	evidenceLost bool
+	losses       []evidence.Loss
+	findings     findings
 }
 
 // Add takes in the next record.
 func (t *Tracker) Add(record Record) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if record.Loss != nil {
-		t.losses = slices.Insert(t.losses, 0, *record.Loss)
-		t.losses = t.losses[:min(len(t.losses), keptLosses)]
-	}
-	if record.Replay != nil {
-		t.noteReplay(record.Replay)
-		// Clearing comes first, so that a sound view cannot clear another view's drift in the same replay.
-		t.clearFindings(record.Replay)
-		t.openFindings(record.Replay)
+	switch {
+	case record.Loss != nil:
+		t.addLoss(*record.Loss)
+	case record.Remade != nil:
+		t.evidenceLost = t.evidenceLost || record.Remade.WasEvidence()
+	case record.Begun != nil:
+		t.noteLast(record.Begun)
+		t.findings.begin(record.Begun)
+	case record.Replay != nil:
+		t.noteLast(record.Replay)
+		t.noteFull(record.Replay)
+		t.findings.end(record.Replay)
 	}
 }
 
@@ -99,14 +105,16 @@ func (t *Tracker) Summary() Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	summary := Summary{
-		LastReplay: t.lastReplay,
-		LastFull:   t.lastFull,
-		LastClean:  t.lastClean,
-		Losses:     slices.Clone(t.losses),
+		LastReplay:   t.lastReplay,
+		LastFull:     t.lastFull,
+		LastClean:    t.lastClean,
+		Findings:     t.findings.list(),
+		EvidenceLost: t.evidenceLost,
+		Losses:       slices.Clone(t.losses),
 	}
-	for _, open := range t.findings {
-		if open.result == replay.Drifted {
-			summary.DriftRows += open.count
+	for _, finding := range summary.Findings {
+		if finding.Drift {
+			summary.DriftRows += finding.Count
 		} else {
 			summary.Failing = true
 		}
@@ -114,62 +122,33 @@ func (t *Tracker) Summary() Summary {
 	return summary
 }
 
-func (t *Tracker) noteReplay(report *replay.Evidence) {
+// addLoss goes by the time of finding, so that a copy of an old record cannot push a recent one out.
+func (t *Tracker) addLoss(loss evidence.Loss) {
+	t.losses = slices.Insert(t.losses, 0, loss)
+	slices.SortStableFunc(t.losses, func(a, b evidence.Loss) int { return b.FoundAt.Compare(a.FoundAt) })
+	t.losses = t.losses[:min(len(t.losses), keptLosses)]
+}
+
+func (t *Tracker) noteLast(report *replay.Evidence) {
 	t.lastReplay = &Replay{
 		ID:          report.ID,
 		Verdict:     report.Verdict,
-		Scope:       report.Request.String(),
+		Scope:       report.Request.Describe(),
 		StartedAt:   report.StartedAt,
 		KeysChecked: report.KeysChecked,
 	}
-	if !report.Request.Everything() || report.Verdict == replay.Incomplete {
+}
+
+func (t *Tracker) noteFull(report *replay.Evidence) {
+	if !report.Request.Everything() || !report.Complete() {
 		return
 	}
-	t.lastFull = report.StartedAt
-	if report.Verdict != replay.Drift && report.Verdict != replay.Failed {
+	t.evidenceLost = false
+	if report.StartedAt.After(t.lastFull) {
+		t.lastFull = report.StartedAt
+	}
+	clean := report.Verdict != replay.Drift && report.Verdict != replay.Failed
+	if clean && report.StartedAt.After(t.lastClean) {
 		t.lastClean = report.StartedAt
 	}
-}
-
-// clearFindings drops each finding that the replay covered, checked and did not find again.
-func (t *Tracker) clearFindings(report *replay.Evidence) {
-	for _, check := range report.Checks {
-		if check.Result == replay.Skipped || isFinding(report, check) {
-			continue
-		}
-		name := findingName(check)
-		if report.Request.Everything() || t.findings[name].scope == report.Request.String() {
-			delete(t.findings, name)
-		}
-	}
-}
-
-func (t *Tracker) openFindings(report *replay.Evidence) {
-	if t.findings == nil {
-		t.findings = map[string]finding{}
-	}
-	scope := report.Request.String()
-	for _, check := range report.Checks {
-		if !isFinding(report, check) {
-			continue
-		}
-		name := findingName(check)
-		if earlier, open := t.findings[name]; open && earlier.scope != scope {
-			// The trouble reaches beyond one scope. Only a replay of everything
-			// clears this finding, and the rest of this replay's.
-			scope = new(replay.Scope).String()
-		}
-		t.findings[name] = finding{scope: scope, result: check.Result, count: check.Count}
-	}
-}
-
-func isFinding(report *replay.Evidence, check replay.Check) bool {
-	unrepairedDrift := check.Result == replay.Drifted && !report.Published
-	return unrepairedDrift || check.Result == replay.CheckFailed
-}
-
-// findingName drops the URL from a check named "view URL", since one view goes by many URLs.
-func findingName(check replay.Check) string {
-	name, _, _ := strings.Cut(check.Name, " ")
-	return name
 }

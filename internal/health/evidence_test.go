@@ -63,10 +63,52 @@ func TestDriftInTwoScopesNeedsAReplayOfEverything(t *testing.T) {
 	assert.Zero(t, summaryOf(records...).DriftRows)
 }
 
-func TestViewsShareOneFinding(t *testing.T) {
-	found := replayOf(everySeller, drifted("view http://a", 2), passed("view http://b"))
-	assert.EqualValues(t, 2, summaryOf(found).DriftRows)
-	assert.Zero(t, summaryOf(found, replayOf(everySeller, passed("view a:8080"))).DriftRows)
+func ofView(id string, check replay.Check) replay.Check {
+	check.ViewID = id
+	return check
+}
+
+func TestEachViewHasItsOwnFinding(t *testing.T) {
+	found := replayOf(everySeller, ofView("a", drifted("view http://a", 2)), ofView("b", passed("view http://b")))
+	after := func(check replay.Check) int64 { return summaryOf(found, replayOf(everySeller, check)).DriftRows }
+	assert.Equal(t, "a", summaryOf(found).Findings[0].View)
+	assert.EqualValues(t, 2, after(ofView("b", passed("view http://b"))), "another server")
+	assert.EqualValues(t, 2, after(ofView("b", passed("view http://a"))), "another server at that address")
+	assert.Zero(t, after(ofView("a", passed("view a:8080"))), "the same server at another address")
+
+	retiring := replayOf(everySeller, passed("table"))
+	retiring.Replay.Request.RetireViews = []string{"a"}
+	assert.Zero(t, summaryOf(found, retiring).DriftRows)
+
+	withoutID := replayOf(everySeller, drifted("view http://a", 2))
+	assert.EqualValues(t, 2, summaryOf(withoutID, replayOf(everySeller, passed("view http://b"))).DriftRows)
+	assert.Zero(t, summaryOf(withoutID, replayOf(everySeller, ofView("a", passed("view http://a")))).DriftRows)
+}
+
+func TestAReplayThatBeganBeforeAFindingDoesNotEndIt(t *testing.T) {
+	found := replayOf(everySeller, drifted("table", 3))
+	found.Replay.StartedAt = noon
+	sound := replayOf(everySeller, passed("table"))
+	sound.Replay.ID = "sound"
+	begun := health.Record{Begun: sound.Replay}
+
+	sound.Replay.StartedAt = noon.Add(time.Hour)
+	assert.EqualValues(t, 3, summaryOf(begun, found, sound).DriftRows, "its clock is ahead")
+	assert.EqualValues(t, 3, summaryOf(begun, sound, found, begun, sound).DriftRows, "its records are copied")
+	sound.Replay.StartedAt = noon.Add(-time.Hour)
+	assert.Zero(t, summaryOf(found, begun, sound).DriftRows, "its clock is behind")
+	assert.EqualValues(t, 3, summaryOf(found, sound).DriftRows, "only its clock says when it began")
+}
+
+func TestLostEvidenceIsAnAlarmUntilAFullReplay(t *testing.T) {
+	remade := func(topic string) health.Record {
+		return health.Record{Remade: &evidence.Remade{Flow: "inventory", Topic: topic}}
+	}
+	lost := remade("inventory.evidence.v1")
+	unaudited := replayOf(everySeller, replay.Check{Name: "input_audit", Result: replay.Skipped})
+	assert.False(t, summaryOf(remade("inventory.rejected.v1")).EvidenceLost)
+	assert.True(t, summaryOf(lost, replayOf("acme", passed("seq")), unaudited).EvidenceLost)
+	assert.False(t, summaryOf(lost, replayOf(everySeller, passed("seq"))).EvidenceLost)
 }
 
 func TestAFailedCheckIsNotDriftAndNoRepairClearsIt(t *testing.T) {
@@ -80,7 +122,7 @@ func TestAFailedCheckIsNotDriftAndNoRepairClearsIt(t *testing.T) {
 func TestOnlyFinishedReplaysOfEverythingAreFullOrClean(t *testing.T) {
 	at := func(hour int) time.Time { return noon.Add(time.Duration(hour) * time.Hour) }
 	ended := func(hour int, sellerID string, verdict replay.Verdict) health.Record {
-		record := replayOf(sellerID)
+		record := replayOf(sellerID, passed("seq"))
 		record.Replay.StartedAt = at(hour)
 		record.Replay.Verdict = verdict
 		return record
@@ -109,9 +151,17 @@ func TestTheLatestLossesAreKeptNewestFirst(t *testing.T) {
 }
 
 func TestDecodeKnowsReplaysAndLosses(t *testing.T) {
-	assert.Equal(t, replay.Clean, health.Decode([]byte(`{"type":"replay","verdict":"clean"}`)).Replay.Verdict)
+	const head = `{"v":1,"id":"r1","flowId":"f1","startedAt":"2026-03-04T12:00:00Z",`
+	const checks = `"checks":[{"name":"seq","result":"passed"}]}`
+	assert.NotNil(t, health.Decode([]byte(head+`"type":"replay","verdict":"clean",`+checks)).Replay)
+	assert.NotNil(t, health.Decode([]byte(head+`"type":"replay_begun","verdict":"unfinished"}`)).Begun)
 	assert.EqualValues(t, 9, health.Decode([]byte(`{"type":"lost_input","to":9}`)).Loss.To)
-	for _, other := range []string{``, `[]`, `{"type":"set_aside"}`, `{"type":"replay","verdict":"running"}`} {
+	for _, other := range []string{
+		``, `[]`, `{"type":"set_aside"}`,
+		`{"type":"replay","verdict":"clean",` + checks,
+		head + `"type":"replay","verdict":"clean"}`,
+		head + `"type":"replay","verdict":"running",` + checks,
+	} {
 		assert.Zero(t, health.Decode([]byte(other)), other)
 	}
 }

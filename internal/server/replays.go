@@ -3,14 +3,12 @@ package server
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/client"
-	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
 )
@@ -68,22 +66,23 @@ func parseReplayRequest(body *client.ReplayRequest) (replay.Request, error) {
 func (s *Server) listReplays(ctx context.Context, in *Paged) (client.Page[replay.Evidence], error) {
 	out := client.Page[replay.Evidence]{Items: []replay.Evidence{}}
 	out.Freshness = s.freshness(ctx, in.Fresh)
+	unstored := s.replays.unstored()
 	if in.Cursor == "" {
-		out.Items = append(out.Items, s.replays.running()...)
+		out.Items = append(out.Items, unstored...)
 	}
 	records, next, err := s.view.Replays(ctx, in.paging())
 	if err != nil {
 		return out, err
 	}
 	for _, record := range records {
-		var stored replay.Evidence
-		if err := json.Unmarshal(record, &stored); err != nil {
+		stored, err := replay.DecodeEvidence(record)
+		if err != nil {
 			continue
 		}
-		// A replay stores its evidence a moment before it stops counting as running.
-		listed := slices.ContainsFunc(out.Items, func(item replay.Evidence) bool { return item.ID == stored.ID })
+		// This server knows more of its own replays than that they began.
+		listed := slices.ContainsFunc(unstored, func(item replay.Evidence) bool { return item.ID == stored.ID })
 		if !listed {
-			out.Items = append(out.Items, stored)
+			out.Items = append(out.Items, *stored)
 		}
 	}
 	out.NextCursor = next
@@ -106,9 +105,9 @@ func (s *Server) getReplay(ctx context.Context, in *getReplayInput) (replay.Evid
 	if err != nil {
 		return replay.Evidence{}, err
 	}
-	var stored replay.Evidence
-	if err := json.Unmarshal(record, &stored); err != nil || stored.Type != evidence.TypeReplay {
+	stored, err := replay.DecodeEvidence(record)
+	if err != nil {
 		return replay.Evidence{}, view.ErrNotFound
 	}
-	return stored, nil
+	return *stored, nil
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,12 +12,15 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
 )
 
 const (
 	maxRunningReplays = 2
+	// replayMemoryDivisor gives all the running replays together a quarter of the server's memory.
+	replayMemoryDivisor = 4 * maxRunningReplays
 	// keptReplays is how many runs stay in memory, which is the only place for
 	// one whose evidence could not be stored.
 	keptReplays = 16
@@ -29,6 +33,7 @@ type replayRunner struct {
 	// ctx is the server's, since a replay outlives the request that starts it.
 	ctx     context.Context
 	workers sync.WaitGroup
+	viewID  viewIdentity
 
 	// mu guards the list and the contents of each run.
 	mu   sync.Mutex
@@ -67,9 +72,10 @@ func (r *replayRunner) start(startedBy string, request replay.Request) (replay.E
 	config := replay.Config{
 		Kafka:      f.Client.Config,
 		Flow:       run.Flow,
+		Memory:     cmp.Or(r.server.config.View.Memory, store.DefaultMemory) / replayMemoryDivisor,
 		ID:         run.ID,
 		RunBy:      run.RunBy,
-		OpenView:   func(string) (replay.View, error) { return ownView{view: r.server.view}, nil },
+		OpenView:   func(string) (replay.View, error) { return ownView{server: r.server}, nil },
 		OnProgress: func(progress replay.Progress) { r.setProgress(run, progress) },
 	}
 	done := make(chan struct{})
@@ -87,7 +93,7 @@ func (r *replayRunner) start(startedBy string, request replay.Request) (replay.E
 
 // admitLocked adds a run to the list, unless too many are running.
 func (r *replayRunner) admitLocked(run *replay.Evidence) error {
-	if len(r.runningLocked()) >= maxRunningReplays {
+	if r.countRunningLocked() >= maxRunningReplays {
 		detail := fmt.Sprintf("%d replays are running on this server already", maxRunningReplays)
 		return withRetryAfter(huma.Error429TooManyRequests(detail), 10*time.Second)
 	}
@@ -113,6 +119,8 @@ func (r *replayRunner) finish(run, result *replay.Evidence, err error) replay.Ev
 		*run = *result
 	} else {
 		run.Verdict = replay.Incomplete
+		run.Meaning = "the replay could not begin, so nothing was proved"
+		run.NotStored = true
 		run.Progress = nil
 	}
 	if err != nil {
@@ -133,18 +141,22 @@ func (r *replayRunner) find(id string) (replay.Evidence, bool) {
 	return replay.Evidence{}, false
 }
 
-// running returns the runs that have not ended, newest first.
-func (r *replayRunner) running() []replay.Evidence {
+// unstored returns the runs whose result is not in Kafka, newest first.
+func (r *replayRunner) unstored() (runs []replay.Evidence) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.runningLocked()
+	for _, run := range r.runs {
+		if run.Verdict == replay.Running || run.NotStored {
+			runs = append(runs, *run)
+		}
+	}
+	return runs
 }
 
-func (r *replayRunner) runningLocked() []replay.Evidence {
-	var running []replay.Evidence
+func (r *replayRunner) countRunningLocked() (running int) {
 	for _, run := range r.runs {
 		if run.Verdict == replay.Running {
-			running = append(running, *run)
+			running++
 		}
 	}
 	return running

@@ -25,7 +25,7 @@ func TestAThirdReplayIsRefusedUntilOneEnds(t *testing.T) {
 
 	runner.finish(first, &replay.Evidence{ID: "first", Verdict: replay.Clean}, nil)
 	require.NoError(t, runner.admitLocked(newRun("third")))
-	assert.Equal(t, []replay.Evidence{*newRun("third"), *newRun("second")}, runner.running())
+	assert.Equal(t, []replay.Evidence{*newRun("third"), *newRun("second")}, runner.unstored())
 }
 
 func TestAReplayWithoutEvidenceIsKeptAsIncomplete(t *testing.T) {
@@ -35,7 +35,9 @@ func TestAReplayWithoutEvidenceIsKeptAsIncomplete(t *testing.T) {
 	runner.finish(run, nil, errors.New("no broker"))
 
 	found, _ := runner.find("lost")
-	assert.Equal(t, replay.Evidence{ID: "lost", Verdict: replay.Incomplete, Error: "no broker"}, found)
+	assert.Equal(t, replay.Incomplete, found.Verdict)
+	assert.Equal(t, "no broker", found.Error)
+	assert.Equal(t, []replay.Evidence{found}, runner.unstored())
 }
 
 func TestOnlyTheLatestEndedReplaysStayInMemory(t *testing.T) {

@@ -21,7 +21,8 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 		clock.Sleep(ctx, 100*time.Millisecond)
 	}
 	due := s.evidence.Summary().LastFull.Add(interval)
-	for clock.Sleep(ctx, time.Until(due)) {
+	// Another machine's clock may be ahead, and must not put the checks off.
+	for clock.Sleep(ctx, min(time.Until(due), interval)) {
 		_, done, err := s.replays.start("schedule", replay.Request{})
 		due = time.Now().Add(interval)
 		switch {

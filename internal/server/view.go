@@ -14,11 +14,11 @@ import (
 
 const (
 	partitionPath     = "/v1/view/partitions/{partition}"
-	partitionPageSize = 20_000
+	partitionPageSize = 5000
 )
 
 // ownView is this server's view as a replay sees it, from inside or over HTTP.
-type ownView struct{ view *view.View }
+type ownView struct{ server *Server }
 
 func (v ownView) Rows(ctx context.Context, q replay.RowsQuery) (page replay.RowsPage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, q.Wait)
@@ -28,13 +28,17 @@ func (v ownView) Rows(ctx context.Context, q replay.RowsQuery) (page replay.Rows
 		Prefix:   q.Prefix,
 		Paging:   view.Paging{Cursor: q.Cursor, Limit: partitionPageSize},
 	}
-	page.Items, page.NextCursor, err = v.view.ListPartition(ctx, q.Partition, q.Offset, query)
-	page.FlowID = v.view.FlowID()
+	page.Items, page.NextCursor, err = v.server.view.ListPartition(ctx, q.Partition, q.Offset, query)
+	if err != nil {
+		return page, err
+	}
+	page.FlowID = v.server.view.FlowID()
+	page.ViewID, err = v.server.replays.viewID.get(v.server.config.View.DataDir)
 	return page, err
 }
 
 func (v ownView) Reset(ctx context.Context, partition int32) error {
-	return v.view.Reset(ctx, partition)
+	return v.server.view.Reset(ctx, partition)
 }
 
 func (s *Server) addViewRoutes(api huma.API) {
@@ -65,7 +69,7 @@ func (s *Server) viewRows(ctx context.Context, in *viewRowsInput) (replay.RowsPa
 	if err != nil {
 		return replay.RowsPage{}, err
 	}
-	return ownView{view: s.view}.Rows(ctx, replay.RowsQuery{
+	return ownView{server: s}.Rows(ctx, replay.RowsQuery{
 		Partition: in.Partition,
 		Offset:    in.Offset,
 		Wait:      wait,

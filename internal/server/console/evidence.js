@@ -24,6 +24,7 @@ const resultTones = {
   drift: "warn",
   failed: "bad",
   incomplete: "bad",
+  unfinished: "warn",
   running: "accent",
 };
 
@@ -38,7 +39,7 @@ const changeColumns = [
 
 const checkColumns = [
   { heading: "Result", cell: (check) => badge(resultTones[check.result], check.result) },
-  { heading: "Check", cell: (check) => untrustedText(check.name) },
+  { heading: "Check", cell: (check) => untrustedText(checkName(check)) },
   { heading: "Finding", cell: checkFinding },
 ];
 
@@ -72,34 +73,25 @@ export function evidenceReport(evidence, button) {
     evidence.error ? banner("bad", "Error:", escapeInvisible(evidence.error)) : null,
     totalTiles(evidence),
     evidence.changedRows > 0 && changesCard(evidence),
-    card("Checks", table(checkColumns, evidence.checks ?? [])),
+    evidence.checks ? card("Checks", table(checkColumns, evidence.checks)) : null,
     recordCard(evidence),
   ];
 }
 
-function explainVerdict({ verdict, changedRows }) {
-  switch (verdict) {
-    case "clean":
-      return "The history is sound, and every copy agrees with it.";
-    case "repaired":
-      return `${pluralize(changedRows, "row was", "rows were")} repaired and read back.`;
-    case "drift":
-      return `The history is sound, but ${pluralize(changedRows, "row differs", "rows differ")} from it.`;
-    case "failed":
-      return "Do not trust the stock until you have followed the runbook. Nothing was changed.";
-    case "empty":
-      return "The scope matched nothing, so nothing was proved.";
-    default:
-      return "The replay did not finish, so nothing was proved.";
-  }
+// The server words the verdict, so that the console and the command line say the same.
+function explainVerdict({ meaning }) {
+  return meaning ? `${capitalize(escapeInvisible(meaning))}.` : "";
 }
 
 function totalTiles(evidence) {
-  // Only the audit finds these totals. Without it, a zero would claim that there were none.
-  const formatAudited = (total) => (evidence.request.noAudit ? "–" : formatNumber(total));
+  // A total that the replay did not get to is unknown. A zero would claim that there were none.
+  const readHistory = Boolean(evidence.historySha256);
+  const audited = readHistory && !evidence.request.noAudit && !evidence.error;
+  const formatRead = (total) => (readHistory ? formatNumber(total) : "–");
+  const formatAudited = (total) => (audited ? formatNumber(total) : "–");
   return tileRow(
-    tile("Entries read", formatNumber(evidence.eventsRead)),
-    tile("Keys checked", formatNumber(evidence.keysChecked)),
+    tile("Entries read", formatRead(evidence.eventsRead)),
+    tile("Keys checked", formatRead(evidence.keysChecked)),
     tile("Duplicates", formatAudited(evidence.duplicates)),
     tile("Rejected", formatAudited(evidence.rejected)),
   );
@@ -121,6 +113,10 @@ function stockWithSeq(stock) {
   return [element("strong", {}, formatNumber(stock.quantity)), element("span", { class: "soft" }, ` seq ${stock.seq}`)];
 }
 
+function checkName({ name, viewId }) {
+  return viewId ? `${name} (id ${viewId})` : name;
+}
+
 function checkFinding(check) {
   if (!check.count) {
     return softText(check.detail);
@@ -135,11 +131,12 @@ function faultLine({ key, topic, partition, offset, detail }) {
 }
 
 function recordCard(evidence) {
+  const took = evidence.verdict === "unfinished" ? "" : `, and took ${evidence.durationSeconds} s`;
   const facts = [
     { name: "Run by", value: untrustedText(evidence.runBy) },
-    { name: "Started (UTC)", value: [timestamp(evidence.startedAt), `, and took ${evidence.durationSeconds} s`] },
+    { name: "Started (UTC)", value: [timestamp(evidence.startedAt), took] },
   ];
-  if (!evidence.dryRun) {
+  if (!evidence.dryRun && evidence.checks) {
     facts.push({ name: "Published", value: describePublication(evidence) });
   }
   if (evidence.historySha256) {
@@ -147,6 +144,9 @@ function recordCard(evidence) {
   }
   for (const lost of evidence.lostInput ?? []) {
     facts.push({ name: "Lost input", value: describeOffsetRange(lost) });
+  }
+  for (const aside of evidence.setAside ?? []) {
+    facts.push({ name: "Set aside", value: untrustedText(`${describeOffsetRange(aside)}: ${aside.reason}`) });
   }
   return card("Record", factList(facts));
 }

@@ -28,11 +28,20 @@ const auditChoices = [
 const evidenceColumns = [
   { heading: "Started (UTC)", cell: ({ id, startedAt }) => pageLink("replay", { id }, timestamp(startedAt)) },
   { heading: "Verdict", cell: verdictBadge },
-  { heading: "Scope", cell: (evidence) => untrustedText(describeScope(evidence.request)) },
-  { heading: "Keys", cell: (evidence) => formatNumber(evidence.keysChecked), alignRight: true },
-  { heading: "Changed rows", cell: (evidence) => formatNumber(evidence.changedRows), alignRight: true },
+  { heading: "Scope", cell: scopeCell },
+  { heading: "Keys", cell: (evidence) => totalCell(evidence, evidence.keysChecked), alignRight: true },
+  { heading: "Changed rows", cell: (evidence) => totalCell(evidence, evidence.changedRows), alignRight: true },
   { heading: "Run by", cell: (evidence) => untrustedText(evidence.runBy) },
 ];
+
+function scopeCell({ request }) {
+  return untrustedText(describeScope(request) + (request.noAudit ? ", without the audit" : ""));
+}
+
+// A replay that did not read its whole history has no totals.
+function totalCell({ historySha256 }, total) {
+  return historySha256 ? formatNumber(total) : "–";
+}
 
 export async function replaysPage({ sellerId, sku }, visit) {
   const pastReplays = await loadPagedTable({
@@ -121,7 +130,8 @@ function finishedReplay(evidence) {
     { class: "accent", onclick: () => dialog.showModal() },
     "Publish the repair…",
   );
-  // Only drift can be repaired: the history is sound, and a copy differs from it.
+  // Only drift can be repaired: the history is sound, and a copy differs from it. Another server's view is not
+  // compared again from here, so its alarm stays.
   const canRepair = evidence.verdict === "drift";
   return [errorArea, evidenceReport(evidence, canRepair && publishButton), dialog];
 }
@@ -129,7 +139,7 @@ function finishedReplay(evidence) {
 function publishDialog(evidence, errorArea) {
   // The repair repeats the request without views, which the API does not take, and without reset, which would rebuild
   // more than the report shows.
-  const { views, reset, ...request } = evidence.request;
+  const { views, retireViews, reset, ...request } = evidence.request;
   const title = "Publish the repair?";
   const dialog = element("dialog", { class: "card", "aria-label": title });
 

@@ -1,0 +1,124 @@
+package replay
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/stockledger/stockledger/internal/evidence"
+)
+
+// conclude gives the verdict, after the error that ended the run if there was one.
+func (e *Evidence) conclude(err error) {
+	e.DurationSeconds = time.Since(e.StartedAt).Round(time.Millisecond).Seconds()
+	if err != nil {
+		e.Error = shorten(err.Error())
+	}
+	switch {
+	case len(e.FailedChecks) > 0:
+		e.Verdict = Failed
+	case e.ReconciliationPassed && e.ProjectionChanged && !e.Published:
+		e.Verdict = Drift
+	case err != nil:
+		e.Verdict = Incomplete
+	case e.ProjectionChanged:
+		e.Verdict = Repaired
+	case e.KeysChecked == 0:
+		e.Verdict = Empty
+	default:
+		e.Verdict = Clean
+	}
+	e.Meaning = e.explain()
+}
+
+// Complete reports whether the replay ran to its end and skipped no check.
+func (e *Evidence) Complete() bool {
+	skipped := slices.ContainsFunc(e.Checks, func(c Check) bool { return c.Result == Skipped })
+	return len(e.Checks) > 0 && !skipped && e.Verdict != Incomplete
+}
+
+// explain says what the verdict shows, and what it leaves out.
+func (e *Evidence) explain() string {
+	const copiesAgree = ", and every copy that was compared agrees with it"
+	rowsDiffer := english.Plural(int(e.ChangedRows), "row differs", "rows differ")
+	switch e.Verdict {
+	case Clean:
+		return e.explainHistory() + copiesAgree + e.explainLimits()
+	case Repaired:
+		repaired := english.Plural(int(e.ChangedRows), "row was", "rows were")
+		return repaired + " repaired and read back" + e.explainLimits()
+	case Drift:
+		if e.DryRun {
+			return e.explainHistory() + ", but " + rowsDiffer + " from it" + e.explainLimits()
+		}
+		return rowsDiffer + " from the history, and the repair is not confirmed"
+	case Failed:
+		return "do not trust the stock until you have followed the runbook; nothing was changed"
+	case Empty:
+		if e.Request.Everything() {
+			return "the ledger has no entries, so nothing was proved"
+		}
+		return "the scope matched nothing in the history, so nothing was proved; sellers and SKUs are case-sensitive"
+	case Unfinished:
+		return "the replay began and has stored no result: it is running elsewhere, was killed, or lost Kafka"
+	}
+	switch {
+	case e.NotStored:
+		return "the evidence was not stored, so no alarm has ended and nothing is on record"
+	case e.ProjectionChanged:
+		return "the replay did not finish, so the history is not proved; so far " + rowsDiffer + " from it"
+	}
+	return "the replay did not finish, so nothing was proved"
+}
+
+func (e *Evidence) explainHistory() string {
+	history := "the history"
+	if !e.Request.Everything() {
+		history = "the history in the scope"
+	}
+	if e.Request.NoAudit {
+		return history + " adds up"
+	}
+	return history + " is sound"
+}
+
+func (e *Evidence) explainLimits() string {
+	var limits strings.Builder
+	if e.Request.NoAudit {
+		limits.WriteString("; it was not compared with the input")
+	}
+	if e.UncheckedEntries > 0 {
+		entries := english.Plural(int(e.UncheckedEntries), "entry", "entries")
+		fmt.Fprintf(&limits, "; Kafka no longer holds the event of %s to compare", entries)
+	}
+	if len(e.Lost) > 0 {
+		limits.WriteString("; some input was lost, so the stock may lack it")
+	}
+	return limits.String()
+}
+
+// DecodeEvidence reads a replay's record in the evidence topic. Anyone may have
+// written there, so it refuses what no replay can have stored.
+func DecodeEvidence(record []byte) (*Evidence, error) {
+	e := new(Evidence)
+	if err := json.Unmarshal(record, e); err != nil {
+		return nil, err
+	}
+	begun := e.Type == evidence.TypeBegun && e.Verdict == Unfinished && len(e.Checks) == 0
+	ended := e.Type == evidence.TypeReplay && slices.Contains(Verdicts, e.Verdict) && len(e.Checks) > 0
+	named := e.V == evidence.Version && e.ID != "" && e.FlowID != "" && !e.StartedAt.IsZero()
+	if !named || !begun && !ended {
+		return nil, errors.New("the record is not a replay's evidence")
+	}
+	if e.Verdict == Drift && !e.ReconciliationPassed { // it saw drift, and was cut short
+		e.Verdict = Incomplete
+	}
+	e.Type = evidence.TypeReplay
+	e.Meaning = e.explain()
+	return e, nil
+}
