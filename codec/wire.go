@@ -31,8 +31,8 @@ func malformed(detail string) *Fault { return &Fault{Reason: ledger.Malformed, D
 // which may then point into value.
 func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
 	if len(value) > ledger.MaxEventBytes {
-		const detail = "the value has %d bytes; the limit is %d"
-		return ledger.Faultf(ledger.TooLarge, detail, len(value), ledger.MaxEventBytes)
+		// A reader may have cut the value short, so its length says no more than this.
+		return ledger.Faultf(ledger.TooLarge, "the value is over the limit of %d bytes", ledger.MaxEventBytes)
 	}
 	id, at := Value{Type: jx.String, Bytes: h.ID}, Value{Type: jx.String, Bytes: h.Time}
 	framed := false

@@ -1,16 +1,21 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/ledger"
 )
 
 var orderMapping = strings.Fields(`--field eventId=line --field sku=item.code --field deltaQuantity=-item.qty
@@ -104,6 +109,110 @@ func TestTakeOver(t *testing.T) {
 	require.Empty(t, compare(0, r.export()))
 	require.Regexp(t, fmt.Sprintf(`acme +K1 +%d +-\d+`, r.stock["acme:K1"]), compare(3, opening))
 	require.EqualValues(t, 20+300+1, r.clean().Accepted)
+}
+
+// takenOver returns a flow that starts after some orders, which are in its opening stock.
+// It also returns those orders, and the init that makes the flow, which has not been run.
+func takenOver(t *testing.T, earlierOrders int) (r *rig, earlier []*kgo.Record, init []string) {
+	r = newRig(t)
+	r.input = "orders-" + string(r.name)
+	r.createTopic(r.input, 3)
+	earlier = r.orders(0, earlierOrders)
+	r.produce(r.kgo, copiesOf(earlier)...)
+	init = []string{"init", "--input-topic", r.input, "--start-offsets", "latest", "--opening", r.export()}
+	return r, earlier, slices.Concat(init, orderMapping, stockFileFlags("--opening-"))
+}
+
+func copiesOf(originals []*kgo.Record) (copies []*kgo.Record) {
+	for _, original := range originals {
+		copies = append(copies, &kgo.Record{Key: original.Key, Value: original.Value})
+	}
+	return copies
+}
+
+func TestARetryOfAnEventFromBeforeTheStartIsADuplicate(t *testing.T) {
+	r, earlier, init := takenOver(t, 300)
+	const gone = `{"line":"gone","placed":"2026-03-04 10:15:00","item":{"code":"DISCONTINUED","qty":1}}`
+	r.produce(r.kgo, &kgo.Record{Value: []byte(gone)}, &kgo.Record{Value: []byte("junk")})
+	r.produce(r.kgo, copiesOf(earlier[:10])...)
+	r.ok(init...)
+
+	// The retries are waiting when the first processor starts, on any partition.
+	careless := r.producer(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	r.produce(careless, append(copiesOf(earlier), r.orders(300, 50)...)...)
+	restamped := bytes.Replace(earlier[0].Value, []byte("10:15"), []byte("10:16"), 1)
+	r.produce(r.kgo, &kgo.Record{Value: restamped}, &kgo.Record{Value: []byte(gone)})
+	d := r.process()
+	r.drained()
+	require.Equal(t, r.stock, r.changelogStock())
+	require.Equal(t, 301, d.outcomes("duplicate"))
+	require.Equal(t, map[string]int{"conflict": 1}, r.reasons())
+	require.Regexp(t, `1 +refused before_start +-1 +0 .* gone`, r.ok("history", "acme", "DISCONTINUED"))
+	r.clean()
+}
+
+func TestAnInterruptedInitCarriesOnWithTheEarlierIDs(t *testing.T) {
+	heavy(t)
+	const orders = 20_000 // more than one transaction's worth
+	r, earlier, init := takenOver(t, orders)
+	p := r.proxy()
+	var commits atomic.Int32
+	held, release := p.hold(func(req kmsg.Request, answered bool) bool {
+		return before(kmsg.EndTxn)(req, answered) && commits.Add(1) == 2
+	})
+	cmd, wait := r.launch("", append(init, p.flag())...)
+	eventually(t, "the second transaction is open", held)
+	require.NoError(t, cmd.Process.Kill())
+	wait()
+	release(false)
+	require.Contains(t, r.run(1, "send", writeFile(t, "early.jsonl", mug("early", 1).json())).err, "run it again")
+
+	r.ok(init...)
+	copied := 0
+	r.read(r.name.Loop(), func(*kgo.Record) { copied++ })
+	require.Equal(t, orders, copied)
+	r.produce(r.kgo, copiesOf(earlier[orders-100:])...)
+	r.process()
+	r.exact()
+}
+
+func TestNothingIsWrittenToATopicThatWasTakenOver(t *testing.T) {
+	r, _, init := takenOver(t, 30)
+	r.ok(init...)
+	r.process()
+	untouched := r.spans(r.input)
+	sent, posted, refused := mug("sent", 5), mug("posted", 7), mug("refused", -100).guarded()
+	r.ok("send", "--wait", writeFile(t, "events.jsonl", sent.json()+"\n"+refused.json()))
+	require.EqualValues(t, 5, r.changelogStock()[sent.key()])
+	r.view().answers(http.StatusAccepted, http.MethodPost, "/v1/events", posted.json())
+	require.Equal(t, untouched, r.spans(r.input))
+
+	fromGo := ledger.Event{EventID: "go", SellerID: "acme", SKU: "MUG", DeltaQuantity: 11, EventTime: someDay}
+	require.NoError(t, r.sender().Send(t.Context(), fromGo, fromGo))
+	require.Equal(t, untouched, r.spans(r.input))
+	r.expect(sent, posted, mug("go", 11))
+	r.exact()
+	require.Equal(t, map[string]int{"below_minimum": 1}, r.reasons())
+	r.clean()
+}
+
+func TestTheReleasedProcessorCountsSentAndForwardedEvents(t *testing.T) {
+	r := newRig(t)
+	r.input = "orders-" + string(r.name)
+	r.asReleased(func() { r.init(2, append([]string{"--input-topic", r.input}, orderMapping...)...) })
+	r.processReleased(t.TempDir())
+	r.process()
+	r.awaitOwners(2)
+	r.produce(r.kgo, r.orders(0, 200)...)
+	var lines []string
+	for i := range 20 {
+		sent := mug("sent", 100).of(fmt.Sprint("K", i))
+		r.expect(sent)
+		lines = append(lines, sent.json())
+	}
+	r.ok("send", "--wait", writeFile(t, "events.jsonl", strings.Join(lines, "\n")))
+	r.exact()
+	r.clean()
 }
 
 func TestStartingPoints(t *testing.T) {

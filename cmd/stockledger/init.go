@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -88,7 +89,7 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 	if in.dryRun {
 		return in.showPreview(ctx, decoder)
 	}
-	record, err := processor.Init(ctx, in.setup)
+	record, err := in.initWithProgress(ctx)
 	if !in.format.json {
 		printRemadeTopics(os.Stdout, record)
 	}
@@ -100,6 +101,22 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 	}
 	printNewFlow(os.Stdout, record)
 	return nil
+}
+
+// initWithProgress shows a bar only if there are ids from before the starting point to read.
+func (in *initOptions) initWithProgress(ctx context.Context) (processor.Flow, error) {
+	var bar *progressbar.ProgressBar
+	in.setup.Progress = func(done, total int64) {
+		if bar == nil {
+			bar = newProgressBar(total, "reading earlier ids")
+		}
+		_ = bar.Set64(done)
+	}
+	record, err := processor.Init(ctx, in.setup)
+	if bar != nil {
+		_ = bar.Close()
+	}
+	return record, err
 }
 
 func printNewFlow(w io.Writer, record processor.Flow) {

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
@@ -33,7 +31,7 @@ func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
 	if !s.wait {
 		return s.sendRows(ctx, sender)
 	}
-	lostBefore, err := recordedLosses(ctx, target)
+	watch, err := newLossWatch(ctx, target, sender.Topic())
 	if err != nil {
 		return err
 	}
@@ -43,35 +41,11 @@ func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
 	if err := s.awaitProcessors(ctx, target); err != nil {
 		return err
 	}
-	if err := checkNothingLost(ctx, target, lostBefore); err != nil {
+	if err := watch.check(ctx); err != nil {
 		return err
 	}
 	s.report.Processed = true
 	return nil
-}
-
-// recordedLosses finds none while the evidence topic is missing. Processors carry on without it.
-func recordedLosses(ctx context.Context, target *flow.Flow) ([]evidence.Loss, error) {
-	losses, err := evidence.Losses(ctx, target)
-	if kafka.Missing(err) {
-		return nil, nil
-	}
-	return losses, err
-}
-
-// checkNothingLost is needed because the processors' offsets also pass records that they could not read.
-func checkNothingLost(ctx context.Context, target *flow.Flow, lostBefore []evidence.Loss) error {
-	if err := target.VerifyInput(ctx); err != nil {
-		return err
-	}
-	losses, err := recordedLosses(ctx, target)
-	for _, loss := range losses {
-		if !slices.ContainsFunc(lostBefore, func(known evidence.Loss) bool { return known.ID == loss.ID }) {
-			const problem = "%s partition %d lost records before they were processed, and they may be among those sent"
-			return fmt.Errorf(problem, loss.Topic, loss.Partition)
-		}
-	}
-	return err
 }
 
 // findTarget returns the flow or, before there is one, a flow that has only its input topic.

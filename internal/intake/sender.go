@@ -51,6 +51,9 @@ func NewSender(f *flow.Flow) (*Sender, error) {
 	return s, nil
 }
 
+// Topic is the one that the sender writes.
+func (s *Sender) Topic() string { return s.topic }
+
 // Close ends the sender's connections.
 func (s *Sender) Close() {
 	s.mu.Lock()
