@@ -75,6 +75,7 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 	if err := chooseStart(ctx, f, spec); err != nil {
 		return err
 	}
+	f.KnowsEarlierIDs = slices.ContainsFunc(f.Start, func(offset int64) bool { return offset > 0 })
 	if err := createTopics(ctx, f); err != nil {
 		return err
 	}
