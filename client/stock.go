@@ -87,7 +87,7 @@ func (c *Client) BatchStock(ctx context.Context, keys ...Key) (BatchAnswer, erro
 		}
 	}
 	if keys == nil {
-		keys = []Key{} // the server refuses an empty list, but lets null through
+		keys = []Key{} // so that the server's error speaks of an empty list
 	}
 	body, err := json.Marshal(BatchRequest{Keys: keys})
 	if err != nil {

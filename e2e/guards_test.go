@@ -126,7 +126,9 @@ func TestTopicsThatCanLoseRecordsAreRefused(t *testing.T) {
 			r.exact()
 			c.change(r)
 			d.refuses(c.says)
-			r.server.refuses(c.says)
+			if name == "deleted head" { // the others leave the stock as it is
+				r.server.refuses(c.says)
+			}
 			r.process().refuses(c.says)
 		})
 	}

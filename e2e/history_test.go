@@ -248,7 +248,8 @@ func TestADamagedRejectionStoreIsRebuiltWhileTheServerRuns(t *testing.T) {
 	}
 	require.Equal(t, map[string]int{"malformed": rejections}, r.reasons())
 	r.server.stop()
-	r.server = r.start("serve", r.server.dir).ready() // which moves the journal into tables
+	r.server = r.start("serve", r.server.dir).ready()
+	r.reasons() // opening the store has moved its journal into tables
 
 	tables := storeFiles(t, r.server.dir, "*rejected*", ".ldb")
 	require.NotEmpty(t, tables)

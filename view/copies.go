@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -9,8 +10,10 @@ import (
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/history"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // copies is all that a view holds of its flow.
@@ -19,24 +22,35 @@ type copies struct {
 	latestFlow atomic.Pointer[flow.Flow]
 	dir        *store.Dir
 	budget     store.Budget
-	partitions []*partition
-	// rejections and evidence are nil in a stock-only view.
+	// stock is the topic that the partitions copy.
+	stock        *topic
+	stockTopicID string
+	partitions   []*partition
+	// rejections, evidence and decisions are nil in a stock-only view.
 	rejections, evidence *documentTopic
-	// topics starts with the one that the stock comes from.
-	topics []*topic
+	decisions            *decisions
 }
 
 func (c *copies) flow() *flow.Flow { return c.latestFlow.Load() }
 
-func (c *copies) stockTopic() *topic { return c.topics[0] }
+// owner returns the partition that holds a key.
+func (c *copies) owner(key string) *partition {
+	return c.partitions[ledger.Owner([]byte(key), int32(len(c.partitions)))]
+}
 
-func (c *copies) documentTopics() (all []*documentTopic) {
-	for _, t := range []*documentTopic{c.rejections, c.evidence} {
-		if t != nil {
-			all = append(all, t)
-		}
+func (c *copies) checkpoints() (all []changelog.Checkpoint) {
+	for _, p := range c.partitions {
+		all = append(all, p.checkpoint())
 	}
 	return all
+}
+
+// stockTopic names the topic that the stock comes from.
+func (v *View) stockTopic() string {
+	if v.config.StockOnly {
+		return v.name.Stock()
+	}
+	return v.name.Table()
 }
 
 func (v *View) openCopies(ctx context.Context, dir *store.Dir) (*copies, error) {
@@ -47,106 +61,94 @@ func (v *View) openCopies(ctx context.Context, dir *store.Dir) (*copies, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := &copies{dir: dir, budget: store.Budget{Memory: v.config.Memory, Partitions: f.Partitions}}
+	c := &copies{
+		dir:    dir,
+		budget: store.Budget{Memory: v.config.Memory, Partitions: f.Partitions},
+		stock:  newTopic(v.stockTopic(), f.Partitions),
+	}
 	c.latestFlow.Store(f)
-	if err := v.openStores(ctx, c); err != nil {
+	if err := v.openStock(ctx, c); err != nil {
 		_ = c.close() // the first error is the one to report
 		return nil, err
+	}
+	if !v.config.StockOnly {
+		c.rejections = v.newDocumentTopic(c, v.name.Rejected(), f.Partitions, indexRejection)
+		c.rejections.expires = true
+		c.evidence = v.newDocumentTopic(c, v.name.Evidence(), 1, indexEvidence)
+		c.evidence.onNew = v.config.OnEvidence
+		c.decisions = newDecisions()
 	}
 	return c, nil
 }
 
-func (v *View) openStores(ctx context.Context, c *copies) (err error) {
-	f := c.flow()
-	if !f.Opened {
+func (v *View) openStock(ctx context.Context, c *copies) error {
+	if !c.flow().Opened {
 		return errors.New("the opening stock is not complete")
 	}
-	if err := v.verify(ctx, f); err != nil {
+	if err := v.verify(ctx, c); err != nil {
 		return err
 	}
-	if err := v.openStock(ctx, c); err != nil || v.config.StockOnly {
-		return err
-	}
-	c.rejections, err = v.openDocuments(ctx, c, v.name.Rejected(), f.Partitions, indexRejection, nil)
+	described, stable, err := c.describeStock(ctx)
 	if err != nil {
 		return err
 	}
-	c.evidence, err = v.openDocuments(ctx, c, v.name.Evidence(), 1, indexEvidence, v.config.OnEvidence)
-	return err
-}
-
-func (v *View) openStock(ctx context.Context, c *copies) error {
-	stock := &topic{name: v.name.Table()}
+	// The recorded id stays when brokers that had none give the changelog one.
+	c.stockTopicID = c.flow().TableID
 	if v.config.StockOnly {
-		stock.name = v.name.Stock()
+		c.stockTopicID = flow.TopicID(described)
 	}
-	names, err := c.storeNames(ctx, stock.name)
-	if err != nil {
+	if err := c.bindDir(ctx, stable); err != nil {
 		return err
 	}
-	if err := c.bindDir(ctx, stock.name, names); err != nil {
-		return err
-	}
-	for n, name := range names {
+	for n := range described.Partitions {
+		name := c.partitionStoreName(n)
 		opened, err := history.Open(c.dir, name, c.budget)
 		if err != nil {
 			return err
 		}
-		p := &partition{view: v, copies: c, number: int32(n), name: name, store: opened}
+		p := &partition{view: v, copies: c, number: n, name: name, store: opened}
 		p.reader = changelog.NewReader(v.log)
 		c.partitions = append(c.partitions, p)
-		stock.copies = append(stock.copies, p)
+		c.stock.partitions[n].Copy = p
 	}
-	c.topics = []*topic{stock}
 	return nil
 }
 
 // bindDir gives the folder to the flow, unless it may be the last copy of some
 // entries. Then nothing in it is changed.
-func (c *copies) bindDir(ctx context.Context, topic string, storeNames []string) error {
+func (c *copies) bindDir(ctx context.Context, stable []int64) error {
 	f := c.flow()
 	if err := c.dir.Check(f.ID); err != nil {
 		return err
 	}
-	for n, name := range storeNames {
-		if err := c.dir.Peek(name).Prove(ctx, f.Client, topic, int32(n)); err != nil {
+	for n := range f.Partitions {
+		name := c.partitionStoreName(n)
+		checkpoint := c.dir.Peek(name)
+		// An offline partition's copy is proved later, if opening it leaves it as it is.
+		if stable[n] == kafka.Unknown && history.IsCurrent(c.dir, name) {
+			continue
+		}
+		if err := checkpoint.Prove(ctx, f.Client, c.stock.name, n); err != nil {
 			return err
 		}
 	}
 	return c.dir.Bind(f.ID)
 }
 
-func (v *View) verify(ctx context.Context, f *flow.Flow) error {
-	if v.config.StockOnly {
-		return f.VerifyTopics(ctx)
-	}
-	return f.Verify(ctx)
-}
-
 // storeName holds the topic's id, so a derived topic that is made again gets a new copy.
-func (c *copies) storeName(ctx context.Context, topic string) (string, error) {
-	t, err := c.flow().Client.Topic(ctx, topic)
-	return fmt.Sprintf("%s-%x", topic, t.ID[:4]), err
+func storeName(topic, topicID string) string {
+	id, _ := base64.RawURLEncoding.DecodeString(topicID) // flow.TopicID wrote it
+	return fmt.Sprintf("%s-%.4x", topic, id)
 }
 
-// storeNames returns a name for each partition.
-func (c *copies) storeNames(ctx context.Context, topic string) (names []string, err error) {
-	prefix, err := c.storeName(ctx, topic)
-	for n := range c.flow().Partitions {
-		names = append(names, fmt.Sprintf("%s-%d", prefix, n))
-	}
-	return names, err
+func (c *copies) partitionStoreName(partition int32) string {
+	return fmt.Sprintf("%s-%d", storeName(c.stock.name, c.stockTopicID), partition)
 }
 
-// failure returns the error of any store that has failed.
+// failure returns the error of any partition's store that has failed.
 func (c *copies) failure() error {
 	for _, p := range c.partitions {
 		if err := p.err(); err != nil {
-			return err
-		}
-	}
-	for _, t := range c.documentTopics() {
-		if err := t.err(); err != nil {
 			return err
 		}
 	}
@@ -157,9 +159,6 @@ func (c *copies) failure() error {
 func (c *copies) close() error {
 	for _, p := range c.partitions {
 		p.close()
-	}
-	for _, t := range c.documentTopics() {
-		t.close()
 	}
 	c.flow().Client.Close()
 	if err := c.failure(); refusal.Is(err) {

@@ -2,61 +2,33 @@ package view
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/clock"
-	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
+	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
 )
 
-// probeEvery is how often a view asks Kafka whether it is up to date.
-const probeEvery = 500 * time.Millisecond
-
-// follow copies each topic through a Goka view, until ctx ends or one of them fails.
-func (v *View) follow(ctx context.Context, c *copies, started func()) error {
+// followStock copies the stock's topic through a Goka view, until ctx ends or that fails.
+func (v *View) followStock(ctx context.Context, c *copies, started func()) error {
 	if err := v.reopenFailed(c); err != nil {
 		return err
 	}
-	if err := v.check(ctx, c); err != nil {
+	if err := v.verify(ctx, c); err != nil {
 		return err
 	}
-	for _, p := range c.partitions {
-		if err := p.checkpoint().Prove(ctx, c.flow().Client, c.stockTopic().name, p.number); err != nil {
-			return err
-		}
+	described, stable, err := c.describeStock(ctx)
+	if err != nil {
+		return err
 	}
 	ctx, fail := context.WithCancelCause(ctx)
-	var running, catchingUp sync.WaitGroup
-	for _, t := range c.topics {
-		catchingUp.Add(1)
-		caughtUp := sync.OnceFunc(catchingUp.Done)
-		running.Go(func() {
-			fail(v.followTopic(ctx, c, t, fail, caughtUp))
-			caughtUp()
-		})
-	}
-	running.Go(func() { fail(v.guard(ctx, c)) })
-	catchingUp.Wait()
-	if ctx.Err() == nil {
-		started()
-		for _, t := range c.documentTopics() {
-			t.complete.Store(true)
-		}
-		v.ready.Store(true)
-		v.changed.fire()
-		v.log.Info("the view is ready")
-	}
-	running.Wait()
-	return context.Cause(ctx)
-}
-
-// followTopic returns when the topic's copies have stopped changing.
-func (v *View) followTopic(ctx context.Context, c *copies, t *topic, fail func(error), caughtUp func()) error {
-	table, err := v.newTable(ctx, c, t, fail)
+	defer fail(nil)
+	table, err := v.newStockTable(ctx, c, described, stable, fail)
 	if err != nil {
 		return err
 	}
@@ -64,53 +36,99 @@ func (v *View) followTopic(ctx context.Context, c *copies, t *topic, fail func(e
 	if err != nil {
 		return err
 	}
-	fail(v.keepUp(ctx, c, t, running, caughtUp))
-	table.Wait()
-	// The stock's Goka view goes on answering, until one that has recovered replaces it.
-	if v.stock.Load() != running {
-		running.stop()
-	}
-	return nil
-}
-
-func (v *View) keepUp(ctx context.Context, c *copies, t *topic, running *gokaView, caughtUp func()) error {
-	select {
-	case <-running.recovered:
-	case <-ctx.Done():
-		return nil
-	}
-	if t == c.stockTopic() {
+	var watching sync.WaitGroup
+	watching.Go(func() { fail(v.guard(ctx, c)) })
+	watching.Go(func() {
+		if v.changed.await(ctx, v.Serving) == nil {
+			started()
+			v.log.Info("the view is ready")
+		}
+	})
+	if running.awaitRecovery(ctx) {
+		// A Goka view goes on answering until one that has recovered replaces it.
 		if replaced := v.stock.Swap(running); replaced != nil {
 			replaced.stop()
 		}
+		v.keepProbing(ctx, c.flow(), c.stock, described)
 	}
-	if err := v.catchUp(ctx, c, t); err != nil {
+	table.Wait()
+	watching.Wait()
+	if v.stock.Load() != running {
+		running.stop()
+	}
+	return context.Cause(ctx)
+}
+
+// describeStock returns the stock's topic and its stable ends, which are unknown for
+// partitions that are offline. It allows a moment for a leader to be elected.
+func (c *copies) describeStock(ctx context.Context) (described kafka.Topic, stable []int64, err error) {
+	client := c.flow().Client
+	giveUp := time.Now().Add(time.Second)
+	for {
+		described, err = client.Topic(ctx, c.stock.name)
+		if err != nil {
+			return described, nil, err
+		}
+		if int(described.Partitions) != len(c.stock.partitions) {
+			return described, nil, errors.New(c.stock.name + " has just been given other partitions")
+		}
+		stable = client.KnownOffsets(ctx, described, kafka.Stable)
+		if !slices.Contains(stable, kafka.Unknown) || time.Now().After(giveUp) {
+			return described, stable, ctx.Err()
+		}
+		clock.Sleep(ctx, 200*time.Millisecond)
+	}
+}
+
+// newStockTable returns a table in which each copy is read only once it has proved
+// that it is of the log that Kafka has now. An offline partition holds up no other.
+func (v *View) newStockTable(
+	ctx context.Context, c *copies, described kafka.Topic, stable []int64, fail func(error),
+) (*gokaio.Table, error) {
+	table := gokaio.NewTable(ctx, c.flow().Client, described.Name, described.Partitions, fail)
+	serving := v.Serving()
+	for n, p := range c.partitions {
+		if stable[n] == kafka.Unknown {
+			v.log.Warn("a partition is offline; following the others", "topic", described.Name, "partition", n)
+			p.progress().offline.Store(true)
+			p.progress().wasOffline.Store(true)
+			table.SetCopy(p.number, p, 0)
+			table.BeforeFollowing(p.number, p.proveOnceOnline)
+			continue
+		}
+		if err := p.prove(ctx); err != nil {
+			return nil, err
+		}
+		recoverTo := stable[n]
+		if serving { // Goka follows no partition while one recovers
+			recoverTo = 0
+		}
+		table.SetCopy(p.number, p, recoverTo)
+	}
+	return table, nil
+}
+
+// prove refuses a copy that Kafka's log no longer agrees with.
+func (p *partition) prove(ctx context.Context) error {
+	if err := p.checkpoint().Prove(ctx, p.copies.flow().Client, p.copies.stock.name, p.number); err != nil {
 		return err
 	}
-	caughtUp()
-	for clock.Sleep(ctx, probeEvery) {
-		_ = v.catchUp(ctx, c, t) // a failure shows as staleness
+	if err := p.read(func(s *history.Store) error { return p.passDeletedHead(ctx, s) }); err != nil {
+		return err
 	}
+	p.progress().offline.Store(false)
 	return nil
 }
 
-func (v *View) newTable(ctx context.Context, c *copies, t *topic, fail func(error)) (*gokaio.Table, error) {
-	client := c.flow().Client
-	spans, err := client.Spans(ctx, t.name, kafka.Stable)
-	if err != nil {
-		return nil, err
-	}
-	table := gokaio.NewTable(ctx, client, t.name, int32(len(t.copies)), fail)
-	for n, local := range t.copies {
-		// Compaction may move the start of any topic but the changelog.
-		if t.name != v.name.Table() && local.Position() < spans[n].From {
-			if err := local.Apply(kafka.Chunk{Next: spans[n].From}); err != nil {
-				return nil, err
-			}
+func (p *partition) proveOnceOnline(ctx context.Context) error {
+	for ctx.Err() == nil {
+		_, stable, err := p.copies.describeStock(ctx)
+		if err == nil && stable[p.number] != kafka.Unknown {
+			return p.prove(ctx)
 		}
-		table.SetCopy(int32(n), local, spans[n].To)
+		clock.Sleep(ctx, probeEvery)
 	}
-	return table, nil
+	return ctx.Err()
 }
 
 // reopenFailed replaces damaged stores with empty ones, which Goka then fills.
@@ -124,55 +142,9 @@ func (v *View) reopenFailed(c *copies) error {
 		if p.err() == nil {
 			continue
 		}
-		v.ready.Store(false)
+		p.progress().reset()
 		if err := p.reopen(func() error { return nil }); err != nil {
 			return err
-		}
-	}
-	for _, t := range c.documentTopics() {
-		if t.err() == nil {
-			continue
-		}
-		if err := t.reopen(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// check refuses a flow that Kafka no longer agrees with, and takes in its upgrade.
-func (v *View) check(ctx context.Context, c *copies) error {
-	f := c.flow()
-	if err := v.verify(ctx, f); err != nil {
-		return err
-	}
-	checkpoints := map[int32]changelog.Checkpoint{}
-	for _, p := range c.partitions {
-		checkpoints[p.number] = p.checkpoint()
-	}
-	if err := changelog.CheckEnds(ctx, f.Client, c.stockTopic().name, checkpoints); err != nil {
-		return err
-	}
-	latest, err := flow.Load(ctx, f.Client, f.Name)
-	if err == nil && latest.ID == f.ID && latest.Format() > f.Format() {
-		c.latestFlow.Store(latest)
-	}
-	return err
-}
-
-// guard repeats the checks of the start until one refuses or a store fails.
-func (v *View) guard(ctx context.Context, c *copies) error {
-	for clock.Sleep(ctx, flow.VerifyEvery) {
-		if err := c.failure(); err != nil {
-			return err
-		}
-		switch err := v.check(ctx, c); {
-		case refusal.Is(err):
-			return err
-		case err != nil && ctx.Err() == nil:
-			v.log.Warn("waiting for Kafka; answers may be stale", "error", err)
-		case !v.Ready():
-			v.log.Info("catching up with the changelog", "offsetsLeft", v.Behind())
 		}
 	}
 	return nil

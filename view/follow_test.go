@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -18,14 +19,19 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// failNextFollow has the broker refuse a fetch that waits for records, as only a follower's does.
+// failNextFollow has the broker refuse a fetch of the changelog that waits for records, as only a follower's does.
 func (f *fixture) failNextFollow() {
+	table, err := f.flow.Client.Topic(f.ctx, f.flow.Name.Table())
+	require.NoError(f, err)
 	f.brokers.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		request := r.(*kmsg.FetchRequest)
-		if request.MaxWaitMillis == 0 || len(request.Topics) == 0 {
+		if request.MinBytes == 0 || len(request.Topics) == 0 {
 			return nil, nil, false
 		}
 		asked := request.Topics[0]
+		if asked.TopicID != table.ID {
+			return nil, nil, false
+		}
 		partition := kmsg.NewFetchResponseTopicPartition()
 		partition.Partition, partition.ErrorCode = asked.Partitions[0].Partition, kerr.TopicAuthorizationFailed.Code
 		response := request.ResponseKind().(*kmsg.FetchResponse)
@@ -39,10 +45,17 @@ func (f *fixture) failNextFollow() {
 // holdNextCheck stops the view's next check of its flow, which is how following starts, until release is called.
 func (f *fixture) holdNextCheck() (held <-chan struct{}, release func()) {
 	holding := make(chan struct{})
+	announce := sync.OnceFunc(func() { close(holding) })
 	released, release := context.WithCancel(f.ctx)
-	f.brokers.ControlKey(kmsg.DescribeConfigs.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+	f.brokers.ControlKey(kmsg.DescribeConfigs.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		isFlowTopic := func(asked kmsg.DescribeConfigsRequestResource) bool {
+			return asked.ResourceName == f.flow.Name.FlowTopic()
+		}
+		if !slices.ContainsFunc(r.(*kmsg.DescribeConfigsRequest).Resources, isFlowTopic) { // a writer's
+			return nil, nil, false
+		}
 		f.brokers.DropControl()
-		close(holding)
+		announce()
 		f.brokers.SleepControl(func() { <-released.Done() })
 		return nil, nil, false
 	})

@@ -2,94 +2,179 @@ package view
 
 import (
 	"context"
-	"sync"
+	"iter"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/gokaio"
-	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/ledger"
 )
 
-// A topic is one of the topics that a view copies, and how up to date that copy is.
-type topic struct {
-	name   string
-	copies []gokaio.Copy
-
-	mu sync.Mutex
-	// ends are the offsets that Kafka gave when it was last asked.
-	ends []int64
-	// currentAsOf is the last time whose committed records are known to be all in the copies.
-	currentAsOf time.Time
+// A Part is some of what a view holds. Each part catches up, and fails, by itself.
+type Part struct {
+	kind partKind
+	key  string
 }
 
-// behind returns how many offsets the copies lack of the given ends.
-func (t *topic) behind(ends []int64) (offsets int64) {
-	for n, end := range ends {
-		offsets += max(0, end-t.copies[n].Position())
+type partKind int
+
+const (
+	stockPart partKind = iota
+	rejectionsPart
+	evidencePart
+)
+
+// The parts of a view. Stock includes its history.
+var (
+	AllStock      = Part{kind: stockPart}
+	AllRejections = Part{kind: rejectionsPart}
+	AllEvidence   = Part{kind: evidencePart}
+)
+
+// StockOf is the part of AllStock that holds one SKU.
+func StockOf(sellerID, sku string) Part { return Part{kind: stockPart, key: ledger.Key(sellerID, sku)} }
+
+// partitionsOf yields the topics and partitions of some parts, or of all if none is given.
+func (c *copies) partitionsOf(parts []Part) iter.Seq2[*topic, int] {
+	if len(parts) == 0 {
+		parts = []Part{AllStock, AllRejections, AllEvidence}
 	}
-	return offsets
+	return func(yield func(*topic, int) bool) {
+		for _, part := range parts {
+			t := c.topicOf(part.kind)
+			if t == nil {
+				continue
+			}
+			first, last := 0, len(t.partitions)-1
+			if part.key != "" {
+				first = int(c.owner(part.key).number)
+				last = first
+			}
+			for n := first; n <= last; n++ {
+				more := yield(t, n)
+				if !more {
+					return
+				}
+			}
+		}
+	}
 }
 
-func (t *topic) freshness() (ends []int64, currentAsOf time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.ends, t.currentAsOf
+// topicOf returns nil for a part that a stock-only view lacks.
+func (c *copies) topicOf(kind partKind) *topic {
+	switch {
+	case kind == stockPart:
+		return c.stock
+	case c.rejections == nil:
+		return nil
+	case kind == rejectionsPart:
+		return c.rejections.topic
+	}
+	return c.evidence.topic
 }
 
-// catchUp returns once the copies have all that is committed now.
-func (v *View) catchUp(ctx context.Context, c *copies, t *topic) error {
-	asked := time.Now().UTC().Truncate(time.Millisecond)
-	ends, err := c.flow().Client.Offsets(ctx, t.name, int32(len(t.copies)), kafka.Stable)
-	if err != nil {
-		return err
+// Check returns nil once a part has been read in full, and can be queried. Until
+// then it returns ErrNotReady, with the cause if there is one.
+func (v *View) Check(part Part) error {
+	if v.config.StockOnly && part.kind != stockPart {
+		return ErrStockOnly
 	}
-	t.mu.Lock()
-	t.ends = ends
-	t.mu.Unlock()
-	if err := v.changed.await(ctx, func() bool { return t.behind(ends) == 0 }); err != nil {
-		return err
+	c := v.copies.Load()
+	if c == nil {
+		return ErrNotReady
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if asked.After(t.currentAsOf) {
-		t.currentAsOf = asked
+	for t, n := range c.partitionsOf([]Part{part}) {
+		if err := t.check(n); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// Behind returns how many offsets the view lacked when it last asked Kafka.
+// Ready reports whether the view has all the stock that was committed when it started.
+// Rejections and evidence may take longer.
+func (v *View) Ready() bool { return v.Check(AllStock) == nil }
+
+// Serving is Ready, except that it overlooks partitions that were offline at its start, unless all were.
+func (v *View) Serving() bool {
+	c := v.copies.Load()
+	if c == nil {
+		return false
+	}
+	anyLoaded := false
+	for n := range c.stock.partitions {
+		p := &c.stock.partitions[n]
+		if !p.loaded() && !p.wasOffline.Load() {
+			return false
+		}
+		anyLoaded = anyLoaded || p.loaded()
+	}
+	return anyLoaded
+}
+
+// Behind returns how many offsets the stock lacked when the view last asked Kafka.
 func (v *View) Behind() (offsets int64) {
 	c := v.copies.Load()
 	if c == nil {
 		return 0
 	}
-	ends, _ := c.stockTopic().freshness()
-	return c.stockTopic().behind(ends)
+	for n := range c.stock.partitions {
+		p := &c.stock.partitions[n]
+		offsets += max(0, p.end.Load()-p.Position())
+	}
+	return offsets
 }
 
-// CurrentAsOf returns the latest time whose committed records are known to be
-// all in the view. It is zero until the view has first caught up.
-func (v *View) CurrentAsOf() (oldest time.Time) {
+// CurrentAsOf returns the latest time whose committed records are known to be all in
+// the given parts, or in the whole view. It is zero until those have first caught up.
+func (v *View) CurrentAsOf(parts ...Part) time.Time {
 	c := v.copies.Load()
 	if c == nil {
 		return time.Time{}
 	}
-	for i, t := range c.topics {
-		if _, asOf := t.freshness(); i == 0 || asOf.Before(oldest) {
-			oldest = asOf
+	return c.currentAsOf(parts).UTC().Truncate(time.Millisecond)
+}
+
+func (c *copies) currentAsOf(parts []Part) time.Time {
+	oldest := time.Now()
+	for t, n := range c.partitionsOf(parts) {
+		p := &t.partitions[n]
+		asOf := p.time()
+		if asOf.IsZero() && p.wasOffline.Load() { // nothing was committed before there was a flow
+			asOf = c.flow().CreatedAt
 		}
+		oldest = earliest(oldest, asOf)
 	}
 	return oldest
 }
 
-// CatchUp returns once the view has everything that Kafka had committed when it
-// was called.
-func (v *View) CatchUp(ctx context.Context) error {
+// CatchUp returns once the given parts, or the whole view, have everything that Kafka had
+// committed when it was called. It fails at once for a part that is waiting for a repair.
+func (v *View) CatchUp(ctx context.Context, parts ...Part) (err error) {
+	called := time.Now()
 	c, err := v.readable()
 	if err != nil {
 		return err
 	}
-	for _, t := range c.topics {
-		if err := v.catchUp(ctx, c, t); err != nil {
+	for t := range c.partitionsOf(parts) {
+		nudge(t.probeNow)
+	}
+	gaveUp := v.changed.await(ctx, func() bool {
+		err = v.blocked(c, parts)
+		return err != nil || !c.currentAsOf(parts).Before(called)
+	})
+	if gaveUp != nil {
+		return gaveUp
+	}
+	return err
+}
+
+// blocked returns an error if some part cannot be read, and is not being filled either.
+func (v *View) blocked(c *copies, parts []Part) error {
+	if v.copies.Load() != c {
+		return ErrNotReady
+	}
+	for t, n := range c.partitionsOf(parts) {
+		notBeingFilled := t.partitions[n].offline.Load() || t.trouble.Load() != nil
+		if err := t.check(n); err != nil && notBeingFilled {
 			return err
 		}
 	}

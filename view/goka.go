@@ -33,6 +33,16 @@ func runGoka(table *gokaio.Table, log *slog.Logger, fail func(error)) (*gokaView
 	return g, nil
 }
 
+// awaitRecovery reports whether the view recovered before ctx ended.
+func (g *gokaView) awaitRecovery(ctx context.Context) bool {
+	select {
+	case <-g.recovered:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // stock returns a key's stock, or ErrNotFound. It fails once the view has stopped.
 func (g *gokaView) stock(key string) (ledger.Stock, error) {
 	g.mu.RLock()

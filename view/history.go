@@ -3,12 +3,14 @@ package view
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"math"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -26,10 +28,21 @@ func (v *View) scan(ctx context.Context, sellerID, sku string, offset int64, vis
 	return v.readKey(key, func(s *history.Store) error { return s.Scan(ctx, key, offset, visit) })
 }
 
-// movements yields a key's applied entries, and then sets err to the scan's error.
+// openedAt returns the time of the opening stock, or zero if the flow has none.
+func (v *View) openedAt() time.Time {
+	if c := v.copies.Load(); c != nil && c.flow().Opening != (flow.Opening{}) {
+		return c.flow().CreatedAt
+	}
+	return time.Time{}
+}
+
+// movements yields a key's applied entries, and then sets err to the scan's error. One
+// that is dated before the opening stock counts from then, as no earlier stock is known.
 func (v *View) movements(ctx context.Context, sellerID, sku string, err *error) iter.Seq[ledger.Movement] {
 	return func(yield func(ledger.Movement) bool) {
+		opened := nanos(v.openedAt(), math.MinInt64)
 		*err = v.scan(ctx, sellerID, sku, math.MaxInt64, func(row history.Row) bool {
+			row.EventNanos = max(row.EventNanos, opened)
 			return row.Kind != ledger.Applied || yield(row.Movement)
 		})
 	}
@@ -108,8 +121,17 @@ func (v *View) HistoryContext(ctx context.Context, q HistoryQuery) (items []ledg
 
 // StockAt sums a SKU's applied entries whose event time is at most asOf and
 // whose acceptance time is at most knownAt. A zero time sets no limit. Seq and
-// UpdatedAt are those of the last entry counted.
+// UpdatedAt are those of the last entry counted. A time before the flow's opening
+// stock gives ErrBeforeOpening.
 func (v *View) StockAt(ctx context.Context, sellerID, sku string, asOf, knownAt time.Time) (ledger.Stock, error) {
+	opened := v.openedAt()
+	for _, limit := range []time.Time{asOf, knownAt} {
+		if !limit.IsZero() && !opened.IsZero() && limit.Before(opened) {
+			err := fmt.Errorf("%w: it begins with its opening stock, at %s",
+				ErrBeforeOpening, opened.Format(time.RFC3339Nano))
+			return ledger.Stock{SellerID: sellerID, SKU: sku}, err
+		}
+	}
 	var scanErr error
 	movements := v.movements(ctx, sellerID, sku, &scanErr)
 	level, err := ledger.AsOf(movements, nanos(asOf, math.MaxInt64), nanos(knownAt, math.MaxInt64))

@@ -3,11 +3,10 @@ package view
 import (
 	"sync"
 
-	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -34,6 +33,20 @@ func (p *partition) read(query func(*history.Store) error) error {
 	return query(p.store)
 }
 
+// query is read for a store that has caught up. In any other, a key that has stock could pass for missing.
+func (p *partition) query(query func(*history.Store) error) error {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	if err := p.check(); err != nil {
+		return err
+	}
+	return query(p.store)
+}
+
+func (p *partition) check() error { return p.copies.stock.check(int(p.number)) }
+
+func (p *partition) progress() *topicPartition { return &p.copies.stock.partitions[p.number] }
+
 func (p *partition) err() error { return p.read((*history.Store).Err) }
 
 func (p *partition) checkpoint() changelog.Checkpoint {
@@ -48,52 +61,37 @@ func (p *partition) Apply(chunk kafka.Chunk) error {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
 	defer p.view.changed.fire()
-	return p.applyTo(p.store, p.reader, chunk)
+	if err := p.applyTo(p.store, p.reader, chunk); err != nil {
+		return err
+	}
+	p.progress().advance(chunk.Next)
+	return nil
 }
 
 func (p *partition) applyTo(s *history.Store, reader *changelog.Reader, chunk kafka.Chunk) error {
 	if p.view.config.StockOnly {
-		return applyStock(s, chunk)
+		return p.applyStock(s, chunk)
 	}
 	return reader.Apply(s, p.copies.flow().Fold(p.number), chunk)
 }
 
-// applyStock takes in records of the stock topic, where no value is a deletion.
-func applyStock(s *history.Store, chunk kafka.Chunk) error {
-	for _, r := range chunk.Records {
-		var level ledger.Level
-		if r.Value != nil {
-			stock, err := codec.DecodeStock(r.Value)
-			if err != nil {
-				return refusal.New("Follow docs/runbook.md#drift",
-					"cannot read %s partition %d at offset %d: %v", r.Topic, r.Partition, r.Offset, err)
-			}
-			level = stock.Level()
-		}
-		if err := s.SetLevel(string(r.Key), level, r.Offset); err != nil {
-			return err
-		}
+func (p *partition) Level(key string) (level ledger.Level, err error) {
+	err = p.query(func(s *history.Store) (err error) {
+		level, err = s.Level(key)
+		return err
+	})
+	if level.Seq == gokaio.UnreadableSeq {
+		return ledger.Level{}, unreadable(key)
 	}
-	s.Advance(chunk.Next)
-	return nil
+	return level, err
 }
 
-func (p *partition) Level(key string) (ledger.Level, error) {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	if !p.view.Ready() { // a key that has stock could pass for missing
-		return ledger.Level{}, ErrNotReady
-	}
-	return p.store.Level(key)
-}
-
-func (p *partition) List(start, limit string) (*store.List, error) {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	if !p.view.Ready() {
-		return nil, ErrNotReady
-	}
-	return history.List([]*history.Store{p.store}, start, limit)
+func (p *partition) List(start, limit string) (list *store.List, err error) {
+	err = p.query(func(s *history.Store) (err error) {
+		list, err = history.List([]*history.Store{s}, start, limit)
+		return err
+	})
+	return list, err
 }
 
 // reopen closes the store, calls between, and opens whatever is then under its

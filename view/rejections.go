@@ -1,9 +1,13 @@
 package view
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
+
+	"github.com/go-faster/jx"
 
 	"github.com/stockledger/stockledger/internal/documents"
 	"github.com/stockledger/stockledger/ledger"
@@ -18,45 +22,102 @@ type RejectionQuery struct {
 	Paging
 }
 
+// The terms that a rejection is listed under. Each costs a row, so the other filters go by its label.
+
+func reasonTerm(reason ledger.Reason) string { return "r" + string(reason) }
+func sellerTerm(sellerID string) string      { return "s" + sellerID }
+func skuTerm(sku string) string              { return "k" + sku }
+
+func eventTerm(sellerID, sku, eventID string) string {
+	return "e" + sellerID + "\xff" + sku + "\xff" + eventID // no UTF-8 text has that byte
+}
+
+func rejectionLabel(reason ledger.Reason, sellerID string) string {
+	return string(reason) + "\xff" + sellerID
+}
+
 // term names the shortest list that holds all that the query selects.
 func (q RejectionQuery) term() string {
-	if q.SellerID != "" || q.SKU != "" {
-		q.Reason = ""
+	switch {
+	case q.EventID != "":
+		return eventTerm(q.SellerID, q.SKU, q.EventID)
+	case q.SKU != "":
+		return skuTerm(q.SKU)
+	case q.SellerID != "":
+		return sellerTerm(q.SellerID)
+	case q.Reason != "":
+		return reasonTerm(q.Reason)
 	}
-	return fmt.Sprintf("%q %q %q %q", q.SellerID, q.SKU, q.EventID, q.Reason)
+	return ""
+}
+
+func (q RejectionQuery) matches(label []byte) bool {
+	reason, sellerID, _ := bytes.Cut(label, []byte{0xff})
+	return (q.Reason == "" || string(reason) == string(q.Reason)) &&
+		(q.SellerID == "" || string(sellerID) == q.SellerID)
 }
 
 func indexRejection(document *documents.Document) error {
-	var r ledger.Rejection
-	if json.Unmarshal(document.Value, &r) != nil || r.V != ledger.RejectionVersion {
+	r, err := decodeRejectionHead(document.Value)
+	if err != nil || r.V != ledger.RejectionVersion {
 		return fmt.Errorf("it is not a version %d rejection", ledger.RejectionVersion)
 	}
-	document.Time, document.Label = r.RejectedAt, string(r.Reason)
-	for _, q := range []RejectionQuery{
-		{},
-		{Reason: r.Reason},
-		{SellerID: r.SellerID},
-		{SKU: r.SKU},
-		{SellerID: r.SellerID, SKU: r.SKU},
-		{SellerID: r.SellerID, SKU: r.SKU, EventID: r.EventID},
-	} {
-		document.Terms = append(document.Terms, q.term())
+	// An input that was cut short gives its offsets, and so the record's key, to other events.
+	document.Key += eventTerm(r.SellerID, r.SKU, r.EventID)
+	document.Time, document.Label = r.RejectedAt, rejectionLabel(r.Reason, r.SellerID)
+	document.Terms = append(make([]string, 0, 4), reasonTerm(r.Reason))
+	if r.SellerID != "" {
+		document.Terms = append(document.Terms, sellerTerm(r.SellerID))
+	}
+	if r.SKU != "" {
+		document.Terms = append(document.Terms, skuTerm(r.SKU))
+	}
+	if r.EventID != "" {
+		document.Terms = append(document.Terms, eventTerm(r.SellerID, r.SKU, r.EventID))
 	}
 	return nil
+}
+
+// decodeRejectionHead reads the fields that are indexed, several times as fast as encoding/json.
+func decodeRejectionHead(value []byte) (r ledger.Rejection, err error) {
+	err = jx.DecodeBytes(value).ObjBytes(func(j *jx.Decoder, key []byte) (err error) {
+		var text string
+		switch string(key) {
+		case "v":
+			r.V, err = j.Int()
+		case "sellerId":
+			r.SellerID, err = j.Str()
+		case "sku":
+			r.SKU, err = j.Str()
+		case "eventId":
+			r.EventID, err = j.Str()
+		case "reason":
+			text, err = j.Str()
+			r.Reason = ledger.Reason(text)
+		case "rejectedAt":
+			text, _ = j.Str() // no text is no time either
+			r.RejectedAt, err = time.Parse(time.RFC3339, text)
+		default:
+			err = j.Skip()
+		}
+		return err
+	})
+	return r, err
 }
 
 // Rejections returns a page of rejections, newest first and each once, and the
 // next page's cursor.
 func (v *View) Rejections(ctx context.Context, q RejectionQuery) ([]ledger.Rejection, string, error) {
-	query := documents.Query{Term: q.term(), Label: string(q.Reason)}
+	query := documents.Query{Term: q.term(), Matches: q.matches}
 	values, next, err := v.listDocuments(ctx, rejectionsOf, query, q.Paging)
 	if err != nil {
 		return nil, "", err
 	}
-	items := make([]ledger.Rejection, len(values))
-	for i, value := range values {
-		if err := json.Unmarshal(value, &items[i]); err != nil {
-			return nil, "", err
+	items := make([]ledger.Rejection, 0, len(values))
+	for _, value := range values {
+		var r ledger.Rejection
+		if json.Unmarshal(value, &r) == nil { // otherwise it is a stranger's record with a rejection's head
+			items = append(items, r)
 		}
 	}
 	return items, next, nil

@@ -24,6 +24,9 @@ func (v *View) Reset(ctx context.Context, partition int32) error {
 		return ErrNotFound
 	}
 	p := c.partitions[partition]
+	if err := p.check(); err != nil {
+		return err
+	}
 	successorName := store.Successor(p.name)
 	if err := c.dir.Discard(successorName); err != nil {
 		return err
@@ -54,20 +57,14 @@ func (v *View) Reset(ctx context.Context, partition int32) error {
 // fill brings a successor up to where the partition's own store is now.
 func (p *partition) fill(ctx context.Context, successor *history.Store) error {
 	reader := changelog.NewReader(p.view.log)
-	span := kafka.Span{Topic: p.copies.stockTopic().name, Partition: p.number}
-	span.From, span.To = successor.Checkpoint().Position, p.Position()
-	client := p.copies.flow().Client
-	if p.view.config.StockOnly { // compaction may have moved the stock topic's start
-		start, err := client.Offset(ctx, span.Topic, span.Partition, kafka.Start)
-		if err != nil {
-			return err
-		}
-		span.From = max(span.From, start)
-		successor.Advance(span.From)
+	if err := p.passDeletedHead(ctx, successor); err != nil {
+		return err
 	}
-	err := client.Scan(ctx, span, func(chunk kafka.Chunk) error {
-		if !p.view.Ready() {
-			return ErrNotReady
+	span := kafka.Span{Topic: p.copies.stock.name, Partition: p.number}
+	span.From, span.To = successor.Checkpoint().Position, p.Position()
+	err := p.copies.flow().Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
+		if err := p.check(); err != nil {
+			return err
 		}
 		return p.applyTo(successor, reader, chunk)
 	})

@@ -38,3 +38,11 @@ func (s *signal) await(ctx context.Context, done func() bool) error {
 		}
 	}
 }
+
+// nudge wakes the one receiver of a channel with room for one, unless that is due already.
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

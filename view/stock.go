@@ -1,10 +1,12 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"strings"
 
+	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -37,7 +39,7 @@ func (p Paging) position() (string, error) {
 func cursorAt(position string) string { return base64.RawURLEncoding.EncodeToString([]byte(position)) }
 
 func (v *View) readable() (*copies, error) {
-	if c := v.copies.Load(); c != nil && v.Ready() {
+	if c := v.copies.Load(); c != nil && v.Serving() {
 		return c, nil
 	}
 	return nil, ErrNotReady
@@ -45,27 +47,30 @@ func (v *View) readable() (*copies, error) {
 
 // readKey runs a query on the store that holds a key.
 func (v *View) readKey(key string, query func(*history.Store) error) error {
-	c, err := v.readable()
-	if err != nil {
-		return err
+	c := v.copies.Load()
+	if c == nil {
+		return ErrNotReady
 	}
-	return c.partitions[ledger.Owner([]byte(key), int32(len(c.partitions)))].read(query)
+	return c.owner(key).query(query)
 }
 
 // Stock returns a SKU's stock, or ErrNotFound if it has no entry.
 func (v *View) Stock(sellerID, sku string) (ledger.Stock, error) {
 	none := ledger.Stock{SellerID: sellerID, SKU: sku}
-	for v.Ready() {
+	key := ledger.Key(sellerID, sku)
+	for {
 		answering := v.stock.Load()
-		stock, err := answering.stock(ledger.Key(sellerID, sku))
+		if answering == nil {
+			return none, ErrNotReady
+		}
+		stock, err := answering.stock(key)
 		switch {
 		case err == nil:
 			return stock, nil
-		case v.Ready() && v.stock.Load() == answering: // otherwise it was stopped meanwhile
-			return none, err
+		case v.stock.Load() == answering: // otherwise it was stopped meanwhile
+			return none, cmp.Or(v.Check(StockOf(sellerID, sku)), err)
 		}
 	}
-	return none, ErrNotReady
 }
 
 // A StockQuery selects stock records. The zero query selects all.
@@ -78,6 +83,9 @@ type StockQuery struct {
 
 // List returns a page of stock records in the order of their ledger keys, and
 // the cursor of the next page, which is empty after the last.
+//
+// In a stock-only view a page ends at a record that cannot be read. It then comes
+// with ErrUnreadable, and with the cursor of what follows that record.
 func (v *View) List(q StockQuery) ([]ledger.Stock, string, error) {
 	c, err := v.readable()
 	if err != nil {
@@ -101,6 +109,9 @@ func (v *View) ListPartition(ctx context.Context, n int32, offset int64, q Stock
 	return list(c.partitions[n:n+1], q)
 }
 
+// maxPageKeyBytes ends a very long page early, if its keys are long too.
+const maxPageKeyBytes = 1 << 20
+
 func list(partitions []*partition, q StockQuery) (items []ledger.Stock, next string, err error) {
 	prefix := q.Prefix
 	if q.SellerID != "" {
@@ -114,6 +125,9 @@ func list(partitions []*partition, q StockQuery) (items []ledger.Stock, next str
 	for i, p := range partitions {
 		p.mu.RLock()
 		defer p.mu.RUnlock()
+		if err := p.check(); err != nil {
+			return nil, "", err
+		}
 		stores[i] = p.store
 	}
 	rows, err := history.List(stores, max(start, prefix), prefix+"\xff") // no UTF-8 text has that byte
@@ -122,11 +136,18 @@ func list(partitions []*partition, q StockQuery) (items []ledger.Stock, next str
 	}
 	defer rows.Release()
 	items = []ledger.Stock{}
+	keyBytes := 0
 	for rows.Next() {
-		if len(items) == q.limit() {
+		if len(items) == q.limit() || keyBytes > maxPageKeyBytes {
 			return items, cursorAt(string(rows.Key())), nil
 		}
-		items = append(items, rows.Stock())
+		stock := rows.Stock()
+		if stock.Seq == gokaio.UnreadableSeq {
+			key := string(rows.Key())
+			return items, cursorAt(key + "\x00"), unreadable(key)
+		}
+		items = append(items, stock)
+		keyBytes += len(stock.SellerID) + len(stock.SKU)
 	}
 	return items, "", rows.Err()
 }

@@ -10,11 +10,14 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/lovoo/goka"
+	"golang.org/x/time/rate"
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/internal/supervise"
 	"github.com/stockledger/stockledger/ledger"
@@ -48,6 +51,10 @@ var (
 	ErrStockOnly = errors.New("a stock-only view has no history, rejections or evidence")
 	ErrCursor    = errors.New("the cursor did not come from this list")
 	ErrOverflow  = ledger.ErrOverflow
+
+	ErrBeforeOpening = errors.New("the ledger does not reach back to that time")
+	ErrUndecided     = errors.New("the wait ran out before all events that had reached Kafka had their outcomes")
+	ErrUnreadable    = errors.New("the stock topic's latest record for a key cannot be read")
 )
 
 // A View answers queries once it is ready, and keeps answering if it loses Kafka.
@@ -59,10 +66,12 @@ type View struct {
 	copies atomic.Pointer[copies]
 	// stock is the Goka view that answers for stock.
 	stock   atomic.Pointer[gokaView]
-	ready   atomic.Bool
 	changed signal
 	// resetting lets one Reset run at a time, and none once the copies close.
 	resetting sync.Mutex
+
+	// warnings keeps a flood of unreadable records out of the log.
+	warnings rate.Sometimes
 
 	stop func() error
 }
@@ -78,7 +87,9 @@ func New(config Config) (*View, error) {
 		return nil, errors.New("a view needs at least 32 MiB of memory")
 	}
 	log := cmp.Or(config.Logger, slog.Default()).With("flow", string(name))
-	return &View{config: config, name: name, log: log}, nil
+	v := &View{config: config, name: name, log: log}
+	v.warnings = rate.Sometimes{First: 10, Interval: time.Minute}
+	return v, nil
 }
 
 // Open runs a new view in the background and returns it once it is ready. ctx
@@ -114,9 +125,6 @@ func (v *View) Close() error {
 	return v.stop()
 }
 
-// Ready reports whether the view has everything that was committed when it started.
-func (v *View) Ready() bool { return v.ready.Load() }
-
 // Goka returns the Goka view of a ready View. Its keys are ledger keys and its
 // values ledger.Stock. Ask for it at each use: a failure replaces it.
 func (v *View) Goka() *goka.View {
@@ -149,6 +157,8 @@ func (v *View) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	var beside sync.WaitGroup
 	err = supervise.Run(ctx, v.log, func(started func()) error {
 		if v.copies.Load() == nil {
 			c, err := v.openCopies(ctx, dir)
@@ -156,18 +166,46 @@ func (v *View) Run(ctx context.Context) (err error) {
 				return err
 			}
 			v.copies.Store(c)
+			v.startBesideStock(ctx, c, &beside)
 		}
-		return v.follow(ctx, v.copies.Load(), started)
+		return v.followStock(ctx, v.copies.Load(), started)
 	}, func() {})
-	v.ready.Store(false)
+	stop()
+	beside.Wait()
+	c := v.copies.Swap(nil)
+	if c != nil {
+		c.stock.reset() // which also ends a Reset
+	}
 	v.changed.fire()
 	if stock := v.stock.Load(); stock != nil {
 		stock.stop()
 	}
 	v.resetting.Lock()
 	defer v.resetting.Unlock()
-	if c := v.copies.Swap(nil); c != nil {
+	if c != nil {
 		err = cmp.Or(err, c.close())
 	}
 	return errors.Join(err, dir.Close())
+}
+
+// startBesideStock starts the work that stock does not depend on, until ctx ends.
+func (v *View) startBesideStock(ctx context.Context, c *copies, running *sync.WaitGroup) {
+	if v.config.StockOnly {
+		return
+	}
+	running.Go(func() { c.evidence.run(ctx) })
+	running.Go(func() { c.decisions.run(ctx, c.flow()) })
+	running.Go(func() {
+		// There may be millions, which would take the CPU and the disk from the stock.
+		if v.changed.await(ctx, v.Serving) == nil {
+			c.rejections.run(ctx)
+		}
+	})
+}
+
+func (v *View) warnOfUnreadable(r *kafka.Record, cause error) {
+	v.warnings.Do(func() {
+		v.log.Warn("skipping a record that cannot be read",
+			"topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "error", cause)
+	})
 }

@@ -4,32 +4,28 @@ package documents
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"math"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/bits-and-blooms/bloom/v3"
+
 	"github.com/stockledger/stockledger/internal/store"
-	"github.com/stockledger/stockledger/ledger"
-)
-
-// layout changes whenever a row's form does.
-const layout = store.Layout("2")
-
-// The kinds of row, besides the positions.
-const (
-	documentRow = 'd' // record key → value
-	termRow     = 't' // term's hash, time descending, record key → label
 )
 
 // A Store is the copy of a whole topic. Of several records with one key, the first counts.
 type Store struct {
-	db *store.DB
+	db        *store.DB
+	positions []atomic.Int64
 
-	mu        sync.Mutex
-	positions map[int32]int64
+	// changing is held to change rows.
+	changing sync.Mutex
+	// keys has every stored key's hash, and so spares most new keys a look-up.
+	keys *bloom.BloomFilter
+	// starts are the offsets below which Expire has left nothing.
+	starts []int64
 }
 
 // A Document is one record and how to find it.
@@ -38,41 +34,55 @@ type Document struct {
 	Key    string
 	Value  []byte
 	Time   time.Time
-	// Terms are the lists that it is in. Label lets a listing skip it unread.
+	// Terms are the lists that it is in, besides that of all documents.
 	Terms []string
+	// Label lets a listing skip it unread.
 	Label string
 }
 
-// Open opens a store by name.
-func Open(dir *store.Dir, name string, partitions int32) (*Store, error) {
-	tuning := store.Tuning{TableBytes: 2 << 20, MergeAt: 16, BlockCacheBytes: 2 << 20, OpenFiles: 64}
+// Open opens a store by name. Its caches are sized for a process with that much memory.
+func Open(ctx context.Context, dir *store.Dir, name string, partitions int32, memory int) (*Store, error) {
+	tableBytes := min(memory/32, store.MaxCutBytes)
+	tuning := store.Tuning{TableBytes: tableBytes, MergeAt: 16, BlockCacheBytes: tableBytes / 2, OpenFiles: 128}
 	db, err := dir.Open(name, layout, tuning)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, positions: map[int32]int64{}}
-	for p := range partitions {
-		s.positions[p], err = db.Number(store.RowKey(store.MetaRow, positionKey(p)))
-		if err != nil {
-			return nil, errors.Join(err, db.Close())
-		}
+	const filterHashes = 4
+	filterBits := 8 * uint(tableBytes/2)
+	s := &Store{
+		db:        db,
+		positions: make([]atomic.Int64, partitions),
+		keys:      bloom.New(filterBits, filterHashes),
+		starts:    make([]int64, partitions),
+	}
+	if err := s.load(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
 }
 
-func positionKey(p int32) []byte { return strconv.AppendInt([]byte("position-"), int64(p), 10) }
-
-func termHash(term string) []byte {
-	hash := ledger.NewID(term, "")
-	return hash[:]
+func (s *Store) load(ctx context.Context) error {
+	for p := range s.positions {
+		position, positionErr := s.db.Number(store.RowKey(store.MetaRow, positionKey(p)))
+		start, startErr := s.db.Number(store.RowKey(store.MetaRow, startKey(p)))
+		if err := errors.Join(positionErr, startErr); err != nil {
+			return err
+		}
+		s.positions[p].Store(position)
+		s.starts[p] = start
+	}
+	return s.db.Scan(ctx, []byte{keyRow}, nil, func(hash, _ []byte) bool {
+		s.keys.Add(hash)
+		return true
+	})
 }
+
+func positionKey(partition int) []byte { return []byte("position-" + strconv.Itoa(partition)) }
+func startKey(partition int) []byte    { return []byte("start-" + strconv.Itoa(partition)) }
 
 // Position is the offset that the store needs next in a partition.
-func (s *Store) Position(partition int32) int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.positions[partition]
-}
+func (s *Store) Position(partition int32) int64 { return s.positions[partition].Load() }
 
 // Err returns the first failure of the disk or of the data on it.
 func (s *Store) Err() error { return s.db.Err() }
@@ -80,91 +90,77 @@ func (s *Store) Err() error { return s.db.Err() }
 // Add stores a partition's next documents, which reach a position. It calls added
 // for each one that was new, before Position shows that they are in.
 func (s *Store) Add(partition int32, documents []Document, position int64, added func(Document)) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	documents, err := s.onlyNew(documents)
-	if err != nil {
-		return err
-	}
-	err = s.db.WriteJournaled(func(w *store.Write) {
-		for _, document := range documents {
-			document.put(w)
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	rows := make(map[keyHash]*row, len(documents))
+	inOrder := make([]*row, 0, len(documents))
+	for i := range documents {
+		document := &documents[i]
+		hash := hashKey(document.Key)
+		r := rows[hash]
+		if r == nil {
+			var err error
+			r, err = s.rowFor(document, hash, partition)
+			if err != nil {
+				return err
+			}
+			rows[hash] = r
+			inOrder = append(inOrder, r)
 		}
-		w.Put(store.MetaRow, positionKey(partition), store.AppendNumbers(nil, position))
+		r.lastPartition, r.lastOffset = partition, document.Offset
+	}
+	err := s.db.WriteJournaled(func(w *store.Write) {
+		putRows(w, inOrder)
+		w.Put(store.MetaRow, positionKey(int(partition)), store.AppendNumbers(nil, position))
 	})
 	if err != nil {
 		return err
 	}
-	for _, document := range documents {
-		added(document)
+	for _, r := range inOrder {
+		if r.unstored != nil {
+			added(*r.unstored)
+		}
 	}
-	s.positions[partition] = position
+	s.positions[partition].Store(position)
 	return nil
 }
 
-func (s *Store) onlyNew(documents []Document) (fresh []Document, err error) {
-	taken := map[string]bool{}
-	for _, document := range documents {
-		stored, err := s.Get(document.Key)
-		if err != nil {
-			return nil, err
-		}
-		if stored == nil && !taken[document.Key] {
-			fresh = append(fresh, document)
-			taken[document.Key] = true
+// rowFor returns the row that is stored under a document's key, or else a new one.
+func (s *Store) rowFor(document *Document, hash keyHash, partition int32) (*row, error) {
+	mayBeStored := s.keys.TestAndAdd(hash[:])
+	if mayBeStored {
+		if stored, err := s.find(hash); stored != nil || err != nil {
+			return stored, err
 		}
 	}
-	return fresh, nil
+	return newRow(document, hash, partition), nil
 }
 
-const timeBytes = 8
-
-func (d Document) put(w *store.Write) {
-	w.Put(documentRow, []byte(d.Key), d.Value)
-	for _, term := range d.Terms {
-		key := binary.BigEndian.AppendUint64(termHash(term), uint64(math.MaxInt64-d.Time.UnixNano()))
-		label := append([]byte{}, d.Label...) // never nil, which would delete the row
-		w.Put(termRow, append(key, d.Key...), label)
+// find returns the row of a key, or nil if there is none.
+func (s *Store) find(hash keyHash) (*row, error) {
+	place, err := s.db.Get(store.RowKey(keyRow, hash[:]))
+	if place == nil {
+		return nil, err
 	}
+	return s.rowAt(place)
+}
+
+// rowAt returns nil for a document that has just expired.
+func (s *Store) rowAt(place []byte) (*row, error) {
+	value, err := s.db.GetOnce(store.RowKey(documentRow, place))
+	if value == nil {
+		return nil, err
+	}
+	return readRow(place, value), nil
 }
 
 // Get returns a document's value, or nil if there is none.
-func (s *Store) Get(key string) ([]byte, error) { return s.db.Get(store.RowKey(documentRow, key)) }
-
-// A Query asks for one page of a term's documents.
-type Query struct {
-	Term string
-	// Label, if not empty, must match.
-	Label  string
-	Cursor string
-	Limit  int
-}
-
-// maxPageBytes ends a page of large documents early.
-const maxPageBytes = 4 << 20
-
-// List returns a page of documents, and the cursor of the rest, if any.
-func (s *Store) List(ctx context.Context, q Query) (values [][]byte, next string, err error) {
-	var getErr error
-	pageBytes := 0
-	err = s.db.Scan(ctx, store.RowKey(termRow, termHash(q.Term)), []byte(q.Cursor), func(cursor, label []byte) bool {
-		if q.Label != "" && string(label) != q.Label {
-			return true
-		}
-		if len(values) == q.Limit || pageBytes > maxPageBytes {
-			next = string(cursor)
-			return false
-		}
-		var value []byte
-		value, getErr = s.Get(string(cursor[timeBytes:]))
-		values = append(values, value)
-		pageBytes += len(value)
-		return getErr == nil
-	})
-	if err := errors.Join(err, getErr); err != nil {
-		return nil, "", err
+func (s *Store) Get(key string) ([]byte, error) {
+	r, err := s.find(hashKey(key))
+	if r == nil {
+		return nil, err
 	}
-	return values, next, nil
+	return r.value, nil
 }
 
 // Close closes the store. Err then has any failure.

@@ -41,7 +41,7 @@ func newTrial(t *testing.T) *trial {
 
 func (r *trial) open() {
 	var err error
-	r.store, err = Open(r.dir, "rejections", partitions)
+	r.store, err = Open(r.t.Context(), r.dir, "rejections", partitions, store.MinMemory)
 	require.NoError(r.t, err)
 }
 
@@ -53,6 +53,9 @@ func (r *trial) reopen() {
 
 // add gives a partition its next documents, and returns those that were new.
 func (r *trial) add(partition int32, documents ...Document) (added []Document) {
+	for i := range documents {
+		documents[i].Offset = r.store.Position(partition) + int64(i)
+	}
 	position := r.store.Position(partition) + int64(len(documents))
 	err := r.store.Add(partition, documents, position, func(d Document) { added = append(added, d) })
 	require.NoError(r.t, err)
@@ -86,20 +89,16 @@ func document(key, value string, seconds int) Document {
 	return Document{Key: key, Value: []byte(value), Time: at, Terms: []string{"all"}}
 }
 
-// matchingValues answers a query from a map, newest first and then by key.
+// matchingValues answers a query from a map, newest first.
 func matchingValues(documents map[string]Document, query Query) (values []string) {
 	var matches []Document
 	for _, d := range documents {
-		if slices.Contains(d.Terms, query.Term) && (query.Label == "" || query.Label == d.Label) {
+		listed := query.Term == "" || slices.Contains(d.Terms, query.Term)
+		if listed && (query.Matches == nil || query.Matches([]byte(d.Label))) {
 			matches = append(matches, d)
 		}
 	}
-	slices.SortFunc(matches, func(a, b Document) int {
-		if a.Time.Equal(b.Time) {
-			return strings.Compare(a.Key, b.Key)
-		}
-		return b.Time.Compare(a.Time)
-	})
+	slices.SortFunc(matches, func(a, b Document) int { return b.Time.Compare(a.Time) })
 	for _, d := range matches {
 		values = append(values, string(d.Value))
 	}
@@ -116,8 +115,11 @@ func TestAStoreMatchesAMapThroughReopening(t *testing.T) {
 
 	for round := range 40 {
 		var batch, fresh []Document
+		partition := random.Int32N(partitions)
 		for n := range random.IntN(20) {
 			d := document(fmt.Sprint(random.IntN(300)), fmt.Sprint(round, "/", n), random.IntN(50))
+			d.Offset = positions[partition] + int64(n)
+			d.Time = d.Time.Add(time.Duration(100*round + n)) // no two share a time
 			d.Terms = terms[:1+random.IntN(len(terms))]
 			d.Label = labels[random.IntN(len(labels))]
 			batch = append(batch, d)
@@ -126,7 +128,6 @@ func TestAStoreMatchesAMapThroughReopening(t *testing.T) {
 				fresh = append(fresh, d)
 			}
 		}
-		partition := random.Int32N(partitions)
 		positions[partition] += int64(len(batch))
 		require.Equal(t, fresh, r.add(partition, batch...))
 		if round%7 == 6 {
@@ -136,10 +137,9 @@ func TestAStoreMatchesAMapThroughReopening(t *testing.T) {
 		for partition, position := range positions {
 			require.Equal(t, position, r.store.Position(int32(partition)))
 		}
-		query := Query{
-			Term:  terms[random.IntN(len(terms))],
-			Label: labels[random.IntN(len(labels))],
-			Limit: 1 + random.IntN(30),
+		query := Query{Term: append(terms, "")[random.IntN(len(terms)+1)], Limit: 1 + random.IntN(30)}
+		if wanted := labels[random.IntN(len(labels))]; wanted != "" {
+			query.Matches = func(label []byte) bool { return string(label) == wanted }
 		}
 		require.Equal(t, matchingValues(want, query), r.allPages(query), query)
 	}
@@ -205,4 +205,19 @@ func TestListEndsWithItsContext(t *testing.T) {
 	cancel()
 	_, _, err := r.store.List(ctx, Query{Term: "all", Limit: 10})
 	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestADocumentExpiresWithTheLastRecordOfItsKey(t *testing.T) {
+	r := newTrial(t)
+	r.add(0, document("a", "gone", 1), document("b", "repeated", 2), document("c", "young", 3))
+	r.add(1, document("d", "elsewhere", 4), document("b", "the repeat", 5))
+
+	require.NoError(t, r.store.Expire(t.Context(), []int64{2, 0, 0}))
+	for _, term := range []string{"", "all"} {
+		require.Equal(t, []string{"elsewhere", "young", "repeated"}, r.allPages(Query{Term: term, Limit: 1}))
+	}
+	r.reopen()
+	require.NoError(t, r.store.Expire(t.Context(), []int64{2, 2, 0}))
+	require.Len(t, r.add(0, document("a", "anew", 6)), 1)
+	require.Equal(t, []string{"anew", "young"}, r.allPages(Query{Term: "all", Limit: 1}))
 }

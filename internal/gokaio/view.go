@@ -1,6 +1,7 @@
 package gokaio
 
 import (
+	"fmt"
 	"log/slog"
 
 	"github.com/lovoo/goka"
@@ -72,7 +73,16 @@ func (s stockStorage) IteratorWithRange(start, limit []byte) (storage.Iterator, 
 
 type stockIterator struct{ *store.List }
 
-func (it stockIterator) Value() ([]byte, error) { return stockCodec{}.Encode(it.Stock()) }
+// UnreadableSeq is the Seq of a key whose latest stock record could not be read.
+const UnreadableSeq = -1
+
+func (it stockIterator) Value() ([]byte, error) {
+	stock := it.Stock()
+	if stock.Seq == UnreadableSeq {
+		return nil, fmt.Errorf("the stock record of %q cannot be read", it.Key())
+	}
+	return stockCodec{}.Encode(stock)
+}
 
 // stockCodec is the codec of a view's values: a level, and then its key.
 type stockCodec struct{}

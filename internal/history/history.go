@@ -63,6 +63,9 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	return s, nil
 }
 
+// IsCurrent reports whether a closed store has this release's layout.
+func IsCurrent(dir *store.Dir, name string) bool { return dir.HasLayout(name, layout) }
+
 // Checkpoint says how far the store has read.
 func (s *Store) Checkpoint() changelog.Checkpoint {
 	s.mu.Lock()

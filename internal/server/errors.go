@@ -19,10 +19,13 @@ func withStatus(err error) error {
 	}
 	switch {
 	case errors.Is(err, view.ErrNotFound):
+		if errors.Is(err, view.ErrUndecided) {
+			return huma.Error404NotFound(err.Error())
+		}
 		return huma.Error404NotFound("the ledger has no record of that")
 	case errors.Is(err, view.ErrCursor):
 		return huma.Error400BadRequest(err.Error())
-	case errors.Is(err, view.ErrOverflow):
+	case errors.Is(err, view.ErrOverflow), errors.Is(err, view.ErrBeforeOpening):
 		return huma.Error422UnprocessableEntity(err.Error())
 	}
 	return withRetryAfter(huma.Error503ServiceUnavailable(err.Error()), time.Second)

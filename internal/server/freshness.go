@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/view"
 )
 
 const (
@@ -15,16 +16,12 @@ const (
 	maxLagAge = 5 * time.Second
 )
 
-// freshness says how up to date the view is, after catching up if the request asks for that.
-// A handler calls it before it reads, so that an answer never claims more than it holds.
-func (s *Server) freshness(ctx context.Context, in Fresh) client.Freshness {
-	return s.freshnessOf(ctx, in, s.view.CatchUp, s.view.CurrentAsOf)
-}
-
-// freshnessOf is freshness for one part of the view.
-func (s *Server) freshnessOf(
-	ctx context.Context, in Fresh, catchUp func(context.Context) error, currentAsOf func() time.Time,
-) client.Freshness {
+// freshness says how up to date some parts of the view are, or all its stock, after catching up if the
+// request asks for that. A handler calls it before it reads, so that an answer never claims more than it holds.
+func (s *Server) freshness(ctx context.Context, in Fresh, parts ...view.Part) client.Freshness {
+	if len(parts) == 0 {
+		parts = []view.Part{view.AllStock}
+	}
 	ctx, cancel := context.WithTimeout(ctx, maxCatchUp)
 	defer cancel()
 	lagCountsFrom := time.Now().Add(-maxLagAge)
@@ -35,10 +32,10 @@ func (s *Server) freshnessOf(
 	// The processors are looked at first, so that a fresh answer holds all that they were seen to have done.
 	group := s.watch.group.latest()
 	if in.Fresh {
-		_ = catchUp(ctx) // a stale answer is still given, and says that it is stale
+		s.catchUp(ctx, parts...)
 	}
 
-	freshness := client.Freshness{CurrentAsOf: currentAsOf(), StaleSeconds: client.Unknown}
+	freshness := client.Freshness{CurrentAsOf: s.view.CurrentAsOf(parts...), StaleSeconds: client.Unknown}
 	if f := s.kafka.flow(); freshness.CurrentAsOf.IsZero() && f != nil {
 		freshness.CurrentAsOf = f.CreatedAt // nothing was committed before it
 	}
@@ -57,8 +54,8 @@ func (s *Server) freshnessOf(
 func secondsSince(t time.Time) float64 { return float64(max(0, time.Since(t).Milliseconds())) / 1000 }
 
 // catchUp gives the view a while to read all that Kafka has committed.
-func (s *Server) catchUp(ctx context.Context) {
+func (s *Server) catchUp(ctx context.Context, parts ...view.Part) {
 	ctx, cancel := context.WithTimeout(ctx, maxCatchUp)
 	defer cancel()
-	_ = s.view.CatchUp(ctx) // a stale answer is still given, and says that it is stale
+	_ = s.view.CatchUp(ctx, parts...) // a stale answer is still given, and says that it is stale
 }

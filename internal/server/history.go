@@ -32,7 +32,7 @@ func (s *Server) history(ctx context.Context, in *historyInput) (out client.Page
 	query := view.HistoryQuery{
 		SellerID: in.SellerID, SKU: in.SKU, From: from, To: to, Conflicts: in.Conflicts, Paging: in.paging(),
 	}
-	out.Freshness = s.freshness(ctx, in.Fresh)
+	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
 	out.Items, out.NextCursor, err = s.view.HistoryContext(ctx, query)
 	return out, err
 }
@@ -44,7 +44,7 @@ type timelineInput struct {
 }
 
 func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Page[ledger.Point], err error) {
-	out.Freshness = s.freshness(ctx, in.Fresh)
+	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
 	out.Items, err = s.view.Timeline(ctx, in.SellerID, in.SKU, in.Points)
 	return out, err
 }
@@ -53,7 +53,7 @@ type eventInput struct {
 	KeyPath
 	Fresh
 	EventID string `path:"eventId"`
-	Wait    string `query:"wait" example:"5s" doc:"How long to wait for the event, at most 1m."`
+	Wait    string `query:"wait" example:"5s" doc:"How long to wait for all that was sent to be decided, at most 1m."`
 }
 
 func (s *Server) event(ctx context.Context, in *eventInput) (client.EventAnswer, error) {
@@ -61,8 +61,13 @@ func (s *Server) event(ctx context.Context, in *eventInput) (client.EventAnswer,
 	if err != nil {
 		return client.EventAnswer{}, err
 	}
-	freshness := s.freshness(ctx, in.Fresh)
-	trace, err := s.view.Event(ctx, in.SellerID, in.SKU, in.EventID, wait)
+	if wait > 0 {
+		if err := s.view.AwaitEvent(ctx, in.SellerID, in.SKU, in.EventID, wait); err != nil {
+			return client.EventAnswer{}, err
+		}
+	}
+	freshness := s.freshness(ctx, in.Fresh, in.part(), view.AllRejections)
+	trace, err := s.view.Event(ctx, in.SellerID, in.SKU, in.EventID, 0)
 	if err != nil {
 		return client.EventAnswer{}, err
 	}

@@ -18,6 +18,8 @@ type KeyPath struct {
 	SKU      string `path:"sku"`
 }
 
+func (k KeyPath) part() view.Part { return view.StockOf(k.SellerID, k.SKU) }
+
 // Fresh is the query parameter of every read.
 type Fresh struct {
 	Fresh bool `query:"fresh" doc:"First wait, for up to 5 s, until the view has all that Kafka has committed."`

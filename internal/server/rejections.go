@@ -40,7 +40,7 @@ func (s *Server) rejections(ctx context.Context, in *rejectionsInput) (out clien
 		Reason:   ledger.Reason(in.Reason),
 		Paging:   in.paging(),
 	}
-	out.Freshness = s.freshness(ctx, in.Fresh)
+	out.Freshness = s.freshness(ctx, in.Fresh, view.AllRejections)
 	out.Items, out.NextCursor, err = s.view.Rejections(ctx, query)
 	return out, err
 }

@@ -65,7 +65,7 @@ func parseReplayRequest(body *client.ReplayRequest) (replay.Request, error) {
 
 func (s *Server) listReplays(ctx context.Context, in *Paged) (client.Page[replay.Evidence], error) {
 	out := client.Page[replay.Evidence]{Items: []replay.Evidence{}}
-	out.Freshness = s.freshness(ctx, in.Fresh)
+	out.Freshness = s.freshness(ctx, in.Fresh, view.AllEvidence)
 	unstored := s.replays.unstored()
 	if in.Cursor == "" {
 		out.Items = append(out.Items, unstored...)
@@ -99,7 +99,7 @@ func (s *Server) getReplay(ctx context.Context, in *getReplayInput) (replay.Evid
 		return run, nil
 	}
 	if in.Fresh.Fresh {
-		s.catchUp(ctx)
+		s.catchUp(ctx, view.AllEvidence)
 	}
 	record, err := s.view.Replay(in.ID)
 	if err != nil {

@@ -17,7 +17,7 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 	if interval == 0 {
 		return
 	}
-	for !s.Ready() && ctx.Err() == nil {
+	for (!s.Ready() || s.view.Check(view.AllEvidence) != nil) && ctx.Err() == nil {
 		clock.Sleep(ctx, 100*time.Millisecond)
 	}
 	due := s.evidence.Summary().LastFull.Add(interval)

@@ -62,7 +62,7 @@ func New(config Config) (*Server, error) {
 }
 
 // Ready reports whether the view has caught up, and the server has found its flow.
-func (s *Server) Ready() bool { return s.view.Ready() && s.kafka.flow() != nil }
+func (s *Server) Ready() bool { return s.view.Serving() && s.kafka.flow() != nil }
 
 // Run keeps the view up to date and serves it on web until ctx ends.
 func (s *Server) Run(ctx context.Context, web *httpd.Server) error {

@@ -67,6 +67,9 @@ func (s *Server) refreshStatus(ctx context.Context, in Fresh) client.Freshness {
 	if in.Fresh || s.watch.topics.latest().At.IsZero() {
 		asking.Go(func() { s.watch.topics.refresh(ctx) })
 	}
+	if in.Fresh || s.view.Check(view.AllEvidence) != nil {
+		asking.Go(func() { s.catchUp(ctx, view.AllEvidence) })
+	}
 	if in.Fresh {
 		// A fresh read gives up on the processors sooner than a status may.
 		asking.Go(func() { s.watch.group.refresh(ctx) })

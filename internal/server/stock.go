@@ -28,7 +28,7 @@ type getStockInput struct {
 }
 
 func (s *Server) getStock(ctx context.Context, in *getStockInput) (out client.StockAnswer, err error) {
-	out.Freshness = s.freshness(ctx, in.Fresh)
+	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
 	if in.AsOf == "" && in.KnownAt == "" {
 		out.Stock, err = s.view.Stock(in.SellerID, in.SKU)
 		return out, err
@@ -64,8 +64,16 @@ type batchStockInput struct {
 }
 
 func (s *Server) batchStock(ctx context.Context, in *batchStockInput) (client.BatchAnswer, error) {
+	if in.Body.Keys == nil { // the schema's rules let null through
+		detail := &huma.ErrorDetail{Location: "body.keys", Message: "expected an array of 1 to 1000 keys, not null"}
+		return client.BatchAnswer{}, huma.Error422UnprocessableEntity("validation failed", detail)
+	}
 	out := client.BatchAnswer{Items: []ledger.Stock{}, Unknown: []client.Key{}}
-	out.Freshness = s.freshness(ctx, in.Fresh)
+	parts := make([]view.Part, len(in.Body.Keys))
+	for i, key := range in.Body.Keys {
+		parts[i] = view.StockOf(key.SellerID, key.SKU)
+	}
+	out.Freshness = s.freshness(ctx, in.Fresh, parts...)
 	for _, key := range in.Body.Keys {
 		stock, err := s.view.Stock(key.SellerID, key.SKU)
 		switch {

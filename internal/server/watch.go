@@ -96,10 +96,10 @@ func (w *watch) assess() (health.Facts, []health.Check) {
 		Group:           w.group.latest(),
 		Topics:          w.topics.latest(),
 		ViewReady:       w.view.Ready(),
-		ViewCurrentAsOf: w.view.CurrentAsOf(),
+		ViewCurrentAsOf: w.view.CurrentAsOf(view.AllStock),
 	}
 	// The time comes first, so that the summary holds all that it vouches for.
-	facts.EvidenceCurrentAsOf = w.view.CurrentAsOf()
+	facts.EvidenceCurrentAsOf = w.view.CurrentAsOf(view.AllEvidence)
 	facts.Evidence = w.evidence.Summary()
 	if f := w.kafka.flow(); f != nil {
 		facts.FlowCreatedAt = f.CreatedAt
@@ -111,5 +111,5 @@ func (w *watch) assess() (health.Facts, []health.Check) {
 // when it last heard from Kafka may lack any number once that is long ago.
 func (w *watch) viewBehind() (offsets int64, known bool) {
 	offsets = w.view.Behind()
-	return offsets, offsets > 0 || time.Since(w.view.CurrentAsOf()) <= health.MaxStaleness
+	return offsets, offsets > 0 || time.Since(w.view.CurrentAsOf(view.AllStock)) <= health.MaxStaleness
 }

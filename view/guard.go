@@ -1,0 +1,91 @@
+package view
+
+import (
+	"context"
+
+	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
+)
+
+// verify refuses a flow with a defect that could make the view's stock wrong. The
+// others stop processors or single routes, and `status` names them.
+func (v *View) verify(ctx context.Context, c *copies) error {
+	defects, err := c.flow().Defects(ctx)
+	for _, defect := range defects {
+		if v.isStoppedBy(defect) {
+			return defect.Err
+		}
+	}
+	return err
+}
+
+func (v *View) isStoppedBy(defect flow.Defect) bool {
+	switch {
+	case defect.Kind == flow.UnsafeSetting: // a loss that it causes is found as such
+		return false
+	case defect.Kind == flow.HeadDeleted:
+		return !v.config.StockOnly
+	}
+	return defect.Topic == v.name.Table() || defect.Topic == v.stockTopic()
+}
+
+// guard repeats the checks of the start until one refuses or a store fails.
+func (v *View) guard(ctx context.Context, c *copies) error {
+	for clock.Sleep(ctx, flow.VerifyEvery) {
+		if err := c.failure(); err != nil {
+			return err
+		}
+		switch err := v.recheck(ctx, c); {
+		case refusal.Is(err):
+			return err
+		case err != nil && ctx.Err() == nil:
+			v.log.Warn("waiting for Kafka; answers may be stale", "error", err)
+		case !v.Serving():
+			v.log.Info("catching up with the changelog", "offsetsLeft", v.Behind())
+		}
+	}
+	return nil
+}
+
+func (v *View) recheck(ctx context.Context, c *copies) error {
+	if err := v.verify(ctx, c); err != nil {
+		return err
+	}
+	if err := c.checkEnds(ctx); err != nil {
+		return err
+	}
+	return c.takeInUpgrade(ctx)
+}
+
+// checkEnds refuses a copy that is ahead of its log, or of a topic that was made anew.
+func (c *copies) checkEnds(ctx context.Context) error {
+	checkpoints := c.checkpoints()
+	described, err := c.flow().Client.Topic(ctx, c.stock.name)
+	if err != nil || int(described.Partitions) != len(checkpoints) {
+		return err
+	}
+	if flow.IsAnotherTopic(described, c.stockTopicID) {
+		return refusal.New("Follow docs/runbook.md#a-topic-is-missing, and then open the view again",
+			"%s was made anew while the view was reading it", c.stock.name)
+	}
+	for n, end := range c.flow().Client.KnownOffsets(ctx, described, kafka.End) {
+		if end == kafka.Unknown {
+			continue
+		}
+		if err := checkpoints[n].CheckEnd(c.stock.name, int32(n), end); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copies) takeInUpgrade(ctx context.Context) error {
+	f := c.flow()
+	latest, err := flow.Load(ctx, f.Client, f.Name)
+	if err == nil && latest.ID == f.ID && latest.Format() > f.Format() {
+		c.latestFlow.Store(latest)
+	}
+	return err
+}
