@@ -69,7 +69,7 @@ func weigh(records []*kafka.Record) int64 {
 	const perRecord = 900
 	weight := int64(perRecord * (len(records) + 1))
 	for _, r := range records {
-		weight += int64(len(r.Value))
+		weight += int64(r.Size())
 	}
 	return weight
 }

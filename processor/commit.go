@@ -2,12 +2,14 @@ package processor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/kafka"
 )
 
 // transactionTimeout is how long a frozen owner can hold up readers if no other
@@ -16,22 +18,21 @@ const transactionTimeout = 30 * time.Second
 
 // commitBatches commits the decided batches in order, until their queue is closed.
 func (p *partition) commitBatches() {
-	s := p.session
 	for first := range p.decided {
 		t := p.gather(first)
-		if s.committing.Err() != nil {
+		if p.committing.Err() != nil {
 			continue
 		}
 		err := p.commit(t)
-		if err != nil && s.committing.Err() == nil {
-			s.metrics.commitFailures.Inc()
-			s.fail(fmt.Errorf("commit partition %d: %w", p.number, err))
+		if err != nil && p.committing.Err() == nil {
+			p.session.metrics.commitFailures.Inc()
+			p.fail(fmt.Errorf("commit partition %d: %w", p.number, err))
 		}
 	}
 }
 
 func (p *partition) commit(t *transaction) error {
-	ctx, cancel := context.WithTimeout(p.session.committing, transactionTimeout)
+	ctx, cancel := context.WithTimeout(p.committing, transactionTimeout)
 	defer cancel()
 	t.ctx = ctx
 	return p.owner.Commit(t)
@@ -49,7 +50,7 @@ func (p *partition) gather(b *batch) *transaction {
 		weight += b.weight
 		stillQueued := p.queued.Add(-1)
 		// The store's next cut waits for this one's commit, and someone for a control's.
-		if b.cut != nil || b.control != nil || weight >= p.session.budgetBytes/3 {
+		if b.cut != nil || b.control != nil || weight >= p.session.budget.total/3 {
 			waitForMore = false
 		}
 		if len(p.decided) == 0 && (stillQueued == 0 || !waitForMore) {
@@ -74,6 +75,10 @@ func (t *transaction) Empty() bool {
 
 func (t *transaction) Write() (written engine.Written, err error) {
 	p := t.partition
+	stock := newStockRecords(p.session.name.Stock(), t.batches)
+	if err := t.leaveOutAbsent(stock); err != nil {
+		return written, err
+	}
 	if err := p.writer.Begin(); err != nil {
 		return written, err
 	}
@@ -81,7 +86,6 @@ func (t *transaction) Write() (written engine.Written, err error) {
 		p.writer.Add(b.entries)
 		p.writer.Add(b.others)
 	}
-	stock := newStockRecords(p.session.name.Stock(), t.batches)
 	p.writer.Add(stock.records)
 	if err := p.writer.Flush(t.ctx); err != nil {
 		return written, err
@@ -94,6 +98,25 @@ func (t *transaction) Write() (written engine.Written, err error) {
 		}
 	}
 	return written, nil
+}
+
+// leaveOutAbsent drops the records for absent topics. If one of those is back it fails the
+// session instead, so that nothing is left out of a topic that an operator has just made anew.
+func (t *transaction) leaveOutAbsent(stock *stockRecords) error {
+	s := t.partition.session
+	if len(s.absent) == 0 {
+		return nil
+	}
+	err := s.absent.checkStillAbsent(t.ctx, s.flow)
+	if errors.Is(err, errTopicsChanged) {
+		s.fail(err)
+	}
+	isForAbsent := func(r kafka.Record) bool { return s.absent[r.Topic] }
+	stock.records = slices.DeleteFunc(stock.records, isForAbsent)
+	for _, b := range t.batches {
+		b.others = slices.DeleteFunc(b.others, isForAbsent)
+	}
+	return err
 }
 
 func (t *transaction) Commit() error { return t.partition.writer.Commit(t.ctx) }
@@ -123,7 +146,7 @@ func (p *partition) finish(b *batch) {
 	if len(b.Records) > 0 {
 		s.metrics.pollDuration.Observe(time.Since(b.fetchedAt).Seconds())
 	}
-	s.offsets.advance(b.Topic, p.number, b.Next)
-	s.budget.Release(b.weight)
+	s.offsets.advance(b.Chunk)
+	s.budget.giveBack(&p.share, b.weight)
 	b.recycle()
 }

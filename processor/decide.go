@@ -8,16 +8,15 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// screenBatches passes the partition's batches to Goka until the session ends,
+// screenBatches passes the partition's batches to Goka until the partition ends,
 // and returns when the last of them is committed. A batch is never cut short.
 func (p *partition) screenBatches() {
-	s := p.session
 	scratch := new(screening)
-	for s.ctx.Err() == nil {
+	for p.ctx.Err() == nil {
 		select {
 		case b := <-p.fetched:
 			p.submit(b, scratch)
-		case <-s.ctx.Done():
+		case <-p.ctx.Done():
 		}
 	}
 	last := p.newControlBatch(control{})
@@ -25,18 +24,17 @@ func (p *partition) screenBatches() {
 	p.submit(last, scratch)
 	select {
 	case <-last.control.committed:
-	case <-s.committing.Done():
+	case <-p.committing.Done():
 	}
 }
 
 func (p *partition) submit(b *batch, scratch *screening) {
-	s := p.session
 	if err := p.screen(b, scratch); err != nil {
-		s.fail(err)
+		p.fail(err)
 	}
 	messages := b.messages // from here on the batch is Goka's
-	if s.committing.Err() == nil && send(s.committing, p.screened, b) {
-		p.claim.Send(s.committing, messages)
+	if p.committing.Err() == nil && send(p.committing, p.screened, b) {
+		p.claim.Send(p.committing, messages)
 	}
 }
 
@@ -53,7 +51,7 @@ type screening struct {
 func (p *partition) screen(b *batch, scratch *screening) error {
 	b.now = time.Now().UTC().Truncate(time.Millisecond)
 	for i, record := range b.Records {
-		scratch.keys[i] = intake.Read(p.session.flow, record, &scratch.items[i])
+		scratch.keys[i] = intake.Read(p.flow, record, &scratch.items[i])
 		scratch.ids[i] = scratch.items[i].ID
 	}
 	if p.store != nil {
@@ -72,7 +70,7 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 			b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
 			b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
 		case result.Forward:
-			b.others = append(b.others, intake.Forward(p.session.flow, item, key))
+			b.others = append(b.others, intake.Forward(p.flow, item, key))
 			b.tally.Forwarded++
 		case result.WriteStock:
 			b.stock = append(b.stock, stockChange{key: string(key), level: result.Level})
@@ -94,8 +92,7 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 func (p *partition) Step(
 	key string, offset int64, item *engine.Item, level ledger.Level,
 ) (*ledger.Entry, ledger.Level) {
-	s := p.session
-	if s.committing.Err() != nil { // the level may be one that could not be read
+	if p.committing.Err() != nil { // the level may be one that could not be read
 		return nil, level
 	}
 	if p.deciding == nil {
@@ -104,7 +101,7 @@ func (p *partition) Step(
 	b := p.deciding
 	result, err := p.engine.Step(item, level, b.now)
 	if err != nil {
-		s.fail(err)
+		p.fail(err)
 		return nil, level
 	}
 	p.addOutcome(b, offset, item, &result)
@@ -112,7 +109,7 @@ func (p *partition) Step(
 		b.stock = append(b.stock, stockChange{key: key, level: result.Level})
 	}
 	if result.HorizonMillis != 0 {
-		b.others = append(b.others, s.flow.HorizonRecord(p.number, result.HorizonMillis))
+		b.others = append(b.others, p.flow.HorizonRecord(p.number, result.HorizonMillis))
 	}
 	if item.Kind == engine.Tick {
 		p.seal()
@@ -130,7 +127,7 @@ func (p *partition) startDeciding() {
 
 // AddEntry implements gokaio.Decider.
 func (p *partition) AddEntry(key string, value []byte) {
-	p.deciding.addEntry(p.session.changelogTopic, key, value)
+	p.deciding.addEntry(p.changelogTopic, key, value)
 }
 
 // addOutcome counts what came of the record at an offset, and adds its rejection.
@@ -150,22 +147,22 @@ func (p *partition) addOutcome(b *batch, offset int64, item *engine.Item, result
 		b.tally.Corrections++
 	}
 	if result.Rejection != nil {
-		b.others = append(b.others, intake.Reject(p.session.flow, b.recordAt(offset), item, result.Rejection, b.now))
+		b.others = append(b.others, intake.Reject(p.flow, b.recordAt(offset), item, result.Rejection, b.now))
 	}
 }
 
 // seal passes the batch that is decided to the committer.
 func (p *partition) seal() {
-	s, b := p.session, p.deciding
+	b := p.deciding
 	p.deciding = nil
 	asked := b.control != nil && b.control.writeStore
 	if p.store != nil && (asked || p.store.Full()) {
-		cut, err := p.store.Seal(s.committing)
+		cut, err := p.store.Seal(p.committing)
 		if err != nil {
-			s.fail(err)
+			p.fail(err)
 			return
 		}
 		b.cut = cut
 	}
-	send(s.committing, p.decided, b)
+	send(p.committing, p.decided, b)
 }

@@ -28,6 +28,7 @@ type groupMember struct {
 	ctx       context.Context
 	fail      context.CancelCauseFunc
 	started   func()
+	absent    absentTopics
 }
 
 func (m *groupMember) join(f *flow.Flow) error {
@@ -47,19 +48,20 @@ func (m *groupMember) join(f *flow.Flow) error {
 
 // Assigned implements kafka.Assignee.
 func (m *groupMember) Assigned(member kafka.Member, partitions []int32) {
-	p := m.processor
-	s := p.newSession(m.ctx, member, partitions)
-	p.session.Store(s)
+	s := m.newSession(member, partitions)
+	m.processor.session.Store(s)
 	go func() {
 		defer close(s.done)
-		if err := s.run(m.sessionStarted); err != nil {
+		if err := s.run(); err != nil {
 			m.fail(err)
+		}
+		if isLeaving := m.ctx.Err() != nil; isLeaving {
+			s.storeLastPositions()
 		}
 	}()
 }
 
-func (m *groupMember) sessionStarted(f *flow.Flow) {
-	m.processor.flow.Store(f)
+func (m *groupMember) sessionStarted() {
 	m.processor.cutOff.Store(false)
 	m.started()
 }

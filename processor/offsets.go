@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/traffic"
 )
@@ -16,33 +18,67 @@ import (
 // is a duplicate, so this has no bearing on the stock.
 const offsetsEvery = 50 * time.Millisecond
 
-type topicPartition struct {
-	topic     string
-	partition int32
-}
-
 // An offsetCommitter stores the offsets of committed batches in the group, with
 // a note of each partition's traffic.
 type offsetCommitter struct {
 	session *session
 
 	mu       sync.Mutex
-	finished map[topicPartition]int64
+	finished map[int32]flow.Position
 
 	// The rest belongs to one goroutine at a time.
-	stored  map[topicPartition]kafka.Commit
-	noNotes bool
-	failing bool
+	stored    map[int32]reported
+	noTraffic bool
+	noNotes   bool
+	failing   bool
 }
 
-func newOffsetCommitter(s *session) offsetCommitter {
-	return offsetCommitter{session: s, finished: map[topicPartition]int64{}, stored: map[topicPartition]kafka.Commit{}}
+// reported is what the group is told of one partition.
+type reported struct {
+	flow.Position
+	traffic string
 }
 
-func (c *offsetCommitter) advance(topic string, partition int32, next int64) {
+// begin sets the position from which a partition carries on.
+func (c *offsetCommitter) begin(position flow.Position) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.finished[topicPartition{topic: topic, partition: partition}] = next
+	if position.Passed.Offset <= position.Input.Offset {
+		position.Passed = kafka.Cursor{}
+	}
+	c.finished[position.Partition] = position
+}
+
+// advance moves a partition's position past a chunk whose work is committed.
+func (c *offsetCommitter) advance(chunk kafka.Chunk) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	position := c.finished[chunk.Partition]
+	if chunk.Topic == c.session.flow.Input {
+		if chunk.Next >= position.Passed.Offset {
+			position.Passed = kafka.Cursor{}
+		}
+		position.Input = chunk.Cursor()
+	} else {
+		position.Loop = chunk.Cursor()
+	}
+	c.finished[chunk.Partition] = position
+}
+
+// forgetPassed is for an input partition that no longer holds what was processed before.
+func (c *offsetCommitter) forgetPassed(partition int32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	position := c.finished[partition]
+	position.Passed = kafka.Cursor{}
+	c.finished[partition] = position
+}
+
+// positions returns those of the partitions that have begun.
+func (c *offsetCommitter) positions() []flow.Position {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.finished))
 }
 
 func (c *offsetCommitter) run() {
@@ -51,7 +87,7 @@ func (c *offsetCommitter) run() {
 	for clock.Sleep(s.ctx, offsetsEvery) {
 		now := time.Now()
 		var all traffic.Note
-		for _, p := range s.partitions {
+		for _, p := range s.processing() {
 			p.traffic.Tick(now)
 			note, _ := p.traffic.Latest()
 			all.Add(note)
@@ -61,18 +97,36 @@ func (c *offsetCommitter) run() {
 	}
 }
 
-// changed returns the offsets and notes that the group does not have yet.
-func (c *offsetCommitter) changed() (commits []kafka.Commit) {
-	c.mu.Lock()
-	finished := maps.Clone(c.finished)
-	c.mu.Unlock()
-	for at, offset := range finished {
-		commit := kafka.Commit{Topic: at.topic, Partition: at.partition, Offset: offset}
-		if at.topic == c.session.flow.Input && !c.noNotes {
-			_, commit.Note = c.session.partitions[at.partition].traffic.Latest()
+// changed returns the positions and notes that the group does not have yet.
+func (c *offsetCommitter) changed() (changes []reported) {
+	for _, position := range c.positions() {
+		latest := reported{Position: position}
+		if !c.noTraffic {
+			_, latest.traffic = c.session.partitions[position.Partition].Load().traffic.Latest()
 		}
-		if c.stored[at] != commit {
-			commits = append(commits, commit)
+		if stored, ok := c.stored[position.Partition]; !ok || stored != latest {
+			changes = append(changes, latest)
+		}
+	}
+	return changes
+}
+
+func (c *offsetCommitter) commitsOf(changes []reported) (commits []kafka.Commit) {
+	f := c.session.flow
+	add := func(topic string, partition int32, at kafka.Cursor, note string) {
+		if c.noNotes {
+			note = ""
+		}
+		commits = append(commits, kafka.Commit{
+			Topic: topic, Partition: partition, Offset: at.Offset, Epoch: at.Epoch, HasEpoch: true, Note: note,
+		})
+	}
+	for _, change := range changes {
+		add(f.Input, change.Partition, change.Input, inputNote(change.Position, change.traffic))
+		stored := c.stored[change.Partition]
+		// An input partition that was added later has no loop partition, and so no LoopID.
+		if change.LoopID != "" && (stored.Loop != change.Loop || stored.LoopID != change.LoopID) {
+			add(f.Name.Loop(), change.Partition, change.Loop, loopNote(change.Position))
 		}
 	}
 	return commits
@@ -81,19 +135,19 @@ func (c *offsetCommitter) changed() (commits []kafka.Commit) {
 // commit stores what has changed. A failure needs no more than the next try.
 func (c *offsetCommitter) commit(ctx context.Context) {
 	s := c.session
-	commits := c.changed()
-	if len(commits) == 0 || ctx.Err() != nil {
+	changes := c.changed()
+	if len(changes) == 0 || ctx.Err() != nil {
 		return
 	}
-	err := s.flow.Client.Commit(ctx, s.member, commits)
+	err := s.flow.Client.Commit(ctx, s.member, c.commitsOf(changes))
 	switch {
 	case err == nil:
 		c.failing = false
-		for _, commit := range commits {
-			c.stored[topicPartition{topic: commit.Topic, partition: commit.Partition}] = commit
+		for _, change := range changes {
+			c.stored[change.Partition] = change
 		}
-	case errors.Is(err, kafka.ErrNoteTooLarge):
-		c.noNotes = true
+	case errors.Is(err, kafka.ErrNoteTooLarge): // the traffic goes first, and then the stamps
+		c.noNotes, c.noTraffic = c.noTraffic, true
 	case errors.Is(err, kafka.ErrRebalancing) || ctx.Err() != nil:
 	default:
 		s.metrics.commitFailures.Inc()

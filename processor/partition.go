@@ -1,10 +1,14 @@
 package processor
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/state"
@@ -12,21 +16,29 @@ import (
 )
 
 // queueLength only has to be generous: the session's budget is the real bound.
-const queueLength = 256
+const queueLength = 1024
 
-// A partition is one input partition and its loop partition, for one session.
+// A partition is one input partition and its loop partition, from a take-over until
+// the first failure or the end of the session.
 type partition struct {
-	session *session
-	number  int32
-	traffic traffic.Meter
+	lifetime
+	session        *session
+	number         int32
+	log            *slog.Logger
+	changelogTopic string
+	traffic        traffic.Meter
+	share          share
 	// restoreTo is the changelog offset that the store has to reach.
-	restoreTo atomic.Int64
+	restoreTo  atomic.Int64
+	processing atomic.Bool
 
 	// These are set by the take-over. store is nil in an input partition that was
 	// added after the flow was made: it owns no key, and forwards every event.
 	store  *state.Store
 	writer *kafka.Writer
 	owner  *engine.Owner
+	facts  *facts
+	flow   *flow.Flow
 	engine *engine.Engine
 	claim  *gokaio.Claim
 
@@ -40,18 +52,94 @@ type partition struct {
 
 func newPartition(s *session, number int32) *partition {
 	return &partition{
-		session:  s,
-		number:   number,
-		fetched:  make(chan *batch, queueLength),
-		screened: make(chan *batch, queueLength),
-		decided:  make(chan *batch, queueLength),
+		lifetime:       newLifetime(s.ctx, s.committing),
+		session:        s,
+		number:         number,
+		log:            s.log.With("partition", number),
+		changelogTopic: s.name.Table(),
+		fetched:        make(chan *batch, queueLength),
+		screened:       make(chan *batch, queueLength),
+		decided:        make(chan *batch, queueLength),
 	}
 }
 
-// enqueue reports whether the partition took a batch before the session ended.
+// run returns nil after an orderly stop. It leaves the store with only what is committed.
+func (p *partition) run() error {
+	p.check(p.takeOverAndProcess())
+	err := p.outcome()
+	p.session.budget.giveBackAll(&p.share)
+	if p.writer != nil {
+		p.writer.Close()
+	}
+	if p.store == nil {
+		return err
+	}
+	storeErr := p.store.Unstage()
+	if storeErr != nil { // stores are closed, and opened afresh, only between sessions
+		p.session.fail(storeErr)
+	}
+	return cmp.Or(err, storeErr)
+}
+
+func (p *partition) takeOverAndProcess() error {
+	s := p.session
+	if err := p.takeOver(); err != nil {
+		return err
+	}
+	table := s.changelog.NewTable(p.ctx, p.changelogTopic, p.flow.Partitions, p.check)
+	if p.store != nil {
+		table.SetCopy(p.number, newStoreCopy(p.flow, p.number, p.store, p.log), p.owner.RestoreTo())
+	}
+	p.claim = gokaio.NewClaim(p, p.store)
+	graph := s.graph(table, p.fail)
+	graph.Claims = map[int32]*gokaio.Claim{p.number: p.claim}
+	graph.Work = func() { p.check(p.process()) }
+
+	var committer sync.WaitGroup
+	committer.Go(p.commitBatches)
+	p.check(graph.Run(p.committing))
+	p.end()
+	table.Wait()
+	close(p.decided)
+	committer.Wait()
+	return nil
+}
+
+func (s *session) graph(table *gokaio.Table, fail func(error)) gokaio.Processor {
+	return gokaio.Processor{
+		Group: s.name.Group(), Input: s.flow.Input, Loop: s.name.Loop(), Generation: s.member.Generation,
+		Table: table, Log: s.log, Fail: fail,
+	}
+}
+
+// process runs once Goka has restored the store. It returns when the partition has
+// ended, and what it began is committed or given up.
+func (p *partition) process() error {
+	if err := p.checkRestored(); err != nil {
+		return err
+	}
+	feeds, err := p.resume()
+	if err != nil {
+		return err
+	}
+	var workers sync.WaitGroup
+	workers.Go(p.screenBatches)
+	for _, feed := range feeds {
+		workers.Go(feed.run)
+	}
+	if p.store != nil {
+		workers.Go(p.forgetOldIDs)
+	}
+	p.processing.Store(true)
+	p.session.noteStart(p.flow)
+	workers.Wait()
+	return nil
+}
+
+// enqueue reports whether the partition took a batch before it ended.
 func (p *partition) enqueue(b *batch) bool {
 	p.queued.Add(1)
-	return send(p.session.ctx, p.fetched, b)
+	return send(p.ctx, p.fetched, b)
 }
 
 func send(ctx context.Context, queue chan<- *batch, b *batch) bool {
@@ -65,16 +153,5 @@ func send(ctx context.Context, queue chan<- *batch, b *batch) bool {
 
 func (p *partition) newControlBatch(c control) *batch {
 	c.committed = make(chan struct{})
-	return &batch{Chunk: kafka.Chunk{Topic: p.session.flow.Input, Partition: p.number}, control: &c}
-}
-
-// close gives up the partition, leaving its store with only what is committed.
-func (p *partition) close() error {
-	if p.writer != nil {
-		p.writer.Close()
-	}
-	if p.store == nil {
-		return nil
-	}
-	return p.store.Unstage()
+	return &batch{Chunk: kafka.Chunk{Topic: p.flow.Input, Partition: p.number}, control: &c}
 }

@@ -7,9 +7,8 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/stockledger/stockledger/internal/changelog"
-	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/provision"
@@ -28,7 +27,7 @@ type Processor struct {
 	stores  *stores
 	upkeep  upkeep
 
-	// flow is the one that the latest session processes by.
+	// flow is as it was when the processor last joined the group.
 	flow    atomic.Pointer[flow.Flow]
 	session atomic.Pointer[session]
 	// cutOff says that Kafka did not answer the latest check.
@@ -43,6 +42,7 @@ func New(config Config) (*Processor, error) {
 	}
 	p := &Processor{config: config, name: name, log: config.Logger.With("flow", string(name))}
 	p.stores = &stores{memory: config.Memory, opened: map[int32]*state.Store{}}
+	p.upkeep.forgotAt = map[int32]time.Time{}
 	p.metrics = newMetrics(p)
 	if config.Registerer == nil {
 		return p, nil
@@ -50,11 +50,11 @@ func New(config Config) (*Processor, error) {
 	return p, config.Registerer.Register(p.metrics)
 }
 
-// Ready reports whether the processor has recovered its partitions and is
+// Ready reports whether the processor has recovered all its partitions and is
 // processing them.
 func (p *Processor) Ready() bool {
 	s := p.session.Load()
-	return s != nil && s.processing.Load() && s.ctx.Err() == nil && !p.cutOff.Load()
+	return s != nil && s.allProcessing() && !p.cutOff.Load()
 }
 
 // Run processes until ctx ends, and then finishes what it has begun. It creates
@@ -74,8 +74,8 @@ func (p *Processor) Run(ctx context.Context) error {
 	return errors.Join(err, dir.Close())
 }
 
-// runOnce is one membership of the group. Any failure ends it, and the next
-// one starts again from fencing and recovery.
+// runOnce is one membership of the group. A failure that is not just one partition's
+// ends it, and the next one starts again from fencing and recovery.
 func (p *Processor) runOnce(ctx context.Context, started func()) error {
 	client, err := kafka.Connect(ctx, p.config.Kafka)
 	if err != nil {
@@ -86,11 +86,15 @@ func (p *Processor) runOnce(ctx context.Context, started func()) error {
 	if err != nil {
 		return err
 	}
+	absent, err := p.admit(ctx, f)
+	if err != nil {
+		return err
+	}
 	p.flow.Store(f)
 	ctx, fail := context.WithCancelCause(ctx)
 	var guarding sync.WaitGroup
-	guarding.Go(func() { fail(p.guard(ctx)) })
-	member := &groupMember{processor: p, ctx: ctx, fail: fail, started: started}
+	guarding.Go(func() { fail(p.guard(ctx, absent)) })
+	member := &groupMember{processor: p, ctx: ctx, fail: fail, started: started, absent: absent}
 	fail(member.join(f))
 	guarding.Wait()
 	return context.Cause(ctx)
@@ -111,56 +115,23 @@ func (p *Processor) openFlow(ctx context.Context, client *kafka.Client) (*flow.F
 		return nil, refusal.New("Drop Config.InputTopic, or use another Config.Flow",
 			"flow %s reads %s, not %s", p.name, f.Input, want)
 	}
-	if err := f.Verify(ctx); err != nil {
+	return f, nil
+}
+
+// admit checks that a flow can be processed, and gives it the data folder.
+func (p *Processor) admit(ctx context.Context, f *flow.Flow) (absentTopics, error) {
+	absent, defects, err := checkTopics(ctx, f)
+	if err != nil {
 		return nil, err
+	}
+	for _, defect := range defects {
+		p.log.Error("a topic is not as the flow needs it; stock is still counted", "error", defect.Err)
 	}
 	if !f.Opened {
 		return nil, errOpeningIncomplete
 	}
-	return f, p.stores.bind(ctx, f)
+	return absent, p.stores.bind(ctx, f)
 }
 
-var (
-	errOpeningIncomplete = errors.New(
-		"the opening stock is not complete; if `stockledger init` is not running, run it again")
-	errUpgraded = errors.New("the flow has been upgraded")
-)
-
-// guard repeats the checks of the start until one refuses or a store fails.
-func (p *Processor) guard(ctx context.Context) error {
-	for clock.Sleep(ctx, flow.VerifyEvery) {
-		checkpoints, err := p.stores.checkpoints()
-		if err != nil {
-			return err
-		}
-		err = p.verify(ctx, checkpoints)
-		if refusal.Is(err) || errors.Is(err, errUpgraded) {
-			return err
-		}
-		p.cutOff.Store(err != nil)
-		if err != nil && ctx.Err() == nil {
-			p.log.Warn("waiting for Kafka", "error", err)
-		}
-	}
-	return nil
-}
-
-func (p *Processor) verify(ctx context.Context, checkpoints map[int32]changelog.Checkpoint) error {
-	f := p.flow.Load()
-	if err := f.Verify(ctx); err != nil {
-		return err
-	}
-	if err := changelog.CheckEnds(ctx, f.Client, p.name.Table(), checkpoints); err != nil {
-		return err
-	}
-	// An upgrade starts new sessions, unless it froze for so long that it lost the group.
-	latest, err := flow.Load(ctx, f.Client, p.name)
-	if err != nil {
-		return err
-	}
-	if p.Ready() && latest.Format() > p.flow.Load().Format() {
-		return errUpgraded
-	}
-	p.mendFlowTopic(ctx, latest)
-	return nil
-}
+var errOpeningIncomplete = errors.New(
+	"the opening stock is not complete; if `stockledger init` is not running, run it again")

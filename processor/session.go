@@ -11,20 +11,59 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/supervise"
 )
 
 // drainTimeout is how long a session that is stopping may take to commit what
 // it has begun.
 const drainTimeout = 5 * time.Second
 
-// A session owns a set of partitions for one generation of the group.
+// A lifetime is the two steps in which a session, or one of its partitions, stops.
+type lifetime struct {
+	// ctx ends when it must take no more input, and committing when it must also commit no more.
+	ctx, committing context.Context
+	end             context.CancelFunc
+	abort           context.CancelCauseFunc
+}
+
+func newLifetime(ctx, committing context.Context) (l lifetime) {
+	l.ctx, l.end = context.WithCancel(ctx)
+	l.committing, l.abort = context.WithCancelCause(committing)
+	return l
+}
+
+// fail ends it at once. Nothing is committed after it.
+func (l *lifetime) fail(err error) {
+	l.abort(err)
+	l.end()
+}
+
+// check fails it for an error that its own stopping does not explain.
+func (l *lifetime) check(err error) {
+	if err != nil && l.ctx.Err() == nil {
+		l.fail(err)
+	}
+}
+
+var errFinished = errors.New("the work is over")
+
+// outcome ends it, and returns what made it fail, if anything did.
+func (l *lifetime) outcome() error {
+	l.fail(errFinished)
+	if err := context.Cause(l.committing); !errors.Is(err, errFinished) {
+		return err
+	}
+	return nil
+}
+
+// A session owns a set of partitions for one generation of the group. Each runs by
+// itself, and starts again by itself after a failure, so that one in trouble stops no other.
 type session struct {
+	lifetime
 	config  *Config
 	name    flow.Name
 	log     *slog.Logger
@@ -32,53 +71,41 @@ type session struct {
 	stores  *stores
 	upkeep  *upkeep
 
-	member     kafka.Member
-	partitions map[int32]*partition
-	// flow is read again once the last owners are fenced, and is then fixed.
-	flow           *flow.Flow
-	changelogTopic string
+	member kafka.Member
+	// flow is as it was before the session. A partition decides by what it reads after its take-over.
+	flow *flow.Flow
+	// absent has the topics that the session does without.
+	absent absentTopics
+	// partitions has the latest take-over of each one, or nil before the first.
+	partitions map[int32]*atomic.Pointer[partition]
 
-	// ctx ends when the session must take no more input, and committing when it
-	// must also commit no more.
-	ctx, committing context.Context
-	end             context.CancelFunc
-	abort           context.CancelCauseFunc
-	done            chan struct{}
+	budget    *budget
+	input     *kafka.Follower
+	changelog *gokaio.Source
+	facts     factReader
+	offsets   offsetCommitter
 
-	// budget holds the memory of every record from its fetch to its commit.
-	budget      *semaphore.Weighted
-	budgetBytes int64
-	offsets     offsetCommitter
-	processing  atomic.Bool
+	began time.Time
+	// started is called once the session is known to have all the access that it needs.
+	started func()
+	done    chan struct{}
 }
 
-func (p *Processor) newSession(ctx context.Context, member kafka.Member, owned []int32) *session {
+func (m *groupMember) newSession(member kafka.Member, owned []int32) *session {
+	p := m.processor
 	s := &session{
-		config: &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
-		member: member, partitions: map[int32]*partition{}, flow: p.flow.Load(), changelogTopic: p.name.Table(),
-		done: make(chan struct{}), budgetBytes: int64(p.config.Memory / 10),
+		lifetime: newLifetime(m.ctx, context.WithoutCancel(m.ctx)),
+		config:   &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
+		member: member, flow: p.flow.Load(), absent: m.absent, partitions: map[int32]*atomic.Pointer[partition]{},
+		budget: newBudget(int64(p.config.Memory / 10)),
+		began:  time.Now(), started: m.sessionStarted, done: make(chan struct{}),
 	}
-	s.ctx, s.end = context.WithCancel(ctx)
-	s.committing, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
-	s.budget = semaphore.NewWeighted(s.budgetBytes)
-	s.offsets = newOffsetCommitter(s)
+	s.changelog = gokaio.NewSource(s.ctx, s.flow.Client)
+	s.offsets = offsetCommitter{session: s, finished: map[int32]flow.Position{}, stored: map[int32]reported{}}
 	for _, n := range owned {
-		s.partitions[n] = newPartition(s, n)
+		s.partitions[n] = new(atomic.Pointer[partition])
 	}
 	return s
-}
-
-// fail ends the session at once. Nothing is committed after it.
-func (s *session) fail(err error) {
-	s.abort(err)
-	s.end()
-}
-
-// check fails the session for an error that its own stopping does not explain.
-func (s *session) check(err error) {
-	if err != nil && s.ctx.Err() == nil {
-		s.fail(err)
-	}
 }
 
 // stop ends the session in order, and returns when it is over.
@@ -87,89 +114,77 @@ func (s *session) stop() {
 	<-s.done
 }
 
-var errFinished = errors.New("the session is over")
-
-// run returns nil after an orderly stop. It calls started once it is processing.
-func (s *session) run(started func(*flow.Flow)) error {
+// run returns nil after an orderly stop.
+func (s *session) run() (err error) {
+	s.input, err = kafka.NewFollower(s.config.Kafka)
+	if err != nil {
+		s.fail(err)
+		return err
+	}
+	defer s.input.Close()
 	context.AfterFunc(s.ctx, func() {
-		s.processing.Store(false)
 		if clock.Sleep(s.committing, drainTimeout) {
 			s.abort(fmt.Errorf("gave up on committing %s after the stop began", drainTimeout))
 		}
 	})
-	s.check(s.takeOverAndProcess(started))
-	s.end()
-	s.offsets.commit(s.committing)
-	s.abort(errFinished)
-	err := context.Cause(s.committing)
-	if errors.Is(err, errFinished) {
-		err = nil
-	}
-	for _, p := range s.partitions {
-		if closeErr := p.close(); err == nil {
-			err = closeErr
-		}
-	}
-	return err
-}
-
-func (s *session) takeOverAndProcess(started func(*flow.Flow)) error {
-	began := time.Now()
-	if err := s.takeOver(); err != nil {
-		return err
-	}
-	table, err := s.newTable()
-	if err != nil {
-		return err
-	}
-	graph := gokaio.Processor{
-		Group: s.name.Group(), Input: s.flow.Input, Loop: s.name.Loop(), Generation: s.member.Generation,
-		Table: table, Claims: map[int32]*gokaio.Claim{}, Standby: s.config.Standby, Log: s.log, Fail: s.fail,
-		Work: func() { s.check(s.process(began, started)) },
-	}
-	var background sync.WaitGroup
-	background.Go(s.logRestore)
-	for n, p := range s.partitions {
-		p.claim = gokaio.NewClaim(p, p.store)
-		graph.Claims[n] = p.claim
-		background.Go(p.commitBatches)
-	}
-	s.check(graph.Run(s.committing))
-	s.end()
-	table.Wait()
-	for _, p := range s.partitions {
-		close(p.decided)
-	}
-	background.Wait()
-	return nil
-}
-
-// process runs once Goka has restored the stores. It returns when the session has
-// ended, and what it began is committed or given up.
-func (s *session) process(began time.Time, started func(*flow.Flow)) error {
-	for _, p := range s.partitions {
-		if err := p.resume(); err != nil {
-			return err
-		}
-	}
-	follower, err := s.newFollower()
-	if err != nil {
-		return err
-	}
 	var workers sync.WaitGroup
-	for _, p := range s.partitions {
-		workers.Go(p.screenBatches)
+	for n := range s.partitions {
+		workers.Go(func() { s.own(n) })
 	}
-	workers.Go(func() { s.check(follower()) })
+	if s.config.Standby {
+		workers.Go(s.standBy)
+	}
 	workers.Go(s.offsets.run)
+	workers.Go(s.keepPositions)
 	workers.Go(s.trimLoop)
-	if s.config.DedupeRetention > 0 {
-		workers.Go(s.forgetOldIDs)
+	workers.Go(s.logRestore)
+	if len(s.partitions) == 0 {
+		s.noteStart(s.flow)
 	}
-	started(s.flow)
-	s.processing.Store(true)
-	s.log.Info("processing", "partitions", slices.Sorted(maps.Keys(s.partitions)),
-		"recoveredIn", time.Since(began).Round(time.Millisecond).String(), "format", int(s.flow.Format()))
 	workers.Wait()
-	return nil
+	s.offsets.commit(s.committing)
+	return s.outcome()
+}
+
+// own runs a partition until the session ends. Each new start begins with fencing and recovery.
+func (s *session) own(number int32) {
+	log := s.log.With("partition", number)
+	err := supervise.Run(s.ctx, log, func(func()) error {
+		if isRetry := s.partitions[number].Load() != nil; isRetry {
+			// An owner that has lost the group must not fence the one that replaced it.
+			s.check(s.flow.Client.CheckMember(s.ctx, s.member))
+		}
+		if s.ctx.Err() != nil {
+			return nil
+		}
+		p := newPartition(s, number)
+		s.partitions[number].Store(p)
+		return p.run()
+	}, s.metrics.retries.Inc)
+	if err != nil {
+		s.fail(err)
+	}
+}
+
+// processing returns the partitions that are restored and have not failed since.
+func (s *session) processing() (running []*partition) {
+	for _, latest := range s.partitions {
+		if p := latest.Load(); p != nil && p.processing.Load() && p.ctx.Err() == nil {
+			running = append(running, p)
+		}
+	}
+	return running
+}
+
+func (s *session) allProcessing() bool {
+	return s.ctx.Err() == nil && len(s.processing()) == len(s.partitions)
+}
+
+// noteStart is called by each partition that has begun to process.
+func (s *session) noteStart(f *flow.Flow) {
+	s.started()
+	if s.allProcessing() {
+		s.log.Info("processing", "partitions", slices.Sorted(maps.Keys(s.partitions)),
+			"recoveredIn", time.Since(s.began).Round(time.Millisecond).String(), "format", int(f.Format()))
+	}
 }

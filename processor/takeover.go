@@ -2,43 +2,19 @@ package processor
 
 import (
 	"context"
-	"fmt"
+	"log/slog"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/engine"
-	"github.com/stockledger/stockledger/internal/gokaio"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// takeOver fences the partitions' last owners, and then reads what they may have
-// changed in the flow.
-func (s *session) takeOver() error {
-	var group errgroup.Group
-	group.SetLimit(16)
-	for _, p := range s.partitions {
-		group.Go(p.takeOver)
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	latest, err := s.flow.Latest(s.ctx)
-	if err != nil {
-		return err
-	}
-	s.flow = latest
-	horizons, err := s.flow.Horizons(s.ctx)
-	for n, p := range s.partitions {
-		p.engine = engine.New(n, p.store, horizons[n])
-	}
-	return err
-}
-
+// takeOver fences the partition's last owner, and then reads what that may have changed.
 func (p *partition) takeOver() (err error) {
 	s := p.session
 	if p.number < s.flow.Partitions {
@@ -52,19 +28,22 @@ func (p *partition) takeOver() (err error) {
 		return err
 	}
 	p.restoreTo.Store(p.owner.RestoreTo())
+	p.facts, err = s.facts.read(p.ctx, s.flow)
+	if err != nil {
+		return err
+	}
+	p.flow = p.facts.flow
+	p.engine = engine.New(p.number, p.store, p.facts.horizons[p.number])
 	return nil
 }
 
-// resume checks the restore itself, because Goka takes some interruptions for success.
-func (p *partition) resume() error {
+// checkRestored is needed because Goka takes some interruptions for success.
+func (p *partition) checkRestored() error {
 	var position int64
 	if p.store != nil {
 		position = p.store.Checkpoint().Position
 	}
-	if err := p.owner.Resume(position); err != nil {
-		return fmt.Errorf("partition %d: %w", p.number, err)
-	}
-	return nil
+	return p.owner.Resume(position)
 }
 
 // ownedChangelog is a partition's changelog in Kafka, as an engine.Changelog.
@@ -72,7 +51,7 @@ type ownedChangelog struct{ partition *partition }
 
 func (c ownedChangelog) Fence() (err error) {
 	p, s := c.partition, c.partition.session
-	p.writer, err = kafka.Fence(s.ctx, s.config.Kafka, kafka.WriterOptions{
+	p.writer, err = kafka.Fence(p.ctx, s.config.Kafka, kafka.WriterOptions{
 		TransactionalID: s.name.TransactionalID(p.number),
 		Timeout:         transactionTimeout,
 	})
@@ -86,7 +65,7 @@ func (c ownedChangelog) End() (int64, error) {
 	if p.store == nil {
 		return 0, nil
 	}
-	return s.flow.Client.Offset(s.ctx, s.changelogTopic, p.number, kafka.End)
+	return s.flow.Client.Offset(p.ctx, p.changelogTopic, p.number, kafka.End)
 }
 
 func (c ownedChangelog) ProveStore() error {
@@ -94,43 +73,15 @@ func (c ownedChangelog) ProveStore() error {
 	if p.store == nil {
 		return nil
 	}
-	return p.store.Checkpoint().Prove(s.ctx, s.flow.Client, s.changelogTopic, p.number)
+	return p.store.Checkpoint().Prove(p.ctx, s.flow.Client, p.changelogTopic, p.number)
 }
 
 func (c ownedChangelog) CountTransactional(from, to int64) (int, error) {
 	p, s := c.partition, c.partition.session
-	ctx, cancel := context.WithTimeout(s.committing, transactionTimeout)
+	ctx, cancel := context.WithTimeout(p.committing, transactionTimeout)
 	defer cancel()
-	span := kafka.Span{Topic: s.changelogTopic, Partition: p.number, From: from, To: to}
+	span := kafka.Span{Topic: p.changelogTopic, Partition: p.number, From: from, To: to}
 	return s.flow.Client.CountTransactional(ctx, span)
-}
-
-// newTable gives Goka each store, and the offset to restore it to.
-func (s *session) newTable() (*gokaio.Table, error) {
-	table := gokaio.NewTable(s.ctx, s.flow.Client, s.changelogTopic, s.flow.Partitions, s.check)
-	for n := range s.flow.Partitions {
-		p, owned := s.partitions[n]
-		switch {
-		case owned:
-			table.SetCopy(n, s.newCopy(n, p.store), p.owner.RestoreTo())
-		case s.config.Standby:
-			standby, err := s.openStandby(n)
-			if err != nil {
-				return nil, err
-			}
-			// It follows from where it is, and holds nobody up.
-			table.SetCopy(n, s.newCopy(n, standby), standby.Checkpoint().Position)
-		}
-	}
-	return table, nil
-}
-
-func (s *session) openStandby(partition int32) (*state.Store, error) {
-	standby, err := s.stores.open(s.flow, partition)
-	if err != nil {
-		return nil, err
-	}
-	return standby, standby.Checkpoint().Prove(s.ctx, s.flow.Client, s.changelogTopic, partition)
 }
 
 // A storeCopy is a store as a gokaio.Copy.
@@ -140,8 +91,8 @@ type storeCopy struct {
 	reader *changelog.Reader
 }
 
-func (s *session) newCopy(partition int32, store *state.Store) storeCopy {
-	return storeCopy{store: store, fold: s.flow.Fold(partition), reader: changelog.NewReader(s.log)}
+func newStoreCopy(f *flow.Flow, partition int32, store *state.Store, log *slog.Logger) storeCopy {
+	return storeCopy{store: store, fold: f.Fold(partition), reader: changelog.NewReader(log)}
 }
 
 func (c storeCopy) Position() int64               { return c.store.Checkpoint().Position }
@@ -151,19 +102,21 @@ func (c storeCopy) Apply(chunk kafka.Chunk) error { return c.reader.Apply(c.stor
 func (s *session) unrestored() map[int32]int64 {
 	left := map[int32]int64{}
 	for n, store := range s.stores.all() {
-		if p, owned := s.partitions[n]; owned {
-			left[n] = max(0, p.restoreTo.Load()-store.Checkpoint().Position)
+		if latest := s.partitions[n]; latest != nil && latest.Load() != nil {
+			left[n] = max(0, latest.Load().restoreTo.Load()-store.Checkpoint().Position)
 		}
 	}
 	return left
 }
 
 func (s *session) logRestore() {
-	for clock.Sleep(s.ctx, 2*time.Second) && !s.processing.Load() {
+	for clock.Sleep(s.ctx, 2*time.Second) {
 		var total int64
 		for _, left := range s.unrestored() {
 			total += left
 		}
-		s.log.Info("restoring from the changelog", "offsetsLeft", total)
+		if total > 0 {
+			s.log.Info("restoring from the changelog", "offsetsLeft", total)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package processor
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
@@ -13,64 +14,75 @@ import (
 // upkeep is when the periodic jobs last ran. It outlives sessions, so that
 // rebalances neither hasten nor put off those jobs.
 type upkeep struct {
-	forgotAt, trimmedAt time.Time
+	// forgetting lets one store at a time be searched for old ids, and guards forgotAt.
+	forgetting sync.Mutex
+	forgotAt   map[int32]time.Time
+
+	trimmedAt time.Time
 	// loopPositions are the loop topic's at trimmedAt.
 	loopPositions []progress.Position
 }
 
-// forgetOldIDs runs a few times in each retention window.
-func (s *session) forgetOldIDs() {
+// eachForgetting calls forget a few times in each retention window, if there is one, until ctx ends.
+func (s *session) eachForgetting(ctx context.Context, partition int32, forget func(cutoffMillis int64) error) {
 	window := s.config.DedupeRetention
 	every := min(max(window/8, time.Second), 6*time.Hour)
-	for clock.Sleep(s.ctx, time.Until(s.upkeep.forgotAt.Add(every))) {
-		err := s.forgetBefore(time.Now().Add(-window).UnixMilli())
-		if s.ctx.Err() != nil {
-			return
+	forgetIfDue := func() (wait time.Duration) {
+		s.upkeep.forgetting.Lock()
+		defer s.upkeep.forgetting.Unlock()
+		if wait := time.Until(s.upkeep.forgotAt[partition].Add(every)); wait > 0 || ctx.Err() != nil {
+			return wait
 		}
-		s.upkeep.forgotAt = time.Now()
+		err := forget(time.Now().Add(-window).UnixMilli())
+		if ctx.Err() != nil {
+			return 0
+		}
+		s.upkeep.forgotAt[partition] = time.Now()
 		if err != nil {
-			s.log.Warn("could not forget old ids this time", "error", err)
+			s.log.Warn("could not forget old ids this time", "partition", partition, "error", err)
 		}
+		return every
+	}
+	for window > 0 && ctx.Err() == nil {
+		clock.Sleep(ctx, forgetIfDue())
 	}
 }
 
-func (s *session) forgetBefore(cutoffMillis int64) error {
-	horizons, err := s.flow.Horizons(s.ctx)
-	if err != nil {
-		return err
-	}
-	for n, store := range s.stores.all() {
-		if err := s.forgetIn(n, store, horizons[n], cutoffMillis); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// forgetIn deletes no id until Kafka has a horizon that covers it. Only an owner
-// raises a horizon; any other store goes by the one that it finds.
-func (s *session) forgetIn(partition int32, store *state.Store, horizonMillis, cutoffMillis int64) error {
-	if p, owned := s.partitions[partition]; owned {
+// forgetOldIDs deletes no id until Kafka has a horizon that covers it.
+func (p *partition) forgetOldIDs() {
+	p.session.eachForgetting(p.ctx, p.number, func(cutoffMillis int64) error {
 		if err := p.await(control{writeStore: true}); err != nil {
 			return err
 		}
-		latest, err := store.LatestExpired(s.ctx, cutoffMillis)
-		if err != nil || latest == 0 {
+		horizonMillis, err := p.store.LatestExpired(p.ctx, cutoffMillis)
+		if err != nil || horizonMillis == 0 {
 			return err
 		}
-		horizonMillis = max(horizonMillis, latest)
 		if err := p.await(control{horizonMillis: horizonMillis}); err != nil {
 			return err
 		}
-	}
-	forgotten, err := store.Forget(s.ctx, horizonMillis, cutoffMillis)
-	s.metrics.forgotten.Add(float64(forgotten))
-	return err
+		forgotten, err := p.store.Forget(p.ctx, horizonMillis, cutoffMillis)
+		p.session.metrics.forgotten.Add(float64(forgotten))
+		return err
+	})
+}
+
+// forgetOnStandby goes by the horizon that it finds: only an owner raises one.
+func (s *session) forgetOnStandby(partition int32, store *state.Store) {
+	s.eachForgetting(s.ctx, partition, func(cutoffMillis int64) error {
+		horizons, err := s.flow.Horizons(s.ctx)
+		if err != nil {
+			return err
+		}
+		forgotten, err := store.Forget(s.ctx, horizons[partition], cutoffMillis)
+		s.metrics.forgotten.Add(float64(forgotten))
+		return err
+	})
 }
 
 // await queues a control, and returns when it has been carried out.
 func (p *partition) await(c control) error {
-	ctx := p.session.ctx
+	ctx := p.ctx
 	b := p.newControlBatch(c)
 	p.enqueue(b)
 	select {

@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -22,7 +23,7 @@ func TestOnlyWhatWasProcessedBothThenAndNowIsTrimmed(t *testing.T) {
 		"no offset now":           {then: 10, now: -1},
 		"another's partition":     {then: 10, now: 50, notOwned: true},
 	} {
-		s := &session{partitions: map[int32]*partition{1: {}}}
+		s := &session{partitions: map[int32]*atomic.Pointer[partition]{1: {}}}
 		if c.notOwned {
 			clear(s.partitions)
 		}

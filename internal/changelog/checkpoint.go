@@ -3,8 +3,6 @@ package changelog
 import (
 	"context"
 	"hash/crc64"
-	"maps"
-	"slices"
 
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
@@ -69,19 +67,18 @@ func (c Checkpoint) Prove(ctx context.Context, client *kafka.Client, topic strin
 		topic, partition, c.LastOffset)
 }
 
-// CheckEnds is CheckEnd for several partitions. The checkpoints must have been
-// read before the call.
-func CheckEnds(ctx context.Context, client *kafka.Client, topic string, checkpoints map[int32]Checkpoint) error {
-	if len(checkpoints) == 0 {
-		return nil
-	}
-	lastPartition := slices.Max(slices.Collect(maps.Keys(checkpoints)))
-	ends, err := client.Offsets(ctx, topic, lastPartition+1, kafka.End)
+// CheckEnds is CheckEnd for each of several partitions that is online. The checkpoints
+// must have been read before the call.
+func CheckEnds(ctx context.Context, client *kafka.Client, name string, checkpoints map[int32]Checkpoint) error {
+	topic, err := client.Topic(ctx, name)
 	if err != nil {
 		return err
 	}
-	for partition, c := range checkpoints {
-		if err := c.CheckEnd(topic, partition, ends[partition]); err != nil {
+	for partition, end := range client.KnownOffsets(ctx, topic, kafka.End) {
+		if end == kafka.Unknown {
+			continue
+		}
+		if err := checkpoints[int32(partition)].CheckEnd(name, int32(partition), end); err != nil {
 			return err
 		}
 	}

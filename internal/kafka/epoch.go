@@ -25,9 +25,21 @@ func (e *TruncatedError) Error() string {
 	return fmt.Sprintf(problem, e.Topic, e.Partition, e.Read.Offset, e.Kept)
 }
 
+// CheckCursor fails with a *TruncatedError if a log has lost records from before a cursor.
+func (c *Client) CheckCursor(ctx context.Context, name string, partition int32, at Cursor) error {
+	topic, err := c.Topic(ctx, name)
+	if err != nil {
+		return err
+	}
+	return c.checkCursor(ctx, topic, partition, at)
+}
+
 // checkCursor asks a partition's leader whether its log is still the one that a cursor
 // was in. The answer holds for as long as fetches name the same leader epoch.
 func (c *Client) checkCursor(ctx context.Context, topic Topic, partition int32, at Cursor) error {
+	if partition >= topic.Partitions || topic.Offline(partition) {
+		return errOffline
+	}
 	replicas := topic.Replicas[partition]
 	if at.Epoch == NoEpoch || replicas.LeaderEpoch == NoEpoch || at.Epoch == replicas.LeaderEpoch {
 		return nil

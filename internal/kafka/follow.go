@@ -100,8 +100,6 @@ func (f *Follower) followLeader(ctx context.Context, s *Subscription) error {
 		return err
 	case topic.HasID() && s.Topic.HasID() && topic.ID != s.Topic.ID:
 		return finalError{fmt.Errorf("read %s: %w", topic.Name, ErrRecreated)}
-	case s.Partition >= topic.Partitions || topic.Offline(s.Partition):
-		return errOffline
 	}
 	s.Topic = topic
 	if err := f.client.checkCursor(ctx, topic, s.Partition, s.From); err != nil {

@@ -44,3 +44,16 @@ func Run(ctx context.Context, log *slog.Logger, job func(started func()) error, 
 		backoff = min(2*backoff, longestBackoff)
 	}
 }
+
+// Until is Run for a job that is over once it has succeeded.
+func Until(ctx context.Context, log *slog.Logger, job func() error) error {
+	ctx, succeeded := context.WithCancel(ctx)
+	defer succeeded()
+	return Run(ctx, log, func(func()) error {
+		err := job()
+		if err == nil {
+			succeeded()
+		}
+		return err
+	}, func() {})
+}

@@ -1,0 +1,102 @@
+package processor
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/stockledger/stockledger/internal/kafka"
+)
+
+const (
+	// maxHeldBatches leaves room in a partition's queues, so that the reader never waits at one.
+	maxHeldBatches = queueLength - 8
+	// stuckAfter is how long a partition may commit nothing before the reader stops waiting for it.
+	stuckAfter = time.Second
+)
+
+// A budget is the memory of every record from its fetch to its commit. A partition may
+// hold at most twice what is still free, so one that is stuck leaves room for the others.
+type budget struct {
+	total int64
+	// freed wakes the reader, which is the only one that waits.
+	freed chan struct{}
+
+	mu   sync.Mutex
+	used int64
+}
+
+// A share is what one partition holds of a budget. The budget's lock guards it.
+type share struct {
+	bytes   int64
+	batches int
+	// movedAt is when it last gave something back, or began to hold something.
+	movedAt time.Time
+}
+
+func newBudget(total int64) *budget { return &budget{total: total, freed: make(chan struct{}, 1)} }
+
+// take waits for room for a batch, and returns the bytes that it took. It returns
+// kafka.ErrBusy rather than wait for a partition that is stuck.
+func (b *budget) take(ctx context.Context, s *share, weight int64) (int64, error) {
+	// Any batch has to fit beside a partition that is stuck.
+	weight = min(weight, b.total/4)
+	for {
+		taken, stuck := b.tryTake(s, weight)
+		switch {
+		case taken:
+			return weight, nil
+		case stuck:
+			return 0, kafka.ErrBusy
+		}
+		select {
+		case <-b.freed:
+		case <-time.After(stuckAfter / 4):
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+}
+
+func (b *budget) tryTake(s *share, weight int64) (taken, stuck bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if s.batches == 0 {
+		s.movedAt = time.Now()
+	}
+	left := b.total - b.used - weight
+	if s.bytes > 2*left || s.batches >= maxHeldBatches {
+		return false, time.Since(s.movedAt) > stuckAfter
+	}
+	b.used += weight
+	s.bytes += weight
+	s.batches++
+	return true, false
+}
+
+// takeNothing counts a batch that has no records, and so need not wait for room.
+func (b *budget) takeNothing(s *share) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s.batches++
+}
+
+// giveBack frees one batch's bytes.
+func (b *budget) giveBack(s *share, bytes int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used -= bytes
+	*s = share{bytes: s.bytes - bytes, batches: s.batches - 1, movedAt: time.Now()}
+	select {
+	case b.freed <- struct{}{}:
+	default:
+	}
+}
+
+// giveBackAll frees what a partition still held when it stopped.
+func (b *budget) giveBackAll(s *share) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used -= s.bytes
+	*s = share{}
+}

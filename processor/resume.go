@@ -1,0 +1,136 @@
+package processor
+
+import (
+	"fmt"
+
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A resumption is where a partition carries on.
+type resumption struct {
+	flow.Position
+	// inputSure and loopSure say that nothing past that cursor has been processed.
+	inputSure, loopSure bool
+}
+
+// resumption weighs the group's offsets against the stored position. Reading again
+// gives only duplicates, so in doubt it goes back.
+func (all *facts) resumption(partition int32) resumption {
+	f := all.flow
+	stored, isStored := all.progress.Positions[partition]
+	if !isStored {
+		stored = flow.Position{Partition: partition, Input: cursorAt(f.Floor(partition)), Loop: cursorAt(0)}
+	}
+	if u := f.Upgrade; u != nil && !isStored && int(partition) < len(u.InputOffsets) {
+		stored.Input = cursorAt(u.InputOffsets[partition])
+	}
+	r := resumption{Position: stored}
+	// The processors of format 1 leave no stamp, so their offsets cannot be told from another tool's.
+	believeAll := f.Format() == ledger.Format1 || f.Upgrade != nil && !isStored
+
+	commit := all.inputCommits[partition]
+	r.Input, r.inputSure = believed(commit, stored.Input, believeAll)
+	// Only a log that was cut can take an owner below the floor, and its position is then stored at once.
+	floor := min(f.Floor(partition), stored.Input.Offset)
+	switch s, stamped := stampOf(commit); {
+	case stamped && commit.Offset >= floor:
+		r.Rereads, r.Passed = *s.Rereads, s.Passed
+	case stamped: // if there was a cut, the stored cursor finds it again
+		r.Input, r.inputSure = stored.Input, false
+	default:
+		r.Passed = further(stored.Passed, stored.Input)
+		if r.Input.Offset < floor {
+			r.Input = cursorAt(floor)
+		}
+	}
+	if partition < f.Partitions {
+		commit = all.loopCommits[partition]
+		r.Loop, r.loopSure = believed(commit, stored.Loop, believeAll)
+		if s, stamped := stampOf(commit); stamped {
+			r.LoopID = s.LoopID
+		}
+	}
+	return r
+}
+
+// believed returns the group's offset, unless there is none, or another tool has moved it forward.
+func believed(commit kafka.Commit, stored kafka.Cursor, believeAll bool) (at kafka.Cursor, isCommit bool) {
+	_, stamped := stampOf(commit)
+	if commit.Offset >= 0 && (stamped || believeAll || commit.Offset <= stored.Offset) {
+		return commit.Cursor(), true
+	}
+	return stored, false
+}
+
+func cursorAt(offset int64) kafka.Cursor { return kafka.Cursor{Offset: offset, Epoch: kafka.NoEpoch} }
+
+func further(a, b kafka.Cursor) kafka.Cursor {
+	if a.Offset > b.Offset {
+		return a
+	}
+	return b
+}
+
+// reread goes back to the floor if that has been ordered since this reading began.
+func (r *resumption) reread(orders int, floor int64) {
+	if r.Rereads == orders {
+		return
+	}
+	r.Rereads = orders
+	r.Passed = further(r.Passed, r.Input)
+	r.Input = cursorAt(min(floor, r.Input.Offset))
+}
+
+// resume settles where the partition carries on, and returns the feeds that read from there.
+func (p *partition) resume() ([]*feed, error) {
+	all := p.facts
+	if p.number >= all.input.Partitions || all.loop.Partitions < p.flow.Partitions {
+		return nil, fmt.Errorf("the broker does not list all the partitions of %s and %s", all.input.Name, all.loop.Name)
+	}
+	r := all.resumption(p.number)
+	if commit := all.inputCommits[p.number]; commit.Offset > r.Input.Offset {
+		p.log.Warn("the group's offset was moved forward; going back so that no input is skipped",
+			"from", commit.Offset, "to", r.Input.Offset)
+	}
+	orders := len(all.progress.Rereads)
+	if r.LoopID != "" && flow.IsAnotherTopic(all.loop, r.LoopID) {
+		cause := flow.TopicID(all.loop)
+		lost := kafka.Span{Topic: all.loop.Name, Partition: p.number, To: r.Loop.Offset}
+		if err := p.loseLoop(evidence.Loss{Span: lost, Cause: evidence.Recreated}, cause); err != nil {
+			return nil, err
+		}
+		if !all.progress.Rereads[cause] {
+			orders++
+		}
+		r.Loop = cursorAt(0)
+	}
+	r.reread(orders, p.flow.Floor(p.number))
+
+	input := &feed{partition: p, topic: all.input, at: r.Input, sure: r.inputSure, passed: r.Passed}
+	if p.store == nil {
+		p.session.offsets.begin(r.Position)
+		return []*feed{input}, nil
+	}
+	r.LoopID = flow.TopicID(all.loop)
+	p.session.offsets.begin(r.Position)
+	loop := &feed{partition: p, topic: all.loop, at: r.Loop, sure: r.loopSure}
+	if p.flow.KnowsEarlierIDs { // they are in the loop topic, and a repeat of one may be first in the input
+		loop.caughtUp = make(chan struct{})
+		input.waitFor = loop.caughtUp
+	}
+	return []*feed{input, loop}, nil
+}
+
+// loseLoop records that the loop topic has lost records. Events that were on their
+// way to their owner may be among them, so every owner forwards its input again.
+func (p *partition) loseLoop(loss evidence.Loss, cause string) error {
+	if err := p.flow.OrderReread(p.ctx, cause); err != nil {
+		return err
+	}
+	p.log.Error("the loop topic has lost records, so the input is read again; see docs/runbook.md#input-lost",
+		"cause", loss.Cause)
+	return evidence.StoreLoss(p.ctx, p.flow, loss)
+}
