@@ -94,6 +94,7 @@ func (p *Processor) verify(ctx context.Context, absent absentTopics, checkpoints
 	if err != nil {
 		return err
 	}
+	p.mendFlowTopic(ctx, latest)
 	if s := p.session.Load(); s != nil {
 		return s.checkUpToDate(ctx, latest)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/provision"
 	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/internal/store"
@@ -106,7 +105,7 @@ func (p *Processor) openFlow(ctx context.Context, client *kafka.Client) (*flow.F
 		if err := p.stores.dir.Check(""); err != nil {
 			return nil, err
 		}
-		f, err = provision.Create(ctx, client, provision.Spec{Name: p.name, Input: p.config.InputTopic})
+		f, err = p.createFlow(ctx, client)
 	}
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (all *facts) resumption(partition int32) resumption {
 		r.Input, r.inputSure = stored.Input, false
 	default:
 		r.Passed = further(stored.Passed, stored.Input)
-		if r.Input.Offset < floor {
+		if commit.Offset < floor { // also if there is none: deleting the offsets is a way to rewind
 			r.Input = cursorAt(floor)
 		}
 	}

@@ -50,16 +50,9 @@ func (r Rewind) Run(ctx context.Context) ([]Move, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := f.Progress(ctx)
-	if err != nil {
-		return nil, err
-	}
 	var moves []Move
 	var commits []kafka.Commit
 	for n, p := range positions {
-		if position, isStored := stored.Positions[p.Partition]; isStored && p.Offset < 0 {
-			p.Offset = position.Input.Offset // a processor would carry on from there
-		}
 		move := Move{Partition: p.Partition, Current: p.Next(), Target: p.Next()}
 		if targets[n] >= 0 {
 			move.Target = min(move.Current, max(targets[n], p.Floor, p.Start))
