@@ -98,10 +98,9 @@ func TestCompressedPaddingStaysWithinTheMemory(t *testing.T) {
 	}
 	d := r.process()
 	r.exact()
-	d.stop()
-	require.Less(t, peakMemoryOf(d.cmd), 128<<20, "the processor")
+	require.Less(t, peakResident(d.cmd), 128<<20, "the processor")
 
 	replay, wait := r.launch("", "replay")
+	require.Less(t, peakUntilItEnds(t, replay), 128<<20, "the replay")
 	require.Zero(t, wait().status)
-	require.Less(t, peakMemoryOf(replay), 128<<20, "the replay")
 }
