@@ -202,7 +202,7 @@ func TestConsoleStatesTokensAndHostileText(t *testing.T) {
 	b.shows("There is no stock yet")
 	b.fits("empty")
 	b.open("", "no processor is running")
-	b.open("rejections", "Nothing has been rejected")
+	b.open("rejections", "No rejection is on record")
 	b.open("sku?sellerId=acme&sku=none", "no record of that")
 	b.open("replays", "No replay")
 	b.press("Dry run")

@@ -22,7 +22,7 @@ const (
 func checkEvidence(a *assessment, facts Facts) {
 	if facts.EvidenceCurrentAsOf.IsZero() {
 		// What has been read so far may have been cleared since.
-		a.cannotCheck("this server has not read all the evidence yet")
+		a.cannotCheck("this server has not been able to read all the evidence yet")
 		return
 	}
 	age := facts.Now.Sub(facts.EvidenceCurrentAsOf)
@@ -37,7 +37,7 @@ func checkEvidence(a *assessment, facts Facts) {
 	}
 	summary := facts.Evidence
 	// An evidence topic that was made anew is silent about what replays had found.
-	complete := current
+	complete := current && !summary.EvidenceLost
 	replayed := summary.LastReplay != nil
 	addIfKnown(ReconciliationFailed, failureAlarm(summary), complete && replayed)
 	addIfKnown(Drift, driftAlarm(summary), complete && replayed)
@@ -58,6 +58,17 @@ func driftAlarm(summary Summary) string {
 	}
 	rows := english.Plural(int(summary.DriftRows), "drifted row that is", "drifted rows that are")
 	alarm := "a replay found " + rows + " not repaired"
+	var views []string
+	for _, finding := range summary.Findings {
+		if finding.Drift && finding.View != "" {
+			views = append(views, finding.View)
+		}
+	}
+	slices.Sort(views)
+	views = slices.Compact(views)
+	if len(views) > 0 {
+		alarm += "; views with drift: " + strings.Join(views, ", ")
+	}
 	return alarm
 }
 
@@ -85,6 +96,9 @@ func describeCause(loss evidence.Loss) string {
 }
 
 func cleanReplayAlarm(facts Facts) string {
+	if facts.Evidence.EvidenceLost {
+		return "the evidence topic was made anew, and no full replay has run since"
+	}
 	isRecent := func(at time.Time) bool { return facts.Now.Sub(at) < cleanReplayLasts }
 	if isRecent(facts.Evidence.LastClean) || isRecent(facts.FlowCreatedAt) {
 		return ""

@@ -127,6 +127,17 @@ var troubles = []struct {
 		change: func(f *health.Facts) { f.Evidence.DriftRows = 3 },
 	},
 	{
+		problem: health.Drift, alarm: "1 drifted row that is not repaired; views with drift: k3x9",
+		change: func(f *health.Facts) {
+			f.Evidence.DriftRows = 1
+			f.Evidence.Findings = []health.Finding{{Drift: true, View: "k3x9"}}
+		},
+	},
+	{
+		problem: health.NoRecentCleanReplay, alarm: "the evidence topic was made anew",
+		change: func(f *health.Facts) { f.Evidence.EvidenceLost = true },
+	},
+	{
 		problem: health.ReconciliationFailed, alarm: "cannot be trusted",
 		change: func(f *health.Facts) { f.Evidence.Failing = true },
 	},
@@ -174,6 +185,13 @@ func TestInvariant10WhatCannotBeCheckedHasNotPassed(t *testing.T) {
 	} {
 		assert.Equal(t, []health.Problem{health.Unchecked}, failing(assess(new(health.Monitor), 0, change)), name)
 	}
+}
+
+func TestLostEvidenceClearsNoFinding(t *testing.T) {
+	var m health.Monitor
+	assess(&m, 0, func(f *health.Facts) { f.Evidence.DriftRows = 3 })
+	checks := assess(&m, 0, func(f *health.Facts) { f.Evidence.EvidenceLost = true })
+	require.Equal(t, []health.Problem{health.NoRecentCleanReplay, health.Drift}, failing(checks))
 }
 
 func TestWhatIsNoProblem(t *testing.T) {

@@ -99,7 +99,9 @@ func (w *watch) assess() (health.Facts, []health.Check) {
 		ViewCurrentAsOf: w.view.CurrentAsOf(view.AllStock),
 	}
 	// The time comes first, so that the summary holds all that it vouches for.
-	facts.EvidenceCurrentAsOf = w.view.CurrentAsOf(view.AllEvidence)
+	if w.view.Check(view.AllEvidence) == nil {
+		facts.EvidenceCurrentAsOf = w.view.CurrentAsOf(view.AllEvidence)
+	}
 	facts.Evidence = w.evidence.Summary()
 	if f := w.kafka.flow(); f != nil {
 		facts.FlowCreatedAt = f.CreatedAt

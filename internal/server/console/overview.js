@@ -86,8 +86,9 @@ function replaceIfChanged(section, ...content) {
 function healthBanner(status) {
   if (!status.healthy) {
     const runbookEntries = new Set(status.alarms.map((alarm) => alarm.runbook));
-    const problems = escapeInvisible(status.problems.join("; "));
-    return banner("bad", "Needs attention:", `${problems}. See ${[...runbookEntries].join(", ")}.`);
+    const lines = [...status.problems.map(escapeInvisible), `See ${[...runbookEntries].join(", ")}`];
+    const eachOnItsLine = lines.map((line) => [element("br"), line]);
+    return banner("bad", "Needs attention:", eachOnItsLine);
   }
   const processors = pluralize(status.processors.length, "processor");
   return banner("good", "Healthy.", `${processors} running, and every check has passed.`);
