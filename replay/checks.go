@@ -10,6 +10,7 @@ const (
 	historyRunbook = "docs/runbook.md#history-damaged"
 	strayRunbook   = "docs/runbook.md#stray-records"
 	inputRunbook   = "docs/runbook.md#input-skipped"
+	lostRunbook    = "docs/runbook.md#input-lost"
 	driftRunbook   = "docs/runbook.md#drift"
 )
 
@@ -57,7 +58,7 @@ func newChecks(views []*comparedView) []*check {
 			runbook: strayRunbook, ofEntry: checkSource,
 		},
 		{
-			name: CheckInputAudit, passes: "every processed input record has an outcome",
+			name: CheckInputAudit, passes: "every processed input record that Kafka still holds has an outcome",
 			runbook: inputRunbook, needsAudit: true, ofInput: describeMissingOutcome,
 		},
 		{name: CopyTable, passes: "each entry's quantity is the sum so far", runbook: driftRunbook, ofKey: tableDrift},
@@ -66,10 +67,10 @@ func newChecks(views []*comparedView) []*check {
 			runbook: driftRunbook, ofKey: copyDrift(stockTopicCopy),
 		},
 	}
-	for i, view := range views {
+	for _, view := range views {
 		checks = append(checks, &check{
 			name: viewCheckName(view.url), view: view, passes: "the view agrees with the history",
-			runbook: driftRunbook, ofKey: copyDrift(firstViewCopy + i),
+			runbook: driftRunbook, ofKey: copyDrift(view.copy),
 		})
 	}
 	return checks
@@ -159,8 +160,12 @@ func checkSource(j *joiner, e *joinedEntry) (string, error) {
 	case e.is(noSource):
 		return "it names no input record, and is not opening stock", nil
 	case j.audit == nil || !e.is(needsSource) || e.is(sourceFound):
-	case j.audit.wasDeleted(source):
+	case j.audit.sourceIsGone(&e.mark):
 		j.counts.uncheckedSources++
+	case j.audit.wasDeleted(&e.mark):
+		return "an earlier replay found that its source, which has since been deleted, was not that event", nil
+	case source.inLoop():
+		return "it says that its event was sent through the loop topic, and that is not so", nil
 	default:
 		const detail = "its source, input partition %d offset %d, is not that event"
 		return fmt.Sprintf(detail, source.partition(), source.offset()), nil

@@ -33,7 +33,7 @@ func TestEachRecordCheckLooksOnlyAtItsOwnFlaw(t *testing.T) {
 
 func TestCheckSource(t *testing.T) {
 	// The flow starts at offset 5, and the input has been deleted up to 10.
-	input := &audit{input: []progress.Position{{Floor: 5, Start: 10}}}
+	input := &audit{input: []progress.Position{{Floor: 5, Start: 10}}, past: &past{}}
 	const sourced, notThatEvent = counted | needsSource, "is not that event"
 	for name, c := range map[string]struct {
 		flags     markFlags

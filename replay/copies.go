@@ -9,20 +9,23 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
+// maxKeptValueBytes is the largest stock record that is kept to be decoded later.
+const maxKeptValueBytes = 1024
+
 // readCopies puts the rows of the stock topic and of each view in the keys' states.
-func (h *history) readCopies(ctx context.Context, stockStart int64) error {
+func (h *history) readCopies(ctx context.Context) error {
 	// Reading the last offset waits out any transaction that the fixed end cuts through.
 	last := h.span
 	last.From = max(last.From, last.To-1)
 	if err := h.flow.Client.Scan(ctx, last, func(kafka.Chunk) error { return nil }); err != nil {
 		return err
 	}
-	if err := h.readStockTopic(ctx, stockStart); err != nil {
+	if err := h.readStockTopic(ctx); err != nil {
 		return err
 	}
-	for i := range h.views {
-		if err := h.readView(ctx, i); err != nil {
-			return fmt.Errorf("read the view at %s: %w", h.request.Views[i], err)
+	for _, view := range h.views {
+		if err := h.readView(ctx, view); err != nil {
+			return fmt.Errorf("read the view at %s: %w", view.url, err)
 		}
 	}
 	return nil
@@ -30,71 +33,74 @@ func (h *history) readCopies(ctx context.Context, stockStart int64) error {
 
 // readStockTopic keeps each key's latest record. It reads on to a second end,
 // since compaction may meanwhile have dropped a record in favour of a later one.
-func (h *history) readStockTopic(ctx context.Context, start int64) (err error) {
-	span := kafka.Span{Topic: h.flow.Name.Stock(), Partition: h.span.Partition, To: start}
-	latest := latestValues{}
+func (h *history) readStockTopic(ctx context.Context) (err error) {
+	rest := h.stock
 	for range 2 {
-		span.From = span.To
-		span.To, err = h.offset(ctx, span, kafka.End)
+		rest.To, err = h.offset(ctx, rest, kafka.End)
 		if err != nil {
 			return err
 		}
-		err = h.scan(ctx, "reading the stock topic", span, func(chunk kafka.Chunk) error {
-			for _, record := range chunk.Records {
-				if h.request.hasKey(record.Key) {
-					latest.set(record)
-				}
-			}
-			return nil
-		})
-		if err != nil {
+		if _, err := h.scanHeld(ctx, "reading the stock topic", rest, h.keepStockRecord); err != nil {
 			return err
 		}
+		rest.From, h.stock.To = rest.To, rest.To
 	}
-	for key, value := range latest {
-		row := Row{Seq: unreadableSeq}
-		if stock, err := codec.DecodeStock(*value); err == nil && ledger.Key(stock.SellerID, stock.SKU) == key {
-			row = Row{Quantity: stock.Quantity, Seq: stock.Seq}
+	for name, k := range h.keys.states {
+		if k.stockValue != nil {
+			k.copies[stockTopicCopy].row = stockRow(name, k.stockValue)
+			h.keys.setStockValue(k, nil)
 		}
-		h.key([]byte(key)).copies[stockTopicCopy].row = row
 	}
-	span.From = start
-	h.found.add(counts{}, span)
 	return nil
 }
 
-// latestValues holds each key's last value, in memory that the next one reuses.
-type latestValues map[string]*[]byte
-
-func (l latestValues) set(record *kafka.Record) {
+// keepStockRecord puts off decoding, because most records are followed by a later one of their key.
+func (h *history) keepStockRecord(record *kafka.Record) error {
+	name, isInPass := h.nameOf(record.Key)
+	if !isInPass {
+		return nil
+	}
 	if record.Value == nil {
-		delete(l, string(record.Key))
-		return
+		h.keys.remove(string(name))
+		return nil
 	}
-	value := l[string(record.Key)]
-	if value == nil {
-		value = new([]byte)
-		l[string(record.Key)] = value
+	k := h.keys.state(name)
+	k.stockOffset = record.Offset
+	if len(record.Value) == 0 || len(record.Value) > maxKeptValueBytes {
+		k.copies[stockTopicCopy].row = stockRow(string(name), record.Value)
+		h.keys.setStockValue(k, nil)
+	} else {
+		h.keys.setStockValue(k, append(k.stockValue[:0], record.Value...))
 	}
-	*value = append((*value)[:0], record.Value...)
+	h.makeRoom(h.span.From)
+	return nil
 }
 
-func (h *history) readView(ctx context.Context, index int) error {
+func stockRow(key string, value []byte) Row {
+	stock, err := codec.DecodeStock(value)
+	if err != nil || ledger.Key(stock.SellerID, stock.SKU) != key {
+		return Row{Seq: unreadableSeq}
+	}
+	return Row{Quantity: stock.Quantity, Seq: stock.Seq}
+}
+
+func (h *history) readView(ctx context.Context, view *comparedView) error {
 	q := RowsQuery{Partition: h.span.Partition, Offset: h.span.To, Wait: h.config.Wait, SellerID: h.request.SellerID}
 	if q.SellerID != "" {
 		q.Prefix = h.request.SKU
 	}
 	for {
-		page, err := h.views[index].Rows(ctx, q)
+		page, err := view.Rows(ctx, q)
 		if err != nil {
 			return err
 		}
-		if err := h.views[index].identify(page, h.flow.ID); err != nil {
+		if err := view.identify(page, h.flow.ID); err != nil {
 			return err
 		}
 		for _, stock := range page.Items {
-			if key := ledger.AppendKey(nil, stock.SellerID, stock.SKU); h.request.hasKey(key) {
-				h.key(key).copies[firstViewCopy+index].row = Row{Quantity: stock.Quantity, Seq: stock.Seq}
+			if name, isInPass := h.nameOf(ledger.AppendKey(nil, stock.SellerID, stock.SKU)); isInPass {
+				h.keys.state(name).copies[view.copy].row = Row{Quantity: stock.Quantity, Seq: stock.Seq}
+				h.makeRoom(h.span.From)
 			}
 		}
 		if page.NextCursor == "" {

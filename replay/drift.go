@@ -9,14 +9,23 @@ import (
 type keyState struct {
 	level ledger.Level
 	// checked is the key at the fixed end, and recorded its entry's quantity.
-	checked  Row
-	recorded int64
-	// misstated is the latest entry, since the last correction, whose quantity is not the sum.
-	misstated *Change
+	checked   Row
+	recorded  int64
+	misstated misstatement
 	// correctedSeq is that of the last correction.
 	correctedSeq int64
 	selected     bool
 	copies       []copyState
+	// stockValue is the key's latest stock record until that is decoded, and stockOffset is where it is.
+	stockValue  []byte
+	stockOffset int64
+}
+
+// A misstatement is a key's latest entry, since its last correction, whose quantity is not the sum.
+type misstatement struct {
+	// right has seq zero if there is none.
+	right    Row
+	recorded int64
 }
 
 // The indexes of keyState.copies.
@@ -36,7 +45,13 @@ type copyState struct {
 	found bool
 }
 
-func tableDrift(k *keyState) *Change { return k.misstated }
+func tableDrift(k *keyState) *Change {
+	right := k.misstated.right
+	if right == (Row{}) {
+		return nil
+	}
+	return &Change{Problem: "wrong", Before: &Row{Quantity: k.misstated.recorded, Seq: right.Seq}, After: new(right)}
+}
 
 // copyDrift compares a copy with the very entry that it claims to be at.
 func copyDrift(index int) func(*keyState) *Change {
@@ -44,7 +59,7 @@ func copyDrift(index int) func(*keyState) *Change {
 		c := &k.copies[index]
 		var after *Row
 		if k.checked.Seq > 0 {
-			after = &k.checked
+			after = new(k.checked)
 		}
 		switch {
 		case c.row.Seq == unreadableSeq:
@@ -65,20 +80,24 @@ func copyDrift(index int) func(*keyState) *Change {
 }
 
 // compare reports the drift of every selected key, and what would repair it.
-func (h *history) compare() {
-	for key, k := range h.keys {
+func (h *history) compare() error {
+	for key, k := range h.keys.states {
 		// A key with no history has no time or offset for a scope to select it by.
 		isPhantom := k.checked.Seq == 0 && h.request.wholeHistory()
 		if k.selected {
 			h.counts.keys++
 		}
-		if k.selected || isPhantom {
-			h.compareKey(key, k)
+		if !k.selected && !isPhantom {
+			continue
+		}
+		if err := h.compareKey(key, k); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-func (h *history) compareKey(key string, k *keyState) {
+func (h *history) compareKey(key string, k *keyState) error {
 	needsOwner := false
 	for _, c := range h.checks {
 		if c.ofKey == nil {
@@ -93,11 +112,12 @@ func (h *history) compareKey(key string, k *keyState) {
 		h.found.drift(c, *change)
 		needsOwner = needsOwner || c.name == CopyTable || c.name == CopyStockTopic
 	}
-	if !needsOwner {
-		return
+	if !needsOwner || h.repairs == nil {
+		return nil
 	}
-	repair := ledger.Repair{
+	restatement := ledger.Repair{
 		V: ledger.RepairVersion, ReplayID: h.id, Seq: k.checked.Seq, Sum: k.checked.Quantity, Recorded: k.recorded,
 	}
-	h.found.addRepair(intake.Command{Partition: h.span.Partition, Key: key, Repair: repair})
+	command := intake.Command{Partition: h.span.Partition, Key: key, Repair: restatement}
+	return h.repairs.add(repair{Command: command, StockOffset: k.stockOffset})
 }

@@ -3,12 +3,12 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/stockledger/stockledger/internal/evidence"
-	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -16,6 +16,7 @@ import (
 const (
 	maxFaults    = 10
 	maxChanges   = 100
+	maxUnproven  = 100
 	maxTextBytes = 1024
 )
 
@@ -28,6 +29,8 @@ type counts struct {
 	duplicates, rejected, pending int64
 	// uncheckedSources counts the entries whose input record has been deleted.
 	uncheckedSources int64
+	// goneRejections counts the records that cannot count, and whose rejection Kafka no longer holds.
+	goneRejections int64
 }
 
 // findings is what an inspection has found so far. Its methods may be called
@@ -45,13 +48,19 @@ type findings struct {
 	changes     []Change
 	changedRows int64
 	setAside    []SetAside
-	// repairs go to the owners. drifted holds the drifted partitions of each copy, by its check's name.
-	repairs []intake.Command
+	// skipped is by log, and moreUnproven by partition.
+	skipped      map[location]SkippedInput
+	unproven     []kafka.Span
+	moreUnproven map[int32]kafka.Span
+	// drifted holds the drifted partitions of each copy, by its check's name.
 	drifted map[string]map[int32]bool
 }
 
 func newFindings(checks []*check) *findings {
-	f := &findings{results: map[*check]*Check{}, drifted: map[string]map[int32]bool{}}
+	f := &findings{
+		results: map[*check]*Check{}, drifted: map[string]map[int32]bool{},
+		skipped: map[location]SkippedInput{}, moreUnproven: map[int32]kafka.Span{},
+	}
 	for _, c := range checks {
 		f.results[c] = &Check{Name: c.name, Detail: c.passes, Runbook: c.runbook}
 		f.drifted[c.name] = map[int32]bool{}
@@ -70,6 +79,7 @@ func (f *findings) add(c counts, read ...kafka.Span) {
 	f.counts.rejected += c.rejected
 	f.counts.pending += c.pending
 	f.counts.uncheckedSources += c.uncheckedSources
+	f.counts.goneRejections += c.goneRejections
 	f.offsets = append(f.offsets, read...)
 }
 
@@ -101,10 +111,38 @@ func (f *findings) drift(c *check, change Change) {
 	}
 }
 
-func (f *findings) addRepair(command intake.Command) {
+// skip takes a record that has no outcome into its partition's SkippedInput.
+func (f *findings) skip(topic string, source location) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.repairs = append(f.repairs, command)
+	skipped := f.skipped[source.log()]
+	skipped.Span = widen(skipped.Span, topic, source)
+	skipped.Count++
+	f.skipped[source.log()] = skipped
+}
+
+// doubt notes an entry that is not of its event. Beyond a number of them, it keeps one span for each partition.
+func (f *findings) doubt(topic string, entry location) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.unproven) < maxUnproven {
+		f.unproven = append(f.unproven, widen(kafka.Span{}, topic, entry))
+		return
+	}
+	f.moreUnproven[entry.partition()] = widen(f.moreUnproven[entry.partition()], topic, entry)
+}
+
+// widen returns the least span that has a location and all of another span, which may be the zero Span.
+func widen(span kafka.Span, topic string, at location) kafka.Span {
+	if span.Topic == "" {
+		span = kafka.Span{Topic: topic, Partition: at.partition(), From: at.offset()}
+	}
+	span.From, span.To = min(span.From, at.offset()), max(span.To, at.offset()+1)
+	return span
+}
+
+func compareSpans(a, b kafka.Span) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.From, b.From))
 }
 
 // passOver notes that a fault was not reported because it has been set aside.
@@ -141,9 +179,10 @@ func (in *inspection) report(e *Evidence, complete bool) {
 		return cmp.Or(cmp.Compare(a.SellerID, b.SellerID), cmp.Compare(a.SKU, b.SKU))
 	})
 	e.Offsets = append([]kafka.Span{}, f.offsets...)
-	slices.SortFunc(e.Offsets, func(a, b kafka.Span) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
+	slices.SortFunc(e.Offsets, compareSpans)
+	e.Skipped = slices.Collect(maps.Values(f.skipped))
+	slices.SortFunc(e.Skipped, func(a, b SkippedInput) int { return compareSpans(a.Span, b.Span) })
+	e.Unproven = slices.AppendSeq(slices.Clone(f.unproven), maps.Values(f.moreUnproven))
 	e.FailedChecks = []string{}
 	for _, c := range in.checks {
 		result := in.result(c, complete)
@@ -169,6 +208,9 @@ func (in *inspection) result(c *check, complete bool) Check {
 		return Check{Name: c.name, Result: Skipped, Detail: "not asked for"}
 	case c.name == CheckEntrySource:
 		return in.sourceResult(c)
+	case c.name == CheckInputAudit && in.found.counts.goneRejections > 0:
+		const gone = "%s, except that it no longer holds the rejections of %d which cannot count"
+		return Check{Name: c.name, Result: Passed, Detail: fmt.Sprintf(gone, c.passes, in.found.counts.goneRejections)}
 	}
 	return Check{Name: c.name, Result: Passed, Detail: c.passes}
 }

@@ -36,16 +36,26 @@ type fixture struct {
 // newFixture starts with acme:MUG at 6, after a delivery and a sale. Their entries are at offsets 0 and 2.
 func newFixture(t *testing.T) *fixture {
 	client, _ := brokertest.Start(t)
-	created, err := provision.Create(t.Context(), client, provision.Spec{Name: flow.Default, InputPartitions: 1})
-	require.NoError(t, err)
-	options := kafka.WriterOptions{TransactionalID: "writer", Timeout: time.Minute}
-	writer, err := kafka.Fence(t.Context(), client.Config, options)
-	require.NoError(t, err)
-	t.Cleanup(writer.Close)
-	f := &fixture{T: t, flow: created, writer: writer, levels: map[string]ledger.Level{}}
+	f := newEmptyFixture(t, client, provision.Spec{Name: flow.Default, InputPartitions: 1})
 	f.accept(eventOf(mug, "delivery", 10))
 	f.accept(eventOf(mug, "sale", -4))
 	return f
+}
+
+func newEmptyFixture(t *testing.T, client *kafka.Client, spec provision.Spec) *fixture {
+	created, err := provision.Create(t.Context(), client, spec)
+	require.NoError(t, err)
+	f := &fixture{T: t, flow: created, levels: map[string]ledger.Level{}}
+	f.newWriter()
+	return f
+}
+
+func (f *fixture) newWriter() {
+	options := kafka.WriterOptions{TransactionalID: "writer", Timeout: time.Minute}
+	writer, err := kafka.Fence(f.Context(), f.flow.Client.Config, options)
+	require.NoError(f, err)
+	f.Cleanup(writer.Close)
+	f.writer = writer
 }
 
 func (f *fixture) publish(topic, key string, value []byte) {
@@ -101,6 +111,12 @@ func (f *fixture) reject(r *kafka.Record, reason ledger.Reason) {
 	var item engine.Item
 	intake.Read(f.flow, r, &item)
 	f.commit(intake.Reject(f.flow, r, &item, &ledger.Fault{Reason: reason}, hour(20)))
+}
+
+func (f *fixture) forward(r *kafka.Record) {
+	var item engine.Item
+	key := intake.Read(f.flow, r, &item)
+	f.commit(intake.Forward(f.flow, &item, key))
 }
 
 func (f *fixture) config() Config { return Config{Kafka: f.flow.Client.Config, TempDir: f.TempDir()} }

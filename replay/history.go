@@ -3,8 +3,7 @@ package replay
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
-	"hash"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -16,48 +15,57 @@ import (
 // Its copies are read first, once they have had the chance to reach the fixed
 // end. The changelog is then read past everything that they can have seen, so a
 // copy that leads is checked against the very entry that it claims to be at.
+//
+// That is one pass. When the keys outgrow the memory, half of them are left to another.
 type history struct {
 	*inspection
 	span kafka.Span // up to the fixed end
 	log  logState
-	keys map[string]*keyState
-	// marks is nil if ids are not being checked.
-	marks *spillWriter
+	// stock is how much of the stock topic's partition has been read.
+	stock  kafka.Span
+	passes []pass
+	// byID and bySource are nil if ids are not being checked.
+	byID, bySource *spillWriter
+	// sourcesEnd is, for each input partition, the offset after the last that an entry names.
+	sourcesEnd map[int32]int64
+	digest     digest
+	counts     counts
+
+	// The rest belongs to the present pass.
+	keys      keyTable
+	checkFrom int64
 	// record is the one being folded.
 	record foldedRecord
 	// pastOpening says that an entry has come which is not opening stock.
 	pastOpening bool
-	// sourcesEnd is, for each input partition, the offset after the last that an entry names.
-	sourcesEnd map[int32]int64
-
-	digest hash.Hash
-	length [4]byte
-	counts counts
+	// lastAccepted is the latest acceptedAt so far. No entry can pass for older than one before it.
+	lastAccepted time.Time
 }
 
-func (h *history) key(key []byte) *keyState {
-	k := h.keys[string(key)]
-	if k == nil {
-		k = &keyState{copies: make([]copyState, firstViewCopy+len(h.views))}
-		h.keys[string(key)] = k
-	}
-	return k
+// A pass reads the copies and the changelog for some of the keys.
+type pass struct {
+	keys keyRange
+	// checkFrom is the offset up to which an earlier pass has checked and counted these keys' records.
+	checkFrom int64
 }
 
 // checkPartition returns the digest of the partition's entries in scope.
-func (in *inspection) checkPartition(ctx context.Context, span kafka.Span, stockStart int64) ([]byte, error) {
+func (in *inspection) checkPartition(ctx context.Context, span, stock kafka.Span) ([]byte, error) {
 	h := &history{
-		inspection: in, span: span, log: logState{start: span.From}, keys: map[string]*keyState{},
-		sourcesEnd: map[int32]int64{}, digest: sha256.New(),
+		inspection: in, span: span, stock: stock, log: logState{start: span.From},
+		passes:     []pass{{keys: everyKey, checkFrom: span.From}},
+		sourcesEnd: map[int32]int64{}, digest: digest{hash: sha256.New()},
 	}
 	h.record.fold = in.flow.Fold(span.Partition)
-	if in.spill != nil {
-		h.marks = in.spill.writer()
+	if in.byID != nil {
+		h.byID, h.bySource = in.byID.writer(), in.bySource.writer()
 	}
-	if err := h.readCopies(ctx, stockStart); err != nil {
-		return nil, err
+	for i := 0; i < len(h.passes); i++ { // a pass can add others
+		if err := h.runPass(ctx, h.passes[i]); err != nil {
+			return nil, err
+		}
 	}
-	if err := h.readChangelog(ctx); err != nil {
+	if err := h.finishDigest(ctx); err != nil {
 		return nil, err
 	}
 	for _, c := range in.checks {
@@ -65,15 +73,48 @@ func (in *inspection) checkPartition(ctx context.Context, span kafka.Span, stock
 			in.found.fail(c, Fault{Topic: span.Topic, Partition: span.Partition, Offset: span.From}, c.ofLog(&h.log))
 		}
 	}
-	h.compare()
-	in.found.add(h.counts, span)
+	in.found.add(h.counts, span, h.stock)
 	if in.audit != nil {
 		in.audit.readAtLeastTo(h.sourcesEnd)
 	}
-	if h.marks == nil {
-		return h.digest.Sum(nil), nil
+	if h.byID == nil {
+		return h.digest.hash.Sum(nil), nil
 	}
-	return h.digest.Sum(nil), h.marks.flush()
+	return h.digest.hash.Sum(nil), flushAll(h.byID, h.bySource)
+}
+
+func (h *history) runPass(ctx context.Context, p pass) error {
+	h.keys = keyTable{
+		keyRange: p.keys, states: map[string]*keyState{},
+		copies: firstViewCopy + len(h.views), maxBytes: h.workerMemory(),
+	}
+	h.checkFrom, h.pastOpening, h.lastAccepted = p.checkFrom, false, time.Time{}
+	if err := h.readCopies(ctx); err != nil {
+		return err
+	}
+	if err := h.readChangelog(ctx); err != nil {
+		return err
+	}
+	return h.compare()
+}
+
+// nameOf returns a key's name in the table, and whether the key is this pass's.
+func (h *history) nameOf(key []byte) (name []byte, isInPass bool) {
+	if !h.request.hasKey(key) {
+		return nil, false
+	}
+	name = keyName(key)
+	return name, h.keys.has(name)
+}
+
+// makeRoom leaves keys to later passes until the rest fit. The changelog has been read up to an offset.
+func (h *history) makeRoom(readTo int64) {
+	for h.keys.isFull() {
+		later := pass{keys: h.keys.split(), checkFrom: max(h.checkFrom, readTo)}
+		h.passes = append(h.passes, later)
+		h.digest.putOff(later.checkFrom)
+		h.total.Add(h.span.To - h.span.From + h.stock.To - h.stock.From)
+	}
 }
 
 func (h *history) readChangelog(ctx context.Context) (err error) {
@@ -82,37 +123,49 @@ func (h *history) readChangelog(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if further.To < h.span.To {
+		return errCutMeanwhile(h.span)
+	}
 	return h.scan(ctx, "reading the changelog", further, func(chunk kafka.Chunk) error {
 		h.log.compacted = h.log.compacted || chunk.Compacted
 		for _, record := range chunk.Records {
-			if !h.request.hasKey(record.Key) {
+			name, isInPass := h.nameOf(record.Key)
+			if !isInPass {
 				continue
 			}
-			if err := h.fold(ctx, record); err != nil {
+			if err := h.fold(ctx, name, record); err != nil {
 				return err
 			}
+			h.makeRoom(record.Offset + 1)
 		}
 		return nil
 	})
 }
 
-func (h *history) fold(ctx context.Context, record *kafka.Record) error {
+func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) error {
 	r := &h.record
 	r.Folded = ledger.Folded{}
 	r.decodeErr = changelog.Decode(record, &r.entry)
 	if r.decodeErr == nil {
-		k := h.key(record.Key)
-		r.before = k.level
-		r.Folded = r.fold.Next(k.level, &r.entry)
+		k := h.keys.states[string(name)]
+		r.before = ledger.Level{}
+		if k != nil {
+			r.before = k.level
+		}
+		r.Folded = r.fold.Next(r.before, &r.entry)
+		if r.Counted && k == nil { // strays take no room
+			k = h.keys.state(name)
+		}
 		if r.Counted {
-			h.count(k, record)
+			h.apply(k)
 		}
 	}
-	if !h.span.Has(record.Offset) {
+	if record.Offset < h.checkFrom || record.Offset >= h.span.To {
 		return nil
 	}
+	h.count(record)
 	isFaulted, err := h.checkRecord(ctx)
-	if err != nil || h.marks == nil || r.decodeErr != nil {
+	if err != nil || h.byID == nil || r.decodeErr != nil {
 		return err
 	}
 	return h.markEntry(isFaulted)
@@ -133,7 +186,8 @@ func (h *history) checkRecord(ctx context.Context) (isFaulted bool, err error) {
 		}
 		fault := recordFault{at: locate(h.span.Partition, r.entry.Offset), counted: r.Counted, named: isFaulted}
 		isFaulted = true
-		fault.key, fault.detail = string(r.entry.RecordKey), detail
+		fault.key = string(r.entry.RecordKey[:min(len(r.entry.RecordKey), maxTextBytes)])
+		fault.detail = shorten(detail)
 		if err := h.failRecord(ctx, c, fault); err != nil {
 			return true, err
 		}
@@ -141,12 +195,16 @@ func (h *history) checkRecord(ctx context.Context) (isFaulted bool, err error) {
 	return isFaulted, nil
 }
 
-// count takes in an entry that the fold has counted.
-func (h *history) count(k *keyState, record *kafka.Record) {
+// apply takes in an entry that the fold has counted.
+func (h *history) apply(k *keyState) {
 	e := &h.record.entry
 	k.level = h.record.Level
+	h.pastOpening = h.pastOpening || !h.isOpening(e)
+	if e.AcceptedAt.After(h.lastAccepted) {
+		h.lastAccepted = e.AcceptedAt
+	}
 	if e.Kind == ledger.Correction {
-		k.misstated, k.correctedSeq = nil, e.Seq
+		k.misstated, k.correctedSeq = misstatement{}, e.Seq
 	}
 	for i := range k.copies {
 		if c := &k.copies[i]; c.row.Seq == e.Seq {
@@ -158,18 +216,26 @@ func (h *history) count(k *keyState, record *kafka.Record) {
 	}
 	k.checked, k.recorded = Row{Quantity: k.level.Quantity, Seq: e.Seq}, e.Quantity
 	if h.record.Flaws.Has(ledger.Misstated) {
-		k.misstated = &Change{Problem: "wrong", Before: &Row{Quantity: e.Quantity, Seq: e.Seq}, After: new(k.checked)}
+		k.misstated = misstatement{right: k.checked, recorded: e.Quantity}
 	}
-	if !h.request.hasTime(e.EventTime) || !h.request.hasOffset(e.Offset) {
+	k.selected = k.selected || h.request.hasEntry(e)
+}
+
+// count puts the record in the totals and the digest.
+func (h *history) count(record *kafka.Record) {
+	e := &h.record.entry
+	if !h.record.Counted {
+		h.digest.addStray(record.Offset)
 		return
 	}
-	k.selected = true
+	if !h.request.hasEntry(e) {
+		return
+	}
 	h.counts.entries++
 	if e.Kind == ledger.Applied {
 		h.counts.applied++
 	}
-	h.digest.Write(binary.BigEndian.AppendUint32(h.length[:0], uint32(len(record.Value))))
-	h.digest.Write(record.Value)
+	h.digest.addEntry(record.Value)
 }
 
 // markEntry spills what the checks of ids and sources need of the entry.
@@ -178,7 +244,8 @@ func (h *history) markEntry(isFaulted bool) error {
 	if r.Counted && e.Kind == ledger.Correction {
 		return nil
 	}
-	m := h.newMark(e.RecordKey, &e.Event, e.Source)
+	source, hasSource := h.sourceOf(e)
+	m := h.newMark(e.RecordKey, &e.Event, source)
 	m.at = locate(h.span.Partition, e.Offset)
 	m.set(isEntry, true)
 	m.set(counted, r.Counted)
@@ -187,16 +254,42 @@ func (h *history) markEntry(isFaulted bool) error {
 	m.set(refused, e.Kind == ledger.Refused)
 	m.set(takesID, e.Kind != ledger.Correction && !e.IsConflict())
 	m.set(byFormat1, e.Operation == "")
+	m.set(beforeStart, e.Kind == ledger.Refused && e.Reason == ledger.BeforeStart)
+	m.set(beforeStart, e.IsConflict() && h.isBeforeStart(source))
 	if r.Counted && !h.isOpening(e) {
-		h.pastOpening = true
-		m.set(noSource, !canLocate(e.Source))
+		m.set(noSource, !hasSource)
 		// The audit reads only the input that is inside the scope's times.
-		m.set(needsSource, canLocate(e.Source) && h.request.hasTime(e.EventTime))
+		m.set(needsSource, hasSource && h.request.hasTime(e.EventTime))
 	}
-	if m.is(needsSource) {
-		h.sourcesEnd[e.Source.Partition] = max(h.sourcesEnd[e.Source.Partition], e.Source.Offset+1)
+	if m.is(needsSource) && h.audit != nil {
+		h.noteSource(&m)
 	}
-	return h.marks.add(&m)
+	if r.Counted && e.IsConflict() { // one id can have any number of these
+		return h.bySource.add(&m)
+	}
+	return h.byID.add(&m)
+}
+
+func (h *history) noteSource(m *mark) {
+	m.set(sourceCut, h.audit.past.wasCut(m, h.lastAccepted))
+	h.audit.past.noteEntry(m)
+	if !m.source.inLoop() && int(m.source.partition()) < maxPartitions {
+		h.sourcesEnd[m.source.partition()] = max(h.sourcesEnd[m.source.partition()], m.source.offset()+1)
+	}
+}
+
+// sourceOf returns the record that an entry says it comes from, if there can be one.
+func (h *history) sourceOf(e *ledger.Logged) (source location, isPossible bool) {
+	switch {
+	case canLocate(e.Source):
+		return locate(e.Source.Partition, e.Source.Offset), true
+	case !h.flow.TookOver(): // only such a flow has sent events in its loop topic
+		return 0, false
+	case e.Source.Sent():
+		return locateInLoop(h.span.Partition, e.Source.Offset), e.Source.Offset < unknownOffset
+	}
+	byFirstRelease := e.Source == ledger.NoSource && e.Offset < h.record.fold.StrictFrom
+	return locateInLoop(h.span.Partition, unknownOffset), byFirstRelease
 }
 
 // isOpening reports whether an entry can be the opening stock, which comes before all others.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"slices"
 	"sync"
 
@@ -21,9 +22,12 @@ type inspection struct {
 	partitions []int32
 	checks     []*check
 	found      *findings
-	// audit is nil without the input audit, and spill if ids are not being checked.
-	audit *audit
-	spill *spill
+	// audit is nil without the input audit, and the spills if ids are not being checked.
+	audit          *audit
+	byID, bySource *spill
+	horizonMillis  map[int32]int64
+	// repairs is nil unless drift is to be repaired.
+	repairs *repairList
 
 	// onRecordFault, if set, is told of each fault in a changelog record, from any goroutine.
 	onRecordFault func(recordFault)
@@ -40,37 +44,47 @@ func (r *run) newInspection(partitions []int32) *inspection {
 	return &inspection{run: r, partitions: partitions, checks: checks, found: newFindings(checks)}
 }
 
+func (in *inspection) check(name string) *check {
+	return in.checks[slices.IndexFunc(in.checks, func(c *check) bool { return c.name == name })]
+}
+
 // checkAll runs every check that the request asks for.
 func (in *inspection) checkAll(ctx context.Context) (err error) {
+	if err := in.verifyTable(ctx); err != nil || in.found.unread {
+		return err
+	}
+	if err := in.awaitTopics(ctx); err != nil {
+		return err
+	}
 	// The offsets are fixed before the changelog's ends, so all that they cover is inside those.
 	if !in.request.NoAudit {
-		in.audit, err = newAudit(ctx, in.flow)
+		in.audit, err = in.newAudit(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	table, err := in.fixEnds(ctx)
-	if table == nil {
-		return err
-	}
-	var marks int64
-	for _, p := range in.partitions {
-		marks += table[p].To - table[p].From
-	}
-	if in.audit != nil {
-		marks += in.audit.size()
-		in.total.Add(in.audit.size())
-		if err := in.audit.readSideTopics(ctx, in.flow); err != nil {
-			return err
-		}
-		in.found.lost = in.audit.lost
-	}
-	in.spill, err = newSpill(in.config.TempDir, marks)
 	if err != nil {
 		return err
 	}
-	defer in.spill.close()
+	defer in.closeSpills()
+	if err := in.openSpills(table); err != nil {
+		return err
+	}
+	if in.audit != nil {
+		in.total.Add(in.audit.size() + in.audit.rejections.size())
+		for _, loss := range in.audit.past.losses {
+			in.found.lost = append(in.found.lost, loss.Span)
+		}
+		if err := in.readSideTopics(ctx); err != nil {
+			return err
+		}
+	}
 	if err := in.checkPartitions(ctx, table); err != nil {
+		return err
+	}
+	in.horizonMillis, err = in.horizons(ctx)
+	if err != nil {
 		return err
 	}
 	if in.audit != nil {
@@ -84,42 +98,70 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	return in.nameKeys(ctx)
 }
 
+func (in *inspection) openSpills(table []kafka.Span) (err error) {
+	var entries, rejections int64
+	for _, p := range in.partitions {
+		entries += table[p].To - table[p].From
+	}
+	if in.audit != nil {
+		rejections = in.audit.rejections.size()
+	}
+	in.byID, err = in.newSpill(entries, hashOfID)
+	if err == nil {
+		in.bySource, err = in.newSpill(rejections, hashOfSource)
+	}
+	return err
+}
+
+func (in *inspection) closeSpills() {
+	for _, s := range []*spill{in.byID, in.bySource} {
+		if s != nil {
+			s.close()
+		}
+	}
+}
+
 // checkCopies runs only the checks that need neither ids nor the input.
 func (in *inspection) checkCopies(ctx context.Context) error {
+	if err := in.verifyTable(ctx); err != nil || in.found.unread {
+		return err
+	}
 	table, err := in.fixEnds(ctx)
-	if table == nil {
+	if err != nil {
 		return err
 	}
 	return in.checkPartitions(ctx, table)
 }
 
-// fixEnds returns the changelog's spans, or none if it is not there to be read.
+// verifyTable fails a check if the changelog is not there to be read.
+func (in *inspection) verifyTable(ctx context.Context) error {
+	err := kafka.OutlastElection(ctx, func() error { return in.flow.VerifyTable(ctx) })
+	if !refusal.Is(err) {
+		return err
+	}
+	in.found.fail(in.check(CheckLogStart), Fault{Topic: in.flow.Name.Table()}, err.Error())
+	in.found.unread = true
+	return nil
+}
+
+// fixEnds returns the changelog's spans.
 func (in *inspection) fixEnds(ctx context.Context) ([]kafka.Span, error) {
-	topic := in.flow.Name.Table()
-	err := in.flow.VerifyTable(ctx)
-	if refusal.Is(err) {
-		in.found.fail(in.checks[0], Fault{Topic: topic}, err.Error())
-		in.found.unread = true
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	table, err := in.flow.Client.Spans(ctx, topic, kafka.End)
+	table, err := in.spans(ctx, in.flow.Name.Table())
 	if err != nil {
 		return nil, err
 	}
 	// The ends may take in entries from after an upgrade that has only just been made.
-	latest, err := flow.Load(ctx, in.flow.Client, in.flow.Name)
-	if err != nil {
-		return nil, err
-	}
-	in.flow = latest
-	return table, nil
+	return table, kafka.OutlastElection(ctx, func() error {
+		latest, err := flow.Load(ctx, in.flow.Client, in.flow.Name)
+		if err == nil {
+			in.flow = latest
+		}
+		return err
+	})
 }
 
 func (in *inspection) checkPartitions(ctx context.Context, table []kafka.Span) error {
-	stock, err := in.flow.Client.Spans(ctx, in.flow.Name.Stock(), kafka.End)
+	stock, err := in.spans(ctx, in.flow.Name.Stock())
 	if err != nil {
 		return err
 	}
@@ -127,9 +169,9 @@ func (in *inspection) checkPartitions(ctx context.Context, table []kafka.Span) e
 		in.total.Add(table[p].To - table[p].From + stock[p].To - stock[p].From)
 	}
 	digests := make([][]byte, len(in.partitions))
-	err = inParallel(ctx, len(in.partitions), func(ctx context.Context, i int) (err error) {
+	err = in.inParallel(ctx, len(in.partitions), func(ctx context.Context, i int) (err error) {
 		p := in.partitions[i]
-		digests[i], err = in.checkPartition(ctx, table[p], stock[p].From)
+		digests[i], err = in.checkPartition(ctx, table[p], stock[p])
 		return err
 	})
 	if err != nil {
@@ -148,6 +190,8 @@ type recordFault struct {
 	counted bool
 	// named says that an earlier check has already named the record.
 	named bool
+	// unproven says that the entry is not of the event that it names.
+	unproven bool
 }
 
 // failRecord fails a check, unless an operator has set the record aside.
@@ -155,7 +199,7 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 	if in.onRecordFault != nil {
 		in.onRecordFault(fault)
 	}
-	in.readSetAsides.Do(func() { in.setAsides, in.setAsidesErr = evidence.SetAsides(ctx, in.flow) })
+	in.readSetAsides.Do(func() { in.setAsides, in.setAsidesErr = in.allSetAside(ctx) })
 	if in.setAsidesErr != nil {
 		return in.setAsidesErr
 	}
@@ -165,6 +209,9 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 			in.found.passOver(aside)
 			return nil
 		}
+	}
+	if fault.unproven {
+		in.found.doubt(in.flow.Name.Table(), fault.at)
 	}
 	effect := "; it does not count in the stock"
 	if fault.counted {
@@ -177,7 +224,8 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 
 // failInput reports a processed input record that has no outcome.
 func (in *inspection) failInput(at location, isEvent bool) {
-	fault := Fault{Topic: in.flow.Input, Partition: at.partition(), Offset: at.offset()}
+	fault := Fault{Topic: in.topicOf(at), Partition: at.partition(), Offset: at.offset()}
+	in.found.skip(fault.Topic, at)
 	for _, c := range in.checks {
 		if c.ofInput != nil {
 			in.found.fail(c, fault, c.ofInput(isEvent))
@@ -198,7 +246,8 @@ func (in *inspection) nameKeys(ctx context.Context) error {
 				faults[i].Key = shorten(in.keyOf(r))
 				return nil
 			})
-			if err != nil {
+			// Retention may have taken the record meanwhile.
+			if err != nil && !errors.Is(err, kafka.ErrOffsetOutOfRange) {
 				return err
 			}
 		}

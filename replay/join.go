@@ -1,29 +1,33 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"iter"
-	"sync"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// A joiner brings together the entries and input events of each id, a file at a
-// time. All of a file's entries were written before any of its input events.
+// A joiner finds the outcomes of input records, in one part of a spill at a time.
+//
+// The first join is by id, and brings each event to the entries that took its id. What
+// that leaves open goes to the join by source, which has conflicts, rejections and
+// forwarded events. In both, all that explains a record was written before the record.
 type joiner struct {
 	*inspection
-	ctx      context.Context
-	horizons map[int32]int64
-
+	ctx     context.Context
 	entries []joinedEntry
-	// lastHolder finds the latest counted entry that took an id, and conflicts the
-	// entry of a conflict. Both count from 1, so that zero is none.
+	counts  counts
+
+	// lastHolder finds the latest counted entry that took an id. It counts from 1, so that zero is none.
 	lastHolder map[ledger.ID]int32
-	conflicts  map[conflictKey]int32
-	counts     counts
+	// leftOpen is nil if the join by source has nothing that could explain a record.
+	leftOpen *spillWriter
+
+	// conflicts finds a conflict's entry, in the same way.
+	conflicts    map[conflictKey]int32
+	explanations map[explanationKey]markFlags
 }
 
 type joinedEntry struct {
@@ -32,65 +36,67 @@ type joinedEntry struct {
 	previous int32
 }
 
-type conflictKey struct {
-	id      ledger.ID
-	content uint32
-}
-
 func (in *inspection) join(ctx context.Context) error {
-	horizons, err := in.horizons(ctx)
-	if err != nil {
-		return err
-	}
 	in.advance("matching ids", 0)
-	joiners := sync.Pool{New: func() any {
-		j := &joiner{inspection: in, horizons: horizons}
-		j.lastHolder, j.conflicts = map[ledger.ID]int32{}, map[conflictKey]int32{}
-		return j
-	}}
-	return inParallel(ctx, len(in.spill.files), func(ctx context.Context, file int) error {
-		j := joiners.Get().(*joiner)
-		defer joiners.Put(j)
-		return j.joinFile(ctx, file)
-	})
-}
-
-func (j *joiner) joinFile(ctx context.Context, file int) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	j.ctx, j.entries, j.counts = ctx, j.entries[:0], counts{}
-	clear(j.lastHolder)
-	clear(j.conflicts)
-	err := j.spill.each(file, func(m *mark) {
-		if m.is(isEntry) {
-			j.addEntry(m)
-		} else {
-			j.addInput(m)
+	canExplain := in.bySource.held() > 0
+	err := in.joinParts(ctx, in.byID, func(j *joiner, part spillPart) error {
+		if !canExplain {
+			return in.byID.each(part, j.joinByID)
 		}
-	})
-	if err != nil {
-		return err
-	}
-	for i := range j.entries {
-		if err := j.checkEntry(&j.entries[i]); err != nil {
+		j.leftOpen = in.bySource.writer()
+		if err := in.byID.each(part, j.joinByID); err != nil {
 			return err
 		}
+		return j.leftOpen.flush()
+	})
+	if err != nil {
+		return err
 	}
-	j.found.add(j.counts)
-	return nil
+	return in.joinParts(ctx, in.bySource, func(j *joiner, part spillPart) error {
+		return in.bySource.each(part, j.joinBySource)
+	})
 }
 
-func (j *joiner) addEntry(m *mark) {
-	j.entries = append(j.entries, joinedEntry{mark: *m, previous: j.lastHolder[m.id]})
-	switch {
-	case !m.is(counted):
-	case m.is(takesID):
-		j.lastHolder[m.id] = int32(len(j.entries))
-	default:
-		key := conflictKey{id: m.id, content: m.content}
-		j.conflicts[key] = cmp.Or(j.conflicts[key], int32(len(j.entries)))
+// joinParts reads each part of a spill into a joiner, and then checks the entries in it.
+func (in *inspection) joinParts(ctx context.Context, s *spill, read func(*joiner, spillPart) error) error {
+	idle := make(chan *joiner, in.workers())
+	for range cap(idle) {
+		idle <- &joiner{
+			inspection: in, lastHolder: map[ledger.ID]int32{},
+			conflicts: map[conflictKey]int32{}, explanations: map[explanationKey]markFlags{},
+		}
 	}
+	parts := s.parts()
+	return in.inParallel(ctx, len(parts), func(ctx context.Context, i int) error {
+		j := <-idle
+		defer func() { idle <- j }()
+		j.ctx, j.entries, j.counts = ctx, j.entries[:0], counts{}
+		clear(j.lastHolder)
+		clear(j.conflicts)
+		clear(j.explanations)
+		if err := read(j, parts[i]); err != nil {
+			return err
+		}
+		for i := range j.entries {
+			if err := j.checkEntry(&j.entries[i]); err != nil {
+				return err
+			}
+		}
+		in.found.add(j.counts)
+		return nil
+	})
+}
+
+func (j *joiner) joinByID(m *mark) error {
+	switch {
+	case !m.is(isEntry):
+		return j.addEvent(m)
+	case !m.is(counted): // no input can change what is wrong with a stray, so it need not be kept
+		return j.checkEntry(&joinedEntry{mark: *m, previous: j.lastHolder[m.id]})
+	}
+	j.entries = append(j.entries, joinedEntry{mark: *m, previous: j.lastHolder[m.id]})
+	j.lastHolder[m.id] = int32(len(j.entries))
+	return nil
 }
 
 // holders yields an entry that took an id, and then those that took it before.
@@ -102,36 +108,17 @@ func (j *joiner) holders(latest int32) iter.Seq[*joinedEntry] {
 	}
 }
 
-// addInput finds the outcome of one input event.
-func (j *joiner) addInput(input *mark) {
-	own, isRepeat := j.entryOf(input)
-	if own != nil {
-		own.set(sourceFound, true)
-	}
-	switch {
-	case input.is(unprocessed):
-	case own != nil && !own.is(refused):
-	case own != nil || j.audit.rejected.has(input.source):
-		j.counts.rejected++
-	case isRepeat:
-		j.counts.duplicates++
-	case j.audit.pending.has(input.source):
-		j.counts.pending++
-	default:
-		j.failInput(input.source, true)
-	}
-}
-
-// entryOf returns the entry that this very record caused, or else says whether
-// the same event has one. Of an entry and its copies, only the first is the event's.
-func (j *joiner) entryOf(input *mark) (own *joinedEntry, isRepeat bool) {
-	var first *joinedEntry
-	for holder := range j.holders(j.lastHolder[input.id]) {
-		if !holder.isOf(input) {
+// addEvent finds the entry that an input event caused, or leaves the event to the join by source.
+func (j *joiner) addEvent(event *mark) error {
+	latest := j.lastHolder[event.id]
+	// Of an entry and its copies, only the first is the event's.
+	var first, own *joinedEntry
+	for holder := range j.holders(latest) {
+		if !holder.isOf(event) {
 			continue
 		}
 		first = holder
-		if holder.source == input.source {
+		if holder.names(event) {
 			own = holder
 		}
 	}
@@ -139,17 +126,23 @@ func (j *joiner) entryOf(input *mark) (own *joinedEntry, isRepeat bool) {
 		first.set(ofRealEvent, true)
 	}
 	if own != nil {
-		return own, false
+		j.matched(own, event)
+		return nil
 	}
-	isRepeat = first != nil
-	if len(j.conflicts) == 0 {
-		return nil, isRepeat
+	event.set(isRepeat, first != nil)
+	event.set(cannotCount, latest > 0)
+	if j.leftOpen == nil {
+		j.explain(event)
+		return nil
 	}
-	i := j.conflicts[conflictKey{id: input.id, content: input.content}]
-	if i > 0 && j.entries[i-1].source == input.source {
-		return &j.entries[i-1], false
+	return j.leftOpen.add(event)
+}
+
+func (j *joiner) matched(entry *joinedEntry, event *mark) {
+	entry.set(sourceFound, true)
+	if entry.is(refused) && !event.is(unprocessed) {
+		j.counts.rejected++
 	}
-	return nil, isRepeat
 }
 
 func (j *joiner) checkEntry(e *joinedEntry) error {
@@ -160,6 +153,7 @@ func (j *joiner) checkEntry(e *joinedEntry) error {
 		detail, err := c.ofEntry(j, e)
 		if err == nil && detail != "" {
 			fault := recordFault{at: e.at, counted: e.is(counted), named: e.is(faulted), detail: detail}
+			fault.unproven = c.name == CheckEntrySource && e.is(needsSource)
 			e.set(faulted, true)
 			err = j.failRecord(j.ctx, c, fault)
 		}
@@ -184,12 +178,20 @@ func (j *joiner) isFalse(e *joinedEntry) bool {
 			return true
 		}
 	}
-	return e.is(noSource) || e.is(needsSource) && !j.audit.wasDeleted(e.source)
+	if !e.is(needsSource) {
+		return e.is(noSource)
+	}
+	if !e.is(sourceCut) && !j.audit.wasDeleted(&e.mark) {
+		return true
+	}
+	// A longer span has sound entries in it too.
+	span, isUnproven := j.audit.past.unprovenSpan(e.at)
+	return isUnproven && !e.is(sourceCut) && span.To-span.From == 1
 }
 
 // isForgettable reports whether the horizon covers an entry's event.
 func (j *joiner) isForgettable(e *joinedEntry) (bool, error) {
-	horizon := j.horizons[e.at.partition()]
+	horizon := j.horizonMillis[e.at.partition()]
 	if horizon == 0 {
 		return false, nil
 	}
@@ -203,9 +205,4 @@ func (r *run) entryAt(ctx context.Context, at location) (ledger.Entry, error) {
 		return changelog.Decode(record, &logged)
 	})
 	return logged.Entry, err
-}
-
-func (r *run) readAt(ctx context.Context, topic string, at location, visit func(*kafka.Record) error) error {
-	span := kafka.Span{Topic: topic, Partition: at.partition(), From: at.offset(), To: at.offset() + 1}
-	return r.flow.Client.Each(ctx, span, visit)
 }

@@ -2,29 +2,12 @@ package replay
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// A location is a partition and an offset in one number.
-type location uint64
-
-const offsetBits = 48
-
-func locate(partition int32, offset int64) location {
-	return location(partition)<<offsetBits | location(offset)&(1<<offsetBits-1)
-}
-
-// canLocate reports whether a source could be a record's.
-func canLocate(s ledger.Source) bool {
-	l := locate(s.Partition, s.Offset)
-	return l.partition() == s.Partition && l.offset() == s.Offset
-}
-
-func (l location) partition() int32 { return int32(l >> offsetBits) }
-func (l location) offset() int64    { return int64(l & (1<<offsetBits - 1)) }
-
-// A mark is what the join needs of an entry or of an input event.
+// A mark is what the join needs of an entry, an input record, a rejection or a forwarded event.
 type mark struct {
 	id ledger.ID
 	// content and core are hashes of the event's content, with and without its
@@ -36,12 +19,17 @@ type mark struct {
 	flags markFlags
 }
 
-type markFlags uint16
+type markFlags uint32
 
 const (
 	isEntry markFlags = 1 << iota
+	isRejection
+	// isPending: a forwarded event that its owner has not taken yet.
+	isPending
 	// byFormat1: the event was read by format 1.
 	byFormat1
+	// beforeStart: the event is from before the flow's starting point, or its entry says so.
+	beforeStart
 
 	// These are an entry's.
 	counted
@@ -54,13 +42,22 @@ const (
 	// needsSource: the audit should find the input record that it names.
 	needsSource
 	sourceFound
+	// sourceCut: the record that it names has been cut off its log.
+	sourceCut
 	// ofRealEvent: it is the first entry of an event that the input holds, at its source or elsewhere.
 	ofRealEvent
 	// faulted: a check has named it.
 	faulted
 
-	// unprocessed is an input event's: the group has not passed it, so it needs no outcome.
+	// These are an input record's.
+	notAnEvent
+	// unprocessed: the group has not passed it, so it needs no outcome.
 	unprocessed
+	// isRepeat: the same event has an entry, at another source.
+	isRepeat
+	// cannotCount: if it were read now, it would be a duplicate or be rejected.
+	cannotCount
+	rejectionMayBeGone
 )
 
 func (m *mark) is(flag markFlags) bool { return m.flags&flag != 0 }
@@ -71,9 +68,9 @@ func (m *mark) set(flag markFlags, on bool) {
 	}
 }
 
-func (in *inspection) newMark(key []byte, e *ledger.Event, source ledger.Source) mark {
+func (in *inspection) newMark(key []byte, e *ledger.Event, source location) mark {
 	content := e.Content()
-	m := mark{id: ledger.NewID(string(key), e.EventID), source: locate(source.Partition, source.Offset)}
+	m := mark{id: ledger.NewID(string(key), e.EventID), source: source}
 	m.content = uint32(content.Hash())
 	if in.flow.Upgrade != nil {
 		m.core = uint32(content.Core().Hash())
@@ -87,7 +84,18 @@ func (m *mark) isOf(input *mark) bool {
 	return m.content == input.content || m.is(byFormat1) && !input.is(byFormat1) && m.core != 0 && m.core == input.core
 }
 
-const markBytes = 16 + 4 + 4 + 8 + 8 + 2
+// names reports whether an entry names an input event as its source.
+func (m *mark) names(input *mark) bool {
+	if m.source.offset() == unknownOffset {
+		return m.source.log() == input.source.log() && m.source.inLoop() && !m.is(sourceFound)
+	}
+	return m.source == input.source && m.is(beforeStart) == input.is(beforeStart)
+}
+
+func hashOfID(m *mark) uint64     { return binary.LittleEndian.Uint64(m.id[:]) }
+func hashOfSource(m *mark) uint64 { return maphash.Comparable(hashSeed, m.source) }
+
+const markBytes = 16 + 4 + 4 + 8 + 8 + 4
 
 func (m *mark) appendTo(b []byte) []byte {
 	b = append(b, m.id[:]...)
@@ -95,7 +103,7 @@ func (m *mark) appendTo(b []byte) []byte {
 	b = binary.LittleEndian.AppendUint32(b, m.core)
 	b = binary.LittleEndian.AppendUint64(b, uint64(m.source))
 	b = binary.LittleEndian.AppendUint64(b, uint64(m.at))
-	return binary.LittleEndian.AppendUint16(b, uint16(m.flags))
+	return binary.LittleEndian.AppendUint32(b, uint32(m.flags))
 }
 
 func readMark(b []byte) mark {
@@ -105,6 +113,6 @@ func readMark(b []byte) mark {
 		core:    binary.LittleEndian.Uint32(b[20:]),
 		source:  location(binary.LittleEndian.Uint64(b[24:])),
 		at:      location(binary.LittleEndian.Uint64(b[32:])),
-		flags:   markFlags(binary.LittleEndian.Uint16(b[40:])),
+		flags:   markFlags(binary.LittleEndian.Uint32(b[40:])),
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
 )
 
@@ -24,7 +24,7 @@ func (in *inspection) publish(ctx context.Context, e *Evidence) error {
 		e.PublishNote = "there was nothing to repair"
 		return nil
 	}
-	err := in.repairThroughOwners(ctx, in.found.repairs)
+	err := in.repairThroughOwners(ctx)
 	if errors.Is(err, errStalled) {
 		const note = "no processor took the repairs within %s; they wait in %s and apply when one does"
 		e.PublishNote = fmt.Sprintf(note, in.config.Wait, in.flow.Name.Loop())
@@ -37,9 +37,11 @@ func (in *inspection) publish(ctx context.Context, e *Evidence) error {
 	if err != nil {
 		return err
 	}
-	for _, repair := range in.found.repairs {
-		touched[repair.Partition] = true
+	// Last, since it fails if the topic no longer takes a key of that size.
+	if err := in.deleteOversizedKeys(ctx); err != nil {
+		return err
 	}
+	maps.Copy(touched, in.repairs.partitions)
 	after := in.newInspection(slices.Sorted(maps.Keys(touched)))
 	if err := after.checkCopies(ctx); err != nil {
 		return fmt.Errorf("read the repairs back: %w", err)
@@ -55,8 +57,8 @@ func (in *inspection) publish(ctx context.Context, e *Evidence) error {
 // resetViews returns the partitions that it rebuilt in any view.
 func (in *inspection) resetViews(ctx context.Context) (map[int32]bool, error) {
 	rebuilt := map[int32]bool{}
-	for i, view := range in.views {
-		url := in.request.Views[i]
+	for _, view := range in.views {
+		url := view.url
 		partitions := slices.Sorted(maps.Keys(in.found.drifted[viewCheckName(url)]))
 		if in.request.Reset {
 			partitions = in.partitions
@@ -73,25 +75,24 @@ func (in *inspection) resetViews(ctx context.Context) (map[int32]bool, error) {
 }
 
 // repairThroughOwners returns once the owners have committed the commands.
-func (r *run) repairThroughOwners(ctx context.Context, repairs []intake.Command) error {
-	if len(repairs) == 0 {
-		return nil
-	}
-	if err := intake.SendRepairs(ctx, r.flow, repairs); err != nil {
+func (in *inspection) repairThroughOwners(ctx context.Context) error {
+	if sent, err := in.sendCommands(ctx); err != nil || !sent {
 		return err
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	timer := time.AfterFunc(r.config.Wait, func() { giveUp(errStalled) })
+	timer := time.AfterFunc(in.config.Wait, func() { giveUp(errStalled) })
 	defer timer.Stop()
 	var before int64
-	err := progress.Await(ctx, r.flow, func(left int64) {
-		r.advance("waiting for the owners", 0)
+	report := func(left int64) {
+		in.advance("waiting for the owners", 0)
 		if left < before {
-			timer.Reset(r.config.Wait)
+			timer.Reset(in.config.Wait)
 		}
 		before = left
-	}, r.flow.Name.Loop())
+	}
+	await := func() error { return progress.Await(ctx, in.flow, report, in.flow.Name.Loop()) }
+	err := kafka.OutlastElection(ctx, await)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

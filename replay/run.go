@@ -8,12 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/evidence"
@@ -42,7 +39,7 @@ type Config struct {
 	// Memory is the bytes to stay within; default 512 MiB. With less, a partition
 	// that has many keys is read more than once.
 	Memory int
-	// TempDir takes 42 bytes for each entry and input record while the replay
+	// TempDir takes 44 bytes for each entry and input record while the replay
 	// runs. The default is the system's.
 	TempDir string
 	// ID and RunBy go into the evidence. The defaults are a new id and user@host.
@@ -95,8 +92,17 @@ func (r *run) replay(ctx context.Context, e *Evidence) error {
 	if err == nil {
 		err = r.begin(ctx, e)
 	}
+	if err == nil && r.request.Publish {
+		in.repairs, err = newRepairList(r.config.TempDir)
+	}
+	if in.repairs != nil {
+		defer in.repairs.file.discard()
+	}
 	if err == nil {
 		err = in.checkAll(ctx)
+	}
+	if err == nil {
+		e.TookUp, err = in.takeUp(ctx)
 	}
 	in.report(e, err == nil)
 	if err != nil || !r.request.Publish {
@@ -150,8 +156,8 @@ func openRun(ctx context.Context, config Config, request Request) (*run, error) 
 		return nil, err
 	}
 	r := &run{config: config, flow: f, request: request, id: cmp.Or(config.ID, NewID())}
-	for _, url := range request.Views {
-		r.views = append(r.views, &comparedView{url: url})
+	for i, url := range request.Views {
+		r.views = append(r.views, &comparedView{url: url, copy: firstViewCopy + i})
 	}
 	return r, nil
 }
@@ -175,23 +181,4 @@ func (r *run) advance(step string, offsets int64) {
 	if r.config.OnProgress != nil {
 		r.config.OnProgress(Progress{Step: step, Done: done, Total: max(done, r.total.Load())})
 	}
-}
-
-// scan visits a span's records and counts them as progress.
-func (r *run) scan(ctx context.Context, step string, span kafka.Span, visit func(kafka.Chunk) error) error {
-	return r.flow.Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
-		r.advance(step, chunk.Next-span.From)
-		span.From = chunk.Next
-		return visit(chunk)
-	})
-}
-
-// inParallel runs n jobs on a few cores; each holds one partition's keys.
-func inParallel(ctx context.Context, n int, job func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, 4))
-	for i := range n {
-		group.Go(func() error { return job(ctx, i) })
-	}
-	return group.Wait()
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/evidence"
-	"github.com/stockledger/stockledger/internal/engine"
-	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -24,9 +22,7 @@ func TestEveryOutcomeIsAccountedFor(t *testing.T) {
 	f.reject(f.pass(conflict), ledger.Conflict)
 	f.write(f.entryOf(oversale, f.pass(oversale).Offset, ledger.BelowMinimum))
 	f.reject(f.passValue([]byte("junk")), ledger.Malformed)
-	var forwarded engine.Item
-	key := intake.Read(f.flow, f.pass(eventOf(mug, "forwarded", 1)), &forwarded)
-	f.commit(intake.Forward(f.flow, &forwarded, key))
+	f.forward(f.pass(eventOf(mug, "forwarded", 1)))
 	// The group has not passed these two, though the first already has its entry.
 	decided := eventOf("acme:CUP", "decided", 1)
 	f.publish(f.flow.Input, "", codec.AppendEvent(nil, &decided))

@@ -131,3 +131,8 @@ func (s *Scope) hasTime(t time.Time) bool {
 func (s *Scope) hasOffset(offset int64) bool {
 	return offset >= s.FromOffset && (s.ToOffset == nil || offset <= *s.ToOffset)
 }
+
+// hasEntry reports whether the scope selects an entry of one of its keys.
+func (s *Scope) hasEntry(e *ledger.Logged) bool {
+	return s.hasTime(e.EventTime) && s.hasOffset(e.Offset)
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -59,9 +58,9 @@ type SetAsidePlan struct {
 	// Already says that just this was done before.
 	Already bool `json:"already"`
 
-	// firstFault is an offset, and falseEntries those of the entries that should not count.
-	firstFault   int64
-	falseEntries []int64
+	// firstFault is an offset, and firstFalse that of the first entry that should not count, if hasFalse.
+	firstFault, firstFalse int64
+	hasFalse               bool
 }
 
 const maxReasonBytes = 1000
@@ -137,7 +136,7 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 	if err := r.findFaults(ctx, plans); err != nil {
 		return nil, err
 	}
-	earlier, err := evidence.SetAsides(ctx, r.flow)
+	earlier, err := r.allSetAside(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -170,15 +169,13 @@ func (r *run) findFaults(ctx context.Context, plans []SetAsidePlan) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for i := range plans {
-			if plans[i].covers(at) {
-				plans[i].falseEntries = append(plans[i].falseEntries, at.offset())
-			}
+			plans[i].addFalseEntry(at)
 		}
 	}
 	if err := in.checkAll(ctx); err != nil {
 		return err
 	}
-	if lost := in.found.results[in.checks[0]]; lost.Count > 0 {
+	if lost := in.found.results[in.check(CheckLogStart)]; lost.Count > 0 {
 		return fmt.Errorf("nothing can be set aside in a changelog that has lost records: %s; see %s",
 			lost.Faults[0].Detail, historyRunbook)
 	}
@@ -204,6 +201,12 @@ func (p *SetAsidePlan) add(fault recordFault) {
 	}
 }
 
+func (p *SetAsidePlan) addFalseEntry(at location) {
+	if p.covers(at) && (!p.hasFalse || at.offset() < p.firstFalse) {
+		p.hasFalse, p.firstFalse = true, at.offset()
+	}
+}
+
 func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) error {
 	plan.Counted = plan.Entries > 0
 	plan.ID = evidence.SetAsideID(plan.Span)
@@ -212,13 +215,13 @@ func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) e
 		return fmt.Errorf("a replay finds no fault %s, so there is nothing to set aside", describe(plan.Span))
 	case !plan.Counted:
 		return nil
-	case keep || len(plan.falseEntries) == 0:
+	case keep || !plan.hasFalse:
 		plan.ID += evidence.KeptSuffix
 		return nil
 	case plan.To-plan.From > 1:
 		const problem = "the false entry at %d:%d counts in the stock: name it by itself to undo it, " +
 			"or use SetAsideRequest.Keep"
-		return fmt.Errorf(problem, plan.Partition, slices.Min(plan.falseEntries))
+		return fmt.Errorf(problem, plan.Partition, plan.firstFalse)
 	}
 	entry, err := r.entryAt(ctx, locate(plan.Partition, plan.From))
 	if entry.Change() == 0 {

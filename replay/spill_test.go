@@ -14,8 +14,8 @@ import (
 )
 
 func TestALocationHoldsAnyRecordsPlace(t *testing.T) {
-	last := locate(math.MaxUint16, 1<<offsetBits-1)
-	require.EqualValues(t, math.MaxUint16, last.partition())
+	last := locateInLoop(math.MaxInt16, 1<<offsetBits-1)
+	require.EqualValues(t, math.MaxInt16, last.partition())
 	require.EqualValues(t, int64(1<<offsetBits-1), last.offset())
 	require.True(t, canLocate(ledger.Source{}))
 	for _, source := range []ledger.Source{
@@ -38,7 +38,7 @@ func TestAMarkSurvivesItsEncoding(t *testing.T) {
 func TestOnlyAnEntryOfFormat1MayLackItsEventsGuard(t *testing.T) {
 	in := &inspection{run: &run{flow: &flow.Flow{Upgrade: &flow.Upgrade{}}}}
 	markOf := func(e ledger.Event, format ledger.Format) *mark {
-		m := in.newMark([]byte(mug), &e, ledger.Source{})
+		m := in.newMark([]byte(mug), &e, 0)
 		m.set(byFormat1, format == ledger.Format1)
 		return &m
 	}
@@ -52,17 +52,18 @@ func TestOnlyAnEntryOfFormat1MayLackItsEventsGuard(t *testing.T) {
 	require.False(t, markOf(eventOf(mug, "o1", -3), ledger.Format1).isOf(guarded))
 }
 
-func TestASpillKeepsEachIDInOneFileAndEachWritersMarksInOrder(t *testing.T) {
+func TestASpillKeepsEachIDInOnePartAndEachWritersMarksInOrder(t *testing.T) {
 	// Each file gets more than a writer buffers, and more than is read at once.
 	const writers, marksEach, ids = 2, 60_000, 1000
 	tempDir := t.TempDir()
-	s, err := newSpill(tempDir, 2*marksPerFile)
+	r := &run{config: Config{TempDir: tempDir, Memory: 8 << 20}}
+	s, err := r.newSpill(2*int64(r.workerMemory()/heldMarkBytes), hashOfID)
 	require.NoError(t, err)
 	require.Len(t, s.files, 3)
-	err = inParallel(t.Context(), writers, func(_ context.Context, writer int) error {
+	err = r.inParallel(t.Context(), writers, func(_ context.Context, writer int) error {
 		w := s.writer()
 		for i := range int64(marksEach) {
-			m := mark{id: ledger.NewID(mug, fmt.Sprint(i%ids)), at: locate(int32(writer), i)}
+			m := mark{id: ledger.NewID(mug, fmt.Sprint(i%ids)), at: locate(int32(writer), i), flags: isEntry}
 			if err := w.add(&m); err != nil {
 				return err
 			}
@@ -73,14 +74,16 @@ func TestASpillKeepsEachIDInOneFileAndEachWritersMarksInOrder(t *testing.T) {
 
 	read := 0
 	fileOf := map[ledger.ID]int{}
-	for file := range s.files {
+	require.Greater(t, len(s.parts()), len(s.files), "a file that has too many marks is read in rounds")
+	for file, part := range s.parts() {
 		var next [writers]int64
-		require.NoError(t, s.each(file, func(m *mark) {
+		require.NoError(t, s.each(part, func(m *mark) error {
 			if other, known := fileOf[m.id]; known && other != file || m.at.offset() < next[m.at.partition()] {
 				t.Fatalf("the mark %+v is out of place in file %d", m, file)
 			}
 			fileOf[m.id], next[m.at.partition()] = file, m.at.offset()+1
 			read++
+			return nil
 		}))
 		require.NotZero(t, next, "file %d is empty", file)
 	}

@@ -3,14 +3,14 @@ package replay
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
-// maxEvidenceBytes is half of what a strict cluster allows in a record.
+// maxEvidenceBytes keeps a report small for its readers, whatever the topic would take.
 const maxEvidenceBytes = 256 << 10
 
 // announce stores that a replay has begun, which is all that is left of one that is killed.
@@ -19,28 +19,29 @@ func (r *run) announce(ctx context.Context, begun Evidence) error {
 	return r.store(ctx, evidence.BegunKey(begun.ID), &begun)
 }
 
+// store cuts a copy's lists until it fits in a record of the evidence topic. The counts stay whole.
 func (r *run) store(ctx context.Context, key string, e *Evidence) error {
-	fitted, err := e.fitted()
+	stored := *e
+	stored.Checks = slices.Clone(e.Checks)
+	for {
+		err := r.storeIfSmall(ctx, key, &stored)
+		if !errors.Is(err, kafka.ErrTooLarge) || !stored.halveLists() {
+			return err
+		}
+		stored.Abridged = true
+	}
+}
+
+func (r *run) storeIfSmall(ctx context.Context, key string, e *Evidence) error {
+	encoded, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	return kafka.OutlastElection(ctx, func() error { return evidence.Store(ctx, r.flow, key, fitted) })
-}
-
-// fitted returns a copy with its lists cut until it fits in a record. The counts stay whole.
-func (e *Evidence) fitted() (*Evidence, error) {
-	fitted := *e
-	fitted.Checks = slices.Clone(e.Checks)
-	for {
-		encoded, err := json.Marshal(&fitted)
-		if err != nil || len(encoded) <= maxEvidenceBytes {
-			return &fitted, err
-		}
-		if !fitted.halveLists() {
-			return nil, fmt.Errorf("it takes %d bytes, even without its samples", len(encoded))
-		}
-		fitted.Abridged = true
+	if len(encoded) > maxEvidenceBytes {
+		return kafka.ErrTooLarge
 	}
+	store := func() error { return evidence.Store(ctx, r.flow, key, json.RawMessage(encoded)) }
+	return kafka.OutlastElection(ctx, store)
 }
 
 // halveLists reports whether there was anything to leave out. What later replays rely on goes last.

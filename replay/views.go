@@ -44,6 +44,8 @@ type RowsPage struct {
 type comparedView struct {
 	View
 	url string
+	// copy is its index in keyState.copies.
+	copy int
 	// id is nil until the view has answered.
 	id atomic.Pointer[string]
 }

@@ -76,6 +76,17 @@ func addReplayMemory(cmd *cobra.Command, memory *string) {
 		"memory to stay within; with less, a partition that has many keys is read more than once")
 }
 
+// limitReplayMemory applies --memory, and returns it in bytes.
+func limitReplayMemory(flag string) (int, error) {
+	bytes, err := parseMemory(flag)
+	if err != nil {
+		return 0, err
+	}
+	// A replay allocates as fast as it can read, so the collector overshoots more than in a server.
+	limitMemory(bytes - bytes/8)
+	return bytes, nil
+}
+
 func (r *replayOptions) run(ctx context.Context, _ []string) (err error) {
 	r.config.Kafka, err = r.kafkaFlags.config()
 	if err != nil {
@@ -88,11 +99,10 @@ func (r *replayOptions) run(ctx context.Context, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	r.config.Memory, err = parseMemory(r.memory)
+	r.config.Memory, err = limitReplayMemory(r.memory)
 	if err != nil {
 		return usage(err)
 	}
-	limitMemory(r.config.Memory)
 	bar := newProgressBar(1, "starting")
 	r.config.Flow = r.kafkaFlags.flow
 	r.config.OpenView = func(url string) (replay.View, error) { return replay.RemoteView(url, token, trust) }

@@ -63,11 +63,10 @@ func (s *setAsideOptions) run(ctx context.Context, args []string) (err error) {
 	if err := s.request.Check(); err != nil {
 		return usage(err)
 	}
-	s.config.Memory, err = parseMemory(s.memory)
+	s.config.Memory, err = limitReplayMemory(s.memory)
 	if err != nil {
 		return usage(err)
 	}
-	limitMemory(s.config.Memory)
 	plans, err := replay.SetRecordsAside(ctx, s.config, s.request)
 	if err != nil {
 		return err

@@ -1,0 +1,232 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/replay"
+)
+
+func TestSkippedInputThatRetentionDeletesIsRecordedAsLost(t *testing.T) {
+	r := smallLedger(t)
+	var events []event
+	for i := range 100 {
+		events = append(events, mug(fmt.Sprint("skipped", i), 1))
+	}
+	skipped := records(events...)
+	r.produce(r.kgo, skipped...)
+	r.commitEnds(r.name.Group())
+	require.EqualValues(t, 100, check(r.replay(4), "input_audit").Count)
+
+	first := skipped[0]
+	lost := kafka.Span{Topic: r.input, Partition: first.Partition, From: first.Offset, To: first.Offset + 100}
+	r.deleteHead(r.input, lost.Partition, lost.To)
+	require.Equal(t, []kafka.Span{lost}, r.replay(4).Lost)
+	require.Contains(t, r.ok("replay"), "some input was lost")
+	status := get[client.Status](r.view(), "/v1/status?fresh=true")
+	require.Len(t, status.LostInput, 1)
+	require.Equal(t, lost, status.LostInput[0].Span)
+}
+
+// driftRowsAfter returns the alarm of a server that has read a replay's evidence.
+func (d *daemon) driftRowsAfter(e replay.Evidence) float64 {
+	eventually(d.r.t, "the server has the evidence", func() bool {
+		last := get[client.Status](d, "/v1/status?fresh=true").LastReplay
+		return last != nil && last.ID == e.ID && last.Verdict == string(e.Verdict)
+	})
+	return d.metric("replay_drift_rows")
+}
+
+func TestDriftInOneServerEndsOnlyWithThatServer(t *testing.T) {
+	r := smallLedger(t)
+	r.corruptView(r.stockRecord("MUG", 2, 99))
+	other := r.start("serve", t.TempDir()).ready()
+	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(3, "--view", r.server.url)))
+	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(0, "--view", other.url)))
+
+	// It comes back at another address, and is mended.
+	r.server.stop()
+	r.server = r.start("serve", r.server.dir).ready()
+	reset := fmt.Sprintf("/v1/view/partitions/%d/reset", r.owner(mug("", 0)))
+	r.server.answers(http.StatusNoContent, http.MethodPost, reset, "")
+	ofItself := r.server.awaitReplay(r.server.startReplay(""))
+	require.Empty(t, ofItself.Changes)
+	require.Zero(t, other.driftRowsAfter(ofItself))
+
+	r.corruptView(r.stockRecord("MUG", 2, 99))
+	found := r.replay(3, "--view", r.server.url)
+	r.server.stop()
+	mistyped := r.replay(1, "--retire-view", "mistyped")
+	require.Contains(t, mistyped.Error, "needs no retiring")
+	require.EqualValues(t, 1, other.driftRowsAfter(mistyped))
+	require.Zero(t, other.driftRowsAfter(r.replay(0, "--retire-view", check(found, "view "+r.server.url).ViewID)))
+}
+
+func TestAReplayThatIsInterruptedAfterSeeingDriftIsIncomplete(t *testing.T) {
+	r := smallLedger(t)
+	r.produce(r.manual(), r.stockRecord("MUG", 2, 99))
+	input, err := r.client.Topic(t.Context(), r.input)
+	require.NoError(t, err)
+	p := r.proxy()
+	var auditing atomic.Bool
+	p.inject(func(req kmsg.Request, answered bool) bool {
+		cut := fetchOf(input)(req, answered)
+		auditing.CompareAndSwap(false, cut)
+		return cut
+	})
+	cmd, wait := r.launch("", "replay", p.flag())
+	eventually(t, "the replay has come to the audit", auditing.Load)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
+	got := wait()
+	require.NotContains(t, got.out, "sound")
+	require.Regexp(t, `^INCOMPLETE: .* 1 row differs`, got.out)
+	require.Equal(t, 1, got.status)
+}
+
+func fetchOf(topic kafka.Topic) faults {
+	return func(req kmsg.Request, answered bool) bool {
+		fetch, isFetch := req.(*kmsg.FetchRequest)
+		return isFetch && !answered && len(fetch.Topics) > 0 &&
+			(fetch.Topics[0].Topic == topic.Name || topic.HasID() && fetch.Topics[0].TopicID == topic.ID)
+	}
+}
+
+func TestASKUWhoseOnlyEventWasRejectedIsEmpty(t *testing.T) {
+	r := newFlow(t, 1)
+	r.process()
+	const invalid = `{"eventId":"e1","sellerId":"acme","sku":"CUP","deltaQuantity":1,"eventTime":"soon"}`
+	r.produce(r.kgo, &kgo.Record{Value: []byte(invalid)})
+	r.drained()
+	e := r.replay(1, "--seller", "acme", "--sku", "CUP")
+	require.EqualValues(t, 1, e.Rejected)
+	require.Equal(t, replay.Empty, e.Verdict)
+}
+
+func TestAReplayOfAFrozenKafkaSaysThatItLeftNoEvidence(t *testing.T) {
+	r := newFlow(t, 1)
+	p := r.proxy()
+	p.hold(func(kmsg.Request, bool) bool { return true })
+	require.Contains(t, r.run(1, "replay", p.flag()).err, "no evidence was stored")
+}
+
+func TestAKilledReplayIsListed(t *testing.T) {
+	r := smallLedger(t)
+	clean := r.clean()
+	p := r.proxy()
+	held, release := p.hold(before(kmsg.OffsetFetch))
+	cmd, wait := r.launch("", "replay", p.flag())
+	eventually(t, "the replay is under way", held)
+	require.NoError(t, cmd.Process.Kill())
+	wait()
+	release(false)
+
+	listed := asJSON[[]replay.Evidence](r, 0, "evidence")
+	require.Len(t, listed, 2)
+	require.Equal(t, replay.Unfinished, listed[0].Verdict)
+	require.Equal(t, replay.Clean, listed[1].Verdict)
+	require.Contains(t, r.ok("evidence", listed[0].ID), "has stored no result")
+	require.Len(t, allPages[json.RawMessage](r.server, "/v1/replays?limit=1"), 2)
+	r.server.driftRowsAfter(listed[0])
+	require.EqualValues(t, clean.StartedAt.Unix(), r.server.metric("replay_last_clean_timestamp_seconds"))
+}
+
+func TestAURLThatLeadsToTwoServersIsRefused(t *testing.T) {
+	r := smallLedger(t)
+	servers := []string{r.view().url, r.start("serve", t.TempDir()).ready().url}
+	var requests atomic.Int32
+	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(req *httputil.ProxyRequest) {
+		target, _ := url.Parse(servers[requests.Add(1)%2]) // the rig has made it
+		req.SetURL(target)
+	}})
+	defer balancer.Close()
+	require.Contains(t, r.replay(1, "--view", balancer.URL).Error, "more than one server")
+}
+
+// Kafka names a dead broker as leader until its session has timed out, and then elects another.
+func TestAReplayOutlastsTheLossOfABroker(t *testing.T) {
+	const sessionTimeout = 13 * time.Second
+	t.Parallel()
+	cluster := threeBrokers(t)
+	r := rigOn(t, strings.Join(cluster.ListenAddrs(), ","))
+	r.init(3)
+	d := r.process()
+	r.load(200)
+	r.drained()
+	d.stop()
+	table, err := r.client.Topic(t.Context(), r.name.Table())
+	require.NoError(t, err)
+	dead, nobodyListens := table.Replicas[0].Leader, int32(freePorts(t, 1))
+
+	// Each replay loses the broker at another step.
+	var replays []func() result
+	for _, step := range []faults{before(kmsg.OffsetFetch), fetchOf(table)} {
+		p := r.proxy()
+		var diedAt atomic.Pointer[time.Time]
+		p.editMetadata(func(_ string, resp *kmsg.MetadataResponse) {
+			if died := diedAt.Load(); died == nil || time.Since(*died) > sessionTimeout {
+				return
+			}
+			for i := range resp.Brokers {
+				if resp.Brokers[i].NodeID == dead {
+					resp.Brokers[i].Port = nobodyListens
+				}
+			}
+		})
+		die := sync.OnceFunc(func() {
+			diedAt.Store(new(time.Now()))
+			p.setDown(true)
+			p.setDown(false)
+		})
+		p.inject(func(req kmsg.Request, answered bool) bool {
+			if step(req, answered) {
+				die()
+			}
+			return false
+		})
+		_, wait := r.launch("", "replay", p.flag())
+		replays = append(replays, func() result {
+			got := wait()
+			require.NotNil(t, diedAt.Load())
+			return got
+		})
+	}
+	for _, wait := range replays {
+		got := wait()
+		require.Equal(t, 0, got.status, "%s\n%s", got.out, got.err)
+	}
+}
+
+func TestAHugeKeyInTheStockTopicIsRepairedWithoutBlockingItsPartition(t *testing.T) {
+	r := smallLedger(t)
+	r.process()
+	key := make([]byte, 500_000)
+	random := seeded(t)
+	for i := range key {
+		key[i] = byte(random.Uint32()) // so that no compression makes it fit
+	}
+	stray := r.stockRecord("MUG", 1, 1)
+	stray.Key = key
+	r.produce(r.manual(), stray)
+	for _, topic := range []string{r.name.Stock(), r.name.Loop(), r.name.Evidence()} {
+		r.configure(topic, "max.message.bytes", fmt.Sprint(512<<10))
+	}
+	require.Equal(t, replay.Repaired, r.replay(0, "--publish", "--timeout", "10s").Verdict)
+	r.send(mug("e3", 1))
+	r.exact()
+}

@@ -1,0 +1,63 @@
+package replay
+
+import (
+	"cmp"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+type conflictKey struct {
+	source  location
+	id      ledger.ID
+	content uint32
+}
+
+// An explanationKey finds the rejection or the forwarded copy of a record. It has
+// an id only where a cut has given the source's offset to more than one record.
+type explanationKey struct {
+	source location
+	id     ledger.ID
+}
+
+func (j *joiner) joinBySource(m *mark) error {
+	switch {
+	case m.is(isEntry):
+		j.entries = append(j.entries, joinedEntry{mark: *m})
+		key := conflictKey{source: m.source, id: m.id, content: m.content}
+		j.conflicts[key] = cmp.Or(j.conflicts[key], int32(len(j.entries)))
+	case m.is(isRejection | isPending):
+		j.explanations[explanationKey{source: m.source}] |= m.flags
+		j.explanations[explanationKey{source: m.source, id: m.id}] |= m.flags
+	default:
+		j.explain(m)
+	}
+	return nil
+}
+
+// explain finds the outcome of an input record that did not take its id.
+func (j *joiner) explain(input *mark) {
+	if i := j.conflicts[conflictKey{source: input.source, id: input.id, content: input.content}]; i > 0 {
+		j.entries[i-1].set(ofRealEvent, true)
+		j.matched(&j.entries[i-1], input)
+		return
+	}
+	key := explanationKey{source: input.source}
+	isForwarded := j.explanations[key]&isPending != 0
+	if j.audit.past.isInCut(input.source) {
+		key.id = input.id
+	}
+	switch {
+	case input.is(unprocessed):
+	case j.explanations[key]&isRejection != 0:
+		j.counts.rejected++
+	case input.is(isRepeat):
+		j.counts.duplicates++
+	case isForwarded && !input.is(notAnEvent):
+		j.counts.pending++
+	case input.is(cannotCount) && input.is(rejectionMayBeGone):
+		j.counts.rejected++
+		j.counts.goneRejections++
+	default:
+		j.failInput(input.source, !input.is(notAnEvent))
+	}
+}

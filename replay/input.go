@@ -1,0 +1,133 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// readInput decodes the input as a processor would, and spills it to meet its outcomes.
+// Its ends are fixed after the changelog's, so they cover every real entry's source.
+func (in *inspection) readInput(ctx context.Context) error {
+	logs, err := in.spans(ctx, in.flow.Input)
+	if err != nil {
+		return err
+	}
+	for _, added := range logs[min(len(in.audit.input), len(logs)):] {
+		commit := kafka.Commit{Topic: added.Topic, Partition: added.Partition, Offset: -1}
+		in.audit.input = append(in.audit.input, progress.Position{Commit: commit, Start: added.From})
+	}
+	// The loop topic has the events that were sent, and may have the last copy of one that was cut off the input.
+	if in.flow.TookOver() || len(in.audit.past.cuts) > 0 {
+		loop, err := in.spans(ctx, in.flow.Name.Loop())
+		if err != nil {
+			return err
+		}
+		logs = append(logs, loop[:min(len(loop), len(in.audit.loop))]...)
+	}
+	return in.inParallel(ctx, len(logs), func(ctx context.Context, i int) error { return in.readLog(ctx, logs[i]) })
+}
+
+// An inputReader audits one partition of the input or the loop topic.
+type inputReader struct {
+	*inspection
+	processed      kafka.Span
+	byID, bySource *spillWriter
+	item           engine.Item
+}
+
+func (in *inspection) readLog(ctx context.Context, held kafka.Span) error {
+	log := in.locateSource(held.Topic, held.Partition, 0)
+	position := in.audit.position(log)
+	r := inputReader{
+		inspection: in, processed: processed(*position), byID: in.byID.writer(), bySource: in.bySource.writer(),
+	}
+	if held.To < r.processed.To && r.processed.From < r.processed.To {
+		return errCutMeanwhile(held)
+	}
+	rest, visit := r.processed, r.readInputRecord
+	// An entry is committed before the offset of its record is.
+	rest.To = max(rest.To, min(max(in.audit.sourcesEnd[held.Partition], in.audit.past.skippedEnd(log)), held.To))
+	switch {
+	case log.inLoop():
+		rest.To, visit = held.To, r.readLoopRecord
+	case in.flow.KnowsEarlierIDs:
+		rest.From, rest.To = position.Start, min(rest.To, held.To)
+	}
+	deletedBefore, err := in.scanHeld(ctx, "auditing the input", rest, visit)
+	if err != nil {
+		return err
+	}
+	position.Start = max(position.Start, deletedBefore)
+	in.found.add(counts{}, r.processed)
+	return flushAll(r.byID, r.bySource)
+}
+
+func (r *inputReader) readInputRecord(record *kafka.Record) error {
+	decoder := r.flow.Decoder(ledger.Source{Partition: record.Partition, Offset: record.Offset})
+	r.item.Format = decoder.Format()
+	r.item.Fault = intake.Decode(decoder, record, &r.item.Event)
+	source := locate(record.Partition, record.Offset)
+	return r.mark(source, r.needsOutcome(source))
+}
+
+func (r *inputReader) readLoopRecord(record *kafka.Record) error {
+	intake.Read(r.flow, record, &r.item)
+	named := r.item.Source
+	if named.Sent() && r.flow.TookOver() {
+		if r.item.Owner != record.Partition {
+			r.item.Fault = ledger.Faultf(ledger.Malformed, "it is on the wrong partition")
+		}
+		source := locateInLoop(record.Partition, record.Offset)
+		return r.mark(source, r.needsOutcome(source))
+	}
+	source := locate(named.Partition, named.Offset)
+	if canLocate(named) && record.Transactional() && r.audit.past.isInCut(source) {
+		return r.mark(source, false)
+	}
+	return nil
+}
+
+func (r *inputReader) needsOutcome(source location) bool {
+	return r.processed.Has(source.offset()) || r.audit.past.wasSkipped(source)
+}
+
+// mark spills the item that has just been read.
+func (r *inputReader) mark(source location, needsOutcome bool) error {
+	event, fault := &r.item.Event, r.item.Fault
+	key := ledger.AppendKey(make([]byte, 0, 96), event.SellerID, event.SKU)
+	if !r.hasEvent(key, event) {
+		return nil
+	}
+	if fault != nil && !fault.ValidInFormat1 {
+		if !needsOutcome {
+			return nil
+		}
+		m := mark{source: source, flags: notAnEvent | cannotCount}
+		m.set(rejectionMayBeGone, r.audit.rejectionMayBeGone(source, source.partition()%r.flow.Partitions))
+		return r.bySource.add(&m)
+	}
+	m := r.newMark(key, event, source)
+	m.set(byFormat1, r.item.Format == ledger.Format1)
+	m.set(unprocessed, !needsOutcome)
+	m.set(beforeStart, r.isBeforeStart(source))
+	owner := ledger.Owner(key, r.flow.Partitions)
+	horizon := r.horizonMillis[owner]
+	m.set(cannotCount, fault != nil || horizon != 0 && event.EventTime.UnixMilli() <= horizon)
+	m.set(rejectionMayBeGone, r.audit.rejectionMayBeGone(source, owner))
+	return r.byID.add(&m)
+}
+
+// hasEvent reports whether an input event is in the scope.
+func (in *inspection) hasEvent(key []byte, e *ledger.Event) bool {
+	if !in.request.hasKey(key) || !in.request.hasTime(e.EventTime) {
+		return false
+	}
+	everyPartition := len(in.partitions) == int(in.flow.Partitions)
+	return everyPartition || slices.Contains(in.partitions, ledger.Owner(key, in.flow.Partitions))
+}
