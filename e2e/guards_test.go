@@ -114,8 +114,8 @@ func TestTopicsThatCanLoseRecordsAreRefused(t *testing.T) {
 			change: func(r *rig) { r.deleteTopic(r.input) },
 			says:   "move-to-a-new-flow",
 		},
-		"deleted stock topic": {
-			change: func(r *rig) { r.deleteTopic(r.name.Stock()) },
+		"deleted loop topic": {
+			change: func(r *rig) { r.deleteTopic(r.name.Loop()) },
 			says:   "a-topic-is-missing",
 		},
 	} {

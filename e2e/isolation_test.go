@@ -43,10 +43,10 @@ func TestAPartitionThatCannotCommitLeavesMemoryForTheOthers(t *testing.T) {
 	cluster := startFaultyEmbedded(t)
 	r := rigOn(t, cluster.address)
 	r.init(2)
-	d := r.process("--memory", "32MiB").ready()
-	bringBack := cluster.takeOffline(r.name.Table(), 0)
+	d := r.process().ready()
 	r.crowd()
-	r.load(20_000)
+	bringBack := cluster.takeOffline(r.name.Table(), 0)
+	r.load(30_000)
 	producer := r.manual()
 	for i := range 3 {
 		r.sendVia(producer, 1, mug(fmt.Sprint("other", i), 10).of(skuOf(1, 2)))
