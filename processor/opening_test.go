@@ -2,10 +2,13 @@ package processor
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/broker/brokertest"
@@ -99,6 +102,28 @@ func TestInitWritesTheOpeningStockOnce(t *testing.T) {
 		require.ErrorContains(t, err, problem)
 		require.True(t, refusal.Is(err))
 	}
+}
+
+func TestAnOpeningStockThatOutlastsItsTransactionNamesTheSetting(t *testing.T) {
+	client, _ := brokertest.Start(t, kfake.BrokerConfigs(map[string]string{"transaction.max.timeout.ms": "1000"}))
+	readings := 0
+	slow := func(yield func(ledger.Stock, error) bool) {
+		readings++
+		for i := range openingFlushRecords / 2 { // each key has two records
+			if !yield(acme(fmt.Sprint(i), 1), nil) {
+				return
+			}
+		}
+		if readings == 1 {
+			return
+		}
+		require.Eventually(t, func() bool {
+			stable, err := client.Offset(t.Context(), flow.Default.Table(), 0, kafka.Stable)
+			return err == nil && stable > 0
+		}, time.Minute, 20*time.Millisecond, "the broker aborts the transaction")
+	}
+	_, err := Init(t.Context(), Setup{Kafka: client.Config, Partitions: 1, Opening: slow})
+	require.ErrorContains(t, err, "raise the brokers' transaction.max.timeout.ms")
 }
 
 func TestAnOpeningStockThatChangesBetweenItsReadingsIsNotWritten(t *testing.T) {

@@ -76,6 +76,14 @@ func TestCommitFailsAfterAFailedWrite(t *testing.T) {
 	}
 }
 
+func TestPublishAloneWritesARecordThatFitsOnlyCompressed(t *testing.T) {
+	log := newLog(t)
+	record := kafka.Record{Topic: topic, Key: []byte("a"), Value: make([]byte, 2<<20)}
+	require.ErrorIs(t, log.client.Publish(t.Context(), record), kafka.ErrTooLarge)
+	require.NoError(t, log.client.PublishAlone(t.Context(), record))
+	require.Equal(t, "a", log.scan(log.whole()).keys)
+}
+
 func TestPublishReportsARefusedRecord(t *testing.T) {
 	log := newLog(t)
 	log.brokers.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidRecord})

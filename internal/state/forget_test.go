@@ -57,6 +57,15 @@ func TestForgetDropsOnlyExpiredIDsThatTheHorizonCovers(t *testing.T) {
 	require.Zero(t, r.forget(firstMillis+3, firstMillis+8))
 }
 
+func TestAStoreRemembersTheHighestHorizonThatItForgotBy(t *testing.T) {
+	r := newTrialOnDisk(t, 10)
+	require.Zero(t, r.store.ForgottenUpTo())
+	r.forget(firstMillis+3, firstMillis+8)
+	r.forget(0, firstMillis+8)
+	r.reopen()
+	require.EqualValues(t, firstMillis+3, r.store.ForgottenUpTo())
+}
+
 func TestForgetKeepsAnOldEventThatWasAcceptedLately(t *testing.T) {
 	r := newTrial(t)
 	late := r.nextEntry("MUG")
