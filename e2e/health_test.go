@@ -87,11 +87,12 @@ func TestInvariant10AnAnswerSaysHowFarTheLedgerIsBehindItsInput(t *testing.T) {
 	require.Empty(t, r.run(0, "stock", "acme", "CUP").err)
 }
 
-func TestInvariant10AComparisonOfNothingIsNoMatch(t *testing.T) {
+func TestInvariant10NothingComparedOrMovedIsNoSuccess(t *testing.T) {
 	r := newFlow(t, 1)
 	r.view()
 	count := writeFile(t, "count.csv", "sellerId,sku,quantity\nacme,MUG,4\n")
 	require.Contains(t, r.run(1, "stock", "Acme", "--compare", count).err, "nothing was compared")
+	require.Contains(t, r.run(0, "rewind", "--to-earliest", "--execute").err, "Nothing was moved")
 }
 
 func TestInvariant10AnOfflinePartitionIsAProblemAndHidesNoOtherLag(t *testing.T) {
@@ -171,7 +172,8 @@ func TestInvariant10LosingKafkaEndsNoAlarmAndMakesNoFigureZero(t *testing.T) {
 	p.setDown(false)
 	r.send(mug("e3", 1))
 	eventually(t, "the server has Kafka again", func() bool { return r.status().Lag == 1 })
-	b.open("sku?sellerId=acme&sku=MUG", "The ledger is 1 record behind its input")
+	b.open("sku?sellerId=acme&sku=MUG", "In stock", "The ledger is 1 record behind its input")
+	b.open("sku?sellerId=acme&sku=NEW", "That did not work", "The ledger is 1 record behind its input")
 }
 
 func TestInvariant10StatusNamesAMissingTopicAndAnUnsafeSetting(t *testing.T) {

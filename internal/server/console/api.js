@@ -6,6 +6,7 @@ export const httpStatus = {
   badRequest: 400,
   unauthorized: 401,
   forbidden: 403,
+  notFound: 404,
   unavailable: 503,
 };
 

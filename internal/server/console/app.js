@@ -1,7 +1,7 @@
 // The console's entry point. It shows the page that the address names, as in #/sku?sellerId=acme&sku=MUG-350.
 
-import { httpStatus, savedToken, saveToken, sleep } from "./api.js";
-import { banner, form, inputField, pageHeading, placeholder, untitledCard } from "./components.js";
+import { get, httpStatus, savedToken, saveToken, sleep } from "./api.js";
+import { banner, form, freshnessNotice, inputField, pageHeading, placeholder, untitledCard } from "./components.js";
 import { element, setChildren } from "./dom.js";
 import { overviewPage } from "./overview.js";
 import { rejectionsPage } from "./rejections.js";
@@ -76,7 +76,7 @@ async function runPage(page, params, visit) {
         return;
       }
       if (error.status !== httpStatus.unavailable && error.status !== httpStatus.unreachable) {
-        showFailure(error, visit);
+        await showFailure(error, visit);
         return;
       }
       visit.show(banner("warn", "Waiting for the server.", error.message));
@@ -85,9 +85,19 @@ async function runPage(page, params, visit) {
   }
 }
 
-function showFailure(error, visit) {
+async function showFailure(error, visit) {
   const tryAgain = element("button", { onclick: openPage }, "Try again");
-  visit.show(banner("bad", "That did not work.", error.message, tryAgain));
+  const failure = banner("bad", "That did not work.", error.message, tryAgain);
+  visit.show(failure);
+  if (error.status !== httpStatus.notFound) {
+    return;
+  }
+  // What was not found may only be late. That answer has no freshness of its own, so the status gives it.
+  const status = await get(["status"], { fresh: true }).catch(() => null);
+  const notices = status ? freshnessNotice(status.freshness).filter(Boolean) : [];
+  if (notices.length > 0) {
+    visit.show(failure, notices);
+  }
 }
 
 function askForToken(visit) {
