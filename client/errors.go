@@ -13,7 +13,8 @@ import (
 var (
 	// ErrNotFound says that the ledger has no such SKU, event or replay.
 	ErrNotFound = errors.New("not found")
-	// ErrNotReady says that the server is still catching up, or cannot write to Kafka. Try again.
+	// ErrNotReady says that the server is still catching up, stays busy, cannot write to Kafka,
+	// or ran out of time to wait for an outcome. Try again after the Problem's RetryAfter.
 	ErrNotReady = errors.New("the server is not ready")
 	// ErrThrottled says to wait for the Problem's RetryAfter before trying again.
 	ErrThrottled = errors.New("too many requests")

@@ -77,6 +77,9 @@ type EventAnswer struct {
 }
 
 // Event returns what became of an event, or ErrNotFound if it has no outcome after the wait.
+//
+// With a Wait, the answer covers every event that Kafka had at the call. If the time runs
+// out first, an earlier event's outcome is not passed off as this one's: the error is ErrNotReady.
 func (c *Client) Event(ctx context.Context, q EventQuery) (EventAnswer, error) {
 	query := url.Values{}
 	if q.Wait != 0 {

@@ -31,6 +31,7 @@ type StockAtQuery struct {
 }
 
 // StockAt returns a SKU's stock at a time, or ErrNotFound if the SKU has no entry at all.
+// A time before the flow's opening stock gives ErrBadRequest.
 func (c *Client) StockAt(ctx context.Context, q StockAtQuery) (StockAnswer, error) {
 	query := url.Values{"asOf": {string(q.AsOf)}, "knownAt": {string(q.KnownAt)}}
 	return get[StockAnswer](ctx, c, query, "stock", q.SellerID, q.SKU)

@@ -232,3 +232,39 @@ func TestAStockOnlyViewResetsFromWhereItsTopicStarts(t *testing.T) {
 	require.NoError(t, v.Reset(f.ctx, owner))
 	f.requireStock(v, mug)
 }
+
+func TestAnUnreadableStockRecordFailsOnlyItsKey(t *testing.T) {
+	f := newFixture(t)
+	keys := []string{"acme:CUP", mug, "acme:POT"}
+	for _, key := range keys {
+		f.apply(key, 10, hour(1))
+	}
+	junk := []byte("junk")
+	f.pending = append(f.pending, keyed(f.flow.Name.Stock(), mug, junk), keyed(f.flow.Name.Stock(), "no key", junk))
+	v := f.open(Config{StockOnly: true})
+
+	f.requireStock(v, keys[0])
+	_, err := v.Stock("acme", "MUG")
+	require.ErrorIs(t, err, ErrUnreadable)
+	before, next, err := v.List(StockQuery{})
+	require.ErrorIs(t, err, ErrUnreadable)
+	require.Equal(t, []ledger.Stock{f.stock(keys[0])}, before)
+	after, _, err := v.List(StockQuery{Paging: Paging{Cursor: next}})
+	require.NoError(t, err)
+	require.Equal(t, []ledger.Stock{f.stock(keys[2])}, after)
+
+	f.apply(mug, 1, hour(2))
+	f.commit()
+	require.NoError(t, v.CatchUp(f.ctx))
+	f.requireStock(v, mug)
+}
+
+func TestRejectionsOfOtherEventsAtOneOffsetAreAllListed(t *testing.T) {
+	f := newFixture(t)
+	f.reject(1, mug, "before the input was cut", ledger.Invalid)
+	f.reject(1, mug, "after it", ledger.Invalid)
+
+	listed, _, err := f.open(Config{}).Rejections(f.ctx, RejectionQuery{})
+	require.NoError(t, err)
+	require.Len(t, listed, 2)
+}

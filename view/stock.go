@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"strings"
 
 	"github.com/stockledger/stockledger/internal/gokaio"
@@ -68,9 +69,22 @@ func (v *View) Stock(sellerID, sku string) (ledger.Stock, error) {
 		case err == nil:
 			return stock, nil
 		case v.stock.Load() == answering: // otherwise it was stopped meanwhile
-			return none, cmp.Or(v.Check(StockOf(sellerID, sku)), err)
+			return none, v.explain(key, err)
 		}
 	}
+}
+
+// explain returns the cause of a failed read of a key, of which Goka keeps only the text.
+func (v *View) explain(key string, failure error) error {
+	if errors.Is(failure, ErrNotFound) {
+		return failure
+	}
+	c := v.copies.Load()
+	if c == nil {
+		return ErrNotReady
+	}
+	_, err := c.owner(key).Level(key)
+	return cmp.Or(err, ErrNotReady) // it may have caught up meanwhile
 }
 
 // A StockQuery selects stock records. The zero query selects all.

@@ -76,6 +76,7 @@ func (d *daemonFlags) start() (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
+	web.Memory = memory
 	stop, err := startProfile(d.cpuProfile)
 	if err != nil {
 		return nil, err

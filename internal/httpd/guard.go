@@ -21,6 +21,10 @@ var (
 // guard passes a request on to the routes if its host, its origin and its token allow that.
 func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
 	w.Header()["X-Content-Type-Options"] = noSniff
+	if r.ContentLength != 0 {
+		// Before it answers, the server reads what a route has left of a body.
+		defer connectionOf(r).setWaiting(true)
+	}
 	switch {
 	case s.loopback && !s.isOwnHost(r.Host):
 		// A web page could otherwise point its own name at this address (DNS rebinding).

@@ -3,6 +3,7 @@
 package httpd
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -20,6 +21,7 @@ const (
 	// requestTimeout outlasts the longest wait that a request may ask for.
 	requestTimeout = 90 * time.Second
 	shutdownGrace  = 2 * time.Second
+	defaultMemory  = 512 << 20
 )
 
 // Config says where to listen and who may call.
@@ -33,6 +35,8 @@ type Config struct {
 	WriteToken string
 	// Hosts are further names that a loopback listener answers to, for a proxy.
 	Hosts []string
+	// Memory is the process's, which bounds its connections. The default is 512 MiB.
+	Memory int
 }
 
 // A Server is a bound listener and its routes.
@@ -69,9 +73,14 @@ func bind(config Config) (net.Listener, error) {
 		}
 		secure = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
 	}
-	listener, err := net.Listen("tcp", config.Listen)
+	bound, err := net.Listen("tcp", config.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	listener := &limitedListener{
+		TCPListener: bound.(*net.TCPListener),
+		limit:       MaxConnections(cmp.Or(config.Memory, defaultMemory)),
+		open:        map[*connection]bool{},
 	}
 	if secure != nil {
 		return tls.NewListener(listener, secure), nil
@@ -115,6 +124,8 @@ func (s *Server) Serve(ctx context.Context, log *slog.Logger) error {
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ConnState:         trackState,
+		ConnContext:       withConnection,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 	}
 	log.Info("listening", "url", s.URL())

@@ -3,10 +3,13 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/stockledger/stockledger/cluster"
 )
@@ -20,7 +23,15 @@ const deliveryTimeout = 20 * time.Second
 type Producer struct {
 	kgo    *kgo.Client
 	limits *batchLimits
+	// room bounds the records on their way. Unlike franz-go's own limit, waiting for it
+	// can be cancelled without harm to other callers' records.
+	room *semaphore.Weighted
 }
+
+const (
+	maxBufferedRecords = 50_000
+	recordsPerAcquire  = 1000
+)
 
 // NewProducer returns a producer, which does not connect yet.
 func NewProducer(config cluster.Config) (*Producer, error) {
@@ -29,20 +40,42 @@ func NewProducer(config cluster.Config) (*Producer, error) {
 		limits.option(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(2*time.Millisecond),
-		kgo.MaxBufferedRecords(50_000),
+		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.RecordDeliveryTimeout(deliveryTimeout),
 		kgo.AllowIdempotentProduceCancellation(),
 	)
-	return &Producer{kgo: cl, limits: limits}, err
+	return &Producer{kgo: cl, limits: limits, room: semaphore.NewWeighted(maxBufferedRecords)}, err
 }
 
 // Start produces records, and returns a function that waits until Kafka has all
-// of them. They must not change until then.
+// of them, or until ctx ends. Those that are on their way by then go on, so the
+// records must never change. franz-go would fail the partition's other records with them.
 func (p *Producer) Start(ctx context.Context, records []Record) (wait func() error) {
 	p.limits.learn(ctx, p.kgo, records)
 	var answers acks
-	answers.produce(ctx, p.kgo, records)
-	return answers.wait
+	promise := func(r *kgo.Record, err error) {
+		p.room.Release(1)
+		answers.answer(r, err)
+	}
+	for some := range slices.Chunk(records, recordsPerAcquire) {
+		if p.room.Acquire(ctx, int64(len(some))) != nil {
+			return func() error { return context.Cause(ctx) }
+		}
+		answers.pending.Add(len(some))
+		for i := range some {
+			p.kgo.Produce(context.Background(), (*kgo.Record)(&some[i]), promise)
+		}
+	}
+	return func() error {
+		answered := make(chan error, 1)
+		go func() { answered <- answers.wait() }()
+		select {
+		case err := <-answered:
+			return err
+		case <-ctx.Done():
+			return fmt.Errorf("wait for Kafka to take the records: %w", context.Cause(ctx))
+		}
+	}
 }
 
 // Close ends the producer's connections.

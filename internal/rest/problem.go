@@ -8,8 +8,12 @@ import (
 	"time"
 )
 
+// BusyType is the Type of the answer to a request that the server had no room for, and did not act on.
+const BusyType = "urn:stockledger:busy"
+
 // A Problem is an error that the server answered with, in the form of RFC 9457.
 type Problem struct {
+	Type   string          `json:"type"`
 	Status int             `json:"status"`
 	Detail string          `json:"detail"`
 	Errors []ProblemDetail `json:"errors"`

@@ -10,10 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/stockledger/stockledger/internal/clock"
 )
 
 const (
@@ -116,8 +119,25 @@ func callForJSON[T any](ctx context.Context, c *Client, r request) (T, error) {
 	return answer, nil
 }
 
+// maxTries is how often a call is made while the server is busy.
+const maxTries = 5
+
 // call returns the body of a successful answer. Any other answer is a *Problem.
 func (c *Client) call(ctx context.Context, r request) ([]byte, error) {
+	for try := 1; ; try++ {
+		body, err := c.callOnce(ctx, r)
+		problem, answered := errors.AsType[*Problem](err)
+		if !answered || problem.Type != BusyType || try == maxTries {
+			return body, err
+		}
+		// Callers that were turned away together should not come back together.
+		if !clock.Sleep(ctx, problem.RetryAfter+rand.N(time.Second)) {
+			return nil, err
+		}
+	}
+}
+
+func (c *Client) callOnce(ctx context.Context, r request) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, r.method, c.baseURL+r.target(), bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -105,4 +106,28 @@ func TestRetryAfterIsSecondsOrADate(t *testing.T) {
 			assert.Zero(t, parseRetryAfter(header), header)
 		}
 	})
+}
+
+func TestOnlyABusyServerIsCalledAgain(t *testing.T) {
+	var calls atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch calls.Add(1) {
+		case 1:
+			http.Error(w, `{"type":"`+BusyType+`"}`, http.StatusServiceUnavailable)
+		case 2:
+			_, _ = w.Write(body)
+		default:
+			http.Error(w, `{"detail":"catching up"}`, http.StatusServiceUnavailable)
+		}
+	}))
+	defer server.Close()
+	c, err := NewClient(server.URL, "", nil)
+	require.NoError(t, err)
+
+	echoed, err := PostJSON[int](t.Context(), c, nil, []byte("7"), "events")
+	require.NoError(t, err)
+	require.Equal(t, 7, echoed)
+	require.EqualError(t, c.Post(t.Context(), "events"), "catching up")
+	require.EqualValues(t, 3, calls.Load())
 }

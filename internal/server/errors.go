@@ -9,6 +9,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/internal/rest"
 	"github.com/stockledger/stockledger/view"
 )
 
@@ -18,10 +20,14 @@ func withStatus(err error) error {
 		return err
 	}
 	switch {
+	case errors.Is(err, httpd.ErrBusy):
+		const status = http.StatusServiceUnavailable
+		busy := &huma.ErrorModel{Type: rest.BusyType, Status: status, Title: http.StatusText(status)}
+		busy.Detail = err.Error()
+		return withRetryAfter(busy, time.Second)
+	case errors.Is(err, view.ErrNotFound) && errors.Is(err, view.ErrUndecided):
+		return huma.Error404NotFound(err.Error())
 	case errors.Is(err, view.ErrNotFound):
-		if errors.Is(err, view.ErrUndecided) {
-			return huma.Error404NotFound(err.Error())
-		}
 		return huma.Error404NotFound("the ledger has no record of that")
 	case errors.Is(err, view.ErrCursor):
 		return huma.Error400BadRequest(err.Error())

@@ -33,6 +33,9 @@ func (s *Server) history(ctx context.Context, in *historyInput) (out client.Page
 		SellerID: in.SellerID, SKU: in.SKU, From: from, To: to, Conflicts: in.Conflicts, Paging: in.paging(),
 	}
 	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
+	if err := s.reserveAnswer(ctx, scanCost+in.Limit*costPerItem); err != nil {
+		return out, err
+	}
 	out.Items, out.NextCursor, err = s.view.HistoryContext(ctx, query)
 	return out, err
 }
@@ -45,6 +48,9 @@ type timelineInput struct {
 
 func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Page[ledger.Point], err error) {
 	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
+	if err := s.reserveAnswer(ctx, scanCost); err != nil {
+		return out, err
+	}
 	out.Items, err = s.view.Timeline(ctx, in.SellerID, in.SKU, in.Points)
 	return out, err
 }
@@ -61,12 +67,18 @@ func (s *Server) event(ctx context.Context, in *eventInput) (client.EventAnswer,
 	if err != nil {
 		return client.EventAnswer{}, err
 	}
+	if err := s.awaitRejections(ctx); err != nil {
+		return client.EventAnswer{}, err
+	}
 	if wait > 0 {
 		if err := s.view.AwaitEvent(ctx, in.SellerID, in.SKU, in.EventID, wait); err != nil {
 			return client.EventAnswer{}, err
 		}
 	}
 	freshness := s.freshness(ctx, in.Fresh, in.part(), view.AllRejections)
+	if err := s.reserveAnswer(ctx, documentPageCost); err != nil {
+		return client.EventAnswer{}, err
+	}
 	trace, err := s.view.Event(ctx, in.SellerID, in.SKU, in.EventID, 0)
 	if err != nil {
 		return client.EventAnswer{}, err

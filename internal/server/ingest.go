@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,13 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/view"
 )
+
+const eventsPath = "/v1/events"
+
+const sendPieceBytes = 1536 << 10
+
+// postTimeout outlasts the time that a record may take to be delivered.
+const postTimeout = 45 * time.Second
 
 const tooManyResends = "the ledger already has every one of these events, " +
 	"and this seller keeps sending such requests; new events are not limited"
@@ -57,30 +65,36 @@ func newIngest(v *view.View, kafka *connection, throttled prometheus.Counter) *i
 }
 
 func (in *ingest) addRoute(api huma.API) {
-	op := post("/v1/events", "postEvents", "Send an event, or an array of events")
+	op := post(eventsPath, "postEvents", "Send an event, or an array of events")
 	op.Description = "If any item is bad, none is sent. Sending an event again is safe."
 	op.DefaultStatus = http.StatusAccepted
-	op.MaxBodyBytes = client.MaxBodyBytes
-	op.BodyReadTimeout = 30 * time.Second
-	op.SkipValidateBody = true // the codec has the rules
 	register(api, op, in.postEvents)
 
-	// The handler takes raw bytes, so the body has to be described separately.
+	// The handler takes the bytes that admission has loaded, so the body has to be described separately.
 	document := api.OpenAPI()
 	event := document.Components.Schemas.Schema(reflect.TypeFor[ledger.Event](), true, "")
 	array := &huma.Schema{Type: huma.TypeArray, Items: event, MaxItems: new(client.MaxEvents)}
-	document.Paths[op.Path].Post.RequestBody.Content = map[string]*huma.MediaType{
-		"application/json": {Schema: &huma.Schema{OneOf: []*huma.Schema{event, array}}},
+	document.Paths[op.Path].Post.RequestBody = &huma.RequestBody{
+		Required: true,
+		Content: map[string]*huma.MediaType{
+			"application/json": {Schema: &huma.Schema{OneOf: []*huma.Schema{event, array}}},
+		},
 	}
 }
 
 type postEventsInput struct {
-	ID      string `header:"ce-id" doc:"A binary CloudEvent's id."`
-	Time    string `header:"ce-time" doc:"A binary CloudEvent's time."`
-	RawBody []byte
+	ID   string `header:"ce-id" doc:"A binary CloudEvent's id."`
+	Time string `header:"ce-time" doc:"A binary CloudEvent's time."`
 }
 
 func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.Receipt, error) {
+	if len(requestOf(ctx).body) == 0 {
+		return client.Receipt{}, huma.Error400BadRequest("request body is required")
+	}
+	// A caller that hangs up must cut no connection to Kafka that others share. Its records
+	// also stay in the producer, so the request keeps its room until they are answered.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postTimeout)
+	defer cancel()
 	sender, decoders, err := in.connect()
 	if err != nil {
 		return client.Receipt{}, err
@@ -94,9 +108,13 @@ func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.
 		in.throttled.Inc()
 		return client.Receipt{}, withRetryAfter(huma.Error429TooManyRequests(tooManyResends), resendInterval)
 	}
-	wait := sender.Start(ctx, events)
-	if err := wait(); err != nil {
-		return client.Receipt{}, fmt.Errorf("%w; it is safe to send the same events again", err)
+	// A large request goes a piece at a time, because the producer holds several copies of what it sends.
+	pieces := 1 + len(requestOf(ctx).body)/sendPieceBytes
+	for piece := range slices.Chunk(events, 1+len(events)/pieces) {
+		wait := sender.Start(ctx, piece)
+		if err := wait(); err != nil {
+			return client.Receipt{}, fmt.Errorf("%w; it is safe to send the same events again", err)
+		}
 	}
 	in.throttle.remember(events)
 	return client.Receipt{Received: len(events)}, nil
@@ -106,12 +124,13 @@ func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.
 // change the reading, it first asks Kafka whether there has just been one: what is
 // sent on is the event as it was read, so a guard that was overlooked would be lost.
 func (in *ingest) decode(ctx context.Context, d decoders, req *postEventsInput) ([]ledger.Event, error) {
+	body := requestOf(ctx).body
 	headers := codec.Headers{ID: []byte(req.ID), Time: []byte(req.Time)}
-	events, err := decodeEvents(d.present, req.RawBody, headers)
+	events, err := decodeEvents(d.present, body, headers)
 	if d.upgraded == nil {
 		return events, err
 	}
-	upgradedEvents, upgradedErr := decodeEvents(d.upgraded, req.RawBody, headers)
+	upgradedEvents, upgradedErr := decodeEvents(d.upgraded, body, headers)
 	if reflect.DeepEqual(events, upgradedEvents) && reflect.DeepEqual(err, upgradedErr) {
 		return events, err
 	}
@@ -122,7 +141,7 @@ func (in *ingest) decode(ctx context.Context, d decoders, req *postEventsInput) 
 	if err != nil {
 		return nil, err
 	}
-	return decodeEvents(d.present, req.RawBody, headers)
+	return decodeEvents(d.present, body, headers)
 }
 
 func (in *ingest) connect() (_ *intake.Sender, _ decoders, err error) {

@@ -40,7 +40,21 @@ func (s *Server) rejections(ctx context.Context, in *rejectionsInput) (out clien
 		Reason:   ledger.Reason(in.Reason),
 		Paging:   in.paging(),
 	}
+	if err := s.awaitRejections(ctx); err != nil {
+		return out, err
+	}
 	out.Freshness = s.freshness(ctx, in.Fresh, view.AllRejections)
+	if err := s.reserveAnswer(ctx, documentPageCost); err != nil {
+		return out, err
+	}
 	out.Items, out.NextCursor, err = s.view.Rejections(ctx, query)
 	return out, err
+}
+
+// awaitRejections gives rejections that are still being read a while, during which the request holds no memory.
+func (s *Server) awaitRejections(ctx context.Context) error {
+	if s.view.Check(view.AllRejections) != nil {
+		s.catchUp(ctx, view.AllRejections)
+	}
+	return s.view.Check(view.AllRejections)
 }

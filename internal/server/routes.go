@@ -12,7 +12,8 @@ import (
 )
 
 func (s *Server) addRoutes(mux *http.ServeMux) {
-	api := humago.New(slashMux{ServeMux: mux}, apiConfig(s.config.Version))
+	routes := admittingMux{slashMux: slashMux{ServeMux: mux}, admission: s.admission}
+	api := humago.New(routes, apiConfig(s.config.Version))
 	s.addStockRoutes(api)
 	s.addHistoryRoutes(api)
 	s.addRejectionRoute(api)

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/view"
 )
 
@@ -36,6 +38,8 @@ type Server struct {
 	metrics  *metrics
 	ingest   *ingest
 	replays  *replayRunner
+
+	admission *admission
 }
 
 var errNeedsToken = errors.New("off loopback the API needs a token: " +
@@ -57,6 +61,7 @@ func New(config Config) (*Server, error) {
 	s.watch = newWatch(s.view, s.kafka, &s.evidence)
 	s.metrics = newMetrics(name, s.watch)
 	s.ingest = newIngest(s.view, s.kafka, s.metrics.throttled)
+	s.admission = newAdmission(cmp.Or(config.View.Memory, store.DefaultMemory), config.View.DataDir)
 	s.replays = &replayRunner{server: s}
 	return s, config.Registerer.Register(s.metrics)
 }

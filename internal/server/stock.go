@@ -41,6 +41,9 @@ func (s *Server) getStock(ctx context.Context, in *getStockInput) (out client.St
 	if err != nil {
 		return out, err
 	}
+	if err := s.reserveAnswer(ctx, scanCost); err != nil {
+		return out, err
+	}
 	out.Stock, err = s.view.StockAt(ctx, in.SellerID, in.SKU, asOf, knownAt)
 	return out, err
 }
@@ -54,6 +57,9 @@ type listStockInput struct {
 func (s *Server) listStock(ctx context.Context, in *listStockInput) (out client.Page[ledger.Stock], err error) {
 	query := view.StockQuery{SellerID: in.SellerID, Prefix: in.Prefix, Paging: in.paging()}
 	out.Freshness = s.freshness(ctx, in.Fresh)
+	if err := s.reserveAnswer(ctx, scanCost+in.Limit*costPerItem); err != nil {
+		return out, err
+	}
 	out.Items, out.NextCursor, err = s.view.List(query)
 	return out, err
 }
