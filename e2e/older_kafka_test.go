@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -104,6 +105,58 @@ func (r *rig) acrossTheGainOfTopicIDs(upgradeBrokers func()) {
 	require.NotContains(r.t, d.log(), "rebuilding")
 	require.Equal(r.t, map[string]int{"malformed": 1}, r.reasons(), "a rejection keeps its key")
 	r.clean()
+}
+
+// Kafka 3 at inter.broker.protocol.version 2.7 offers fetches by topic id, and has no ids.
+func TestNewBrokersWithoutTopicIDs(t *testing.T) {
+	r, _ := rigOnKfake(t)
+	p := r.proxy()
+	p.editMetadata(func(_ string, resp *kmsg.MetadataResponse) {
+		for i := range resp.Topics {
+			resp.Topics[i].TopicID = [16]byte{}
+		}
+	})
+	r.init(1, p.flag())
+	r.send(mug("e1", 4))
+	r.ok("rewind", "--to-earliest", p.flag())
+	r.server = r.start("serve", t.TempDir(), p.flag()).ready()
+	r.process()
+	r.exact()
+}
+
+// With ZooKeeper, brokers that have just started call every topic unknown until there is a controller.
+func TestABrokerThatKnowsNothingYetIsWaitedFor(t *testing.T) {
+	r, brokers := rigOnKfake(t)
+	r.init(1)
+	dir := t.TempDir()
+	r.processIn(dir).ready().stop()
+
+	versions := kmsg.NewPtrApiVersionsRequest()
+	versions.ClientSoftwareName, versions.ClientSoftwareVersion = "test", "1"
+	offered, err := versions.RequestWith(t.Context(), r.kgo)
+	require.NoError(t, err)
+	offered.ApiKeys = append(offered.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: kmsg.LeaderAndISR.Int16()})
+	brokers.ControlKey(kmsg.ApiVersions.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		brokers.KeepControl()
+		return new(*offered), nil, true
+	})
+	p := r.proxy()
+	p.editMetadata(func(_ string, resp *kmsg.MetadataResponse) {
+		if len(resp.Topics) != 1 {
+			resp.Topics = nil
+			return
+		}
+		resp.Topics[0].Partitions = nil
+		resp.Topics[0].ErrorCode = kerr.UnknownTopicOrPartition.Code
+	})
+	d := r.processIn(dir, p.flag())
+	eventually(t, "the processor has asked again and again", func() bool {
+		require.True(t, d.running())
+		return p.requests[kmsg.Metadata].Load() > 10
+	})
+	p.editMetadata(nil)
+	r.send(mug("e1", 4))
+	r.exact()
 }
 
 // remoteReadTime is how long the stand-in for tiered storage needs for a read.

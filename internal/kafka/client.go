@@ -88,6 +88,7 @@ type Client struct {
 	Config cluster.Config
 	admin  *kadm.Client
 	kgo    *kgo.Client
+	start  startWatch
 }
 
 // Connect returns a client once a broker has answered.

@@ -52,6 +52,20 @@ func addToFetch(request *kmsg.FetchRequest, topic Topic, partition int32, offset
 	request.Topics[i].Partitions = append(request.Topics[i].Partitions, wanted)
 }
 
+// addressed returns a fetch in a version that can name its topics. Later versions
+// give only ids, and a broker offers them even before its topics have any.
+func addressed(request *kmsg.FetchRequest) kmsg.Request {
+	lacksID := func(t kmsg.FetchRequestTopic) bool { return t.TopicID == [16]byte{} }
+	if slices.ContainsFunc(request.Topics, lacksID) {
+		return fetchByName{request}
+	}
+	return request
+}
+
+type fetchByName struct{ *kmsg.FetchRequest }
+
+func (fetchByName) MaxVersion() int16 { return 12 }
+
 // ask sends a request to one broker. When ctx ends it stops waiting, and leaves the
 // request to run out: cancelling it would cut a connection that others share.
 func ask[Response kmsg.Response](

@@ -100,7 +100,7 @@ func (f *fetcher) run() {
 		if len(readers) == 0 {
 			return
 		}
-		response, err := request.RequestWith(context.Background(), f.broker)
+		response, err := ask[*kmsg.FetchResponse](context.Background(), f.broker, addressed(request))
 		if err == nil {
 			err = kerr.ErrorForCode(response.ErrorCode)
 		}

@@ -172,7 +172,7 @@ func (s *scanner) fetch(ctx context.Context) (answer *kmsg.FetchResponseTopicPar
 	request := newFetch(scanFetchBytes, s.committedOnly)
 	addToFetch(request, topic, partition, s.rest.From)
 	leader := s.client.kgo.Broker(int(topic.Replicas[partition].Leader))
-	response, err := ask[*kmsg.FetchResponse](ctx, leader, request)
+	response, err := ask[*kmsg.FetchResponse](ctx, leader, addressed(request))
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (t Topic) HasID() bool { return t.ID != [16]byte{} }
 // Brokers hear of a new topic one by one, so it is missing only if none that
 // can be reached knows it.
 func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
-	t, brokers, err := describe(ctx, c.kgo, name)
+	t, brokers, err := c.describeOnceStarted(ctx, name)
 	if !Missing(err) || len(brokers) < 2 {
 		return t, err
 	}
