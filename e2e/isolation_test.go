@@ -83,7 +83,8 @@ func TestCompressedPaddingStaysWithinTheMemory(t *testing.T) {
 	padding := strings.Repeat(" ", 200_000)
 	for name, codec := range map[string]kgo.CompressionCodec{"z": kgo.ZstdCompression(), "g": kgo.GzipCompression()} {
 		// Each round is one batch for each partition, which unpacks to 40 MB.
-		producer := r.manual(kgo.ProducerBatchCompression(codec), kgo.ProducerBatchMaxBytes(64<<20), kgo.ManualFlushing())
+		largeBatches := kgo.ProducerBatchMaxBytes(64 << 20)
+		producer := r.manual(kgo.ProducerBatchCompression(codec), largeBatches, kgo.ManualFlushing())
 		for round := range 2 {
 			var answers kgo.FirstErrPromise
 			for i := range int32(400) {

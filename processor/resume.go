@@ -88,7 +88,8 @@ func (r *resumption) reread(orders int, floor int64) {
 func (p *partition) resume() ([]*feed, error) {
 	all := p.facts
 	if p.number >= all.input.Partitions || all.loop.Partitions < p.flow.Partitions {
-		return nil, fmt.Errorf("the broker does not list all the partitions of %s and %s", all.input.Name, all.loop.Name)
+		const problem = "the broker does not list all the partitions of %s and %s"
+		return nil, fmt.Errorf(problem, all.input.Name, all.loop.Name)
 	}
 	r := all.resumption(p.number)
 	if commit := all.inputCommits[p.number]; commit.Offset > r.Input.Offset {

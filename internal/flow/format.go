@@ -68,7 +68,16 @@ func (r *Record) barrier(format ledger.Format) kafka.Record {
 func (f *Flow) readBarrier(r *kafka.Record) {
 	if versionOf(r) == int(ledger.LatestFormat) {
 		f.kept.keep(r)
+		f.wasUpgraded = f.wasUpgraded || r.Transactional()
 	}
+}
+
+// checkUpgradeKept refuses a flow that would otherwise go back to format 1 in silence.
+func (f *Flow) checkUpgradeKept() error {
+	if f.wasUpgraded && f.Format() == ledger.Format1 {
+		return refusal.New(refusal.NewFlow, "%s has lost the record of the flow's upgrade", f.Name.FlowTopic())
+	}
+	return nil
 }
 
 // Rules returns the flow's present rules of decoding.

@@ -29,6 +29,8 @@ type Flow struct {
 	EarlierOffsets []int64
 
 	horizons map[int32]keptHorizon
+	// wasUpgraded says that the barrier came in a transaction, as it does with an upgrade.
+	wasUpgraded bool
 	// newerHorizon says that a later release has written a horizon.
 	newerHorizon bool
 	kept         keptRecords
@@ -80,6 +82,9 @@ func load(ctx context.Context, cl *kafka.Client, name Name, end kafka.Bound) (*F
 		return nil, fmt.Errorf("%s: %w; %s", name, ErrNoFlow, advice)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := f.checkUpgradeKept(); err != nil {
 		return nil, err
 	}
 	f.Opened = f.Opened || f.Opening == Opening{} && !f.KnowsEarlierIDs

@@ -93,3 +93,10 @@ func TestAMendedFlowOutlivesCompaction(t *testing.T) {
 		require.Empty(t, f.Mends(map[int32]int64{1: 500}))
 	}
 }
+
+func TestAFlowThatHasLostItsUpgradeIsRefused(t *testing.T) {
+	topic := newFlowTopic(t)
+	topic.publish(keyed("flow/old", format1Record))
+	topic.commit(topic.load().barrier(ledger.Format2))
+	topic.requireRefused("has lost the record of the flow's upgrade")
+}
