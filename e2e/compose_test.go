@@ -34,6 +34,9 @@ func TestComposeFileAsPlainProcesses(t *testing.T) {
 		}
 	}
 
+	require.Equal(t, "1", file.Services["kafka"].Environment["KAFKA_LOG_FLUSH_INTERVAL_MESSAGES"],
+		"the only broker must sync each write")
+
 	port := freePorts(t, 3)
 	here := strings.NewReplacer(
 		"kafka:29092", loopback(port),
