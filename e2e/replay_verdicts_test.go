@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -53,29 +56,58 @@ func (d *daemon) driftRowsAfter(e replay.Evidence) float64 {
 	return d.metric("replay_drift_rows")
 }
 
+// withWrongMug returns an address of the server at which its mug's stock is 99, not 3.
+func (d *daemon) withWrongMug() string {
+	target, err := url.Parse(d.url)
+	require.NoError(d.r.t, err)
+	mugRow := regexp.MustCompile(`("sku":\s*"MUG",\s*"quantity":\s*)3`)
+	front := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(req *httputil.ProxyRequest) {
+			req.SetURL(target)
+			req.Out.Header.Del("Accept-Encoding")
+		},
+		ModifyResponse: func(resp *http.Response) error {
+			defer resp.Body.Close()
+			body, err := io.ReadAll(resp.Body)
+			resp.Body = io.NopCloser(bytes.NewReader(mugRow.ReplaceAll(body, []byte("${1}99"))))
+			resp.Header.Del("Content-Length")
+			return err
+		},
+	})
+	d.r.t.Cleanup(front.Close)
+	return front.URL
+}
+
 func TestDriftInOneServerEndsOnlyWithThatServer(t *testing.T) {
 	r := smallLedger(t)
-	r.corruptView(r.stockRecord("MUG", 2, 99))
 	other := r.start("serve", t.TempDir()).ready()
-	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(3, "--view", r.server.url)))
-	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(0, "--view", other.url)))
+	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(3, "--view", r.view().withWrongMug())))
+	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(0, "--view", other.url)), "after a replay of the other")
 
-	// It comes back at another address, and is mended.
+	// It comes back at another address, and is right.
 	r.server.stop()
 	r.server = r.start("serve", r.server.dir).ready()
-	reset := fmt.Sprintf("/v1/view/partitions/%d/reset", r.owner(mug("", 0)))
-	r.server.answers(http.StatusNoContent, http.MethodPost, reset, "")
-	ofItself := r.server.awaitReplay(r.server.startReplay(""))
-	require.Empty(t, ofItself.Changes)
-	require.Zero(t, other.driftRowsAfter(ofItself))
+	require.Zero(t, other.driftRowsAfter(r.server.awaitReplay(r.server.startReplay(""))))
 
-	r.corruptView(r.stockRecord("MUG", 2, 99))
-	found := r.replay(3, "--view", r.server.url)
+	wrong := r.server.withWrongMug()
+	id := check(r.replay(3, "--view", wrong), "view "+wrong).ViewID
+	require.Contains(t, r.ok("status"), id)
 	r.server.stop()
 	mistyped := r.replay(1, "--retire-view", "mistyped")
 	require.Contains(t, mistyped.Error, "needs no retiring")
 	require.EqualValues(t, 1, other.driftRowsAfter(mistyped))
-	require.Zero(t, other.driftRowsAfter(r.replay(0, "--retire-view", check(found, "view "+r.server.url).ViewID)))
+	require.Zero(t, other.driftRowsAfter(r.replay(0, "--retire-view", id)))
+}
+
+func TestAReplayIsIncompleteWhileAPartitionIsOffline(t *testing.T) {
+	t.Parallel()
+	broker := startFaultyEmbedded(t)
+	r := rigOn(t, broker.address)
+	r.init(2)
+	broker.takeOffline(r.name.Loop(), 1)
+	e := r.replay(1, "--no-audit")
+	require.Equal(t, replay.Incomplete, e.Verdict)
+	require.Contains(t, e.Error, r.name.Loop()+" partition 1 is offline")
 }
 
 func TestAReplayThatIsInterruptedAfterSeeingDriftIsIncomplete(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
 )
@@ -20,23 +21,17 @@ type audit struct {
 	sourcesEnd map[int32]int64
 }
 
-// newAudit fixes the group's offsets: the input's first, and then the loop's.
 func (r *run) newAudit(ctx context.Context) (*audit, error) {
 	past, err := r.readPast(ctx)
 	if err != nil {
 		return nil, err
 	}
 	a := &audit{past: past, sourcesEnd: map[int32]int64{}}
-	err = kafka.OutlastElection(ctx, func() (err error) {
+	err = kafka.OutlastElection(ctx, func() error {
 		if err := r.flow.VerifyInput(ctx); err != nil {
 			return err
 		}
-		a.input, err = progress.In(ctx, r.flow, r.flow.Input)
-		if err != nil {
-			return err
-		}
-		a.loop, err = progress.In(ctx, r.flow, r.flow.Name.Loop())
-		return err
+		return a.fixPositions(ctx, r.flow)
 	})
 	if err != nil {
 		return nil, err
@@ -50,6 +45,37 @@ func (r *run) newAudit(ctx context.Context) (*audit, error) {
 	}
 	a.rejections.spans, err = r.spans(ctx, r.flow.Name.Rejected())
 	return a, err
+}
+
+// fixPositions takes the group's offsets: the input's first, and then the loop's. Where they
+// have expired it takes the owners' stored positions, or the audit would pass by checking nothing.
+func (a *audit) fixPositions(ctx context.Context, f *flow.Flow) error {
+	stored, err := f.Progress(ctx)
+	if err != nil {
+		return err
+	}
+	a.input, err = progress.In(ctx, f, f.Input)
+	if err != nil {
+		return err
+	}
+	a.loop, err = progress.In(ctx, f, f.Name.Loop())
+	if err != nil {
+		return err
+	}
+	loop, err := f.Client.Topic(ctx, f.Name.Loop())
+	if err != nil {
+		return err
+	}
+	for partition, owner := range stored.Positions {
+		if p := a.position(locate(partition, 0)); p != nil && p.Offset < 0 {
+			p.Offset = owner.Input.Offset
+		}
+		p := a.position(locateInLoop(partition, 0))
+		if p != nil && p.Offset < 0 && !flow.IsAnotherTopic(loop, owner.LoopID) {
+			p.Offset = owner.Loop.Offset
+		}
+	}
+	return nil
 }
 
 // processed returns what the group has passed of all that the log holds.

@@ -84,6 +84,16 @@ func TestOnlyAReplayThatCoversSkippedInputTakesItUp(t *testing.T) {
 	require.True(t, f.losses()[0].Certain)
 }
 
+func TestTheAuditOutlivesTheGroupsOffsets(t *testing.T) {
+	f := newFixture(t)
+	skipped := f.pass(eventOf(mug, "skipped", 5))
+	position := flow.Position{Input: kafka.Cursor{Offset: skipped.Offset + 1}}
+	require.NoError(t, f.flow.StorePositions(t.Context(), []flow.Position{position}))
+	_, err := adminOf(t, f.flow.Client).DeleteGroup(t.Context(), f.flow.Name.Group())
+	require.NoError(t, err)
+	f.requireFails(CheckInputAudit)
+}
+
 func TestAFalseEntryStaysFalseWhenItsSourceIsDeleted(t *testing.T) {
 	f := newFixture(t)
 	f.write(f.entryOf(eventOf(mug, "extra", 1000), 1, ""))

@@ -83,7 +83,7 @@ func (r *replayRunner) start(startedBy string, request replay.Request) (replay.E
 		defer close(done)
 		result, err := replay.Run(r.ctx, config, request)
 		// Lists and metrics should have the evidence by the time that the replay shows as ended.
-		r.server.catchUp(r.ctx)
+		r.server.catchUp(r.ctx, view.AllEvidence)
 		ended := r.finish(run, result, err)
 		r.server.log.Info("replay ended",
 			"id", ended.ID, "verdict", ended.Verdict, "changedRows", ended.ChangedRows, "error", ended.Error)

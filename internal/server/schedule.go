@@ -11,7 +11,8 @@ import (
 )
 
 // scheduleReplays runs dry replays until ctx ends. The first is due one interval
-// after the last full replay by anyone, so that restarts neither skip checks nor add to them.
+// after the last full replay by anyone, or after the flow's creation, so that
+// restarts neither skip checks nor add to them.
 func (s *Server) scheduleReplays(ctx context.Context) {
 	interval := s.config.ReplayEvery
 	if interval == 0 {
@@ -20,7 +21,14 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 	for (!s.Ready() || s.view.Check(view.AllEvidence) != nil) && ctx.Err() == nil {
 		clock.Sleep(ctx, 100*time.Millisecond)
 	}
-	due := s.evidence.Summary().LastFull.Add(interval)
+	if ctx.Err() != nil {
+		return
+	}
+	last := s.evidence.Summary().LastFull
+	if created := s.kafka.flow().CreatedAt; created.After(last) {
+		last = created
+	}
+	due := last.Add(interval)
 	// Another machine's clock may be ahead, and must not put the checks off.
 	for clock.Sleep(ctx, min(time.Until(due), interval)) {
 		_, done, err := s.replays.start("schedule", replay.Request{})
