@@ -149,7 +149,7 @@ func TestAResetKeepsOneWholeCopy(t *testing.T) {
 	partition := r.owner(mug("", 0))
 	held, release := p.hold(func(req kmsg.Request, _ bool) bool {
 		fetch, ok := req.(*kmsg.FetchRequest)
-		return ok && fetch.MaxWaitMillis == 0 // a scan, not the view's own following
+		return ok && fetch.MinBytes == 0 // a scan, not the view's own following
 	})
 	ended := make(chan response)
 	go func() {
@@ -182,7 +182,7 @@ func TestScheduledReplaysRaiseAndClearDrift(t *testing.T) {
 	})
 	r.produce(r.manual(), r.stockRecord("MUG", 2, 99))
 	eventually(t, "drift shows", func() bool { return r.server.metric("replay_drift_rows") == 1 })
-	require.Contains(t, r.ok("status"), "1 drifted rows")
+	require.Contains(t, r.ok("status"), "1 drifted row")
 	r.process()
 	r.replay(0, "--publish")
 	eventually(t, "drift clears", func() bool { return r.server.metric("replay_drift_rows") == 0 })

@@ -16,7 +16,6 @@ import (
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/store"
 )
 
 // Kafka says how to reach a cluster: Brokers, and TLS and SASL if it needs them.
@@ -24,6 +23,9 @@ type Kafka = cluster.Config
 
 // DefaultWait is how long a replay waits for a view or for a repair.
 const DefaultWait = 30 * time.Second
+
+// DefaultMemory is the bytes that a replay stays within.
+const DefaultMemory = 512 << 20
 
 // Config says where and how a replay runs. The zero Config suits the default
 // flow on a local broker.
@@ -36,8 +38,8 @@ type Config struct {
 	// Wait is how long a view has to catch up, and how long repairs may go
 	// without progress. The default is DefaultWait.
 	Wait time.Duration
-	// Memory is the bytes to stay within; default 512 MiB. With less, a partition
-	// that has many keys is read more than once.
+	// Memory is the bytes to stay within. The default is DefaultMemory. With less,
+	// a partition that has many keys is read more than once.
 	Memory int
 	// TempDir takes 44 bytes for each entry and input record while the replay
 	// runs. The default is the system's.
@@ -147,7 +149,7 @@ type run struct {
 func openRun(ctx context.Context, config Config, request Request) (*run, error) {
 	config.Wait = cmp.Or(config.Wait, DefaultWait)
 	config.RunBy = shorten(cmp.Or(config.RunBy, whoAmI()))
-	config.Memory = cmp.Or(config.Memory, store.DefaultMemory)
+	config.Memory = cmp.Or(config.Memory, DefaultMemory)
 	if config.Memory < 0 {
 		return nil, errors.New("a replay's memory cannot be negative")
 	}

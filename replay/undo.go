@@ -41,9 +41,9 @@ func (r *run) undo(ctx context.Context, plan *SetAsidePlan) error {
 			return err
 		}
 	}
-	const problem = "no processor took the event %s within %s; it waits in Kafka, and undoes the entry when one does. " +
+	const problem = "no processor took the event %s within %s; it waits in %s, and undoes the entry when one does. " +
 		"Start one, and run this again to store the evidence"
-	return fmt.Errorf(problem, plan.UndoneBy, r.config.Wait)
+	return fmt.Errorf(problem, plan.UndoneBy, r.config.Wait, sender.Topic())
 }
 
 // undoEvent has the entry's own time if it can, so that the stock is also right as of any past time.

@@ -43,14 +43,16 @@ func TestTheReportOfAReplayThatFoundDrift(t *testing.T) {
 		After:    &replay.Row{Quantity: 3, Seq: 2},
 	}
 	evidence := replay.Evidence{
-		ID:          "r1",
-		Flow:        "inventory",
-		RunBy:       "ops",
-		Verdict:     replay.Drift,
-		PublishNote: "no processor took it",
-		EventsRead:  2,
-		KeysChecked: 1,
-		Lost:        []cluster.Span{{Topic: "input", From: 5, To: 8}},
+		ID:            "r1",
+		Flow:          "inventory",
+		RunBy:         "ops",
+		Verdict:       replay.Drift,
+		Meaning:       "3 rows differ from the history, and the repair is not confirmed",
+		HistorySHA256: "5df6",
+		PublishNote:   "no processor took it",
+		EventsRead:    2,
+		KeysChecked:   1,
+		Lost:          []cluster.Span{{Topic: "input", From: 5, To: 8}},
 		Checks: []replay.Check{
 			{Name: "seq", Result: replay.Passed, Detail: "no gaps"},
 			{Name: "table", Result: replay.Drifted, Count: 3, Runbook: "the runbook", Faults: []replay.Fault{fault}},
@@ -66,7 +68,8 @@ Replay     r1 of flow inventory (publish), by ops, in 0.0 s
 Scope      everything
 History    2 entries of 1 key, 0 applied
 Input      0 duplicates, 0 rejected, 0 being forwarded
-Lost       input partition 0, offsets 5 to 7: deleted unread
+Lost       input partition 0, offsets 5 to 7: Kafka no longer holds it, and it may not have counted
+SHA-256    5df6
 Published  false: no processor took it
 
 passed  seq    no gaps

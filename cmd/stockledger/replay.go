@@ -10,7 +10,6 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/replay"
 )
@@ -72,7 +71,7 @@ not repaired, 4 a reconciliation check failed.`,
 }
 
 func addReplayMemory(cmd *cobra.Command, memory *string) {
-	cmd.Flags().StringVar(memory, "memory", humanize.IBytes(store.DefaultMemory),
+	cmd.Flags().StringVar(memory, "memory", humanize.IBytes(replay.DefaultMemory),
 		"memory to stay within; with less, a partition that has many keys is read more than once")
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/flow"
@@ -86,5 +87,7 @@ const (
 
 // SetAsides returns all that has been set aside.
 func SetAsides(ctx context.Context, f *flow.Flow) ([]SetAside, error) {
-	return Read[SetAside](ctx, f, setAsidePrefix)
+	all, err := Read[SetAside](ctx, f, setAsidePrefix)
+	isJunk := func(s SetAside) bool { return s.V != Version || s.Type != TypeSetAside }
+	return slices.DeleteFunc(all, isJunk), err
 }
