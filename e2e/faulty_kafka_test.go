@@ -79,7 +79,7 @@ func (k *faultyApache) takeOffline(topic string, partition int32) (bringBack fun
 	k.kill(3)
 	eventually(k.r.t, "the partition has no leader", func() bool { return k.describe(topic, partition).Leader < 0 })
 	return func() {
-		tool(k.r.t, "", kafkaScript, "start", k.dir, "3")
+		k.launch(3)
 		// Kafka does not trust a replica that was killed, even if it is the only one.
 		eventually(k.r.t, "the partition has a leader", func() bool {
 			leaderless := kadm.TopicsSet{topic: {partition: {}}}
@@ -95,9 +95,8 @@ func (k *faultyApache) kill(node int) {
 	tool(k.r.t, "", kafkaScript, "kill", k.dir, strconv.Itoa(node))
 }
 
-func (k *faultyApache) start(node int) {
+func (k *faultyApache) launch(node int) {
 	tool(k.r.t, "", kafkaScript, "start", k.dir, strconv.Itoa(node))
-	k.awaitInSync()
 }
 
 func (k *faultyApache) describe(topic string, partition int32) (detail kadm.PartitionDetail) {
