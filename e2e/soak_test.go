@@ -3,81 +3,92 @@ package e2e
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/internal/health"
 )
+
+const soakPartitions = 6
 
 // A soak is three processors, each behind a proxy of its own, and their faults.
 type soak struct {
 	*rig
-	kafkaDir   string
+	cluster    faultyKafka
+	dice       *rand.Rand
 	proxies    [3]*proxy
 	processors [3]*daemon
+
+	probe       probe
+	stopTraffic func()
+	// known are the problems that the server has been given the proof of, and has not seen the end of.
+	known map[health.Problem]bool
+	// verdicts counts those that were checked, by their kind.
+	verdicts map[string]int
+}
+
+type soakFault struct {
+	name string
+	// weight is how many times in sixty it comes. Those that restart brokers take the longest.
+	weight int
+	cause  func(*soak)
+}
+
+var soakFaults = []soakFault{
+	{name: "kill", weight: 7, cause: (*soak).kill},
+	{name: "stop", weight: 5, cause: (*soak).stop},
+	{name: "wipe", weight: 2, cause: (*soak).wipe},
+	{name: "freeze", weight: 3, cause: (*soak).freeze},
+	{name: "cut connections", weight: 9, cause: (*soak).cutConnections},
+	{name: "lost commit response", weight: 7, cause: (*soak).loseCommitResponse},
+	{name: "rewind", weight: 2, cause: (*soak).rewind},
+	{name: "stray in the changelog", weight: 2, cause: (*soak).strayInChangelog},
+	{name: "stray in the stock topic", weight: 2, cause: (*soak).strayInStockTopic},
+	{name: "stray in the loop topic", weight: 8, cause: (*soak).strayInLoop},
+	{name: "stray in the flow topic", weight: 8, cause: (*soak).strayInFlowTopic},
+	{name: "offline partition", weight: 2, cause: (*soak).offlinePartition},
+	{name: "cut input", weight: 1, cause: (*soak).cutInput},
+	{name: "cut loop", weight: 1, cause: (*soak).cutLoop},
+	{name: "broker restart", weight: 1, cause: (*soak).restartBroker},
+}
+
+// schedule has each kind once, and then as many more by their weights as make n.
+func (s *soak) schedule(kinds []soakFault, n int) []soakFault {
+	shuffled := func(faults []soakFault) []soakFault {
+		s.dice.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
+		return faults
+	}
+	var weighted []soakFault
+	for _, kind := range kinds {
+		weighted = append(weighted, slices.Repeat([]soakFault{kind}, kind.weight)...)
+	}
+	faults := shuffled(slices.Clone(kinds))
+	for len(faults) < n {
+		faults = append(faults, shuffled(weighted)...)
+	}
+	return faults[:n]
 }
 
 func (s *soak) run(i int, dir string) {
-	s.processors[i] = s.processIn(dir, s.proxies[i].flag(), "--standby="+strconv.FormatBool(i > 0))
+	s.processors[i] = s.processIn(dir, s.proxies[i].flag(), "--name", strconv.Itoa(i),
+		"--standby="+strconv.FormatBool(i > 0), "--session-timeout", "2s")
 }
 
-// The first processor is never ended, so that a leak in it would add up.
-func (s *soak) fault(kind string, anyOne, mortal int) {
-	d := s.processors[mortal]
-	switch kind {
-	case "kill":
-		d.kill()
-		s.run(mortal, d.dir)
-	case "stop":
-		d.stop()
-		s.run(mortal, d.dir)
-	case "wipe":
-		d.kill()
-		require.NoError(s.t, os.RemoveAll(d.dir))
-		s.run(mortal, d.dir)
-	case "freeze":
-		s.processors[anyOne].signal(syscall.SIGSTOP)
-		s.awaitOwners(2)
-		s.processors[anyOne].signal(syscall.SIGCONT)
-	case "cut":
-		s.proxies[anyOne].setDown(false)
-	case "lost commit response":
-		held, release := s.proxies[anyOne].hold(after(kmsg.EndTxn))
-		eventually(s.t, "a commit is answered", held)
-		release(false)
-	case "broker restart":
-		node := strconv.Itoa(1 + anyOne)
-		tool(s.t, "", kafkaScript, "kill", s.kafkaDir, node)
-		tool(s.t, "", kafkaScript, "start", s.kafkaDir, node)
-		eventually(s.t, "every replica is in sync", s.inSync)
-	case "rewind": // the group has to be empty, so the first is only cut off
-		s.proxies[0].setDown(true)
-		s.processors[1].stop()
-		s.processors[2].stop()
-		s.awaitOwners(0)
-		s.ok("rewind", "--to-datetime", "1m", "--execute")
-		s.proxies[0].setDown(false)
-		s.run(1, s.processors[1].dir)
-		s.run(2, s.processors[2].dir)
+func (s *soak) startTraffic() {
+	stopLoading := s.keepLoading(10)
+	stopProbing := s.keepProbing()
+	s.stopTraffic = func() {
+		stopLoading()
+		stopProbing()
 	}
-}
-
-func (s *soak) inSync() bool {
-	topics, err := s.admin.ListTopicsWithInternal(s.t.Context())
-	for _, topic := range topics {
-		for _, partition := range topic.Partitions {
-			if len(partition.ISR) < 3 {
-				return false
-			}
-		}
-	}
-	return err == nil
 }
 
 // gauges are what must not leak. LevelDB's tables are left out of the open
@@ -100,54 +111,59 @@ func (d *daemon) gauges() map[string]float64 {
 // TestSoak runs its short form unless STOCKLEDGER_TEST_FAULTS asks for more. On
 // Apache Kafka it starts three brokers of its own.
 func TestSoak(t *testing.T) {
-	faults, err := strconv.Atoi(cmp.Or(os.Getenv("STOCKLEDGER_TEST_FAULTS"), "10"))
+	asked := os.Getenv("STOCKLEDGER_TEST_FAULTS")
+	// The short form leaves most restarts of all of Apache Kafka to the embedded broker.
+	savesRestarts := realBrokers != "" && asked == ""
+	kinds := slices.DeleteFunc(slices.Clone(soakFaults), func(f soakFault) bool {
+		return f.name == "broker restart" && (realBrokers == "" || savesRestarts) || f.name == "cut loop" && savesRestarts
+	})
+	faults, err := strconv.Atoi(cmp.Or(asked, strconv.Itoa(len(kinds))))
 	require.NoError(t, err)
-	kinds := []string{"kill", "kill", "stop", "wipe", "freeze", "cut", "cut", "lost commit response", "rewind"}
-	s := new(soak)
-	if realBrokers == "" {
-		s.rig = newRig(t)
-	} else {
-		t.Parallel()
-		const quickFailover = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n"
-		dir, brokers := ownKafka(t, 3, freePorts(t, 6), quickFailover)
-		s.rig = rigOn(t, brokers)
-		s.kafkaDir = dir
-		kinds = append(kinds, "broker restart")
-	}
-	s.init(6)
+
+	s := &soak{dice: seeded(t), known: map[health.Problem]bool{}, verdicts: map[string]int{}}
+	s.rig, s.cluster = newFaultyRig(t, 3)
+	s.init(soakPartitions)
 	for i := range s.processors {
 		s.proxies[i] = s.proxy()
 		s.run(i, t.TempDir())
 	}
 	s.view()
-	stop := s.keepLoading(20)
+	s.startTraffic()
 	s.awaitOwners(3)
 
-	dice := seeded(t)
 	done := map[string]int{}
+	took := map[string]time.Duration{}
 	samples := map[string][]float64{}
-	for i := range faults {
-		if i%len(kinds) == 0 {
-			dice.Shuffle(len(kinds), func(a, b int) { kinds[a], kinds[b] = kinds[b], kinds[a] })
-		}
-		kind := kinds[i%len(kinds)]
-		s.fault(kind, dice.IntN(3), 1+dice.IntN(2))
-		done[kind]++
+	for i, fault := range s.schedule(kinds, faults) {
+		t.Logf("fault %d: %s", i+1, fault.name)
+		began := time.Now()
+		fault.cause(s)
 		s.awaitOwners(3)
 		for _, d := range s.processors {
 			d.ready()
 		}
+		s.checkStatus()
+		done[fault.name]++
+		took[fault.name] += time.Since(began).Round(100 * time.Millisecond)
 		for name, d := range map[string]*daemon{"processor ": s.processors[0], "server ": s.server} {
 			for gauge, value := range d.gauges() {
 				samples[name+gauge] = append(samples[name+gauge], value)
 			}
 		}
 	}
-	stop()
+	s.stopTraffic()
 	s.exact()
 	e := s.clean()
-	t.Logf("faults %v; %d entries, %d duplicates", done, e.EventsRead, e.Duplicates)
+	t.Logf("faults %v, which took %v; %d entries, %d duplicates", done, took, e.EventsRead, e.Duplicates)
+	t.Logf("verdicts checked: %v, and %d fresh reads", s.verdicts, s.probe.checked)
+	require.Positive(t, s.probe.checked)
+	requireNoLeaks(t, faults, samples)
+	if !savesRestarts {
+		s.cutChangelog()
+	}
+}
 
+func requireNoLeaks(t *testing.T, faults int, samples map[string][]float64) {
 	for name, values := range samples {
 		var medians []float64
 		for quarter := range slices.Chunk(values, (len(values)+3)/4) {
