@@ -175,13 +175,13 @@ func (d *drill) drift() {
 		require.Regexp(d.t, `stock_topic +acme +MUG`, d.next("stockledger evidence ID"))
 		require.Contains(d.t, d.next("--publish"), "REPAIRED")
 
-		retire := regexp.MustCompile(`--retire-view ([\w-]+)`)
-		var named [][]string
+		oneView := regexp.MustCompile(`views with drift: ([\w-]+)([^,\w-]|$)`)
+		var named []string
 		eventually(d.t, "only the server that is gone has drift", func() bool {
-			named = retire.FindAllStringSubmatch(d.ok("status"), -1)
-			return len(named) == 1
+			named = oneView.FindStringSubmatch(d.ok("status"))
+			return named != nil
 		})
-		d.fill("VIEW", named[0][1])
+		d.fill("VIEW", named[1])
 		d.next("--retire-view")
 	})
 }
@@ -222,7 +222,8 @@ func (d *drill) setAside(stray *kgo.Record) {
 }
 
 func (d *drill) lostTopics() {
-	d.produce(d.kgo, sale("unreadable", "10:15:00", `"three"`), sale("line40", "10:15:00", "77"))
+	d.expect(mug("retried", -2).of("K1"))
+	d.produce(d.kgo, sale("retried", "10:15:00", "2"), sale("retried", "10:15:09", "2"), sale("bad", "10:15:00", "null"))
 	rejected := d.reasons()
 	remake := func() {
 		d.stopProcessors()
