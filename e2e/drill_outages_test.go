@@ -145,7 +145,7 @@ func (d *drill) backlog() {
 }
 
 func (d *drill) commitFailures() {
-	d.configure(d.name.Stock(), "max.message.bytes", "10")
+	d.configure(d.name.Stock(), "max.message.bytes", "100") // any less, and Kafka cannot write its own markers
 	d.sell(20)
 	failing := func(processor *daemon) bool { return processor.metric("consumer_commit_failures_total") > 0 }
 	eventually(d.t, "commits fail", func() bool { return slices.ContainsFunc(d.processors[:], failing) })

@@ -142,7 +142,8 @@ func (s *soak) cutInput() {
 	var held []*kgo.Record
 	s.read(s.input, func(record *kgo.Record) {
 		if record.Partition == partition.Partition {
-			held = append(held, &kgo.Record{Key: record.Key, Value: record.Value, Offset: record.Offset})
+			key, value := slices.Clone(record.Key), slices.Clone(record.Value)
+			held = append(held, &kgo.Record{Key: key, Value: value, Offset: record.Offset})
 		}
 	})
 	cutAt := time.Now()
