@@ -46,7 +46,8 @@ func (d *drill) rejections() {
 		stillWanted := mug("too many, again", -4).guarded()
 		d.expect(stillWanted)
 		d.guardedOutcomes[stillWanted.ID] = "applied"
-		d.writeEvents("corrected.jsonl", mug("mistyped, the rest", -6).of("K1"), mug("unreadable", -3).of("K1"), stillWanted)
+		difference := mug("mistyped, the rest", -6).of("K1")
+		d.writeEvents("corrected.jsonl", difference, mug("unreadable", -3).of("K1"), stillWanted)
 		d.next("stockledger send corrected.jsonl")
 	})
 	d.sendAgain([]*kgo.Record{sale("unreadable", "10:15:00", "3")}) // as the mended producer might
@@ -223,7 +224,8 @@ func (d *drill) setAside(stray *kgo.Record) {
 
 func (d *drill) lostTopics() {
 	d.expect(mug("retried", -2).of("K1"))
-	d.produce(d.kgo, sale("retried", "10:15:00", "2"), sale("retried", "10:15:09", "2"), sale("bad", "10:15:00", "null"))
+	d.produce(d.kgo, sale("retried", "10:15:00", "2"), sale("retried", "10:15:09", "2"))
+	d.produce(d.kgo, sale("unreadable", "10:15:00", `"three"`))
 	rejected := d.reasons()
 	remake := func() {
 		d.stopProcessors()
@@ -273,13 +275,36 @@ func (d *drill) historyDamaged() {
 		}
 	})
 	d.sell(20)
+	d.moveToNewFlow("group:" + d.name.Group())
+	for id := range d.guardedOutcomes { // they are in the opening stock, and known as earlier ids
+		d.guardedOutcomes[id] = "refused"
+	}
+	d.sendAgain(d.sales)
+}
 
+func (d *drill) newInput() {
+	d.deleteTopic(d.input)
+	d.createInput()
+	d.kgo = d.producer()
+	d.sell(20)
+	d.follow("A process will not start", func() {
+		for _, processor := range d.processors {
+			processor.refuses("deleted or recreated", "#move-to-a-new-flow")
+		}
+		d.moveToNewFlow("earliest")
+	})
+	d.guardedSales = nil // the input no longer holds them, so the entry forbids repeating them
+	clear(d.guardedOutcomes)
+}
+
+func (d *drill) moveToNewFlow(start string) {
 	d.follow("Move to a new flow", func() {
 		groups := d.next("kafka-consumer-groups.sh")
 		require.Len(d.t, regexp.MustCompile(d.name.Loop()+` +\d+ +\d+ +\d+ +0 `).FindAllString(groups, -1), 3, groups)
 		require.Contains(d.t, d.next("inventory.flow.v1"), "item.floor")
 		d.next(">opening.json")
 		d.fill("TOPIC", d.input)
+		d.fill("START", start)
 		d.next("stockledger init --flow inventory2")
 
 		d.server.kill()
@@ -292,8 +317,4 @@ func (d *drill) historyDamaged() {
 		d.countShelves()
 		d.next("--compare count.csv")
 	})
-	for id := range d.guardedOutcomes { // they are in the opening stock, and known as earlier ids
-		d.guardedOutcomes[id] = "refused"
-	}
-	d.sendAgain(d.sales)
 }

@@ -78,8 +78,9 @@ func (d *drill) takeOver() {
 	d.sell(30)
 	oldService := "old-" + string(d.name)
 	d.commitEnds(oldService)
-	init := []string{"init", "--input-topic", d.input, "--start-offsets", "group:" + oldService, "--opening", d.export()}
-	d.ok(slices.Concat(init, guardedOrderMapping, stockFileFlags("--opening-"))...)
+	init := []string{"init", "--input-topic", d.input, "--start-offsets", "group:" + oldService}
+	opening := append(stockFileFlags("--opening-"), "--opening", d.export())
+	d.ok(slices.Concat(init, guardedOrderMapping, opening)...)
 }
 
 // createInput makes a topic of three partitions, with as many replicas as the flow's own will have.

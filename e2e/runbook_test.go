@@ -32,8 +32,9 @@ var drills = []struct {
 	{entries: []string{"Drift", "No recent clean replay"}, kafka: onAnyKafka, run: (*drill).drift},
 	{entries: []string{"Reconciliation failed", "Stray records"}, kafka: onAnyKafka, run: (*drill).strayRecords},
 	{entries: []string{"Unsafe setting"}, kafka: onAnyKafka, run: (*drill).unsafeSetting},
-	{entries: []string{"A topic is missing", "A process will not start"}, kafka: onAnyKafka, run: (*drill).lostTopics},
+	{entries: []string{"A topic is missing"}, kafka: onAnyKafka, run: (*drill).lostTopics},
 	{entries: []string{"History damaged", "Move to a new flow"}, kafka: onAnyKafka, run: (*drill).historyDamaged},
+	{entries: []string{"A process will not start", "Move to a new flow"}, kafka: onAnyKafka, run: (*drill).newInput},
 }
 
 func onAnyKafka(t *testing.T) (*rig, faultyKafka) { return newRig(t), nil }
@@ -51,7 +52,8 @@ func TestEveryRunbookEntryHasADrill(t *testing.T) {
 	for _, each := range drills {
 		drilled = append(drilled, each.entries...)
 	}
-	require.ElementsMatch(t, slices.Collect(maps.Keys(readRunbook(t))), drilled)
+	slices.Sort(drilled)
+	require.Equal(t, slices.Sorted(maps.Keys(readRunbook(t))), slices.Compact(drilled))
 }
 
 func TestRunbook(t *testing.T) {

@@ -111,7 +111,10 @@ func (s *soak) strayInStockTopic() {
 
 func (s *soak) strayInLoop() {
 	e := mug("stray", 1000)
-	s.produceStray(&kgo.Record{Topic: s.name.Loop(), Partition: s.owner(e), Key: []byte(e.key()), Value: []byte(e.json())})
+	lookAlike := records(e)[0]
+	lookAlike.Topic = s.name.Loop()
+	lookAlike.Partition = s.owner(e)
+	s.produceStray(lookAlike)
 }
 
 func (s *soak) strayInFlowTopic() {
@@ -193,7 +196,9 @@ func (s *soak) shortOf(processed kafka.Commit) int64 {
 
 func (s *soak) recoverFromCut(topic string, cutAt time.Time) {
 	isThisCut := func(loss client.Loss) bool { return loss.Topic == topic && loss.FoundAt.After(cutAt) }
-	eventually(s.t, "the status has the loss", func() bool { return slices.ContainsFunc(s.status().LostInput, isThisCut) })
+	eventually(s.t, "the status has the loss", func() bool {
+		return slices.ContainsFunc(s.status().LostInput, isThisCut)
+	})
 	s.known[health.InputLost] = true
 	eventually(s.t, "the stock is exact again", func() bool { return maps.Equal(s.stock, s.viewStock()) })
 	s.startTraffic()

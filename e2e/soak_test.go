@@ -114,9 +114,8 @@ func TestSoak(t *testing.T) {
 	asked := os.Getenv("STOCKLEDGER_TEST_FAULTS")
 	// The short form leaves most restarts of all of Apache Kafka to the embedded broker.
 	savesRestarts := realBrokers != "" && asked == ""
-	kinds := slices.DeleteFunc(slices.Clone(soakFaults), func(f soakFault) bool {
-		return f.name == "broker restart" && (realBrokers == "" || savesRestarts) || f.name == "cut loop" && savesRestarts
-	})
+	leftOut := map[string]bool{"broker restart": realBrokers == "" || savesRestarts, "cut loop": savesRestarts}
+	kinds := slices.DeleteFunc(slices.Clone(soakFaults), func(f soakFault) bool { return leftOut[f.name] })
 	faults, err := strconv.Atoi(cmp.Or(asked, strconv.Itoa(len(kinds))))
 	require.NoError(t, err)
 
