@@ -4,8 +4,8 @@
 // posts events and starts replays. A [Sender] needs no server, and writes events
 // straight to a flow's input topic in Kafka.
 //
-// No call is retried. An event counts once however often it is sent, so after a
-// failure it is safe to send the same events again.
+// Only a call that a busy server turned away is retried. An event counts once however
+// often it is sent, so after a failure it is safe to send the same events again.
 package client
 
 import (
