@@ -66,6 +66,9 @@ func parseReplayRequest(body *client.ReplayRequest) (replay.Request, error) {
 func (s *Server) listReplays(ctx context.Context, in *Paged) (client.Page[replay.Evidence], error) {
 	out := client.Page[replay.Evidence]{Items: []replay.Evidence{}}
 	out.Freshness = s.freshness(ctx, in.Fresh, view.AllEvidence)
+	if err := s.reserveAnswer(ctx, documentPageCost); err != nil {
+		return out, err
+	}
 	unstored := s.replays.unstored()
 	if in.Cursor == "" {
 		out.Items = append(out.Items, unstored...)
@@ -100,6 +103,9 @@ func (s *Server) getReplay(ctx context.Context, in *getReplayInput) (replay.Evid
 	}
 	if in.Fresh.Fresh {
 		s.catchUp(ctx, view.AllEvidence)
+	}
+	if err := s.reserveAnswer(ctx, documentPageCost); err != nil {
+		return replay.Evidence{}, err
 	}
 	record, err := s.view.Replay(in.ID)
 	if err != nil {

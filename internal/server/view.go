@@ -69,10 +69,16 @@ func (s *Server) viewRows(ctx context.Context, in *viewRowsInput) (replay.RowsPa
 	if err != nil {
 		return replay.RowsPage{}, err
 	}
+	// The wait for the offset comes first, so that it holds no memory. The read reports any error again.
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	_, _, _ = s.view.ListPartition(waiting, in.Partition, in.Offset, view.StockQuery{Paging: view.Paging{Limit: 1}})
+	if err := s.reserveAnswer(ctx, documentPageCost); err != nil {
+		return replay.RowsPage{}, err
+	}
 	return ownView{server: s}.Rows(ctx, replay.RowsQuery{
 		Partition: in.Partition,
 		Offset:    in.Offset,
-		Wait:      wait,
 		SellerID:  in.SellerID,
 		Prefix:    in.Prefix,
 		Cursor:    in.Cursor,
