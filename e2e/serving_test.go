@@ -142,7 +142,6 @@ func holdsText(dir, text string) (found bool) {
 
 func TestRejectionsThatKafkaDeletesLeaveTheServer(t *testing.T) {
 	r := newFlow(t, 1)
-	r.configure(r.name.Rejected(), "cleanup.policy", "compact,delete")
 	s := r.view()
 	reject := func(offset int64, detail string) {
 		rejection := ledger.Rejection{V: 1, Reason: ledger.Invalid, Detail: detail, RejectedAt: time.Now()}
