@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/go-faster/jx"
 
@@ -22,7 +21,7 @@ type RejectionQuery struct {
 	Paging
 }
 
-// The terms that a rejection is listed under. Each costs a row, so the other filters go by its label.
+// The terms that a rejection is listed under. Each costs time and disk, so the other filters go by its label.
 
 func reasonTerm(reason ledger.Reason) string { return "r" + string(reason) }
 func sellerTerm(sellerID string) string      { return "s" + sellerID }
@@ -63,7 +62,8 @@ func indexRejection(document *documents.Document) error {
 		return fmt.Errorf("it is not a version %d rejection", ledger.RejectionVersion)
 	}
 	// An input that was cut short gives its offsets, and so the record's key, to other events.
-	document.Key += eventTerm(r.SellerID, r.SKU, r.EventID)
+	event := eventTerm(r.SellerID, r.SKU, r.EventID)
+	document.Key += event
 	document.Time, document.Label = r.RejectedAt, rejectionLabel(r.Reason, r.SellerID)
 	document.Terms = append(make([]string, 0, 4), reasonTerm(r.Reason))
 	if r.SellerID != "" {
@@ -73,7 +73,7 @@ func indexRejection(document *documents.Document) error {
 		document.Terms = append(document.Terms, skuTerm(r.SKU))
 	}
 	if r.EventID != "" {
-		document.Terms = append(document.Terms, eventTerm(r.SellerID, r.SKU, r.EventID))
+		document.Terms = append(document.Terms, event)
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func indexRejection(document *documents.Document) error {
 // decodeRejectionHead reads the fields that are indexed, several times as fast as encoding/json.
 func decodeRejectionHead(value []byte) (r ledger.Rejection, err error) {
 	err = jx.DecodeBytes(value).ObjBytes(func(j *jx.Decoder, key []byte) (err error) {
-		var text string
+		var text []byte
 		switch string(key) {
 		case "v":
 			r.V, err = j.Int()
@@ -92,11 +92,11 @@ func decodeRejectionHead(value []byte) (r ledger.Rejection, err error) {
 		case "eventId":
 			r.EventID, err = j.Str()
 		case "reason":
-			text, err = j.Str()
+			text, err = j.StrBytes()
 			r.Reason = ledger.Reason(text)
 		case "rejectedAt":
-			text, _ = j.Str() // no text is no time either
-			r.RejectedAt, err = time.Parse(time.RFC3339, text)
+			text, _ = j.StrBytes() // no text is no time either
+			err = r.RejectedAt.UnmarshalText(text)
 		default:
 			err = j.Skip()
 		}

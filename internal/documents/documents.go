@@ -34,11 +34,14 @@ type Document struct {
 	Key    string
 	Value  []byte
 	Time   time.Time
-	// Terms are the lists that it is in, besides that of all documents.
+	// Terms are the lists that it is in, besides that of all documents. Terms of one
+	// kind should begin with the same byte, which keeps them out of the way of other kinds.
 	Terms []string
 	// Label lets a listing skip it unread.
 	Label string
 }
+
+const filterHashes = 4
 
 // Open opens a store by name. Its caches are sized for a process with that much memory.
 func Open(ctx context.Context, dir *store.Dir, name string, partitions int32, memory int) (*Store, error) {
@@ -48,7 +51,6 @@ func Open(ctx context.Context, dir *store.Dir, name string, partitions int32, me
 	if err != nil {
 		return nil, err
 	}
-	const filterHashes = 4
 	filterBits := 8 * uint(tableBytes/2)
 	s := &Store{
 		db:        db,
@@ -92,75 +94,89 @@ func (s *Store) Err() error { return s.db.Err() }
 func (s *Store) Add(partition int32, documents []Document, position int64, added func(Document)) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	rows := make(map[keyHash]*row, len(documents))
-	inOrder := make([]*row, 0, len(documents))
-	for i := range documents {
-		document := &documents[i]
-		hash := hashKey(document.Key)
-		r := rows[hash]
-		if r == nil {
-			var err error
-			r, err = s.rowFor(document, hash, partition)
-			if err != nil {
-				return err
-			}
-			rows[hash] = r
-			inOrder = append(inOrder, r)
-		}
-		r.lastPartition, r.lastOffset = partition, document.Offset
+	fresh, repeats, err := s.separateRepeats(partition, documents)
+	if err != nil {
+		return err
 	}
-	err := s.db.WriteJournaled(func(w *store.Write) {
-		putRows(w, inOrder)
+	err = s.db.WriteJournaled(func(w *store.Write) {
+		putBlocks(w, fresh)
+		putKeys(w, fresh)
+		putPostings(w, fresh)
+		for document, repeat := range repeats.All() {
+			w.Put(repeatRow, document, repeat)
+		}
 		w.Put(store.MetaRow, positionKey(int(partition)), store.AppendNumbers(nil, position))
 	})
 	if err != nil {
 		return err
 	}
-	for _, r := range inOrder {
-		if r.unstored != nil {
-			added(*r.unstored)
-		}
+	for _, d := range fresh {
+		added(*d.Document)
 	}
 	s.positions[partition].Store(position)
 	return nil
 }
 
-// rowFor returns the row that is stored under a document's key, or else a new one.
-func (s *Store) rowFor(document *Document, hash keyHash, partition int32) (*row, error) {
-	mayBeStored := s.keys.TestAndAdd(hash[:])
-	if mayBeStored {
-		if stored, err := s.find(hash); stored != nil || err != nil {
-			return stored, err
+// separateRepeats returns the documents whose keys are new, and a repeatRow for each of the others.
+func (s *Store) separateRepeats(
+	partition int32, documents []Document,
+) (fresh []newDocument, repeats store.Page, err error) {
+	fresh = make([]newDocument, 0, len(documents))
+	freshRecords := make(map[keyHash]record, len(documents))
+	for i := range documents {
+		d := &documents[i]
+		key, this := hashKey(d.Key), recordAt(partition, d.Offset)
+		first, isRepeat := freshRecords[key]
+		mayBeStored := s.keys.TestAndAdd(key[:])
+		if mayBeStored && !isRepeat {
+			var stored address
+			stored, isRepeat, err = s.find(key)
+			if err != nil {
+				return nil, nil, err
+			}
+			first = stored.record
 		}
+		if isRepeat {
+			repeats = repeats.Add(first[:], this[:])
+			continue
+		}
+		freshRecords[key] = this
+		at := address{record: this}
+		fresh = append(fresh, newDocument{Document: d, key: key, place: placeOf(d, partition), address: at})
 	}
-	return newRow(document, hash, partition), nil
+	return fresh, repeats, nil
 }
 
-// find returns the row of a key, or nil if there is none.
-func (s *Store) find(hash keyHash) (*row, error) {
-	place, err := s.db.Get(store.RowKey(keyRow, hash[:]))
-	if place == nil {
-		return nil, err
+// putKeys writes from the last key to the first, which spares LevelDB's skip list most of its search.
+func putKeys(w *store.Write, documents []newDocument) {
+	var keys store.RowLog
+	var buffer []byte
+	for i := range documents {
+		buffer = documents[i].address.appendTo(buffer[:0])
+		keys.Add(documents[i].key[:], buffer)
 	}
-	return s.rowAt(place)
+	for row := range keys.DescendingByHash() {
+		w.Put(keyRow, row.Key, row.Value)
+	}
 }
 
-// rowAt returns nil for a document that has just expired.
-func (s *Store) rowAt(place []byte) (*row, error) {
-	value, err := s.db.GetOnce(store.RowKey(documentRow, place))
-	if value == nil {
-		return nil, err
+func (s *Store) find(key keyHash) (at address, found bool, err error) {
+	stored, err := s.db.Get(store.RowKey(keyRow, key[:]))
+	if stored == nil {
+		return at, false, err
 	}
-	return readRow(place, value), nil
+	at, _ = cutAddress(stored)
+	return at, true, nil
 }
 
 // Get returns a document's value, or nil if there is none.
 func (s *Store) Get(key string) ([]byte, error) {
-	r, err := s.find(hashKey(key))
-	if r == nil {
+	at, found, err := s.find(hashKey(key))
+	if !found {
 		return nil, err
 	}
-	return r.value, nil
+	blocks := blockReader{store: s}
+	return blocks.valueAt(at)
 }
 
 // Close closes the store. Err then has any failure.

@@ -221,3 +221,55 @@ func TestADocumentExpiresWithTheLastRecordOfItsKey(t *testing.T) {
 	require.Len(t, r.add(0, document("a", "anew", 6)), 1)
 	require.Equal(t, []string{"anew", "young"}, r.allPages(Query{Term: "all", Limit: 1}))
 }
+
+// Here rows fill up, overlap in time, span periods and are shared by many terms.
+func TestLargeBatchesMatchAMapThroughExpiry(t *testing.T) {
+	const aWeek = 7 * 24 * 60 * 60
+	random := rand.New(rand.NewPCG(2, 2))
+	r := newTrial(t)
+	want := map[string]Document{}
+	records := map[string][]record{}
+	starts := make([]int64, partitions)
+
+	for round := range 12 {
+		partition := random.Int32N(partitions)
+		var batch []Document
+		for n := range 1000 {
+			d := document(fmt.Sprint(random.IntN(8000)), fmt.Sprintf("%d/%040d", round, n), random.IntN(aWeek))
+			d.Time = d.Time.Add(time.Duration(1000*round + n)) // no two share a time
+			d.Terms = append(d.Terms, fmt.Sprint("sku", random.IntN(600)))
+			batch = append(batch, d)
+			if _, taken := want[d.Key]; !taken {
+				want[d.Key] = d
+			}
+			records[d.Key] = append(records[d.Key], recordAt(partition, r.store.Position(partition)+int64(n)))
+		}
+		r.add(partition, batch...)
+
+		if round%4 == 3 {
+			for p := range starts {
+				starts[p] += random.Int64N(r.store.Position(int32(p)) - starts[p] + 1)
+			}
+			require.NoError(t, r.store.Expire(t.Context(), starts))
+			r.reopen()
+		}
+		isInTopic := func(r record) bool { return r.offset() >= starts[r.partition()] }
+		for key, all := range records {
+			if !isInTopic(all[0]) && !isInTopic(all[len(all)-1]) {
+				delete(want, key)
+				delete(records, key)
+			}
+		}
+		for _, term := range []string{"", "all", fmt.Sprint("sku", round)} {
+			query := Query{Term: term, Limit: 500}
+			require.Equal(t, matchingValues(want, query), r.allPages(query), query)
+		}
+	}
+}
+
+func TestDocumentsOfOneTimeAreListedByOffset(t *testing.T) {
+	r := newTrial(t)
+	r.add(0, document("a", "0:0", 0), document("b", "0:1", 0))
+	r.add(1, document("c", "1:0", 0), document("d", "1:1", 0))
+	require.Equal(t, []string{"0:1", "1:1", "0:0", "1:0"}, r.allPages(Query{Limit: 1}))
+}

@@ -1,8 +1,10 @@
 package documents
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/stockledger/stockledger/internal/store"
 )
@@ -22,36 +24,55 @@ const maxPageBytes = 1 << 20
 
 // List returns a page of documents, and the cursor of the rest, if any.
 func (s *Store) List(ctx context.Context, q Query) (values [][]byte, next string, err error) {
-	var getErr error
-	pageBytes := 0
-	err = s.scanList(ctx, q, func(place, label []byte) bool {
-		if q.Matches != nil && !q.Matches(label) {
-			return true
-		}
-		if len(values) == q.Limit || pageBytes > maxPageBytes {
-			next = string(place)
-			return false
-		}
-		var r *row
-		r, getErr = s.rowAt(place)
-		if r != nil {
-			values = append(values, r.value)
-			pageBytes += len(r.value)
-		}
-		return getErr == nil
-	})
-	if err := errors.Join(err, getErr); err != nil {
+	postings, err := s.newestPostings(ctx, q, q.Limit+1)
+	if err != nil {
 		return nil, "", err
 	}
-	return values, next, nil
+	blocks := blockReader{store: s}
+	pageBytes := 0
+	for i, p := range postings {
+		if i == q.Limit || pageBytes > maxPageBytes {
+			return values, string(p.place()), nil
+		}
+		value, err := blocks.valueAt(p.address())
+		if err != nil {
+			return nil, "", err
+		}
+		if value != nil {
+			values = append(values, value)
+			pageBytes += len(value)
+		}
+	}
+	return values, "", nil
 }
 
-// scanList visits the query's list from its cursor on.
-func (s *Store) scanList(ctx context.Context, q Query, visit func(place, label []byte) (more bool)) error {
-	if q.Term != "" {
-		return s.db.Scan(ctx, store.RowKey(termRow, appendTermHash(nil, q.Term)), []byte(q.Cursor), visit)
-	}
-	return s.db.Scan(ctx, []byte{documentRow}, []byte(q.Cursor), func(place, stored []byte) bool {
-		return visit(place, readRow(place, stored).label)
+// newestPostings returns the first postings that a query selects from its cursor on.
+// Rows overlap in time, so it reads on until one begins after all that it has found.
+func (s *Store) newestPostings(ctx context.Context, q Query, count int) (found []posting, err error) {
+	termBucket, cursor := bucketOf(q.Term), []byte(q.Cursor)
+	isTooOld := func(place []byte) bool { return len(found) == count && comparePlace(found[count-1], place) < 0 }
+	var page store.Page
+	var unpackErr error
+	period := cursor[:min(periodBytes, len(cursor))]
+	err = s.db.Scan(ctx, store.RowKey(postingRow, termBucket[:]), period, func(firstPlace, packed []byte) bool {
+		if isTooOld(firstPlace) {
+			return false
+		}
+		page, unpackErr = s.unpack(page, packed)
+		for key, label := range page.All() {
+			p := posting(key)
+			if comparePlace(p, cursor) < 0 || isTooOld(p.place()) || !p.hasTerm(q.Term) {
+				continue
+			}
+			if q.Matches == nil || q.Matches(label) {
+				at, _ := slices.BinarySearchFunc(found, p.place(), comparePlace)
+				found = slices.Insert(found, at, slices.Clone(p))
+				found = found[:min(len(found), count)]
+			}
+		}
+		return unpackErr == nil
 	})
+	return found, errors.Join(err, unpackErr)
 }
+
+func comparePlace(p posting, place []byte) int { return bytes.Compare(p.place(), place) }

@@ -101,10 +101,16 @@ func (l *RowLog) Descending() iter.Seq[Row] {
 
 // DescendingByHash is a quicker Descending for keys that start with a hash. It
 // compares only their first bytes. Rows with one key keep their order.
-func (l *RowLog) DescendingByHash() iter.Seq[Row] {
+func (l *RowLog) DescendingByHash() iter.Seq[Row] { return l.DescendingByPrefix(4) }
+
+// DescendingByPrefix compares only the first bytes of keys, at most four. Rows with
+// one prefix keep their order. No key may be shorter than four bytes.
+func (l *RowLog) DescendingByPrefix(length int) iter.Seq[Row] {
+	ignoredBits := 32 - 8*length
 	order := make([]uint64, 0, l.Rows)
 	for place, key := range l.From(0) {
-		order = append(order, uint64(^binary.BigEndian.Uint32(key))<<32|uint64(place))
+		prefix := binary.BigEndian.Uint32(key) >> ignoredBits
+		order = append(order, uint64(^prefix)<<32|uint64(place))
 	}
 	return l.inOrder(sortByHighHalf(order))
 }
