@@ -39,7 +39,8 @@ func newFaultyRig(t *testing.T, nodes int) (*rig, faultyKafka) {
 		return rigOn(t, embedded.address), embedded
 	}
 	const quickFailover = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n"
-	dir, brokers := ownKafka(t, nodes, freePorts(t, 2*nodes), quickFailover)
+	const slowStart = "initial.broker.registration.timeout.ms=180000\n" // for a busy machine
+	dir, brokers := ownKafka(t, nodes, freePorts(t, 2*nodes), quickFailover+slowStart)
 	r := rigOn(t, brokers)
 	return r, &faultyApache{r: r, dir: dir, nodes: nodes}
 }
