@@ -75,6 +75,13 @@ func TestInputLostToRetentionIsRecorded(t *testing.T) {
 	require.EqualValues(t, 2, r.view().metric("lost_input_total"))
 	require.False(t, r.status().Healthy)
 	require.Equal(t, []kafka.Span{{Topic: r.input, From: 1, To: 3}}, r.clean().Lost)
+
+	require.Contains(t, r.ok("settle-losses"), "offsets 1 to 2")
+	r.run(2, "settle-losses", "--execute")
+	require.False(t, r.status().Healthy)
+	r.ok("settle-losses", "--reason", "counted again", "--execute")
+	eventually(t, "the alarm ends", func() bool { return r.status().Healthy })
+	require.Contains(t, r.ok("settle-losses"), "No loss is open")
 }
 
 func TestTopicsThatCanLoseRecordsAreRefused(t *testing.T) {

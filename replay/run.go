@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"os/user"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -126,14 +124,6 @@ func (r *run) begin(ctx context.Context, e *Evidence) error {
 	return nil
 }
 
-func whoAmI() string {
-	host, _ := os.Hostname()
-	if me, err := user.Current(); err == nil {
-		return me.Username + "@" + host
-	}
-	return host
-}
-
 // A run is one replay's fixed facts.
 type run struct {
 	config  Config
@@ -148,7 +138,7 @@ type run struct {
 // openRun connects to the flow. The caller closes its Client.
 func openRun(ctx context.Context, config Config, request Request) (*run, error) {
 	config.Wait = cmp.Or(config.Wait, DefaultWait)
-	config.RunBy = shorten(cmp.Or(config.RunBy, whoAmI()))
+	config.RunBy = shorten(cmp.Or(config.RunBy, evidence.WhoAmI()))
 	config.Memory = cmp.Or(config.Memory, DefaultMemory)
 	if config.Memory < 0 {
 		return nil, errors.New("a replay's memory cannot be negative")

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stockledger/stockledger/cluster"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -91,13 +92,13 @@ func TestRequestCheck(t *testing.T) {
 func TestSetAsideRequestCheck(t *testing.T) {
 	one := []cluster.Span{{From: 3, To: 4}}
 	require.NoError(t, (&SetAsideRequest{Spans: one}).Check(), "a dry run needs no reason")
-	longest := strings.Repeat("r", maxReasonBytes)
+	longest := strings.Repeat("r", evidence.MaxReasonBytes)
 	require.NoError(t, (&SetAsideRequest{Spans: one, Reason: longest, Execute: true}).Check())
 
 	for problem, requests := range map[string][]SetAsideRequest{
 		"at least one record": {{}},
 		"a reason is needed":  {{Spans: one, Execute: true}, {Spans: one, Execute: true, Reason: " \n"}},
-		"at most 1000 bytes":  {{Spans: one, Reason: longest + "r"}},
+		"at most 1000 bytes":  {{Spans: one, Reason: longest + "r", Execute: true}},
 		"a range of offsets": {
 			{Spans: []cluster.Span{one[0], {From: 3, To: 3}}},
 			{Spans: []cluster.Span{{From: -1, To: 3}}},

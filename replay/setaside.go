@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -63,17 +62,13 @@ type SetAsidePlan struct {
 	hasFalse               bool
 }
 
-const maxReasonBytes = 1000
-
 // Check returns what is wrong with the request, whatever the flow.
 func (r *SetAsideRequest) Check() error {
-	switch {
-	case len(r.Spans) == 0:
+	if len(r.Spans) == 0 {
 		return errors.New("name at least one record to set aside")
-	case r.Execute && strings.TrimSpace(r.Reason) == "":
-		return errors.New("a reason is needed, for the evidence")
-	case len(r.Reason) > maxReasonBytes:
-		return fmt.Errorf("the reason is at most %d bytes", maxReasonBytes)
+	}
+	if err := evidence.CheckReason(r.Reason); err != nil && r.Execute {
+		return err
 	}
 	for _, span := range r.Spans {
 		if span.Partition < 0 || span.From < 0 || span.To <= span.From {

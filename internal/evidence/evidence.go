@@ -18,10 +18,11 @@ const Version = 1
 
 // The types of record in the evidence topic.
 const (
-	TypeReplay   = "replay"
-	TypeLost     = "lost_input"
-	TypeSetAside = "set_aside"
-	TypeRemade   = "topic_remade"
+	TypeReplay     = "replay"
+	TypeLost       = "lost_input"
+	TypeSettlement = "losses_settled"
+	TypeSetAside   = "set_aside"
+	TypeRemade     = "topic_remade"
 	// TypeBegun is stored as a replay starts, so that one which is killed leaves a trace.
 	TypeBegun = "replay_begun"
 )

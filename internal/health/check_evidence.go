@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// lossIsProblemFor is how long lost input counts. No repair can bring it back, so only time clears it.
-	lossIsProblemFor = 24 * time.Hour
 	// cleanReplayLasts is how long a clean replay vouches for a flow. Nothing else
 	// finds drift or skipped input, so without one the flow is not known to be sound.
 	cleanReplayLasts = 24 * time.Hour
@@ -41,7 +39,7 @@ func checkEvidence(a *assessment, facts Facts) {
 	replayed := summary.LastReplay != nil
 	addIfKnown(ReconciliationFailed, failureAlarm(summary), complete && replayed)
 	addIfKnown(Drift, driftAlarm(summary), complete && replayed)
-	addIfKnown(InputLost, lossAlarm(facts.Now, summary.Losses), complete)
+	addIfKnown(InputLost, lossAlarm(summary.OpenLosses), complete)
 	addIfKnown(NoRecentCleanReplay, cleanReplayAlarm(facts), current)
 }
 
@@ -72,11 +70,11 @@ func driftAlarm(summary Summary) string {
 	return alarm
 }
 
-func lossAlarm(now time.Time, losses []evidence.Loss) string {
+func lossAlarm(losses []evidence.Loss) string {
 	var causes []string
 	for _, loss := range losses {
 		cause := describeCause(loss)
-		if now.Sub(loss.FoundAt) < lossIsProblemFor && !slices.Contains(causes, cause) {
+		if !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
 		}
 	}

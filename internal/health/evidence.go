@@ -17,6 +17,7 @@ type Record struct {
 	// Replay is a replay that has ended, and Begun one that has started.
 	Replay, Begun *replay.Evidence
 	Loss          *evidence.Loss
+	Settlement    *evidence.Settlement
 	Remade        *evidence.Remade
 }
 
@@ -28,9 +29,11 @@ func Decode(value []byte) Record {
 		}
 		return Record{Replay: report}
 	}
-	var loss evidence.Loss
-	if json.Unmarshal(value, &loss) == nil && loss.Type == evidence.TypeLost {
-		return Record{Loss: &loss}
+	if loss := evidence.DecodeLoss(value); loss != nil {
+		return Record{Loss: loss}
+	}
+	if settlement := evidence.DecodeSettlement(value); settlement != nil {
+		return Record{Settlement: settlement}
 	}
 	var remade evidence.Remade
 	if json.Unmarshal(value, &remade) == nil && remade.Type == evidence.TypeRemade {
@@ -56,8 +59,8 @@ type Summary struct {
 	// EvidenceLost says that the evidence topic was made anew, and that no full
 	// replay has run since to find again what it held.
 	EvidenceLost bool
-	// Losses are the latest few, newest first.
-	Losses []evidence.Loss
+	// Losses are the latest few, newest first. OpenLosses are the latest few that are not settled.
+	Losses, OpenLosses []evidence.Loss
 }
 
 // A Replay is the head of one replay's evidence.
@@ -78,6 +81,7 @@ type Tracker struct {
 	lastClean    time.Time
 	evidenceLost bool
 	losses       []evidence.Loss
+	openLosses   []evidence.Loss
 	findings     findings
 }
 
@@ -87,7 +91,10 @@ func (t *Tracker) Add(record Record) {
 	defer t.mu.Unlock()
 	switch {
 	case record.Loss != nil:
-		t.addLoss(*record.Loss)
+		t.losses = withLoss(t.losses, *record.Loss)
+		t.openLosses = withLoss(t.openLosses, *record.Loss)
+	case record.Settlement != nil:
+		t.openLosses = record.Settlement.Apply(t.openLosses)
 	case record.Remade != nil:
 		t.evidenceLost = t.evidenceLost || record.Remade.WasEvidence()
 	case record.Begun != nil:
@@ -111,6 +118,7 @@ func (t *Tracker) Summary() Summary {
 		Findings:     t.findings.list(),
 		EvidenceLost: t.evidenceLost,
 		Losses:       slices.Clone(t.losses),
+		OpenLosses:   slices.Clone(t.openLosses),
 	}
 	for _, finding := range summary.Findings {
 		if finding.Drift {
@@ -122,11 +130,11 @@ func (t *Tracker) Summary() Summary {
 	return summary
 }
 
-// addLoss goes by the time of finding, so that a copy of an old record cannot push a recent one out.
-func (t *Tracker) addLoss(loss evidence.Loss) {
-	t.losses = slices.Insert(t.losses, 0, loss)
-	slices.SortStableFunc(t.losses, func(a, b evidence.Loss) int { return b.FoundAt.Compare(a.FoundAt) })
-	t.losses = t.losses[:min(len(t.losses), keptLosses)]
+// withLoss goes by the time of finding, so that a copy of an old record cannot push a recent one out.
+func withLoss(losses []evidence.Loss, loss evidence.Loss) []evidence.Loss {
+	losses = slices.Insert(losses, 0, loss)
+	slices.SortStableFunc(losses, func(a, b evidence.Loss) int { return b.FoundAt.Compare(a.FoundAt) })
+	return losses[:min(len(losses), keptLosses)]
 }
 
 func (t *Tracker) noteLast(report *replay.Evidence) {

@@ -150,6 +150,16 @@ func TestTheLatestLossesAreKeptNewestFirst(t *testing.T) {
 	assert.Equal(t, "5", losses[19].ID)
 }
 
+func TestASettlementEndsOnlyTheLossesThatTheOperatorSaw(t *testing.T) {
+	lossAt := func(second int64) health.Record {
+		return health.Record{Loss: &evidence.Loss{FoundAt: time.Unix(second, 0)}}
+	}
+	settled := health.Record{Settlement: &evidence.Settlement{FoundUpTo: time.Unix(2, 0)}}
+	summary := summaryOf(lossAt(1), lossAt(2), lossAt(3), settled, lossAt(0))
+	assert.Len(t, summary.Losses, 4)
+	assert.Equal(t, []evidence.Loss{*lossAt(3).Loss, *lossAt(0).Loss}, summary.OpenLosses)
+}
+
 func TestDecodeKnowsReplaysAndLosses(t *testing.T) {
 	const head = `{"v":1,"id":"r1","flowId":"f1","startedAt":"2026-03-04T12:00:00Z",`
 	const checks = `"checks":[{"name":"seq","result":"passed"}]}`

@@ -57,7 +57,7 @@ func withDefect(kind flow.DefectKind) func(*health.Facts) {
 
 func withLoss(age time.Duration, cause string) func(*health.Facts) {
 	loss := evidence.Loss{Span: kafka.Span{Topic: "in"}, Cause: cause, Certain: true, FoundAt: noon.Add(-age)}
-	return func(f *health.Facts) { f.Evidence.Losses = []evidence.Loss{loss} }
+	return func(f *health.Facts) { f.Evidence.OpenLosses = []evidence.Loss{loss} }
 }
 
 func withKafkaAway(f *health.Facts) {
@@ -143,7 +143,7 @@ var troubles = []struct {
 	},
 	{
 		problem: health.InputLost, alarm: "input was deleted before it was processed",
-		change: withLoss(23*time.Hour, evidence.Deleted),
+		change: withLoss(90*24*time.Hour, evidence.Deleted),
 	},
 	{problem: health.InputLost, alarm: "the end of in was cut off", change: withLoss(0, evidence.Truncated)},
 	{
@@ -197,7 +197,7 @@ func TestLostEvidenceClearsNoFinding(t *testing.T) {
 func TestWhatIsNoProblem(t *testing.T) {
 	for name, change := range map[string]func(*health.Facts){
 		"a view that is just fresh enough": func(f *health.Facts) { f.ViewCurrentAsOf = noon.Add(-30 * time.Second) },
-		"input that was lost a day ago":    withLoss(24*time.Hour, evidence.Deleted),
+		"a loss that has been settled":     func(f *health.Facts) { f.Evidence.Losses = []evidence.Loss{{FoundAt: noon}} },
 		"a busy flow that keeps up": func(f *health.Facts) {
 			inputOf(f).Offset, inputOf(f).End = 100_000, 200_000
 		},

@@ -66,7 +66,9 @@ func (m *metrics) addViewGauges() {
 	m.always.gauge("view_ready", "1 once the view has caught up.",
 		func() float64 { return oneIf(m.view.Ready()) })
 	m.always.gauge("view_staleness_seconds", "How long ago the view was last known to be complete.",
-		func() float64 { return min(time.Since(m.view.CurrentAsOf(view.AllStock)), time.Since(started)).Seconds() })
+		func() float64 {
+			return min(time.Since(m.view.CurrentAsOf(view.AllStock)), time.Since(started)).Seconds()
+		})
 }
 
 func (m *metrics) addEvidenceCounters() {
