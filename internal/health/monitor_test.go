@@ -197,7 +197,7 @@ func TestLostEvidenceClearsNoFinding(t *testing.T) {
 func TestWhatIsNoProblem(t *testing.T) {
 	for name, change := range map[string]func(*health.Facts){
 		"a view that is just fresh enough": func(f *health.Facts) { f.ViewCurrentAsOf = noon.Add(-30 * time.Second) },
-		"a loss that has been settled":     func(f *health.Facts) { f.Evidence.Losses = []evidence.Loss{{FoundAt: noon}} },
+		"a settled loss":                   func(f *health.Facts) { f.Evidence.Losses = []evidence.Loss{{}} },
 		"a busy flow that keeps up": func(f *health.Facts) {
 			inputOf(f).Offset, inputOf(f).End = 100_000, 200_000
 		},
