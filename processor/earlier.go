@@ -19,6 +19,7 @@ const earlierCommitBytes = 8 << 20
 type earlierCopy struct {
 	flow   *flow.Flow
 	writer *kafka.Writer
+	loopID string
 	// progress may be nil.
 	progress func(done, total int64)
 	// held is what each partition has below its floor, and next how far that has been read.
@@ -35,8 +36,15 @@ func copyEarlierIDs(ctx context.Context, f *flow.Flow, w *kafka.Writer, progress
 	if err != nil {
 		return err
 	}
+	loop, err := f.Client.Topic(ctx, f.Name.Loop())
+	if err != nil {
+		return err
+	}
 	c := &earlierCopy{flow: f, writer: w, progress: progress, next: make([]int64, len(f.Start))}
-	copy(c.next, f.EarlierOffsets)
+	c.loopID = flow.TopicID(loop)
+	if !flow.IsAnotherTopic(loop, f.Earlier.LoopID) {
+		copy(c.next, f.Earlier.Offsets)
+	}
 	for p, floor := range f.Start {
 		c.held = append(c.held, kafka.Span{Topic: f.Input, Partition: int32(p), From: min(starts[p], floor), To: floor})
 		c.next[p] = max(c.next[p], c.held[p].From)
@@ -46,7 +54,7 @@ func copyEarlierIDs(ctx context.Context, f *flow.Flow, w *kafka.Writer, progress
 			return err
 		}
 	}
-	return c.commit(ctx)
+	return c.commit(ctx, true)
 }
 
 func (c *earlierCopy) copyPartition(ctx context.Context, rest kafka.Span) error {
@@ -79,7 +87,7 @@ func (c *earlierCopy) add(ctx context.Context, chunk kafka.Chunk) error {
 	if c.bytes < earlierCommitBytes {
 		return nil
 	}
-	return c.commit(ctx)
+	return c.commit(ctx, false)
 }
 
 func (c *earlierCopy) report() {
@@ -95,11 +103,9 @@ func (c *earlierCopy) report() {
 }
 
 // commit opens its transaction only now, so that a slow read cannot make it time out.
-func (c *earlierCopy) commit(ctx context.Context) error {
-	if len(c.records) == 0 {
-		return nil
-	}
-	c.records = append(c.records, c.flow.EarlierRecord(c.next))
+func (c *earlierCopy) commit(ctx context.Context, complete bool) error {
+	copied := flow.EarlierCopy{Offsets: c.next, LoopID: c.loopID, Complete: complete}
+	c.records = append(c.records, c.flow.EarlierRecord(copied))
 	if err := c.writer.Transact(ctx, c.records); err != nil {
 		return err
 	}

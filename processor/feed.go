@@ -91,7 +91,7 @@ func (f *feed) locate() error {
 		return &kafka.TruncatedError{Topic: f.topic.Name, Partition: p.number, Read: f.at, Kept: f.end}
 	}
 	if f.at.Epoch == kafka.NoEpoch {
-		f.at, err = client.CursorAt(p.ctx, f.topic.Name, p.number, f.at.Offset)
+		f.at, err = client.Locate(p.ctx, f.topic.Name, p.number, f.at.Offset)
 	}
 	if err != nil {
 		return err
@@ -112,7 +112,7 @@ func (f *feed) skipDeleted(start int64) error {
 		p.log.Error("records were deleted before they were processed; see docs/runbook.md#input-lost",
 			"topic", lost.Topic, "from", lost.From, "to", lost.To, "certain", f.sure)
 	}
-	f.at = cursorAt(start)
+	f.at = kafka.CursorAt(start)
 	return nil
 }
 
@@ -125,7 +125,7 @@ func (f *feed) goBack(cut *kafka.TruncatedError) error {
 		if err != nil {
 			return err
 		}
-		back = cursorAt(start)
+		back = kafka.CursorAt(start)
 		if f.isInput() {
 			back.Offset = max(start, min(p.flow.Floor(p.number), cut.Kept))
 		}

@@ -139,7 +139,11 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 		return described, err
 	}
 	described.Copies, err = countCopies(ctx, f)
-	if err != nil || f.Opened {
+	if err != nil {
+		return described, err
+	}
+	loop, err := client.Topic(ctx, f.Name.Loop())
+	if err != nil || f.Opened && !f.EarlierIDsAreLost(loop) {
 		return described, err
 	}
 	return described, writeOpening(ctx, f, setup)
@@ -201,6 +205,8 @@ func difference(spec provision.Spec, f *flow.Flow) string {
 		return fmt.Sprintf("%d partitions, not %d", f.Partitions, spec.InputPartitions)
 	case saysNoMore && !awaitsOpening:
 		return ""
+	case saysNoMore:
+		return "an opening stock that an interrupted init did not finish"
 	case !spec.Mapping.Equal(f.Mapping):
 		return "another way of decoding events"
 	case spec.Opening != f.Opening:

@@ -122,11 +122,11 @@ func (c *offsetCommitter) commitsOf(changes []reported) (commits []kafka.Commit)
 		})
 	}
 	for _, change := range changes {
-		add(f.Input, change.Partition, change.Input, inputNote(change.Position, change.traffic))
+		add(f.Input, change.Partition, change.Input, change.InputNote(change.traffic))
 		stored := c.stored[change.Partition]
 		// An input partition that was added later has no loop partition, and so no LoopID.
 		if change.LoopID != "" && (stored.Loop != change.Loop || stored.LoopID != change.LoopID) {
-			add(f.Name.Loop(), change.Partition, change.Loop, loopNote(change.Position))
+			add(f.Name.Loop(), change.Partition, change.Loop, change.LoopNote())
 		}
 	}
 	return commits

@@ -81,13 +81,16 @@ func writeOpening(ctx context.Context, f *flow.Flow, setup Setup) error {
 	defer w.Close()
 	// An earlier init is shut out now, and may have finished just before.
 	f, err = f.Latest(ctx)
-	if err != nil || f.Opened {
+	if err != nil {
 		return err
 	}
 	if f.KnowsEarlierIDs {
 		if err := copyEarlierIDs(ctx, f, w, setup.Progress); err != nil {
 			return fmt.Errorf("read the ids from before the starting point: %w; run the same init again", err)
 		}
+	}
+	if f.Opened {
+		return nil
 	}
 	lacking, err := lacksOpeningStock(ctx, f)
 	if err != nil {

@@ -1,12 +1,12 @@
 package processor
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/ledger"
 )
 
 // A resumption is where a partition carries on.
@@ -20,22 +20,13 @@ type resumption struct {
 // gives only duplicates, so in doubt it goes back.
 func (all *facts) resumption(partition int32) resumption {
 	f := all.flow
-	stored, isStored := all.progress.Positions[partition]
-	if !isStored {
-		stored = flow.Position{Partition: partition, Input: cursorAt(f.Floor(partition)), Loop: cursorAt(0)}
-	}
-	if u := f.Upgrade; u != nil && !isStored && int(partition) < len(u.InputOffsets) {
-		stored.Input = cursorAt(u.InputOffsets[partition])
-	}
+	stored := f.StoredPosition(all.progress, partition)
 	r := resumption{Position: stored}
-	// The processors of format 1 leave no stamp, so their offsets cannot be told from another tool's.
-	believeAll := f.Format() == ledger.Format1 || f.Upgrade != nil && !isStored
-
 	commit := all.inputCommits[partition]
-	r.Input, r.inputSure = believed(commit, stored.Input, believeAll)
+	r.Input, r.inputSure = all.believed(commit, stored.Input)
 	// Only a log that was cut can take an owner below the floor, and its position is then stored at once.
 	floor := min(f.Floor(partition), stored.Input.Offset)
-	switch s, stamped := stampOf(commit); {
+	switch s, stamped := flow.StampOf(commit); {
 	case stamped && commit.Offset >= floor:
 		r.Rereads, r.Passed = *s.Rereads, s.Passed
 	case stamped: // if there was a cut, the stored cursor finds it again
@@ -43,13 +34,13 @@ func (all *facts) resumption(partition int32) resumption {
 	default:
 		r.Passed = further(stored.Passed, stored.Input)
 		if commit.Offset < floor { // also if there is none: deleting the offsets is a way to rewind
-			r.Input = cursorAt(floor)
+			r.Input = kafka.CursorAt(floor)
 		}
 	}
 	if partition < f.Partitions {
 		commit = all.loopCommits[partition]
-		r.Loop, r.loopSure = believed(commit, stored.Loop, believeAll)
-		if s, stamped := stampOf(commit); stamped {
+		r.Loop, r.loopSure = all.believed(commit, stored.Loop)
+		if s, stamped := flow.StampOf(commit); stamped {
 			r.LoopID = s.LoopID
 		}
 	}
@@ -57,15 +48,12 @@ func (all *facts) resumption(partition int32) resumption {
 }
 
 // believed returns the group's offset, unless there is none, or another tool has moved it forward.
-func believed(commit kafka.Commit, stored kafka.Cursor, believeAll bool) (at kafka.Cursor, isCommit bool) {
-	_, stamped := stampOf(commit)
-	if commit.Offset >= 0 && (stamped || believeAll || commit.Offset <= stored.Offset) {
-		return commit.Cursor(), true
+func (all *facts) believed(commit kafka.Commit, stored kafka.Cursor) (at kafka.Cursor, isCommit bool) {
+	if commit.Offset < 0 || all.flow.MovedForward(all.progress, commit) {
+		return stored, false
 	}
-	return stored, false
+	return commit.Cursor(), true
 }
-
-func cursorAt(offset int64) kafka.Cursor { return kafka.Cursor{Offset: offset, Epoch: kafka.NoEpoch} }
 
 func further(a, b kafka.Cursor) kafka.Cursor {
 	if a.Offset > b.Offset {
@@ -81,8 +69,11 @@ func (r *resumption) reread(orders int, floor int64) {
 	}
 	r.Rereads = orders
 	r.Passed = further(r.Passed, r.Input)
-	r.Input = cursorAt(min(floor, r.Input.Offset))
+	r.Input = kafka.CursorAt(min(floor, r.Input.Offset))
 }
+
+var errEarlierIDsLost = errors.New(
+	"the loop topic is new, and lacks the ids from before the flow's start: run `stockledger init`")
 
 // resume settles where the partition carries on, and returns the feeds that read from there.
 func (p *partition) resume() ([]*feed, error) {
@@ -90,6 +81,9 @@ func (p *partition) resume() ([]*feed, error) {
 	if p.number >= all.input.Partitions || all.loop.Partitions < p.flow.Partitions {
 		const problem = "the broker does not list all the partitions of %s and %s"
 		return nil, fmt.Errorf(problem, all.input.Name, all.loop.Name)
+	}
+	if p.flow.EarlierIDsAreLost(all.loop) {
+		return nil, errEarlierIDsLost
 	}
 	r := all.resumption(p.number)
 	if commit := all.inputCommits[p.number]; commit.Offset > r.Input.Offset {
@@ -106,7 +100,7 @@ func (p *partition) resume() ([]*feed, error) {
 		if !all.progress.Rereads[cause] {
 			orders++
 		}
-		r.Loop = cursorAt(0)
+		r.Loop = kafka.CursorAt(0)
 	}
 	r.reread(orders, p.flow.Floor(p.number))
 

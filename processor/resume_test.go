@@ -14,7 +14,7 @@ import (
 
 func TestWhereAPartitionResumes(t *testing.T) {
 	const floor, none = 10, -1
-	ours := inputNote(flow.Position{}, "")
+	ours := flow.Position{}.InputNote("")
 	for name, c := range map[string]struct {
 		format         ledger.Format
 		stored, commit int64
@@ -43,7 +43,7 @@ func TestWhereAPartitionResumes(t *testing.T) {
 			all.flow.FirstFormat = c.format
 		}
 		if c.stored != none {
-			all.progress.Positions = map[int32]flow.Position{0: {Input: cursorAt(c.stored)}}
+			all.progress.Positions = map[int32]flow.Position{0: {Input: kafka.CursorAt(c.stored)}}
 		}
 		got := all.resumption(0)
 		require.Equal(t, c.want, got.Input.Offset, name)
@@ -58,15 +58,15 @@ func TestEachOrderToRereadIsFollowedOnce(t *testing.T) {
 	r.reread(1, 10)
 	require.Equal(t, reached, r.Input)
 	r.reread(2, 10)
-	require.Equal(t, flow.Position{Input: cursorAt(10), Passed: reached, Rereads: 2}, r.Position)
+	require.Equal(t, flow.Position{Input: kafka.CursorAt(10), Passed: reached, Rereads: 2}, r.Position)
 }
 
 func TestANoteHoldsBothTheStampAndTheTraffic(t *testing.T) {
 	position := flow.Position{Rereads: 2, Passed: kafka.Cursor{Offset: 9, Epoch: 1}}
-	note := inputNote(position, `{"accepted":4}`)
-	s, stamped := stampOf(kafka.Commit{Note: note})
+	note := position.InputNote(`{"accepted":4}`)
+	s, stamped := flow.StampOf(kafka.Commit{Note: note})
 	require.True(t, stamped)
-	require.Equal(t, stamp{Rereads: new(2), Passed: position.Passed}, s)
+	require.Equal(t, flow.Stamp{Rereads: new(2), Passed: position.Passed}, s)
 	var seen traffic.Note
 	require.NoError(t, json.Unmarshal([]byte(note), &seen))
 	require.Equal(t, traffic.Note{Accepted: 4}, seen)

@@ -7,6 +7,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/internal/refusal"
 )
 
 // An audit holds what is needed to match the input with the entries: each record
@@ -66,6 +67,12 @@ func (a *audit) fixPositions(ctx context.Context, f *flow.Flow) error {
 	if err != nil {
 		return err
 	}
+	if err := checkNotCut(ctx, f, f.Input, a.input, stored); err != nil {
+		return err
+	}
+	if err := checkNotCut(ctx, f, loop.Name, a.loop, stored); err != nil {
+		return err
+	}
 	for partition, owner := range stored.Positions {
 		if p := a.position(locate(partition, 0)); p != nil && p.Offset < 0 {
 			p.Offset = owner.Input.Offset
@@ -76,6 +83,30 @@ func (a *audit) fixPositions(ctx context.Context, f *flow.Flow) error {
 		}
 	}
 	return nil
+}
+
+// checkNotCut fails if a log has been cut short and no owner has recorded that yet. Other
+// records may have the lost ones' offsets, so true entries would look false.
+func checkNotCut(ctx context.Context, f *flow.Flow, name string, group []progress.Position, stored flow.Progress) error {
+	topic, err := f.Client.Topic(ctx, name)
+	if err != nil {
+		return err
+	}
+	furthest := make([]kafka.Cursor, len(group))
+	for p, position := range group {
+		owner := f.StoredPosition(stored, position.Partition)
+		furthest[p] = position.Cursor()
+		_, stamped := flow.StampOf(position.Commit)
+		isOfThisTopic := name == f.Input || !flow.IsAnotherTopic(topic, owner.LoopID)
+		if !stamped && isOfThisTopic { // a rewind does not say how far the owner had come
+			furthest[p] = owner.In(f, name)
+		}
+	}
+	cuts, err := f.Client.Cuts(ctx, topic, furthest)
+	if len(cuts) > 0 {
+		return refusal.New("Start a processor, which records that; see docs/runbook.md#input-cut", "%v", cuts[0])
+	}
+	return err
 }
 
 // processed returns what the group has passed of all that the log holds.

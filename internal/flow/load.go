@@ -25,8 +25,8 @@ type Flow struct {
 	// Upgrade is set if the flow was made with format 1 and has been raised.
 	Upgrade *Upgrade
 
-	// EarlierOffsets say how far init has read the input for ids from before the start.
-	EarlierOffsets []int64
+	// Earlier is zero until init has copied some ids from before the start.
+	Earlier EarlierCopy
 
 	horizons map[int32]keptHorizon
 	// wasUpgraded says that the barrier came in a transaction, as it does with an upgrade.

@@ -43,6 +43,8 @@ type Record struct {
 	Input      string `json:"inputTopic"`
 	InputID    string `json:"inputTopicId"`
 	TableID    string `json:"changelogTopicId"`
+	// LoopID is that of the flow's first loop topic. Format 1 left it out.
+	LoopID string `json:"loopTopicId,omitempty"`
 	// Start holds the first input offset that counts in each partition, and
 	// StartSpec how it was asked for.
 	Start     []int64       `json:"startOffsets"`

@@ -54,7 +54,7 @@ func (s *Source) follow(ctx context.Context, span kafka.Span, visit func(kafka.C
 	return follower.Follow(ctx, kafka.Subscription{
 		Topic:     kafka.Topic{Name: span.Topic},
 		Partition: span.Partition,
-		From:      kafka.Cursor{Offset: span.From, Epoch: kafka.NoEpoch},
+		From:      kafka.CursorAt(span.From),
 		Visit:     visitAndRecycle,
 	})
 }

@@ -51,6 +51,9 @@ func failureAlarm(summary Summary) string {
 }
 
 func driftAlarm(summary Summary) string {
+	if summary.StockLost {
+		return "the stock topic was made anew, and lacks keys until `stockledger replay --publish` has run"
+	}
 	if summary.DriftRows <= 0 {
 		return ""
 	}

@@ -59,6 +59,8 @@ type Summary struct {
 	// EvidenceLost says that the evidence topic was made anew, and that no full
 	// replay has run since to find again what it held.
 	EvidenceLost bool
+	// StockLost says the same of the stock topic, which that replay would find to lack keys.
+	StockLost bool
 	// Losses are the latest few, newest first. OpenLosses are the latest few that are not settled.
 	Losses, OpenLosses []evidence.Loss
 }
@@ -80,6 +82,7 @@ type Tracker struct {
 	lastFull     time.Time
 	lastClean    time.Time
 	evidenceLost bool
+	stockLost    bool
 	losses       []evidence.Loss
 	openLosses   []evidence.Loss
 	findings     findings
@@ -97,6 +100,7 @@ func (t *Tracker) Add(record Record) {
 		t.openLosses = record.Settlement.Apply(t.openLosses)
 	case record.Remade != nil:
 		t.evidenceLost = t.evidenceLost || record.Remade.WasEvidence()
+		t.stockLost = t.stockLost || record.Remade.Topic == record.Remade.Flow.Stock()
 	case record.Begun != nil:
 		t.noteLast(record.Begun)
 		t.findings.begin(record.Begun)
@@ -117,6 +121,7 @@ func (t *Tracker) Summary() Summary {
 		LastClean:    t.lastClean,
 		Findings:     t.findings.list(),
 		EvidenceLost: t.evidenceLost,
+		StockLost:    t.stockLost,
 		Losses:       slices.Clone(t.losses),
 		OpenLosses:   slices.Clone(t.openLosses),
 	}
@@ -151,7 +156,7 @@ func (t *Tracker) noteFull(report *replay.Evidence) {
 	if !report.Request.Everything() || !report.Complete() {
 		return
 	}
-	t.evidenceLost = false
+	t.evidenceLost, t.stockLost = false, false
 	if report.StartedAt.After(t.lastFull) {
 		t.lastFull = report.StartedAt
 	}

@@ -68,7 +68,7 @@ func (s *Sender) currentProducer() *kafka.Producer {
 	return s.producer
 }
 
-// replaceProducer gives later writes a producer that asks for the topic's size limit again.
+// replaceProducer gives later writes a producer that asks for the topic's id and size limit again.
 func (s *Sender) replaceProducer(failed *kafka.Producer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -91,7 +91,7 @@ func (s *Sender) Start(ctx context.Context, events []ledger.Event) (wait func() 
 	delivered := producer.Start(ctx, s.records(events))
 	return func() error {
 		deliveryErr := delivered()
-		if errors.Is(deliveryErr, kafka.ErrTooLarge) {
+		if errors.Is(deliveryErr, kafka.ErrTooLarge) || kafka.Gone(deliveryErr) {
 			s.replaceProducer(producer)
 		}
 		// Only a check after the write shows that it went to the topic that the flow reads.

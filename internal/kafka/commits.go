@@ -24,7 +24,7 @@ type Commit struct {
 // Cursor is the place that was committed.
 func (c Commit) Cursor() Cursor {
 	if !c.HasEpoch {
-		return Cursor{Offset: c.Offset, Epoch: NoEpoch}
+		return CursorAt(c.Offset)
 	}
 	return Cursor{Offset: c.Offset, Epoch: c.Epoch}
 }

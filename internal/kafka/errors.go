@@ -27,6 +27,10 @@ var (
 // Missing reports whether err says that a topic does not exist.
 func Missing(err error) bool { return errors.Is(err, kerr.UnknownTopicOrPartition) }
 
+// Gone reports whether a write failed because its topic was deleted. A producer
+// does not take up another topic of that name.
+func Gone(err error) bool { return Missing(err) || errors.Is(err, kerr.UnknownTopicID) }
+
 // Denied reports whether err is a wrong password, certificate or permission,
 // which no retry will cure.
 func Denied(err error) bool {

@@ -22,6 +22,9 @@ type Cursor struct {
 	Epoch int32 `json:"epoch"`
 }
 
+// CursorAt returns a cursor whose epoch is not known.
+func CursorAt(offset int64) Cursor { return Cursor{Offset: offset, Epoch: NoEpoch} }
+
 // remoteReadWait is how long a broker may take to read tiered storage. Before Kafka 3.8
 // it gives such a read no more than the fetch's own wait, and then answers with nothing.
 const remoteReadWait = 5 * time.Second

@@ -125,7 +125,7 @@ func whyEmpty(answer *kmsg.FetchResponseTopicPartition, offset int64) error {
 
 // unpack returns an error of visit as it is.
 func (s *scanner) unpack(answer *kmsg.FetchResponseTopicPartition, visit func(Chunk) error) (visitErr error) {
-	u := newUnpacker(s.rest.Topic, Cursor{Offset: s.rest.From, Epoch: NoEpoch}, answer)
+	u := newUnpacker(s.rest.Topic, CursorAt(s.rest.From), answer)
 	u.until = s.rest.To
 	err := u.each(func(chunk Chunk) error {
 		visitErr = visit(chunk.before(s.rest.To))

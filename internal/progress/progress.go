@@ -23,7 +23,13 @@ func (p Position) Next() int64 { return max(p.Offset, p.Floor) }
 
 // Lag is the work left. Processors commit past transaction markers, so it is
 // zero when they are idle.
-func (p Position) Lag() int64 { return max(0, p.End-max(p.Next(), p.Start)) }
+func (p Position) Lag() int64 {
+	if p.Offset < 0 {
+		return max(0, p.End-max(p.Floor, p.Start))
+	}
+	// Records that were deleted unread are work too, until an owner has recorded their loss.
+	return max(0, p.End-p.Next())
+}
 
 // In returns the group's position in every partition of the input or
 // the loop topic. It reads the committed offsets before the log's bounds.
@@ -76,20 +82,26 @@ func awaitTopic(ctx context.Context, f *flow.Flow, topic string, report func(lef
 	if err != nil {
 		return err
 	}
-	for totalLag(targets) > 0 {
+	for {
+		described, err := f.Client.Topic(ctx, topic)
+		if err != nil {
+			return err
+		}
+		commits, err := believedCommits(ctx, f, described)
+		if err != nil {
+			return err
+		}
+		for p := range min(len(targets), len(commits)) {
+			targets[p].Commit = commits[p]
+		}
+		if totalLag(targets) == 0 {
+			return nil
+		}
 		report(totalLag(targets))
 		if !clock.Sleep(ctx, 25*time.Millisecond) {
 			return context.Cause(ctx)
 		}
-		commits, err := f.Client.Committed(ctx, f.Name.Group(), topic, int32(len(targets)))
-		if err != nil {
-			return err
-		}
-		for p := range targets {
-			targets[p].Commit = commits[p]
-		}
 	}
-	return nil
 }
 
 func totalLag(positions []Position) (lag int64) {

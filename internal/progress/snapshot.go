@@ -51,7 +51,7 @@ func describeWithCommits(ctx context.Context, f *flow.Flow, name string) (kafka.
 	} else if err != nil {
 		return topic, nil, err
 	}
-	commits, err := f.Client.Committed(ctx, f.Name.Group(), name, topic.Partitions)
+	commits, err := believedCommits(ctx, f, topic)
 	return topic, commits, err
 }
 

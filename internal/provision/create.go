@@ -152,6 +152,7 @@ func createTopics(ctx context.Context, f *flow.Flow) error {
 	}
 	f.InputID = flow.TopicID(topics[f.Input])
 	f.TableID = flow.TopicID(topics[f.Name.Table()])
+	f.LoopID = flow.TopicID(topics[f.Name.Loop()])
 	return f.Verify(ctx)
 }
 

@@ -49,10 +49,7 @@ func Restore(ctx context.Context, f *flow.Flow, spec Spec) (remade []string, err
 		return nil, err
 	}
 	for _, topic := range remade {
-		if topic != f.Name.Rejected() && topic != f.Name.Evidence() {
-			continue
-		}
-		// A replay must know that what these two held is gone.
+		// Replays and servers must know that what it held is gone.
 		if err := evidence.StoreRemade(ctx, f, topic); err != nil {
 			return remade, err
 		}
