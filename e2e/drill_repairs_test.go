@@ -83,6 +83,7 @@ func (d *drill) inputLost() {
 		require.Equal(d.t, 1, strings.Count(differences, "acme"))
 		d.writeEvents("differences.jsonl", mug("count", -9).of("K1"))
 		d.next("stockledger send differences.jsonl")
+		d.next("stockledger settle-losses")
 	})
 }
 
@@ -100,6 +101,7 @@ func (d *drill) inputCut() {
 		d.sendAgain(slices.Concat(d.sales, d.guardedSales))
 		d.exact()
 		d.next("stockledger replay")
+		d.next("stockledger settle-losses")
 	})
 
 	loop := d.name.Loop()
@@ -118,6 +120,7 @@ func (d *drill) inputCut() {
 		}
 		d.drained()
 		d.next("stockledger replay")
+		d.next("stockledger settle-losses")
 	})
 }
 
@@ -266,6 +269,12 @@ func (d *drill) lostTopics() {
 func (d *drill) historyDamaged() {
 	// A key that a repair has removed must not come back.
 	d.produce(d.manual(), d.stockRecord("GHOST", 1, 5))
+	// Nor may the removal of a real key's stray copy take the key with it.
+	for _, sku := range []string{"MUG", "K1", "K2"} {
+		stray := d.stockRecord(sku, 1, 5)
+		stray.Partition = (stray.Partition + 1) % 3
+		d.produce(d.manual(), stray)
+	}
 	d.replay(0, "--publish")
 	d.drained()
 	d.deleteHead(d.name.Table(), 0, 5)

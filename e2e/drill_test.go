@@ -195,12 +195,12 @@ func (d *drill) endsExact() {
 	})
 	require.Equal(d.t, d.guardedOutcomes, outcomes)
 
-	// The alarm for lost input ends only with time. Any other has to end by the entry's own steps.
+	// Every alarm has to end by the entry's own steps.
 	var alarms []client.Alarm
 	defer func() { d.t.Log("alarms at the end:", alarms) }()
 	eventually(d.t, "the alarms have ended", func() bool {
 		alarms = d.status().Alarms
-		return !slices.ContainsFunc(alarms, func(a client.Alarm) bool { return a.Name != string(health.InputLost) })
+		return len(alarms) == 0
 	})
 	d.clean()
 }

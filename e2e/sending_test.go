@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -59,7 +61,9 @@ func TestSendDoesNotTakeLostEventsForProcessed(t *testing.T) {
 			if hasEvidence {
 				r.process()
 			} else {
-				r.commitEnds(r.name.Group())
+				asAnOwner := kafka.Commit{Topic: r.input, Offset: 1, Note: flow.Position{}.InputNote("")}
+				nobody := kafka.Member{Group: r.name.Group(), Generation: -1}
+				require.NoError(t, r.client.Commit(t.Context(), nobody, []kafka.Commit{asAnOwner}))
 			}
 			got := wait()
 			require.Equal(t, 1, got.status, got.out)

@@ -203,6 +203,9 @@ func (s *soak) recoverFromCut(topic string, cutAt time.Time) {
 	eventually(s.t, "the stock is exact again", func() bool { return maps.Equal(s.stock, s.viewStock()) })
 	s.startTraffic()
 	s.checkReplay(replay.Clean)
+	s.checkStatus()
+	s.ok("settle-losses", "--reason", "sent again", "--execute")
+	s.known[health.InputLost] = false
 }
 
 // cutChangelog is the last fault, because nothing mends it. The first processor has no standby copies, so it

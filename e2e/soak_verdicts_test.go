@@ -43,8 +43,7 @@ func (s *soak) checkStatus() (alarms []health.Problem) {
 func (s *soak) checkStatusDuring(problem health.Problem) {
 	s.t.Helper()
 	eventually(s.t, "the status has "+string(problem), func() bool {
-		// The alarm for an earlier cut lasts a day, and must not stand in for this one.
-		alarms := slices.DeleteFunc(s.checkStatus(), func(p health.Problem) bool { return p == health.InputLost })
+		alarms := s.checkStatus()
 		require.NotEmpty(s.t, alarms, "it is called healthy")
 		return slices.Contains(alarms, problem)
 	})

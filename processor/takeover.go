@@ -51,7 +51,10 @@ type ownedChangelog struct{ partition *partition }
 
 func (c ownedChangelog) Fence() (err error) {
 	p, s := c.partition, c.partition.session
-	p.writer, err = kafka.Fence(p.ctx, s.config.Kafka, kafka.WriterOptions{
+	// Kafka never answers while it cannot end the last owner's transaction, and the log should say so.
+	ctx, cancel := context.WithTimeout(p.ctx, 2*transactionTimeout)
+	defer cancel()
+	p.writer, err = kafka.Fence(ctx, s.config.Kafka, kafka.WriterOptions{
 		TransactionalID: s.name.TransactionalID(p.number),
 		Timeout:         transactionTimeout,
 	})

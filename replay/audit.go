@@ -87,7 +87,9 @@ func (a *audit) fixPositions(ctx context.Context, f *flow.Flow) error {
 
 // checkNotCut fails if a log has been cut short and no owner has recorded that yet. Other
 // records may have the lost ones' offsets, so true entries would look false.
-func checkNotCut(ctx context.Context, f *flow.Flow, name string, group []progress.Position, stored flow.Progress) error {
+func checkNotCut(
+	ctx context.Context, f *flow.Flow, name string, group []progress.Position, stored flow.Progress,
+) error {
 	topic, err := f.Client.Topic(ctx, name)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"github.com/stockledger/stockledger/internal/broker/brokertest"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 const (
@@ -31,7 +32,7 @@ func busyFlow(t *testing.T) (*flow.Flow, *kfake.Cluster) {
 	brokertest.Fill(t, client, input, 1, 5)
 	brokertest.Fill(t, client, name.Loop(), 1, 1)
 	brokertest.Commit(t, client, name.Group(), input, 0, 6)
-	record := flow.Record{Name: name, Partitions: 2, Input: input, Start: []int64{0, 2}}
+	record := flow.Record{Name: name, FirstFormat: ledger.Format1, Partitions: 2, Input: input, Start: []int64{0, 2}}
 	return &flow.Flow{Client: client, Record: record}, brokers
 }
 
@@ -40,7 +41,7 @@ func TestLag(t *testing.T) {
 		"no offset":           {committed: -1, wantNext: 0, wantLag: 10},
 		"under way":           {committed: 6, floor: 2, wantNext: 6, wantLag: 4},
 		"below the floor":     {committed: 1, floor: 3, wantNext: 3, wantLag: 7},
-		"lost to retention":   {committed: 2, start: 8, wantNext: 2, wantLag: 2},
+		"lost to retention":   {committed: 2, start: 8, wantNext: 2, wantLag: 8},
 		"past the end of log": {committed: 12, wantNext: 12, wantLag: 0},
 	} {
 		p := Position{Commit: kafka.Commit{Offset: c.committed}, Floor: c.floor, Start: c.start, End: 10}
