@@ -11,12 +11,14 @@ import (
 const (
 	// maxHeldBatches leaves room in a partition's queues, so that the reader never waits at one.
 	maxHeldBatches = queueLength - 8
+	// shareOfFree is how many times the free memory one partition may hold. Less makes for smaller transactions.
+	shareOfFree = 4
 	// stuckAfter is how long a partition may commit nothing before the reader stops waiting for it.
 	stuckAfter = time.Second
 )
 
 // A budget is the memory of every record from its fetch to its commit. A partition may
-// hold at most twice what is still free, so one that is stuck leaves room for the others.
+// hold only a few times what is still free, so one that is stuck leaves room for the others.
 type budget struct {
 	total int64
 	// freed wakes the reader, which is the only one that waits.
@@ -40,7 +42,7 @@ func newBudget(total int64) *budget { return &budget{total: total, freed: make(c
 // kafka.ErrBusy rather than wait for a partition that is stuck.
 func (b *budget) take(ctx context.Context, s *share, weight int64) (int64, error) {
 	// Any batch has to fit beside a partition that is stuck.
-	weight = min(weight, b.total/4)
+	weight = min(weight, b.total/8)
 	for {
 		taken, stuck := b.tryTake(s, weight)
 		switch {
@@ -65,7 +67,7 @@ func (b *budget) tryTake(s *share, weight int64) (taken, stuck bool) {
 		s.movedAt = time.Now()
 	}
 	left := b.total - b.used - weight
-	if s.bytes > 2*left || s.batches >= maxHeldBatches {
+	if s.bytes > shareOfFree*left || s.batches >= maxHeldBatches {
 		return false, time.Since(s.movedAt) > stuckAfter
 	}
 	b.used += weight

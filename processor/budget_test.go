@@ -25,7 +25,7 @@ func TestStuckPartitionsLeaveRoomForTheOthers(t *testing.T) {
 		fill(&second)
 		require.Greater(t, first.bytes, int64(600), "a partition by itself gets most of the budget")
 		for range 100 {
-			taken, err := b.take(t.Context(), &healthy, 50)
+			taken, err := b.take(t.Context(), &healthy, 20)
 			require.NoError(t, err)
 			require.LessOrEqual(t, b.used, b.total)
 			b.giveBack(&healthy, taken)
@@ -40,18 +40,18 @@ func TestTheReaderWaitsForAPartitionThatIsCommitting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBudget(1000)
 		var s share
-		for range 3 {
-			_, err := b.take(t.Context(), &s, 250)
+		for range 7 {
+			_, err := b.take(t.Context(), &s, 125)
 			require.NoError(t, err)
 		}
 		took := make(chan error, 1)
 		go func() {
-			_, err := b.take(t.Context(), &s, 250)
+			_, err := b.take(t.Context(), &s, 125)
 			took <- err
 		}()
 		synctest.Wait()
 		require.Empty(t, took)
-		b.giveBack(&s, 250)
+		b.giveBack(&s, 125)
 		require.NoError(t, <-took)
 	})
 }
