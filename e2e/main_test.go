@@ -29,8 +29,19 @@ var (
 	realBrokers = os.Getenv("STOCKLEDGER_TEST_BROKERS")
 )
 
+// concurrentWork names the tests that the race detector runs by default. With it, all would take too long for CI.
+var concurrentWork = []string{
+	"TestInvariant", "TestSoak", "TestScaleOut", "TestAStandby", "TestHotKey", "TestAnUpgradeUnderTraffic",
+	"TestAnOfflinePartition", "TestForwardedEvents", "TestInputThatWas", "TestDedupeRetention$",
+	"TestAServer", "TestAViewBehind", "TestFreshReads", "TestPostedEvents", "TestAPoster", "TestALookUp",
+	"TestStockDoesNotWait", "TestRejectionsThatKafkaDeletes", "TestReplaysOverHTTP", "TestTwoOperators", "TestAReset",
+}
+
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "5") // the tests mostly wait; -parallel still overrides this
+	_ = flag.Set("test.parallel", "7") // the tests mostly wait; -parallel still overrides this
+	if underRaceDetector() {
+		_ = flag.Set("test.run", strings.Join(concurrentWork, "|")) // -run overrides this
+	}
 	if binary != "" {
 		m.Run()
 		return

@@ -22,10 +22,10 @@ func (v *View) verify(ctx context.Context, c *copies) error {
 }
 
 func (v *View) isStoppedBy(defect flow.Defect) bool {
-	switch {
-	case defect.Kind == flow.UnsafeSetting: // a loss that it causes is found as such
+	switch defect.Kind {
+	case flow.UnsafeSetting: // a loss that it causes is found as such
 		return false
-	case defect.Kind == flow.HeadDeleted:
+	case flow.HeadDeleted:
 		return !v.config.StockOnly
 	}
 	return defect.Topic == v.name.Table() || defect.Topic == v.stockTopic()
