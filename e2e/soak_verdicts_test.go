@@ -68,6 +68,12 @@ func (s *soak) checkReplayAcrossOutage(got result, offlineUntil time.Time) {
 	s.t.Helper()
 	var e replay.Evidence
 	require.NoError(s.t, json.Unmarshal([]byte(got.out), &e), got.err)
+	if e.Verdict == replay.Failed { // a second opinion tells a false alarm from an event that is really missing
+		s.stopTraffic()
+		s.drained()
+		_, again := s.launch("", "replay")
+		s.t.Logf("once the flow is idle, a replay says:\n%s", again().out)
+	}
 	require.Contains(s.t, []replay.Verdict{replay.Clean, replay.Incomplete}, e.Verdict, got.out)
 	require.Equal(s.t, exitStatuses[e.Verdict], got.status)
 	if e.Verdict == replay.Clean {

@@ -47,7 +47,7 @@ type unpacker struct {
 	until int64
 
 	batches []byte
-	// aborted has the aborted transactions whose markers are still to come, oldest first.
+	// aborted has the aborted transactions whose markers are still to come.
 	aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction
 	// stream, if set, is the rest of a large batch.
 	stream *batchStream
@@ -57,9 +57,6 @@ func newUnpacker(topic string, at Cursor, answer *kmsg.FetchResponseTopicPartiti
 	u := &unpacker{topic: topic, partition: answer.Partition, at: at, until: math.MaxInt64}
 	u.batches = answer.RecordBatches
 	u.aborted = answer.AbortedTransactions
-	slices.SortFunc(u.aborted, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
-		return cmp.Compare(a.FirstOffset, b.FirstOffset)
-	})
 	return u
 }
 
@@ -152,10 +149,10 @@ func (u *unpacker) readBatch(chunk *Chunk) (int, error) {
 
 // isAborted reports whether a batch is part of an aborted transaction. It must see each batch once, in order.
 func (u *unpacker) isAborted(batch *kmsg.RecordBatch) (bool, error) {
-	i := slices.IndexFunc(u.aborted, func(a kmsg.FetchResponseTopicPartitionAbortedTransaction) bool {
+	hasBegun := func(a kmsg.FetchResponseTopicPartitionAbortedTransaction) bool {
 		return a.ProducerID == batch.ProducerID && a.FirstOffset <= batch.FirstOffset+int64(batch.LastOffsetDelta)
-	})
-	if i < 0 || batch.Attributes&transactionalBit == 0 {
+	}
+	if batch.Attributes&transactionalBit == 0 || !slices.ContainsFunc(u.aborted, hasBegun) {
 		return false, nil
 	}
 	if batch.Attributes&controlBit == 0 || batch.NumRecords == 0 {
@@ -167,7 +164,7 @@ func (u *unpacker) isAborted(batch *kmsg.RecordBatch) (bool, error) {
 		return false, err
 	}
 	if marker.Type == kmsg.ControlRecordKeyTypeAbort {
-		u.aborted = slices.Delete(u.aborted, i, i+1)
+		u.aborted = slices.DeleteFunc(u.aborted, hasBegun)
 	}
 	return true, nil
 }
