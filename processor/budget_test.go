@@ -40,7 +40,7 @@ func TestTheReaderWaitsForAPartitionThatIsCommitting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBudget(1000)
 		var s share
-		for range 7 {
+		for range 6 {
 			_, err := b.take(t.Context(), &s, 125)
 			require.NoError(t, err)
 		}

@@ -18,7 +18,7 @@ const repositoryRoot = "../.."
 var (
 	docsAnchor   = regexp.MustCompile(`(?P<path>docs/\w+\.md)#(?P<anchor>[\w-]+)`)
 	markdownLink = regexp.MustCompile(`\]\((?P<path>[^):#]*)#?(?P<anchor>[\w-]*)\)`)
-	commandLine  = regexp.MustCompile("(?m)(?:^|`|cmd/)stockledger (?P<command>\\w+)(?P<arguments>[^`\n]*)")
+	commandLine  = regexp.MustCompile("(?m)(?:^|`|cmd/)stockledger (?P<command>[\\w-]+)(?P<arguments>[^`\n]*)")
 	longFlag     = regexp.MustCompile(` --(?P<name>[\w-]+)`)
 )
 
