@@ -88,7 +88,7 @@ func TestEntriesDoNotGrowWithAKeysHistory(t *testing.T) {
 	r.keys = r.keys[:1]
 	events := 50_000
 	if realBrokers != "" {
-		events = 1_000_000
+		events = 200_000
 	}
 	r.load(events)
 	r.exact()

@@ -38,7 +38,7 @@ var concurrentWork = []string{
 }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "7") // the tests mostly wait; -parallel still overrides this
+	_ = flag.Set("test.parallel", "5") // the tests mostly wait; -parallel still overrides this
 	if underRaceDetector() {
 		_ = flag.Set("test.run", strings.Join(concurrentWork, "|")) // -run overrides this
 	}

@@ -259,7 +259,7 @@ func TestAServerServesStockWhateverHappensToOtherTopics(t *testing.T) {
 }
 
 func TestAServerThatStartsBesideOfflinePartitionsServesTheOthers(t *testing.T) {
-	r, brokers := newFaultyRig(t, 3)
+	r, brokers := onEmbedded(t)
 	r.init(2)
 	away, here := r.eventOn(0, "e1", 4), r.eventOn(1, "e1", 7)
 	r.commit(r.forged(away, 1, 4))
@@ -267,10 +267,7 @@ func TestAServerThatStartsBesideOfflinePartitionsServesTheOthers(t *testing.T) {
 	restock := r.forged(r.eventOn(1, "e2", 1), 2, 8)
 	r.view().stop()
 	changelogIsBack := brokers.takeOffline(r.name.Table(), 0)
-	rejectionsAreBack := func() {}
-	if realBrokers == "" { // real brokers have only one to spare
-		rejectionsAreBack = brokers.takeOffline(r.name.Rejected(), 1)
-	}
+	rejectionsAreBack := brokers.takeOffline(r.name.Rejected(), 1)
 
 	servers := []*daemon{r.start("serve", r.server.dir).ready(), r.start("serve", t.TempDir()).ready()}
 	r.commitOnly(restock)

@@ -108,19 +108,23 @@ func (d *daemon) gauges() map[string]float64 {
 	}
 }
 
-// TestSoak runs its short form unless STOCKLEDGER_TEST_FAULTS asks for more. On
-// Apache Kafka it starts three brokers of its own.
+// TestSoak runs its short form on the embedded broker, unless STOCKLEDGER_TEST_FAULTS
+// asks for more. On Apache Kafka it then starts three brokers of its own.
 func TestSoak(t *testing.T) {
 	asked := os.Getenv("STOCKLEDGER_TEST_FAULTS")
-	// The short form leaves most restarts of all of Apache Kafka to the embedded broker.
-	savesRestarts := realBrokers != "" && asked == ""
-	leftOut := map[string]bool{"broker restart": realBrokers == "" || savesRestarts, "cut loop": savesRestarts}
-	kinds := slices.DeleteFunc(slices.Clone(soakFaults), func(f soakFault) bool { return leftOut[f.name] })
+	// Three real brokers are too slow to restart for the short form.
+	onApacheKafka := realBrokers != "" && asked != ""
+	isLeftOut := func(f soakFault) bool { return f.name == "broker restart" && !onApacheKafka }
+	kinds := slices.DeleteFunc(slices.Clone(soakFaults), isLeftOut)
 	faults, err := strconv.Atoi(cmp.Or(asked, strconv.Itoa(len(kinds))))
 	require.NoError(t, err)
 
 	s := &soak{dice: seeded(t), known: map[health.Problem]bool{}, verdicts: map[string]int{}}
-	s.rig, s.cluster = newFaultyRig(t, 3)
+	if onApacheKafka {
+		s.rig, s.cluster = onThreeNodes(t)
+	} else {
+		s.rig, s.cluster = onEmbedded(t)
+	}
 	s.init(soakPartitions)
 	for i := range s.processors {
 		s.proxies[i] = s.proxy()
@@ -157,9 +161,7 @@ func TestSoak(t *testing.T) {
 	t.Logf("verdicts checked: %v, and %d fresh reads", s.verdicts, s.probe.checked)
 	require.Positive(t, s.probe.checked)
 	requireNoLeaks(t, faults, samples)
-	if !savesRestarts {
-		s.cutChangelog()
-	}
+	s.cutChangelog()
 }
 
 func requireNoLeaks(t *testing.T, faults int, samples map[string][]float64) {
