@@ -262,8 +262,14 @@ func (d *drill) lostTopics() {
 		d.deleteTopic(d.name.Loop())
 		d.follow("A topic is missing", remake)
 	})
-	d.sendDirectly(restock)
-	d.sendDirectly(secondRestock)
+	d.alarmed(health.InputLost)
+	d.follow("Input cut", func() {
+		d.next("stockledger status")
+		d.sendDirectly(restock)
+		d.sendDirectly(secondRestock)
+		d.next("stockledger replay")
+		d.next("stockledger settle-losses")
+	})
 }
 
 func (d *drill) historyDamaged() {
