@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
@@ -26,10 +26,10 @@ const (
 const fullPageBytes = 16 << 10
 
 // pack compresses a page once, so that each of LevelDB's compactions has less to copy.
-func pack(buffer []byte, page store.Page) []byte { return s2.Encode(buffer[:cap(buffer)], page) }
+func pack(buffer []byte, page store.Page) []byte { return snappy.Encode(buffer[:cap(buffer)], page) }
 
 func (s *Store) unpack(buffer, packed []byte) (store.Page, error) {
-	page, err := s2.Decode(buffer[:cap(buffer)], packed)
+	page, err := snappy.Decode(buffer[:cap(buffer)], packed)
 	return page, s.db.Fail(err)
 }
 
