@@ -48,7 +48,7 @@ func readFacts(ctx context.Context, f *flow.Flow) (_ *facts, err error) {
 	if err != nil {
 		return nil, err
 	}
-	all.horizons, err = f.Horizons(ctx)
+	all.horizons, err = all.flow.LoadedHorizons()
 	if err != nil {
 		return nil, err
 	}

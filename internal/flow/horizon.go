@@ -53,12 +53,17 @@ func (f *Flow) Horizons(ctx context.Context) (map[int32]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if latest.newerHorizon {
+	return latest.LoadedHorizons()
+}
+
+// LoadedHorizons is Horizons as they were when the flow was read.
+func (f *Flow) LoadedHorizons() (map[int32]int64, error) {
+	if f.newerHorizon {
 		return nil, refusal.New(refusal.NewerRelease,
 			"%s holds a horizon that this release cannot read", f.Name.FlowTopic())
 	}
 	horizons := map[int32]int64{}
-	for partition, h := range latest.horizons {
+	for partition, h := range f.horizons {
 		horizons[partition] = h.millis
 	}
 	return horizons, nil
