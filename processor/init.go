@@ -196,7 +196,8 @@ func (s Setup) spec() (provision.Spec, error) {
 
 // difference names what a flow has in place of what was asked for, if anything.
 func difference(spec provision.Spec, f *flow.Flow) string {
-	saysNoMore := spec.Mapping.Equal(codec.Mapping{}) && spec.Opening == flow.Opening{} && spec.Start == ""
+	hasNoMapping := spec.Mapping.Equal(codec.Mapping{}) && spec.Mapping.Timezone == "" // UTC equals none, and says more
+	saysNoMore := hasNoMapping && spec.Opening == flow.Opening{} && spec.Start == ""
 	awaitsOpening := !f.Opened && f.Opening != flow.Opening{}
 	switch {
 	case spec.Input != "" && spec.Input != f.Input:
