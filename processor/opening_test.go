@@ -104,6 +104,17 @@ func TestInitWritesTheOpeningStockOnce(t *testing.T) {
 	}
 }
 
+func TestInitThatNamesUTCRefusesAFlowOfAnotherZone(t *testing.T) {
+	client, _ := brokertest.Start(t)
+	initIn := func(zone string) error {
+		_, err := Init(t.Context(), Setup{Kafka: client.Config, Mapping: codec.Mapping{Timezone: zone}})
+		return err
+	}
+	require.NoError(t, initIn("Europe/Paris"))
+	require.NoError(t, initIn(""))
+	require.ErrorContains(t, initIn("UTC"), "another way of decoding")
+}
+
 func TestAnOpeningStockThatOutlastsItsTransactionNamesTheSetting(t *testing.T) {
 	client, _ := brokertest.Start(t, kfake.BrokerConfigs(map[string]string{"transaction.max.timeout.ms": "1000"}))
 	readings := 0
