@@ -33,16 +33,22 @@ type faultyKafka interface {
 // newFaultyRig returns a flow that is not created yet, on the embedded broker or on that many nodes of Apache Kafka.
 // There, taking a partition offline needs three.
 func newFaultyRig(t *testing.T, nodes int) (*rig, faultyKafka) {
-	t.Parallel()
 	if realBrokers == "" {
-		embedded := startFaultyEmbedded(t)
-		return rigOn(t, embedded.address), embedded
+		return onEmbedded(t)
 	}
+	t.Parallel()
 	const quickFailover = "broker.session.timeout.ms=3000\nbroker.heartbeat.interval.ms=500\n"
 	const slowStart = "initial.broker.registration.timeout.ms=180000\n" // for a busy machine
 	dir, brokers := ownKafka(t, nodes, freePorts(t, 2*nodes), quickFailover+slowStart)
 	r := rigOn(t, brokers)
 	return r, &faultyApache{r: r, dir: dir, nodes: nodes}
+}
+
+// onEmbedded is newFaultyRig on the embedded broker, also when other tests use Apache Kafka.
+func onEmbedded(t *testing.T) (*rig, faultyKafka) {
+	t.Parallel()
+	embedded := startFaultyEmbedded(t)
+	return rigOn(t, embedded.address), embedded
 }
 
 // A faultyApache is a faultyKafka of real brokers, numbered from 1.

@@ -96,9 +96,7 @@ func TestInvariant10NothingComparedOrMovedIsNoSuccess(t *testing.T) {
 }
 
 func TestInvariant10AnOfflinePartitionIsAProblemAndHidesNoOtherLag(t *testing.T) {
-	t.Parallel()
-	brokers := startFaultyEmbedded(t)
-	r := rigOn(t, brokers.address)
+	r, brokers := onEmbedded(t)
 	r.init(2)
 	d := r.process().ready()
 	r.load(50)

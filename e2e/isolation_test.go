@@ -17,9 +17,7 @@ func TestAnOfflinePartitionStopsOnlyWhatDependsOnIt(t *testing.T) {
 		"stock":     func(r *rig) string { return r.name.Stock() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			cluster := startFaultyEmbedded(t)
-			r := rigOn(t, cluster.address)
+			r, cluster := onEmbedded(t)
 			r.init(2)
 			producer := r.manual()
 			r.sendVia(producer, 0, mug("stuck", 1).of(skuOf(0, 2)))
@@ -39,9 +37,7 @@ func TestAnOfflinePartitionStopsOnlyWhatDependsOnIt(t *testing.T) {
 
 func TestAPartitionThatCannotCommitLeavesMemoryForTheOthers(t *testing.T) {
 	heavy(t)
-	t.Parallel()
-	cluster := startFaultyEmbedded(t)
-	r := rigOn(t, cluster.address)
+	r, cluster := onEmbedded(t)
 	r.init(2)
 	d := r.process().ready()
 	r.crowd()

@@ -71,9 +71,7 @@ func TestInputThatWasCutShortIsReadAgainFromTheCut(t *testing.T) {
 }
 
 func TestInputThatWasCutBelowTheStartingPointLosesNoNewEvent(t *testing.T) {
-	t.Parallel()
-	cluster := startFaultyEmbedded(t)
-	r := rigOn(t, cluster.address)
+	r, cluster := onEmbedded(t)
 	r.createTopic(r.input, 1)
 	for i := range 10 {
 		r.produce(r.kgo, records(mug(fmt.Sprint("old", i), 1000))...)
@@ -130,9 +128,7 @@ func TestForwardedEventsSurviveALoopTopicThatLosesThem(t *testing.T) {
 		"cut short": func(r *rig, cluster faultyKafka) { cluster.cutTail(r.name.Loop(), 1, 2) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			cluster := startFaultyEmbedded(t)
-			r := rigOn(t, cluster.address)
+			r, cluster := onEmbedded(t)
 			r.init(2)
 			first := r.process("--session-timeout", "1m")
 			r.awaitOwners(1)

@@ -100,9 +100,7 @@ func TestDriftInOneServerEndsOnlyWithThatServer(t *testing.T) {
 }
 
 func TestAReplayIsIncompleteWhileAPartitionIsOffline(t *testing.T) {
-	t.Parallel()
-	broker := startFaultyEmbedded(t)
-	r := rigOn(t, broker.address)
+	r, broker := onEmbedded(t)
 	r.init(2)
 	broker.takeOffline(r.name.Loop(), 1)
 	e := r.replay(1, "--no-audit")

@@ -41,12 +41,6 @@ func onAnyKafka(t *testing.T) (*rig, faultyKafka) { return newRig(t), nil }
 
 func onThreeNodes(t *testing.T) (*rig, faultyKafka) { return newFaultyRig(t, 3) }
 
-func onEmbedded(t *testing.T) (*rig, faultyKafka) {
-	t.Parallel()
-	embedded := startFaultyEmbedded(t)
-	return rigOn(t, embedded.address), embedded
-}
-
 func TestEveryRunbookEntryHasADrill(t *testing.T) {
 	var drilled []string
 	for _, each := range drills {

@@ -34,9 +34,7 @@ func TestALoopTopicThatIsLostBeforeTheFirstStartLosesNoEarlierID(t *testing.T) {
 }
 
 func TestNoVerdictBelievesOffsetsThatAnOwnerWouldGoBackFrom(t *testing.T) {
-	t.Parallel()
-	cluster := startFaultyEmbedded(t)
-	r := rigOn(t, cluster.address)
+	r, cluster := onEmbedded(t)
 	r.init(1)
 	d := r.process()
 	r.sendEach("before", 6, 1)
