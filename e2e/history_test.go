@@ -82,6 +82,35 @@ func TestInvariant9AStoreRefusesAChangelogThatWasCutAndHasGrownAgain(t *testing.
 	})
 }
 
+func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *testing.T) {
+	for name, c := range map[string]struct {
+		leave       func(*daemon)
+		afterTheCut func(*rig)
+	}{
+		"by the group's offsets": {leave: (*daemon).kill, afterTheCut: func(*rig) {}},
+		"by the stored position": {
+			leave:       (*daemon).stop,
+			afterTheCut: func(r *rig) { r.ok("rewind", "--to-earliest", "--execute") },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, cluster := onEmbedded(t)
+			r.init(1)
+			d := r.process()
+			for _, id := range []string{"kept", "lost"} {
+				r.send(mug(id, 1))
+				r.drained()
+			}
+			c.leave(d)
+			end := cluster.cutTail(r.name.Table(), 0, 2)
+			c.afterTheCut(r)
+			r.send(mug("later", 1))
+			r.process().refuses(r.name.Table()+" partition 0", "#history-damaged")
+			require.Equal(t, end, r.spans(r.name.Table())[0].To)
+		})
+	}
+}
+
 // position names a changelog record as set-aside takes it.
 func position(record *kgo.Record) string {
 	return fmt.Sprintf("%d:%d", record.Partition, record.Offset)

@@ -209,11 +209,11 @@ func (s *soak) recoverFromCut(topic string, cutAt time.Time) {
 }
 
 // cutChangelog is the last fault, because nothing mends it. The first processor has no standby copies, so it
-// can tell only if the partition is its own.
+// finds out when the others have left it the partition.
 func (s *soak) cutChangelog() {
 	table, partition := s.name.Table(), s.anyPartition()
 	s.cluster.cutTail(table, partition, s.spans(table)[partition].To/2)
-	for _, d := range []*daemon{s.processors[1], s.processors[2], s.server} {
+	for _, d := range []*daemon{s.processors[1], s.processors[2], s.processors[0], s.server} {
 		d.refuses(fmt.Sprintf("%s partition %d", table, partition), "#history-damaged")
 	}
 	require.Equal(s.t, replay.Failed, s.replay(4).Verdict)

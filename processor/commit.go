@@ -130,11 +130,11 @@ func (t *transaction) Finish() {
 // finish lets the store, the counters and the input offset follow a commit.
 func (p *partition) finish(b *batch) {
 	s := p.session
+	var after changelog.Checkpoint
+	if n := len(b.entries); n > 0 {
+		after = changelog.After(&b.entries[n-1])
+	}
 	if p.store != nil {
-		var after changelog.Checkpoint
-		if n := len(b.entries); n > 0 {
-			after = changelog.After(&b.entries[n-1])
-		}
 		p.store.Committed(len(b.entries), after, b.cut)
 	}
 	if b.control != nil {
@@ -146,7 +146,7 @@ func (p *partition) finish(b *batch) {
 	if len(b.Records) > 0 {
 		s.metrics.pollDuration.Observe(time.Since(b.fetchedAt).Seconds())
 	}
-	s.offsets.advance(b.Chunk)
+	s.offsets.advance(b.Chunk, after)
 	s.budget.giveBack(&p.share, b.weight)
 	b.recycle()
 }

@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -49,8 +51,9 @@ func (c *offsetCommitter) begin(position flow.Position) {
 	c.finished[position.Partition] = position
 }
 
-// advance moves a partition's position past a chunk whose work is committed.
-func (c *offsetCommitter) advance(chunk kafka.Chunk) {
+// advance moves a partition's position past a chunk whose work is committed. written
+// is after the chunk's last entry, or zero if it has none.
+func (c *offsetCommitter) advance(chunk kafka.Chunk, written changelog.Checkpoint) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	position := c.finished[chunk.Partition]
@@ -62,6 +65,7 @@ func (c *offsetCommitter) advance(chunk kafka.Chunk) {
 	} else {
 		position.Loop = chunk.Cursor()
 	}
+	position.Changelog = cmp.Or(written, position.Changelog)
 	c.finished[chunk.Partition] = position
 }
 

@@ -37,6 +37,9 @@ func (all *facts) resumption(partition int32) resumption {
 			r.Input = kafka.CursorAt(floor)
 		}
 	}
+	if s, _ := flow.StampOf(commit); s.Changelog.Position > r.Changelog.Position {
+		r.Changelog = s.Changelog
+	}
 	if partition < f.Partitions {
 		commit = all.loopCommits[partition]
 		r.Loop, r.loopSure = all.believed(commit, stored.Loop)
@@ -86,6 +89,10 @@ func (p *partition) resume() ([]*feed, error) {
 		return nil, errEarlierIDsLost
 	}
 	r := all.resumption(p.number)
+	// The offsets pass events whose entries a cut changelog no longer has.
+	if err := r.Changelog.Prove(p.ctx, p.flow.Client, p.changelogTopic, p.number); err != nil {
+		return nil, err
+	}
 	if commit := all.inputCommits[p.number]; commit.Offset > r.Input.Offset {
 		p.log.Warn("the group's offset was moved forward; going back so that no input is skipped",
 			"from", commit.Offset, "to", r.Input.Offset)
@@ -110,6 +117,7 @@ func (p *partition) resume() ([]*feed, error) {
 		return []*feed{input}, nil
 	}
 	r.LoopID = flow.TopicID(all.loop)
+	r.Changelog = p.store.Checkpoint()
 	p.session.offsets.begin(r.Position)
 	loop := &feed{partition: p, topic: all.loop, at: r.Loop, sure: r.loopSure}
 	if p.flow.KnowsEarlierIDs { // they are in the loop topic, and a repeat of one may be first in the input

@@ -8,15 +8,15 @@ import (
 	"github.com/stockledger/stockledger/internal/refusal"
 )
 
-// A Checkpoint says how far a store has read one partition, and lets it prove
+// A Checkpoint says how far a store has read one partition, and lets anyone prove
 // that the log is still the one that it read.
 type Checkpoint struct {
 	// Position is the offset that the store needs next.
-	Position int64
+	Position int64 `json:"position"`
 	// LastOffset and LastChecksum identify the last record before Position. The
 	// checksum is zero if none is known.
-	LastOffset   int64
-	LastChecksum uint64
+	LastOffset   int64  `json:"lastOffset"`
+	LastChecksum uint64 `json:"lastChecksum,string"`
 }
 
 var checksumTable = crc64.MakeTable(crc64.ECMA)
@@ -36,7 +36,7 @@ func (c Checkpoint) CheckEnd(topic string, partition int32, end int64) error {
 		return nil
 	}
 	return refusal.New(refusal.HistoryDamaged,
-		"the local copy of %s partition %d has reached offset %d, but Kafka's ends at %d",
+		"%s partition %d was read up to offset %d, but now ends at %d",
 		topic, partition, c.Position, end)
 }
 
@@ -63,7 +63,7 @@ func (c Checkpoint) Prove(ctx context.Context, client *kafka.Client, topic strin
 		return err
 	}
 	return refusal.New(refusal.HistoryDamaged,
-		"%s partition %d no longer holds the record that the local copy read at offset %d, so it has lost records",
+		"%s partition %d no longer holds the record that was read at offset %d, so it has lost records",
 		topic, partition, c.LastOffset)
 }
 

@@ -24,7 +24,7 @@ func TestProve(t *testing.T) {
 	second := recordOf(delivery(2))
 	rekeyed := kafka.Record{Key: []byte("acme:CUP"), Value: second.Value}
 
-	const lost, short = "no longer holds the record", "but Kafka's ends at 5"
+	const lost, short = "no longer holds the record", "but now ends at 5"
 	for name, c := range map[string]struct {
 		checkpoint Checkpoint
 		refusal    string
@@ -66,6 +66,6 @@ func TestCheckEndsComparesEachPartitionWithItsOwnEnd(t *testing.T) {
 	require.NoError(t, CheckEnds(t.Context(), client, topic, nil))
 	require.NoError(t, CheckEnds(t.Context(), client, topic, map[int32]Checkpoint{0: {Position: 5}, 1: {Position: 2}}))
 	err := CheckEnds(t.Context(), client, topic, map[int32]Checkpoint{1: {Position: 3}})
-	require.ErrorContains(t, err, "partition 1 has reached offset 3")
+	require.ErrorContains(t, err, "partition 1 was read up to offset 3")
 	require.True(t, refusal.Is(err))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -29,6 +30,8 @@ type Position struct {
 	Loop    kafka.Cursor `json:"loop"`
 	// LoopID is the id of the topic that Loop is a place in.
 	LoopID string `json:"loopTopicId"`
+	// Changelog lets a later owner, even one with an empty folder, see that the history has lost its end.
+	Changelog changelog.Checkpoint `json:"changelog,omitzero"`
 }
 
 // A progressRecord holds a Position, or else is an order to read the input again.

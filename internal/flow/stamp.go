@@ -3,6 +3,7 @@ package flow
 import (
 	"encoding/json"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -11,9 +12,10 @@ import (
 // owner's Position, and tells its offsets from those that another tool has set.
 type Stamp struct {
 	// Rereads is never nil in a stamp.
-	Rereads *int         `json:"rereads"`
-	Passed  kafka.Cursor `json:"passed,omitzero"`
-	LoopID  string       `json:"loopTopicId,omitempty"`
+	Rereads   *int                 `json:"rereads"`
+	Passed    kafka.Cursor         `json:"passed,omitzero"`
+	LoopID    string               `json:"loopTopicId,omitempty"`
+	Changelog changelog.Checkpoint `json:"changelog,omitzero"`
 }
 
 // StampOf returns a commit's stamp, if it has one.
@@ -24,7 +26,7 @@ func StampOf(commit kafka.Commit) (s Stamp, stamped bool) {
 
 // InputNote returns one JSON object with the stamp's fields and those of a traffic note, which may be empty.
 func (p Position) InputNote(traffic string) string {
-	note := Stamp{Rereads: &p.Rereads, Passed: p.Passed}.encode()
+	note := Stamp{Rereads: &p.Rereads, Passed: p.Passed, Changelog: p.Changelog}.encode()
 	if traffic == "" {
 		return note
 	}
