@@ -31,6 +31,7 @@ type partition struct {
 	// restoreTo is the changelog offset that the store has to reach.
 	restoreTo  atomic.Int64
 	processing atomic.Bool
+	watchers   sync.WaitGroup
 
 	// These are set by the take-over. store is nil in an input partition that was
 	// added after the flow was made: it owns no key, and forwards every event.
@@ -67,6 +68,7 @@ func newPartition(s *session, number int32) *partition {
 func (p *partition) run() error {
 	p.check(p.takeOverAndProcess())
 	err := p.outcome()
+	p.watchers.Wait()
 	p.session.budget.giveBackAll(&p.share)
 	if p.writer != nil {
 		p.writer.Close()

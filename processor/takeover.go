@@ -58,7 +58,10 @@ func (c ownedChangelog) Fence() (err error) {
 		TransactionalID: s.name.TransactionalID(p.number),
 		Timeout:         transactionTimeout,
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return p.endLeftovers()
 }
 
 // End may be inside another producer's open transaction. The restore reads

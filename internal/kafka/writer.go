@@ -21,6 +21,17 @@ type Writer struct {
 	acks    *acks
 	limits  *batchLimits
 	timeout time.Duration
+
+	config          cluster.Config
+	transactionalID string
+	// first is the writer's identity when it began.
+	first producer
+	// checksMarkers is false on brokers that cannot say whether a transaction has ended in a partition.
+	checksMarkers bool
+	// unmarked are the places in which the transaction is not known to have ended.
+	unmarked map[Place]bool
+	// unreadable are the topics that the writer has no right to ask that about.
+	unreadable map[string]bool
 }
 
 // WriterOptions describe a Writer.
@@ -69,11 +80,19 @@ func fence(ctx context.Context, config cluster.Config, options WriterOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := cl.ProducerID(ctx); err != nil {
+	w := &Writer{
+		kgo: cl, limits: limits, timeout: options.Timeout, config: config, transactionalID: options.TransactionalID,
+		unmarked: map[Place]bool{}, unreadable: map[string]bool{},
+	}
+	w.first, err = w.producer(ctx)
+	if err == nil {
+		w.checksMarkers, err = canDescribeProducers(ctx, cl)
+	}
+	if err != nil {
 		cl.Close()
 		return nil, fmt.Errorf("take over transactional id %s: %w", options.TransactionalID, err)
 	}
-	return &Writer{kgo: cl, limits: limits, timeout: options.Timeout}, nil
+	return w, nil
 }
 
 // Timeout is how long a transaction may last before the broker aborts it.
@@ -88,6 +107,7 @@ func (w *Writer) Begin() error {
 // Add puts records in the transaction. They must not change until the next Flush.
 func (w *Writer) Add(records []Record) {
 	w.limits.learn(context.Background(), w.kgo, records)
+	w.expectMarkers(records)
 	// A context that ended would also fail the partition's other records.
 	w.acks.produce(context.Background(), w.kgo, records)
 }
@@ -100,13 +120,20 @@ func (w *Writer) Flush(ctx context.Context) error {
 	return w.acks.wait()
 }
 
-// Commit ends the transaction. franz-go would commit one in which a write has
-// failed, so the writes are checked first.
+// Commit returns once the transaction has ended in each of its partitions. franz-go
+// would commit one in which a write has failed, so the writes are checked first.
 func (w *Writer) Commit(ctx context.Context) error {
 	if err := w.Flush(ctx); err != nil {
 		return err
 	}
-	return w.kgo.EndTransaction(ctx, kgo.TryCommit)
+	wroteAs, err := w.producer(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.kgo.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return err
+	}
+	return w.awaitMarkers(ctx, wroteAs)
 }
 
 // Transact writes records in a transaction of their own.
