@@ -79,14 +79,22 @@ func (t *transaction) Write() (written engine.Written, err error) {
 	if err := t.leaveOutAbsent(stock); err != nil {
 		return written, err
 	}
+	var all [][]kafka.Record
+	for _, b := range t.batches {
+		all = append(all, b.entries, b.others)
+	}
+	all = append(all, stock.records)
+	for _, records := range all {
+		if err := p.awaitSettled(t.ctx, records); err != nil {
+			return written, err
+		}
+	}
 	if err := p.writer.Begin(); err != nil {
 		return written, err
 	}
-	for _, b := range t.batches {
-		p.writer.Add(b.entries)
-		p.writer.Add(b.others)
+	for _, records := range all {
+		p.writer.Add(records)
 	}
-	p.writer.Add(stock.records)
 	if err := p.writer.Flush(t.ctx); err != nil {
 		return written, err
 	}

@@ -2,8 +2,9 @@ package processor
 
 import (
 	"context"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -23,15 +24,21 @@ type facts struct {
 
 // A factReader lets the partitions that are taken over together share one reading.
 type factReader struct {
-	mu     sync.Mutex
+	// turn is a lock that a partition can stop waiting for. A reading may be held up by
+	// a transaction that only that partition's next take-over will end.
+	turn   *semaphore.Weighted
 	latest *facts
 }
+
+func newFactReader() factReader { return factReader{turn: semaphore.NewWeighted(1)} }
 
 // read returns facts that were all read after the call began.
 func (r *factReader) read(ctx context.Context, f *flow.Flow) (*facts, error) {
 	called := time.Now()
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	if err := r.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.turn.Release(1)
 	if r.latest != nil && r.latest.askedAt.After(called) {
 		return r.latest, nil
 	}

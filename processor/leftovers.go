@@ -1,7 +1,9 @@
 package processor
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
@@ -9,14 +11,18 @@ import (
 )
 
 // leftoversCheckedEvery is how soon leftovers are found in a partition that was offline.
-const leftoversCheckedEvery = time.Second
+const leftoversCheckedEvery = 500 * time.Millisecond
 
 var errLeftovers = errors.New("an earlier owner's transaction is open in a partition that is back online")
 
-func (p *partition) findLeftovers() kafka.Leftovers {
+func (p *partition) findLeftovers() (*kafka.Leftovers, error) {
 	name := p.session.name
 	written := []string{name.Table(), name.FlowTopic(), name.Loop(), name.Stock(), name.Rejected()}
-	return p.writer.FindLeftovers(p.ctx, p.session.flow.Client, written)
+	found, err := p.writer.FindLeftovers(p.ctx, p.session.flow.Client, written)
+	if err == nil {
+		p.leftovers.Store(found)
+	}
+	return found, err
 }
 
 // endLeftovers ends a transaction of an earlier owner in the partitions where Kafka has not.
@@ -25,7 +31,10 @@ func (p *partition) findLeftovers() kafka.Leftovers {
 // and will be decided anew. Its other records are committed, because its entries may have
 // been, and their events would then be duplicates that write nothing.
 func (p *partition) endLeftovers() error {
-	found := p.findLeftovers()
+	found, err := p.findLeftovers()
+	if err != nil {
+		return err
+	}
 	for topic := range found.Unreadable {
 		p.log.Warn("commits cannot be checked without the right to read the topic; see docs/security.md", "topic", topic)
 	}
@@ -39,7 +48,7 @@ func (p *partition) endLeftovers() error {
 			return err
 		}
 	}
-	if found.Unanswered || len(found.Places) > 0 {
+	if len(found.Unsettled) > 0 {
 		p.watchers.Go(p.watchForLeftovers)
 	}
 	return nil
@@ -49,12 +58,26 @@ func (p *partition) endLeftovers() error {
 // some, it ends the ownership, so that the next take-over deals with them.
 func (p *partition) watchForLeftovers() {
 	for clock.Sleep(p.ctx, leftoversCheckedEvery) {
-		found := p.findLeftovers()
-		if len(found.Places) > 0 {
+		found, err := p.findLeftovers()
+		switch {
+		case err != nil: // the next try may do better
+		case len(found.Places) > 0:
 			p.check(errLeftovers)
-		}
-		if !found.Unanswered {
+		case len(found.Unsettled) == 0:
 			return
+		}
+	}
+}
+
+// awaitSettled returns once none of some records is for a partition that may have leftovers.
+func (p *partition) awaitSettled(ctx context.Context, records []kafka.Record) error {
+	for {
+		place, isInTheWay := p.leftovers.Load().InTheWayOf(records)
+		if !isInTheWay {
+			return nil
+		}
+		if !clock.Sleep(ctx, leftoversCheckedEvery/2) {
+			return fmt.Errorf("%v does not answer: %w", place, ctx.Err())
 		}
 	}
 }

@@ -31,7 +31,9 @@ type partition struct {
 	// restoreTo is the changelog offset that the store has to reach.
 	restoreTo  atomic.Int64
 	processing atomic.Bool
-	watchers   sync.WaitGroup
+	// leftovers are as they were last looked for, and watchers has the goroutine that keeps looking.
+	leftovers atomic.Pointer[kafka.Leftovers]
+	watchers  sync.WaitGroup
 
 	// These are set by the take-over. store is nil in an input partition that was
 	// added after the flow was made: it owns no key, and forwards every event.

@@ -98,6 +98,7 @@ func (m *groupMember) newSession(member kafka.Member, owned []int32) *session {
 		config:   &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
 		member: member, flow: p.flow.Load(), absent: m.absent, partitions: map[int32]*atomic.Pointer[partition]{},
 		budget: newBudget(int64(p.config.Memory / 8)),
+		facts:  newFactReader(),
 		began:  time.Now(), started: m.sessionStarted, done: make(chan struct{}),
 	}
 	s.changelog = gokaio.NewSource(s.ctx, s.flow.Client)

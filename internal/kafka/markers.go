@@ -45,7 +45,7 @@ func (w *Writer) producer(ctx context.Context) (p producer, err error) {
 func (w *Writer) expectMarkers(records []Record) {
 	var last Place
 	for i := range records {
-		place := Place{Topic: records[i].Topic, Partition: records[i].Partition}
+		place := records[i].place()
 		if place != last && w.checksMarkers && !w.unreadable[place.Topic] {
 			w.unmarked[place] = true
 		}
@@ -69,6 +69,7 @@ func (w *Writer) awaitMarkers(ctx context.Context, wroteAs producer) error {
 	for pause := shortestMarkerPause; len(w.unmarked) > 0; pause = min(pause*3/2, longestMarkerPause) {
 		lacking, err := w.checkMarkers(ctx, wroteAs.id, markerEpoch)
 		if err == nil && len(lacking) > 0 && time.Now().After(dueAt) {
+			w.kgo.ForceMetadataRefresh() // a former leader answers too, and may lag
 			err = w.writeMarkers(ctx, lacking, kgo.TryCommit)
 			dueAt = time.Now().Add(markerPatience)
 		}

@@ -19,6 +19,8 @@ type Place struct {
 
 func (p Place) String() string { return fmt.Sprintf("%s partition %d", p.Topic, p.Partition) }
 
+func (r *Record) place() Place { return Place{Topic: r.Topic, Partition: r.Partition} }
+
 // A producerState is what a partition's leader knows of one producer.
 type producerState struct {
 	Place
