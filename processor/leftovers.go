@@ -36,7 +36,7 @@ func (p *partition) endLeftovers() error {
 		return err
 	}
 	for topic := range found.Unreadable {
-		p.log.Warn("commits cannot be checked without the right to read the topic; see docs/security.md", "topic", topic)
+		p.log.Warn("commits are not checked without Read on the topic; see docs/security.md", "topic", topic)
 	}
 	for _, place := range found.Places {
 		p.log.Warn("ending a transaction that Kafka has left open", "in", place.String())

@@ -140,7 +140,8 @@ func addPartitions(ctx context.Context, cl *kgo.Client, transactionalID string, 
 	request := kmsg.NewPtrAddPartitionsToTxnRequest()
 	request.TransactionalID, request.ProducerID, request.ProducerEpoch = transactionalID, as.id, as.epoch
 	for topic, partitions := range byTopic(places) {
-		request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: partitions})
+		added := kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: partitions}
+		request.Topics = append(request.Topics, added)
 	}
 	response, err := request.RequestWith(ctx, cl)
 	if err != nil {

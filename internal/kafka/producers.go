@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -62,7 +61,8 @@ func describeProducer(ctx context.Context, cl *kgo.Client, id int64, led map[int
 func describeProducerAt(ctx context.Context, cl *kgo.Client, id int64, leader int32, places []Place) []producerState {
 	request := kmsg.NewPtrDescribeProducersRequest()
 	for topic, partitions := range byTopic(places) {
-		request.Topics = append(request.Topics, kmsg.DescribeProducersRequestTopic{Topic: topic, Partitions: partitions})
+		asked := kmsg.DescribeProducersRequestTopic{Topic: topic, Partitions: partitions}
+		request.Topics = append(request.Topics, asked)
 	}
 	var response *kmsg.DescribeProducersResponse
 	err := errOffline
@@ -91,13 +91,12 @@ func describeProducerAt(ctx context.Context, cl *kgo.Client, id int64, leader in
 }
 
 func stateOf(id int64, answer kmsg.DescribeProducersResponseTopicPartition) producerState {
-	isThisProducer := func(p kmsg.DescribeProducersResponseTopicPartitionActiveProducer) bool { return p.ProducerID == id }
-	i := slices.IndexFunc(answer.ActiveProducers, isThisProducer)
-	if i < 0 {
-		return producerState{err: kerr.ErrorForCode(answer.ErrorCode)}
+	for _, active := range answer.ActiveProducers {
+		if active.ProducerID == id {
+			return producerState{listed: true, epoch: active.ProducerEpoch, open: active.CurrentTxnStartOffset >= 0}
+		}
 	}
-	found := answer.ActiveProducers[i]
-	return producerState{listed: true, epoch: found.ProducerEpoch, open: found.CurrentTxnStartOffset >= 0}
+	return producerState{err: kerr.ErrorForCode(answer.ErrorCode)}
 }
 
 func byTopic(places []Place) map[string][]int32 {
