@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -18,6 +20,8 @@ func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T
 	flags := []string{link.flag(), "--session-timeout", "10s"}
 	d := r.process(flags...).ready()
 	producer := r.manual()
+
+	require.NotEqual(t, skuOf(1, 2), skuOf(3, 4), "two keys of partition 1")
 
 	for i, c := range []struct {
 		offline string
@@ -49,8 +53,44 @@ func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T
 				return err == nil && described[id].State == "Empty"
 			})
 		}
+		if c.offline != r.name.Stock() {
+			bringBack()
+			r.exact()
+			continue
+		}
+		// The next owner's own transaction is aborted, and must not take what was left open with it.
+		const versionOfOwnCommits = 5 // those that only bring a marker have an older one
+		held, release = link.hold(func(req kmsg.Request, answered bool) bool {
+			return before(kmsg.EndTxn)(req, answered) && req.GetVersion() >= versionOfOwnCommits
+		})
+		r.sendVia(producer, 1, mug("later", 1).of(skuOf(3, 4)))
 		bringBack()
+		eventually(t, "the later event is written", held)
+		d.kill()
+		release(false)
+		d = r.processIn(d.dir, flags...)
 		r.exact()
 	}
-	require.EqualValues(t, 3, r.clean().Accepted)
+	require.EqualValues(t, 4, r.clean().Accepted)
+}
+
+func TestEntriesThatHaveLostOnlyTheirMarkerStillCount(t *testing.T) {
+	needsRealKafka(t)
+	r, cluster := newFaultyRig(t, 1)
+	r.init(1)
+	d := r.process()
+	r.send(mug("e1", 1))
+	r.drained()
+	d.stop()
+
+	// Kafka drops a batch that is cut short, as by a power cut.
+	dir := cluster.(*faultyApache).dir
+	tool(t, "", kafkaScript, "kill", dir, "1")
+	segment := filepath.Join(dir, "1.data", r.name.Table()+"-0", "00000000000000000000.log")
+	require.NoError(t, os.Truncate(segment, int64(len(readFile(t, segment))-10)))
+	tool(t, "", kafkaScript, "start", dir, "1")
+
+	r.process().ready()
+	r.send(mug("e2", 1))
+	r.exact()
 }

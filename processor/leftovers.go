@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -26,10 +27,6 @@ func (p *partition) findLeftovers() (*kafka.Leftovers, error) {
 }
 
 // endLeftovers ends a transaction of an earlier owner in the partitions where Kafka has not.
-//
-// Nobody knows its outcome any more, but its input is read again. So its entries are aborted,
-// and will be decided anew. Its other records are committed, because its entries may have
-// been, and their events would then be duplicates that write nothing.
 func (p *partition) endLeftovers() error {
 	found, err := p.findLeftovers()
 	if err != nil {
@@ -38,11 +35,15 @@ func (p *partition) endLeftovers() error {
 	for topic := range found.Unreadable {
 		p.log.Warn("commits are not checked without Read on the topic; see docs/security.md", "topic", topic)
 	}
-	for _, place := range found.Places {
-		p.log.Warn("ending a transaction that Kafka has left open", "in", place.String())
-		end := p.writer.CommitLeftover
-		if place.Topic == p.changelogTopic || place.Topic == p.session.name.FlowTopic() {
-			end = p.writer.AbortLeftover
+	for place, from := range found.From {
+		counts, err := p.leftoverCounts(place, from)
+		if err != nil {
+			return err
+		}
+		p.log.Warn("ending a transaction that Kafka has left open", "in", place.String(), "committing", counts)
+		end := p.writer.AbortLeftover
+		if counts {
+			end = p.writer.CommitLeftover
 		}
 		if err := end(p.ctx, place); err != nil {
 			return err
@@ -54,6 +55,17 @@ func (p *partition) endLeftovers() error {
 	return nil
 }
 
+// leftoverCounts chooses an outcome that is safe whatever the transaction's was. The
+// reasons are in docs/design.md, under "Dropped markers".
+func (p *partition) leftoverCounts(place kafka.Place, from int64) (bool, error) {
+	if place.Topic != p.changelogTopic || p.store == nil {
+		return place.Topic != p.session.name.FlowTopic(), nil
+	}
+	// The stored positions are left out, because the flow topic may have a leftover too.
+	noted, err := p.session.flow.NotedEnds(p.ctx, flow.Progress{})
+	return max(noted[p.number].Position, p.store.Checkpoint().Position) > from, err
+}
+
 // watchForLeftovers runs until every partition has answered that it has none. If one has
 // some, it ends the ownership, so that the next take-over deals with them.
 func (p *partition) watchForLeftovers() {
@@ -61,7 +73,7 @@ func (p *partition) watchForLeftovers() {
 		found, err := p.findLeftovers()
 		switch {
 		case err != nil: // the next try may do better
-		case len(found.Places) > 0:
+		case len(found.From) > 0:
 			p.check(errLeftovers)
 		case len(found.Unsettled) == 0:
 			return

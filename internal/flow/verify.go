@@ -36,8 +36,9 @@ const (
 	Recreated     DefectKind = "recreated"
 	Repartitioned DefectKind = "repartitioned"
 	UnsafeSetting DefectKind = "unsafe_setting"
-	// HeadDeleted is a defect only in the changelog.
+	// HeadDeleted and EndCut are defects only in the changelog.
 	HeadDeleted DefectKind = "head_deleted"
+	EndCut      DefectKind = "end_cut"
 )
 
 // Defects returns all that is wrong with the flow's topics, the gravest first. A

@@ -11,8 +11,8 @@ import (
 // Leftovers are records that an earlier writer of the same id has left open, because
 // Kafka dropped their marker.
 type Leftovers struct {
-	// Places have some.
-	Places []Place
+	// From has the offset of the first one in each place that has some.
+	From map[Place]int64
 	// Unsettled has those places, and all that did not answer. The writer must keep out of
 	// them, or the leftovers would share the fate of its own transaction.
 	Unsettled map[Place]bool
@@ -22,7 +22,7 @@ type Leftovers struct {
 
 // FindLeftovers asks each leader of some topics once. It may run beside a transaction.
 func (w *Writer) FindLeftovers(ctx context.Context, client *Client, topics []string) (*Leftovers, error) {
-	found := &Leftovers{Unsettled: map[Place]bool{}, Unreadable: map[string]bool{}}
+	found := &Leftovers{From: map[Place]int64{}, Unsettled: map[Place]bool{}, Unreadable: map[string]bool{}}
 	if !w.checksMarkers {
 		return found, nil
 	}
@@ -44,7 +44,7 @@ func (w *Writer) FindLeftovers(ctx context.Context, client *Client, topics []str
 			found.Unsettled[state.Place] = true
 		case state.open && state.epoch < int32(w.first.epoch):
 			found.Unsettled[state.Place] = true
-			found.Places = append(found.Places, state.Place)
+			found.From[state.Place] = state.openFrom
 		}
 	}
 	return found, nil

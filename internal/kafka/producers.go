@@ -28,8 +28,9 @@ type producerState struct {
 	// listed is false if the leader has no record of the producer.
 	listed bool
 	epoch  int32
-	// open says that some of the producer's records still wait for a marker.
-	open bool
+	// open says that the producer's records from the offset openFrom on still wait for a marker.
+	open     bool
+	openFrom int64
 }
 
 // canDescribeProducers is false before Kafka 2.8.
@@ -93,7 +94,8 @@ func describeProducerAt(ctx context.Context, cl *kgo.Client, id int64, leader in
 func stateOf(id int64, answer kmsg.DescribeProducersResponseTopicPartition) producerState {
 	for _, active := range answer.ActiveProducers {
 		if active.ProducerID == id {
-			return producerState{listed: true, epoch: active.ProducerEpoch, open: active.CurrentTxnStartOffset >= 0}
+			from := active.CurrentTxnStartOffset
+			return producerState{listed: true, epoch: active.ProducerEpoch, open: from >= 0, openFrom: from}
 		}
 	}
 	return producerState{err: kerr.ErrorForCode(answer.ErrorCode)}
