@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,14 +84,11 @@ func TestInvariant9AStoreRefusesAChangelogThatWasCutAndHasGrownAgain(t *testing.
 }
 
 func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *testing.T) {
-	for name, c := range map[string]struct {
-		leave       func(*daemon)
-		afterTheCut func(*rig)
-	}{
-		"by the group's offsets": {leave: (*daemon).kill, afterTheCut: func(*rig) {}},
-		"by the stored position": {
-			leave:       (*daemon).stop,
-			afterTheCut: func(r *rig) { r.ok("rewind", "--to-earliest", "--execute") },
+	for name, leave := range map[string]func(*daemon){
+		"by the group's offsets": (*daemon).kill,
+		"by the stored position": func(d *daemon) {
+			d.stop()
+			d.r.ok("rewind", "--to-earliest", "--execute")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -101,14 +99,31 @@ func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *tes
 				r.send(mug(id, 1))
 				r.drained()
 			}
-			c.leave(d)
+			leave(d)
 			end := cluster.cutTail(r.name.Table(), 0, 2)
-			c.afterTheCut(r)
 			r.send(mug("later", 1))
 			r.process().refuses(r.name.Table()+" partition 0", "#history-damaged")
 			require.Equal(t, end, r.spans(r.name.Table())[0].To)
 		})
 	}
+}
+
+// The audit alone would ask for a rewind, after which the new flow would count everything twice.
+func TestInvariant10EveryVerdictNamesAChangelogThatWasCut(t *testing.T) {
+	r, cluster := onEmbedded(t)
+	r.init(1)
+	d := r.process()
+	for _, id := range []string{"kept", "lost"} {
+		r.send(mug(id, 1))
+		r.drained()
+	}
+	d.stop()
+	cluster.cutTail(r.name.Table(), 0, 2)
+
+	require.Equal(t, []string{replay.CheckLogStart}, r.replay(4).FailedChecks)
+	require.Contains(t, r.run(1, "rewind", "--to-earliest", "--execute").err, "#history-damaged")
+	r.view()
+	eventually(t, "the status says so", func() bool { return strings.Contains(r.ok("status"), "but now ends at 2") })
 }
 
 // position names a changelog record as set-aside takes it.

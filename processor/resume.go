@@ -37,9 +37,7 @@ func (all *facts) resumption(partition int32) resumption {
 			r.Input = kafka.CursorAt(floor)
 		}
 	}
-	if s, _ := flow.StampOf(commit); s.Changelog.Position > r.Changelog.Position {
-		r.Changelog = s.Changelog
-	}
+	r.Changelog = all.progress.NotedEnd(commit)
 	if partition < f.Partitions {
 		commit = all.loopCommits[partition]
 		r.Loop, r.loopSure = all.believed(commit, stored.Loop)

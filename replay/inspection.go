@@ -50,10 +50,13 @@ func (in *inspection) check(name string) *check {
 
 // checkAll runs every check that the request asks for.
 func (in *inspection) checkAll(ctx context.Context) (err error) {
-	if err := in.verifyTable(ctx); err != nil || in.found.unread {
+	if err := in.requireHistory(ctx, in.flow.VerifyTable); err != nil || in.found.unread {
 		return err
 	}
 	if err := in.awaitTopics(ctx); err != nil {
+		return err
+	}
+	if err := in.requireHistory(ctx, in.proveNotedEnds); err != nil || in.found.unread {
 		return err
 	}
 	// The offsets are fixed before the changelog's ends, so all that they cover is inside those.
@@ -123,7 +126,7 @@ func (in *inspection) closeSpills() {
 
 // checkCopies runs only the checks that need neither ids nor the input.
 func (in *inspection) checkCopies(ctx context.Context) error {
-	if err := in.verifyTable(ctx); err != nil || in.found.unread {
+	if err := in.requireHistory(ctx, in.flow.VerifyTable); err != nil || in.found.unread {
 		return err
 	}
 	table, err := in.fixEnds(ctx)
@@ -133,9 +136,27 @@ func (in *inspection) checkCopies(ctx context.Context) error {
 	return in.checkPartitions(ctx, table)
 }
 
-// verifyTable fails a check if the changelog is not there to be read.
-func (in *inspection) verifyTable(ctx context.Context) error {
-	err := kafka.OutlastElection(ctx, func() error { return in.flow.VerifyTable(ctx) })
+// proveNotedEnds refuses a changelog that has lost its end. The audit would take that for skipped input.
+func (in *inspection) proveNotedEnds(ctx context.Context) error {
+	stored, err := in.flow.Progress(ctx)
+	if err != nil {
+		return err
+	}
+	ends, err := in.flow.NotedEnds(ctx, stored)
+	if err != nil {
+		return err
+	}
+	for _, p := range in.partitions {
+		if err := ends[p].Prove(ctx, in.flow.Client, in.flow.Name.Table(), p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// requireHistory fails a check, and ends the inspection, if verify refuses the changelog.
+func (in *inspection) requireHistory(ctx context.Context, verify func(context.Context) error) error {
+	err := kafka.OutlastElection(ctx, func() error { return verify(ctx) })
 	if !refusal.Is(err) {
 		return err
 	}
