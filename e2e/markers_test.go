@@ -20,8 +20,8 @@ func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T
 	flags := []string{link.flag(), "--session-timeout", "10s"}
 	d := r.process(flags...).ready()
 	producer := r.manual()
-
-	require.NotEqual(t, skuOf(1, 2), skuOf(3, 4), "two keys of partition 1")
+	// Of two partitions, the second owns both.
+	sku, otherSKU := skuOf(1, 4), skuOf(3, 4)
 
 	for i, c := range []struct {
 		offline string
@@ -35,7 +35,7 @@ func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T
 	} {
 		t.Log("the marker of", c.offline)
 		held, release := link.hold(before(kmsg.EndTxn))
-		r.sendVia(producer, c.via, mug(fmt.Sprint("e", i), 1).of(skuOf(1, 2)))
+		r.sendVia(producer, c.via, mug(fmt.Sprint("e", i), 1).of(sku))
 		eventually(t, "the event is written", held)
 		bringBack := cluster.takeOffline(c.offline, 1)
 		release(true)
@@ -63,7 +63,7 @@ func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T
 		held, release = link.hold(func(req kmsg.Request, answered bool) bool {
 			return before(kmsg.EndTxn)(req, answered) && req.GetVersion() >= versionOfOwnCommits
 		})
-		r.sendVia(producer, 1, mug("later", 1).of(skuOf(3, 4)))
+		r.sendVia(producer, 1, mug("later", 1).of(otherSKU))
 		bringBack()
 		eventually(t, "the later event is written", held)
 		d.kill()
