@@ -78,6 +78,7 @@ func (d *drill) stalls() {
 		d.fill("PARTITION", stray.Partition)
 		d.fill("OFFSET", stray.Offset)
 		d.next("abort")
+		d.next("stockledger replay --publish")
 	})
 }
 
