@@ -83,6 +83,18 @@ func TestInvariant9AStoreRefusesAChangelogThatWasCutAndHasGrownAgain(t *testing.
 	})
 }
 
+// processTwoTransactions makes a flow of one partition, whose changelog has its second
+// transaction at offset 2. It returns the running processor.
+func (r *rig) processTwoTransactions() *daemon {
+	r.init(1)
+	d := r.process()
+	for _, id := range []string{"kept", "lost"} {
+		r.send(mug(id, 1))
+		r.drained()
+	}
+	return d
+}
+
 func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *testing.T) {
 	for name, leave := range map[string]func(*daemon){
 		"by the group's offsets": (*daemon).kill,
@@ -93,13 +105,7 @@ func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *tes
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, cluster := onEmbedded(t)
-			r.init(1)
-			d := r.process()
-			for _, id := range []string{"kept", "lost"} {
-				r.send(mug(id, 1))
-				r.drained()
-			}
-			leave(d)
+			leave(r.processTwoTransactions())
 			end := cluster.cutTail(r.name.Table(), 0, 2)
 			r.send(mug("later", 1))
 			r.process().refuses(r.name.Table()+" partition 0", "#history-damaged")
@@ -111,13 +117,7 @@ func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *tes
 // The audit alone would ask for a rewind, after which the new flow would count everything twice.
 func TestInvariant10EveryVerdictNamesAChangelogThatWasCut(t *testing.T) {
 	r, cluster := onEmbedded(t)
-	r.init(1)
-	d := r.process()
-	for _, id := range []string{"kept", "lost"} {
-		r.send(mug(id, 1))
-		r.drained()
-	}
-	d.stop()
+	r.processTwoTransactions().stop()
 	cluster.cutTail(r.name.Table(), 0, 2)
 
 	require.Equal(t, []string{replay.CheckLogStart}, r.replay(4).FailedChecks)
