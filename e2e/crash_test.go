@@ -204,7 +204,7 @@ func TestScaleOutAndInUnderLoad(t *testing.T) {
 	r.view()
 	first := r.process().ready()
 	stop := r.keepLoading(50)
-	r.drained()
+	acceptMore(t, first)
 
 	// The second is held in its recovery while the third joins.
 	p := r.proxy()

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,6 +37,8 @@ type rig struct {
 	server  *daemon
 	// strays are the positions of changelog records that no fold may count.
 	strays []string
+	// loading is true while keepLoading sends traffic.
+	loading atomic.Bool
 
 	mu sync.Mutex
 	model
@@ -157,7 +160,9 @@ func (r *rig) keepLoading(perTick int) (stop func()) {
 	careless := r.producer(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	var running sync.WaitGroup
 	var err error
+	r.loading.Store(true)
 	running.Go(func() {
+		defer r.loading.Store(false)
 		producers := []*kgo.Client{r.kgo, r.kgo, careless}
 		for i := 0; err == nil && clock.Sleep(ctx, tick); i++ {
 			err = r.tryProduce(r.t.Context(), producers[i%len(producers)], r.traffic(perTick))
@@ -254,6 +259,7 @@ func (r *rig) awaitOwners(n int) {
 // drained waits until the group has passed everything in the input and the loop.
 func (r *rig) drained() {
 	r.t.Helper()
+	require.False(r.t, r.loading.Load(), "under traffic, the offsets reach the end only by luck")
 	for _, topic := range []string{r.input, r.name.Loop()} {
 		eventually(r.t, topic+" is processed", func() bool {
 			spans, err := r.client.Spans(r.t.Context(), topic, kafka.End)
