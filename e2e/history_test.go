@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -95,7 +94,7 @@ func (r *rig) processTwoTransactions() *daemon {
 	return d
 }
 
-func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *testing.T) {
+func TestInvariant9AProcessWithAnEmptyFolderRefusesAChangelogThatWasCut(t *testing.T) {
 	for name, leave := range map[string]func(*daemon){
 		"by the group's offsets": (*daemon).kill,
 		"by the stored position": func(d *daemon) {
@@ -108,22 +107,22 @@ func TestInvariant9AProcessorWithAnEmptyFolderRefusesAChangelogThatWasCut(t *tes
 			leave(r.processTwoTransactions())
 			end := cluster.cutTail(r.name.Table(), 0, 2)
 			r.send(mug("later", 1))
-			r.process().refuses(r.name.Table()+" partition 0", "#history-damaged")
+			for _, command := range []string{"process", "serve"} {
+				r.start(command, t.TempDir()).refuses(r.name.Table()+" partition 0", "#history-damaged")
+			}
 			require.Equal(t, end, r.spans(r.name.Table())[0].To)
 		})
 	}
 }
 
 // The audit alone would ask for a rewind, after which the new flow would count everything twice.
-func TestInvariant10EveryVerdictNamesAChangelogThatWasCut(t *testing.T) {
+func TestInvariant10ReplayAndRewindNameAChangelogThatWasCut(t *testing.T) {
 	r, cluster := onEmbedded(t)
 	r.processTwoTransactions().stop()
 	cluster.cutTail(r.name.Table(), 0, 2)
 
 	require.Equal(t, []string{replay.CheckLogStart}, r.replay(4).FailedChecks)
 	require.Contains(t, r.run(1, "rewind", "--to-earliest", "--execute").err, "#history-damaged")
-	r.view()
-	eventually(t, "the status says so", func() bool { return strings.Contains(r.ok("status"), "but now ends at 2") })
 }
 
 // position names a changelog record as set-aside takes it.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
@@ -18,7 +19,24 @@ func (v *View) verify(ctx context.Context, c *copies) error {
 			return defect.Err
 		}
 	}
-	return err
+	if err != nil || v.config.StockOnly {
+		return err
+	}
+	return refuseCutChangelog(ctx, c.flow())
+}
+
+// notedEndsTimeout bounds the wait for the group's offsets, which stock must not depend on.
+const notedEndsTimeout = 3 * time.Second
+
+// refuseCutChangelog refuses a changelog that lacks entries which its owners have written.
+// A copy that never had those entries cannot tell that by itself.
+func refuseCutChangelog(ctx context.Context, f *flow.Flow) error {
+	ctx, cancel := context.WithTimeout(ctx, notedEndsTimeout)
+	defer cancel()
+	if err := f.VerifyEndsNow(ctx); refusal.Is(err) {
+		return err
+	}
+	return nil // after any other failure, the next check asks again
 }
 
 func (v *View) isStoppedBy(defect flow.Defect) bool {

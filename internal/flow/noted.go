@@ -5,7 +5,6 @@ import (
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/refusal"
 )
 
 // NotedEnd returns how far a partition's owners are known to have written its changelog,
@@ -37,12 +36,12 @@ func (f *Flow) VerifyEnds(ctx context.Context, progress Progress) error {
 	return changelog.CheckEnds(ctx, f.Client, f.Name.Table(), ends)
 }
 
-// CutEnds is VerifyEnds as a list of defects. It goes by the group's offsets alone,
-// because the flow topic can be held up by an open transaction.
-func (f *Flow) CutEnds(ctx context.Context) ([]Defect, error) {
-	err := f.VerifyEnds(ctx, Progress{})
-	if refusal.Is(err) {
-		return []Defect{{Topic: f.Name.Table(), Kind: EndCut, Err: err}}, nil
+// VerifyEndsNow is VerifyEnds with the stored positions that can be read without
+// waiting for an open transaction.
+func (f *Flow) VerifyEndsNow(ctx context.Context) error {
+	progress, err := f.readProgress(ctx, kafka.Stable)
+	if err != nil {
+		return err
 	}
-	return nil, err
+	return f.VerifyEnds(ctx, progress)
 }

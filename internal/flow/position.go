@@ -50,9 +50,11 @@ type Progress struct {
 }
 
 // Progress reads the stored positions and orders.
-func (f *Flow) Progress(ctx context.Context) (Progress, error) {
+func (f *Flow) Progress(ctx context.Context) (Progress, error) { return f.readProgress(ctx, kafka.End) }
+
+func (f *Flow) readProgress(ctx context.Context, end kafka.Bound) (Progress, error) {
 	progress := Progress{Positions: map[int32]Position{}, Rereads: map[string]bool{}}
-	err := f.Client.ReadAll(ctx, f.Name.FlowTopic(), kafka.End, func(r *kafka.Record) error {
+	err := f.Client.ReadAll(ctx, f.Name.FlowTopic(), end, func(r *kafka.Record) error {
 		var record progressRecord
 		if json.Unmarshal(r.Value, &record) != nil || record.V != positionVersion || record.FlowID != f.ID {
 			return nil

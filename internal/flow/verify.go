@@ -36,9 +36,8 @@ const (
 	Recreated     DefectKind = "recreated"
 	Repartitioned DefectKind = "repartitioned"
 	UnsafeSetting DefectKind = "unsafe_setting"
-	// HeadDeleted and EndCut are defects only in the changelog.
+	// HeadDeleted is a defect only in the changelog.
 	HeadDeleted DefectKind = "head_deleted"
-	EndCut      DefectKind = "end_cut"
 )
 
 // Defects returns all that is wrong with the flow's topics, the gravest first. A

@@ -73,12 +73,6 @@ func (w *watch) askAboutTopics(ctx context.Context, _ time.Time) (topics health.
 	if err != nil {
 		return topics, err
 	}
-	if len(topics.Defects) == 0 {
-		topics.Defects, err = f.CutEnds(ctx)
-	}
-	if err != nil {
-		return topics, err
-	}
 	topics.Copies, err = f.Copies(ctx)
 	return topics, err
 }
