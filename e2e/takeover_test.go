@@ -64,7 +64,7 @@ func TestTakeOver(t *testing.T) {
 	init = append(init, "--start-offsets", "group:"+old)
 	preview := r.ok(append(init, "--dry-run")...)
 	const wantPreview = `(?s)600 would be read as events and 1 rejected.*2026-03-04T09:15:00.000Z.*` +
-		`read from "line".*No two events share an id`
+		`read from "line".*No two events share an id.*The flow would start at offsets`
 	require.Regexp(t, wantPreview, preview)
 	oneIDForAll := []string{
 		"--dry-run", "--set=eventId=x", "--set=sellerId=acme",
@@ -85,6 +85,8 @@ func TestTakeOver(t *testing.T) {
 	r.ok(init...)
 	r.ok(init...)
 	require.Contains(t, r.run(1, append(init, "--opening", r.export())...).err, "a different opening stock")
+	require.Contains(t, r.ok(append(init, "--dry-run")...), "The flow exists already")
+	require.Regexp(t, "would be refused: .* another way of decoding", r.ok(slices.Concat(onInput, oneIDForAll)...))
 	r.exact()
 
 	for _, lose := range []func(){

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"time"
 
@@ -129,9 +128,9 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 	if err != nil {
 		return Flow{}, err
 	}
-	if difference := difference(spec, f); difference != "" {
-		return Flow{}, refusal.New("A flow's record never changes: repeat its init exactly, or use another Config.Flow",
-			"flow %s already exists with %s", spec.Name, difference)
+	if conflict := conflict(spec, f); conflict != "" {
+		const advice = "A flow's record never changes: repeat its init exactly, or use another Config.Flow"
+		return Flow{}, refusal.New(advice, "%s", conflict)
 	}
 	described := describe(f)
 	described.RemadeTopics, err = provision.Restore(ctx, f, spec)
@@ -192,28 +191,4 @@ func (s Setup) spec() (provision.Spec, error) {
 	opening, err := DescribeOpening(s.Opening)
 	spec.Opening = flow.Opening(opening)
 	return spec, err
-}
-
-// difference names what a flow has in place of what was asked for, if anything.
-func difference(spec provision.Spec, f *flow.Flow) string {
-	hasNoMapping := spec.Mapping.Equal(codec.Mapping{}) && spec.Mapping.Timezone == "" // UTC equals none, and says more
-	saysNoMore := hasNoMapping && spec.Opening == flow.Opening{} && spec.Start == ""
-	awaitsOpening := !f.Opened && f.Opening != flow.Opening{}
-	switch {
-	case spec.Input != "" && spec.Input != f.Input:
-		return "the input topic " + f.Input
-	case spec.ExactPartitions && spec.InputPartitions != f.Partitions:
-		return fmt.Sprintf("%d partitions, not %d", f.Partitions, spec.InputPartitions)
-	case saysNoMore && !awaitsOpening:
-		return ""
-	case saysNoMore:
-		return "an opening stock that an interrupted init did not finish"
-	case !spec.Mapping.Equal(f.Mapping):
-		return "another way of decoding events"
-	case spec.Opening != f.Opening:
-		return fmt.Sprintf("a different opening stock (%d keys)", f.Opening.Keys)
-	case cmp.Or(spec.Start, "earliest") != cmp.Or(f.StartSpec, "earliest"):
-		return fmt.Sprintf("the starting point %q", cmp.Or(f.StartSpec, "earliest"))
-	}
-	return ""
 }

@@ -27,6 +27,7 @@ type preview struct {
 	Rejections   []string                `json:"rejections,omitempty"`
 	Sample       []ledger.Event          `json:"sample"`
 	Collisions   collisions              `json:"collisions"`
+	Existing     processor.Existing      `json:"existingFlow"`
 }
 
 func (in *initOptions) showPreview(ctx context.Context, decoder *codec.Decoder) error {
@@ -44,6 +45,11 @@ func (in *initOptions) showPreview(ctx context.Context, decoder *codec.Decoder) 
 	if err := in.sampleTopic(ctx, decoder, p); err != nil {
 		return err
 	}
+	existing, err := processor.FindExisting(ctx, in.setup)
+	if err != nil {
+		return err
+	}
+	p.Existing = existing
 	if in.format.json {
 		return printJSON(os.Stdout, p)
 	}
@@ -111,7 +117,18 @@ func (p *preview) print(w io.Writer) error {
 		fmt.Fprintln(w, "  "+safe(rejection))
 	}
 	p.Collisions.print(w)
-	fmt.Fprintf(w, "The flow would start at offsets %v, with the opening stock of %s. Nothing was created.\n",
-		p.StartOffsets, count(p.OpeningKeys, "key"))
+	fmt.Fprintf(w, "%s. Nothing was created.\n", p.outcome())
 	return nil
+}
+
+// outcome says what the same init would do without --dry-run.
+func (p *preview) outcome() string {
+	switch {
+	case p.Existing.Conflict != "":
+		return "This init would be refused: " + safe(p.Existing.Conflict)
+	case p.Existing.Exists:
+		return "The flow exists already, and would keep its starting point and its mapping"
+	}
+	return fmt.Sprintf("The flow would start at offsets %v, with the opening stock of %s",
+		p.StartOffsets, count(p.OpeningKeys, "key"))
 }
