@@ -105,6 +105,10 @@ func addCheck(t table, check replay.Check) {
 	}
 	t.row(strings.ToUpper(string(check.Result)), check.Name, count(check.Count, "fault")+": see "+check.Runbook+view)
 	for _, fault := range check.Faults {
+		if check.Name == replay.CheckLogStart { // it is about no one record
+			t.row("", "", fault.Detail)
+			continue
+		}
 		t.row("", "", fmt.Sprintf("key %q, %s partition %d offset %d: %s",
 			fault.Key, fault.Topic, fault.Partition, fault.Offset, fault.Detail))
 	}
