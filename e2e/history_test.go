@@ -116,13 +116,14 @@ func TestInvariant9AProcessWithAnEmptyFolderRefusesAChangelogThatWasCut(t *testi
 }
 
 // The audit alone would ask for a rewind, after which the new flow would count everything twice.
-func TestInvariant10ReplayAndRewindNameAChangelogThatWasCut(t *testing.T) {
+func TestInvariant10CommandsNameAChangelogThatWasCut(t *testing.T) {
 	r, cluster := onEmbedded(t)
 	r.processTwoTransactions().stop()
 	cluster.cutTail(r.name.Table(), 0, 2)
 
 	require.Equal(t, []string{replay.CheckLogStart}, r.replay(4).FailedChecks)
 	require.Contains(t, r.run(1, "rewind", "--to-earliest", "--execute").err, "#history-damaged")
+	require.Contains(t, r.run(1, "init").err, "#history-damaged")
 }
 
 // position names a changelog record as set-aside takes it.

@@ -71,6 +71,7 @@ func TestTakeOver(t *testing.T) {
 		"--field=sku=item.code", "--field=deltaQuantity=item.qty", "--field=eventTime=placed",
 	}
 	require.Contains(t, r.ok(slices.Concat(onInput, oneIDForAll)...), "580 id collisions")
+	require.Contains(t, r.run(1, append(init, "--dry-run", "--partitions=99")...).err, "partitions, not 99")
 
 	// An init that dies before its commit holds processors back, and can be run again.
 	p := r.proxy()
@@ -85,8 +86,9 @@ func TestTakeOver(t *testing.T) {
 	r.ok(init...)
 	r.ok(init...)
 	require.Contains(t, r.run(1, append(init, "--opening", r.export())...).err, "a different opening stock")
-	require.Contains(t, r.ok(append(init, "--dry-run")...), "The flow exists already")
-	require.Regexp(t, "would be refused: .* another way of decoding", r.ok(slices.Concat(onInput, oneIDForAll)...))
+	require.Regexp(t, "(?s)600 would be read as events.*The flow exists already", r.ok("init", "--dry-run"))
+	require.Contains(t, r.run(1, slices.Concat(onInput, oneIDForAll)...).err, "another way of decoding")
+	require.Contains(t, r.run(1, "init", "--dry-run", "--rejection-retention=1h").err, "another retention")
 	r.exact()
 
 	for _, lose := range []func(){

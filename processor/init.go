@@ -11,7 +11,6 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/provision"
-	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -128,9 +127,8 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 	if err != nil {
 		return Flow{}, err
 	}
-	if conflict := conflict(spec, f); conflict != "" {
-		const advice = "A flow's record never changes: repeat its init exactly, or use another Config.Flow"
-		return Flow{}, refusal.New(advice, "%s", conflict)
+	if err := checkSameFlow(spec, f); err != nil {
+		return Flow{}, err
 	}
 	described := describe(f)
 	described.RemadeTopics, err = provision.Restore(ctx, f, spec)

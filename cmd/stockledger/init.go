@@ -67,8 +67,7 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	in.setup.Flow = in.kafkaFlags.flow
-	decoder, err := codec.NewDecoder(in.setup.Mapping)
-	if err != nil {
+	if _, err := codec.NewDecoder(in.setup.Mapping); err != nil {
 		return usage(err)
 	}
 	if in.flags.Changed("partitions") && in.setup.Partitions < 1 || in.sample < 1 {
@@ -87,7 +86,7 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 		in.setup.Opening = file.stock(reader)
 	}
 	if in.dryRun {
-		return in.showPreview(ctx, decoder)
+		return in.showPreview(ctx)
 	}
 	record, err := in.initWithProgress(ctx)
 	if !in.format.json {

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/provision"
 	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/processor"
 )
@@ -27,36 +25,35 @@ type preview struct {
 	Rejections   []string                `json:"rejections,omitempty"`
 	Sample       []ledger.Event          `json:"sample"`
 	Collisions   collisions              `json:"collisions"`
-	Existing     processor.Existing      `json:"existingFlow"`
+	FlowExists   bool                    `json:"flowExists"`
+	// MissingTopics are those of a flow that exists which init would make anew.
+	MissingTopics []string `json:"missingTopics,omitempty"`
 }
 
-func (in *initOptions) showPreview(ctx context.Context, decoder *codec.Decoder) error {
-	p := &preview{
-		Topic:    cmp.Or(in.setup.InputTopic, flow.Name(in.setup.Flow).DefaultInput()),
-		Rejected: map[ledger.Reason]int64{},
+func (in *initOptions) showPreview(ctx context.Context) error {
+	plan, err := processor.PlanInit(ctx, in.setup)
+	if err != nil {
+		return err
 	}
-	if in.setup.Opening != nil {
-		opening, err := processor.DescribeOpening(in.setup.Opening)
-		if err != nil {
-			return err
-		}
-		p.OpeningKeys = opening.Keys
+	planned := plan.Flow
+	decoder, err := plan.Rules.NewDecoder(planned.Mapping)
+	if err != nil {
+		return err
+	}
+	p := &preview{
+		Topic: planned.Input, StartOffsets: planned.Start, OpeningKeys: planned.Opening.Keys,
+		FlowExists: plan.Exists, MissingTopics: planned.RemadeTopics, Rejected: map[ledger.Reason]int64{},
 	}
 	if err := in.sampleTopic(ctx, decoder, p); err != nil {
 		return err
 	}
-	existing, err := processor.FindExisting(ctx, in.setup)
-	if err != nil {
-		return err
-	}
-	p.Existing = existing
 	if in.format.json {
 		return printJSON(os.Stdout, p)
 	}
 	return p.print(os.Stdout)
 }
 
-// sampleTopic adds the starting offsets and the latest records of each partition to a preview.
+// sampleTopic adds the latest records of each partition to a preview.
 func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, p *preview) error {
 	conn, err := kafka.Connect(ctx, in.setup.Kafka)
 	if err != nil {
@@ -67,10 +64,6 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 	if kafka.Missing(err) {
 		return fmt.Errorf("there is no topic %s to sample; without --dry-run, init would create it", p.Topic)
 	}
-	if err != nil {
-		return err
-	}
-	p.StartOffsets, err = provision.StartOffsets(ctx, conn, p.Topic, in.setup.Start, p.OpeningKeys > 0)
 	if err != nil {
 		return err
 	}
@@ -124,9 +117,9 @@ func (p *preview) print(w io.Writer) error {
 // outcome says what the same init would do without --dry-run.
 func (p *preview) outcome() string {
 	switch {
-	case p.Existing.Conflict != "":
-		return "This init would be refused: " + safe(p.Existing.Conflict)
-	case p.Existing.Exists:
+	case len(p.MissingTopics) > 0:
+		return "The flow exists already, and init would make anew " + strings.Join(p.MissingTopics, ", ")
+	case p.FlowExists:
 		return "The flow exists already, and would keep its starting point and its mapping"
 	}
 	return fmt.Sprintf("The flow would start at offsets %v, with the opening stock of %s",

@@ -56,9 +56,10 @@ func Create(ctx context.Context, cl *kafka.Client, spec Spec) (*flow.Flow, error
 	return f, loadErr
 }
 
-func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
+// Draft returns the flow that Create would make, without its topics' ids. It creates nothing.
+func Draft(ctx context.Context, cl *kafka.Client, spec Spec) (*flow.Flow, error) {
 	if err := checkGroupUnused(ctx, cl, spec.Name); err != nil {
-		return err
+		return nil, err
 	}
 	f := &flow.Flow{Client: cl, Record: flow.Record{
 		V:                  flow.RecordVersion,
@@ -73,9 +74,17 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 		RejectionRetention: spec.recordedRetention(),
 	}}
 	if err := chooseStart(ctx, f, spec); err != nil {
-		return err
+		return nil, err
 	}
 	f.KnowsEarlierIDs = slices.ContainsFunc(f.Start, func(offset int64) bool { return offset > 0 })
+	return f, nil
+}
+
+func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
+	f, err := Draft(ctx, cl, spec)
+	if err != nil {
+		return err
+	}
 	if err := createTopics(ctx, f); err != nil {
 		return err
 	}

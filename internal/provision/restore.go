@@ -13,9 +13,9 @@ import (
 	"github.com/stockledger/stockledger/internal/refusal"
 )
 
-// Restore makes anew those of a flow's topics that are missing and hold no part
-// of the ledger, and returns their names. It refuses a flow with any other defect.
-func Restore(ctx context.Context, f *flow.Flow, spec Spec) (remade []string, err error) {
+// PlanRestore returns those of a flow's topics that are missing and hold no part of
+// the ledger. It refuses a flow with any other defect.
+func PlanRestore(ctx context.Context, f *flow.Flow, spec Spec) (missing []string, err error) {
 	defects, err := f.Defects(ctx)
 	if err != nil {
 		return nil, err
@@ -25,19 +25,25 @@ func Restore(ctx context.Context, f *flow.Flow, spec Spec) (remade []string, err
 		if defect.Kind != flow.Missing || !slices.Contains(replaceable, defect.Topic) {
 			return nil, defect.Err
 		}
-		remade = append(remade, defect.Topic)
+		missing = append(missing, defect.Topic)
+	}
+	if spec.RejectionRetention != 0 && !slices.Contains(missing, f.Name.Rejected()) {
+		if err := checkRejectionRetention(ctx, f, flow.RejectionSettings(spec.recordedRetention())); err != nil {
+			return nil, err
+		}
+	}
+	return missing, f.VerifyEndsNow(ctx)
+}
+
+// Restore makes anew the topics that PlanRestore finds, and returns their names.
+func Restore(ctx context.Context, f *flow.Flow, spec Spec) (remade []string, err error) {
+	remade, err = PlanRestore(ctx, f, spec)
+	if err != nil || len(remade) == 0 {
+		return nil, err
 	}
 	record := f.Record
 	if spec.RejectionRetention != 0 {
 		record.RejectionRetention = spec.recordedRetention()
-	}
-	if spec.RejectionRetention != 0 && !slices.Contains(remade, f.Name.Rejected()) {
-		if err := checkRejectionRetention(ctx, f, flow.RejectionSettings(record.RejectionRetention)); err != nil {
-			return nil, err
-		}
-	}
-	if len(remade) == 0 {
-		return nil, nil
 	}
 	var wanted []kafka.NewTopic
 	for _, topic := range record.Topics() {
