@@ -42,12 +42,8 @@ func (r Rewind) Run(ctx context.Context) ([]Move, error) {
 	if err := f.VerifyTopics(ctx); err != nil {
 		return nil, err
 	}
-	stored, err := f.Progress(ctx)
-	if err != nil {
-		return nil, err
-	}
 	// The flow that replaces a damaged one starts from these offsets.
-	if err := f.VerifyEnds(ctx, stored); err != nil {
+	if err := f.VerifyEnds(ctx, kafka.End); err != nil {
 		return nil, err
 	}
 	positions, err := progress.In(ctx, f, f.Input)

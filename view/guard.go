@@ -33,7 +33,7 @@ const notedEndsTimeout = 3 * time.Second
 func refuseCutChangelog(ctx context.Context, f *flow.Flow) error {
 	ctx, cancel := context.WithTimeout(ctx, notedEndsTimeout)
 	defer cancel()
-	if err := f.VerifyEndsNow(ctx); refusal.Is(err) {
+	if err := f.VerifyEnds(ctx, kafka.Stable); refusal.Is(err) {
 		return err
 	}
 	return nil // after any other failure, the next check asks again

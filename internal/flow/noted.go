@@ -27,21 +27,16 @@ func (f *Flow) NotedEnds(ctx context.Context, progress Progress) (map[int32]chan
 	return ends, err
 }
 
-// VerifyEnds refuses a changelog that is shorter than its owners have noted.
-func (f *Flow) VerifyEnds(ctx context.Context, progress Progress) error {
+// VerifyEnds refuses a changelog that is shorter than its owners have noted. It reads the stored
+// positions up to storedUpTo; with kafka.Stable, it does not wait for an open transaction.
+func (f *Flow) VerifyEnds(ctx context.Context, storedUpTo kafka.Bound) error {
+	progress, err := f.readProgress(ctx, storedUpTo)
+	if err != nil {
+		return err
+	}
 	ends, err := f.NotedEnds(ctx, progress)
 	if err != nil {
 		return err
 	}
 	return changelog.CheckEnds(ctx, f.Client, f.Name.Table(), ends)
-}
-
-// VerifyEndsNow is VerifyEnds with the stored positions that can be read without
-// waiting for an open transaction.
-func (f *Flow) VerifyEndsNow(ctx context.Context) error {
-	progress, err := f.readProgress(ctx, kafka.Stable)
-	if err != nil {
-		return err
-	}
-	return f.VerifyEnds(ctx, progress)
 }

@@ -32,7 +32,7 @@ func PlanRestore(ctx context.Context, f *flow.Flow, spec Spec) (missing []string
 			return nil, err
 		}
 	}
-	return missing, f.VerifyEndsNow(ctx)
+	return missing, f.VerifyEnds(ctx, kafka.Stable)
 }
 
 // Restore makes anew the topics that PlanRestore finds, and returns their names.
