@@ -38,6 +38,8 @@ linters:
           files: ["**/ledger/*.go", "**/internal/engine/*.go", "!$test"]
           list-mode: strict
           allow:
+            - cmp
+            - container/heap
             - crypto/sha256
             - encoding/binary
             - errors
@@ -45,6 +47,7 @@ linters:
             - hash
             - iter
             - maps
+            - math
             - slices
             - strings
             - sync

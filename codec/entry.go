@@ -49,7 +49,11 @@ func AppendEntry(dst []byte, e *ledger.Entry) []byte {
 	o = o.optional(`,"operation":`, e.Operation)
 	o = o.number(`,"seq":`, e.Seq)
 	o = o.number(`,"quantity":`, e.Quantity)
-	o = o.fields(&e.Event, ledger.Fields)
+	if e.Operation != "" || e.Held != 0 { // the entries of format 1 stay as they were
+		o = o.number(`,"held":`, e.Held)
+	}
+	o = o.fields(&e.Event, e.Fields())
+	o = o.effects(e)
 	o = o.sharedTime(`,"acceptedAt":`, e.AcceptedAt)
 	o = o.number(`,"source":{"partition":`, int64(e.Source.Partition))
 	o = o.number(`,"offset":`, e.Source.Offset)
@@ -57,6 +61,28 @@ func AppendEntry(dst []byte, e *ledger.Entry) []byte {
 	o = o.optional(`,"reason":`, string(e.Reason))
 	o = o.optional(`,"replayId":`, e.ReplayID)
 	return append(o, '}')
+}
+
+func (o object) effects(e *ledger.Entry) object {
+	o = o.optional(`,"orderId":`, e.OrderID)
+	o = o.optionalNumber(`,"toDeltaQuantity":`, e.ToDeltaQuantity)
+	o = o.optionalNumber(`,"requestedQuantity":`, e.RequestedQuantity)
+	if !e.RequestedTime.IsZero() {
+		o = o.time(`,"requestedTime":`, e.RequestedTime)
+	}
+	o = o.optional(`,"holdId":`, e.HoldID)
+	o = o.optionalNumber(`,"heldDelta":`, e.HeldDelta)
+	if !e.ExpiresAt.IsZero() {
+		o = o.time(`,"expiresAt":`, e.ExpiresAt)
+	}
+	return o
+}
+
+func (o object) optionalNumber(name string, n int64) object {
+	if n == 0 {
+		return o
+	}
+	return o.number(name, n)
 }
 
 // DecodeEntry reads a changelog record's value into e. It fails at a version
@@ -113,6 +139,22 @@ func (r *entryReader) member(j *jx.Decoder, name []byte) (err error) {
 	case "quantity":
 		e.Quantity, err = j.Int64()
 		r.hasQuantity = true
+	case "held":
+		e.Held, err = j.Int64()
+	case "orderId":
+		err = r.text(j, &e.OrderID)
+	case "toDeltaQuantity":
+		e.ToDeltaQuantity, err = j.Int64()
+	case "requestedQuantity":
+		e.RequestedQuantity, err = j.Int64()
+	case "requestedTime":
+		e.RequestedTime, err = readTime(j)
+	case "holdId":
+		err = r.text(j, &e.HoldID)
+	case "heldDelta":
+		e.HeldDelta, err = j.Int64()
+	case "expiresAt":
+		e.ExpiresAt, err = readTime(j)
 	case "acceptedAt":
 		e.AcceptedAt, err = r.readAccepted(j)
 	case "source":
@@ -135,9 +177,7 @@ func (r *entryReader) member(j *jx.Decoder, name []byte) (err error) {
 func (r *entryReader) field(j *jx.Decoder, f *ledger.Field) (err error) {
 	switch event := &r.entry.Event; {
 	case f.Text != nil:
-		var text []byte
-		text, err = j.StrBytes()
-		r.texts.add(f.Text(event), text)
+		err = r.text(j, f.Text(event))
 	case f.Time != nil:
 		*f.Time(event), err = readTime(j)
 	default:
@@ -146,6 +186,13 @@ func (r *entryReader) field(j *jx.Decoder, f *ledger.Field) (err error) {
 		f.SetNumber(event, n)
 		r.hasDelta = r.hasDelta || f == ledger.FieldDeltaQuantity
 	}
+	return err
+}
+
+// text reads a string, which reaches its target when the texts are flushed.
+func (r *entryReader) text(j *jx.Decoder, target *string) error {
+	text, err := j.StrBytes()
+	r.texts.add(target, text)
 	return err
 }
 

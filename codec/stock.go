@@ -14,6 +14,8 @@ func AppendStock(dst []byte, s *ledger.Stock) []byte {
 	o := object(dst).text(`{"sellerId":`, s.SellerID)
 	o = o.text(`,"sku":`, s.SKU)
 	o = o.number(`,"quantity":`, s.Quantity)
+	o = o.number(`,"held":`, s.Held)
+	o = o.number(`,"available":`, s.Available)
 	o = o.number(`,"seq":`, s.Seq)
 	o = o.sharedTime(`,"updatedAt":`, s.UpdatedAt)
 	return append(o, '}')
@@ -21,7 +23,7 @@ func AppendStock(dst []byte, s *ledger.Stock) []byte {
 
 // DecodeStock reads a stock record's value.
 func DecodeStock(value []byte) (s ledger.Stock, err error) {
-	hasQuantity := false
+	hasQuantity, hasAvailable := false, false
 	err = jx.DecodeBytes(value).ObjBytes(func(j *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
 		case "sellerId":
@@ -31,6 +33,11 @@ func DecodeStock(value []byte) (s ledger.Stock, err error) {
 		case "quantity":
 			s.Quantity, err = j.Int64()
 			hasQuantity = true
+		case "held":
+			s.Held, err = j.Int64()
+		case "available":
+			s.Available, err = j.Int64()
+			hasAvailable = true
 		case "seq":
 			s.Seq, err = j.Int64()
 		case "updatedAt":
@@ -45,6 +52,9 @@ func DecodeStock(value []byte) (s ledger.Stock, err error) {
 	}
 	if s.SellerID == "" || s.SKU == "" || !hasQuantity || s.Seq < 1 {
 		return s, errors.New("the stock record lacks one of sellerId, sku, quantity and seq")
+	}
+	if !hasAvailable { // a processor of format 1 wrote it
+		s.Available = s.Quantity - s.Held
 	}
 	return s, nil
 }

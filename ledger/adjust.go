@@ -2,10 +2,11 @@ package ledger
 
 // Adjust adds a signed quantity to the stock on hand.
 var Adjust = &Operation{
-	Name:   "adjust",
-	Field:  FieldDeltaQuantity,
-	With:   []*Field{FieldMinQuantity},
-	Decide: decideAdjust,
+	Name:       "adjust",
+	Field:      FieldDeltaQuantity,
+	With:       []*Field{FieldMinQuantity},
+	Reversible: true,
+	Decide:     decideAdjust,
 }
 
 // The fields of Adjust.
@@ -20,20 +21,14 @@ var (
 	}
 )
 
-func decideAdjust(state State, e *Event) Effect {
-	stock := state.Level.Quantity
-	after, fits := add(stock, e.DeltaQuantity)
-	if !fits {
-		return refuse(Overflow, "stock %d%+d does not fit in 64 bits", stock, e.DeltaQuantity)
-	}
-	if e.DeltaQuantity < 0 && e.MinQuantity != nil && after < *e.MinQuantity {
-		return refuse(BelowMinimum, "stock %d would fall to %d, below minQuantity %d", stock, after, *e.MinQuantity)
-	}
-	return Effect{Change: e.DeltaQuantity}
+func decideAdjust(state State, e *Event) (Effect, error) {
+	return state.move(move{
+		locationID: e.LocationID, quantity: e.DeltaQuantity, nanos: e.EventTime.UnixNano(), minimum: e.MinQuantity,
+	})
 }
 
-// NotBelow returns the event with a guard: it is refused if it would take the
-// stock below minimum.
+// NotBelow returns the event with a guard: it is refused if it would leave less than
+// minimum available at its location.
 func (e Event) NotBelow(minimum int64) Event {
 	e.MinQuantity = &minimum
 	return e

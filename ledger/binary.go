@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 )
 
@@ -34,18 +35,16 @@ func appendField(dst []byte, e *Event, f *Field) []byte {
 
 // ReadFields sets the fields that AppendFields wrote. Texts share encoded's memory.
 func ReadFields(encoded string, e *Event) {
-	for len(encoded) > 0 {
-		f := fieldByTag[encoded[0]]
-		number, size := binary.Varint([]byte(encoded[1:]))
-		encoded = encoded[1+size:]
+	for r := binaryReader(encoded); len(r) > 0; {
+		f := fieldByTag[r[0]]
+		r = r[1:]
 		switch {
 		case f.Text != nil:
-			*f.Text(e) = encoded[:number]
-			encoded = encoded[number:]
+			*f.Text(e) = r.text()
 		case f.Time != nil:
-			*f.Time(e) = time.Unix(0, number).UTC()
+			*f.Time(e) = time.Unix(0, r.number()).UTC()
 		default:
-			f.SetNumber(e, number)
+			f.SetNumber(e, r.number())
 		}
 	}
 }
@@ -56,3 +55,70 @@ var fieldByTag = func() (byTag [256]*Field) {
 	}
 	return byTag
 }()
+
+var kinds = []Kind{Applied, Refused, Correction}
+
+// AppendEntry appends an entry in a compact form, for memory and local stores. It leaves
+// out the seller and the SKU, which the key has.
+func AppendEntry(dst []byte, e *Entry) []byte {
+	dst = append(dst, byte(slices.Index(kinds, e.Kind)))
+	for _, n := range [...]int64{
+		e.Seq, e.Quantity, e.Held, int64(e.Source.Partition), e.Source.Offset, e.ToDeltaQuantity, e.RequestedQuantity,
+		e.HeldDelta, nanosOf(e.AcceptedAt), nanosOf(e.RequestedTime), nanosOf(e.ExpiresAt),
+	} {
+		dst = binary.AppendVarint(dst, n)
+	}
+	for _, text := range [...]string{e.Operation, string(e.Reason), e.ReplayID, e.HoldID, e.OrderID} {
+		dst = append(binary.AppendVarint(dst, int64(len(text))), text...)
+	}
+	for _, f := range e.Fields() {
+		if f != FieldSellerID && f != FieldSKU {
+			dst = appendField(dst, &e.Event, f)
+		}
+	}
+	return dst
+}
+
+// ReadEntry undoes AppendEntry. Texts share encoded's memory.
+func ReadEntry(encoded string, e *Entry) {
+	*e = Entry{V: EntryVersion, Kind: kinds[encoded[0]]}
+	r := binaryReader(encoded[1:])
+	e.Seq, e.Quantity, e.Held = r.number(), r.number(), r.number()
+	e.Source = Source{Partition: int32(r.number()), Offset: r.number()}
+	e.ToDeltaQuantity, e.RequestedQuantity, e.HeldDelta = r.number(), r.number(), r.number()
+	e.AcceptedAt, e.RequestedTime, e.ExpiresAt = timeOf(r.number()), timeOf(r.number()), timeOf(r.number())
+	e.Operation, e.Reason, e.ReplayID = r.text(), Reason(r.text()), r.text()
+	e.HoldID, e.OrderID = r.text(), r.text()
+	ReadFields(string(r), &e.Event)
+}
+
+// nanosOf gives zero for the zero time.
+func nanosOf(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
+}
+
+func timeOf(nanos int64) time.Time {
+	if nanos == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, nanos).UTC()
+}
+
+// A binaryReader takes values off its front.
+type binaryReader string
+
+func (r *binaryReader) number() int64 {
+	n, size := binary.Varint([]byte(*r))
+	*r = (*r)[size:]
+	return n
+}
+
+func (r *binaryReader) text() string {
+	length := r.number()
+	text := (*r)[:length]
+	*r = (*r)[length:]
+	return string(text)
+}

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"hash/fnv"
 	"hash/maphash"
 	"strings"
 	"time"
@@ -12,6 +13,9 @@ type Content struct {
 	TimeMillis int64
 	// Fields holds the operation's compared fields, as AppendFields writes them.
 	Fields string
+	Scope
+	// Reference is a hash of the event's reference, or zero if it has none.
+	Reference uint64
 }
 
 // Content returns the part of the event that a repeat is compared by.
@@ -23,24 +27,45 @@ func (e *Event) Content() Content {
 			fields = appendField(fields, e, option)
 		}
 	}
-	return Content{TimeMillis: e.EventTime.UnixMilli(), Fields: string(fields)}
+	return Content{
+		TimeMillis: e.EventTime.UnixMilli(),
+		Fields:     string(fields),
+		Scope:      e.Scope(),
+		Reference:  hashReference(e.Reference),
+	}
+}
+
+// Content returns that of the event as it was sent.
+func (e *Entry) Content() Content {
+	if e.RequestedQuantity == 0 && e.RequestedTime.IsZero() { // the usual entry is spared a copy
+		return e.Event.Content()
+	}
+	return new(e.Asked()).Content()
+}
+
+func hashReference(reference string) uint64 {
+	if reference == "" {
+		return 0
+	}
+	hash := fnv.New64a()
+	hash.Write([]byte(reference))
+	return hash.Sum64() | 1
 }
 
 // event returns an event that has this content and nothing else.
 func (c Content) event() *Event {
-	e := &Event{EventTime: time.UnixMilli(c.TimeMillis).UTC()}
+	e := &Event{EventTime: time.UnixMilli(c.TimeMillis).UTC(), LocationID: c.LocationID, Origin: c.Origin}
 	ReadFields(c.Fields, e)
 	return e
 }
 
-// Core returns the content without the operation's optional fields.
+// Core returns the content with only its time and the field that asks for its operation.
 func (c Content) Core() Content {
 	e := c.event()
-	c.Fields = string(appendField(nil, e, OperationOf(e).Field))
-	return c
+	return Content{TimeMillis: c.TimeMillis, Fields: string(appendField(nil, e, OperationOf(e).Field))}
 }
 
-// Includes reports whether c has all that other has, and perhaps more optional fields.
+// Includes reports whether c has all of other's operation, and perhaps more optional fields.
 func (c Content) Includes(other Content) bool {
 	if c.Core() != other.Core() {
 		return false

@@ -21,8 +21,8 @@ type Delivery struct {
 type Decision struct {
 	Outcome Outcome
 	// Kind is the entry to write, or empty for none.
-	Kind   Kind
-	Change int64
+	Kind Kind
+	Effect
 	// Fault explains a rejection. A duplicate has one if this very record was refused.
 	Fault *Fault
 	// Redelivered says that a duplicate is the very record that has the entry.
@@ -31,10 +31,10 @@ type Decision struct {
 
 // Decide is the rule: it gives a delivery its outcome. Whatever depends on the
 // key's state gets an entry, so that it is never decided again. The only errors
-// are those of state.IDs.
+// are the state's.
 func Decide(state State, d *Delivery) (Decision, error) {
 	content := d.Content()
-	earlier, known, err := state.IDs.Seen(d.ID, content)
+	earlier, known, err := findEarlier(state.IDs, d, content, state.HorizonMillis != 0)
 	if err != nil {
 		return Decision{}, err
 	}
@@ -46,7 +46,7 @@ func Decide(state State, d *Delivery) (Decision, error) {
 		return decideConflict(state, d, earlier.Content, tooOld)
 	}
 	if state.HorizonMillis == 0 {
-		return decideNew(state, d), nil
+		return decideNew(state, d)
 	}
 
 	// Some ids are forgotten, so an unknown one need not be new.
@@ -63,14 +63,14 @@ func Decide(state State, d *Delivery) (Decision, error) {
 		const detail = "this record was passed before the upgrade, and its id may have been forgotten since"
 		return rejected(Faultf(TooOld, detail)), nil
 	}
-	return decideNew(state, d), nil
+	return decideNew(state, d)
 }
 
 // FindDuplicate is the part of Decide that needs only the ids. An id that is found
 // stays known, so its answer is final if it finds a duplicate.
 func FindDuplicate(ids IDs, d *Delivery) (decision Decision, found bool, err error) {
 	content := d.Content()
-	earlier, known, err := ids.Seen(d.ID, content)
+	earlier, known, err := findEarlier(ids, d, content, false)
 	if !known || !earlier.IsRepeatedBy(content, d.Format) {
 		return Decision{}, false, err
 	}
@@ -110,8 +110,11 @@ func decideConflict(state State, d *Delivery, first Content, tooOld bool) (Decis
 // again under a new id counts twice.
 func conflictWith(first, content Content) *Fault {
 	const detail = "this id is known with %s; the event has %s"
-	if first.Fields != content.Fields {
+	switch {
+	case first.Fields != content.Fields || first.LocationID != content.LocationID:
 		return Faultf(Conflict, detail, first, content)
+	case first.hasOtherReferenceThan(content):
+		return Faultf(Conflict, "this id is known with another reference")
 	}
 	const advice = ". Only the time differs: if this is a retry, do not send it again under a new id"
 	return Faultf(Conflict, detail+advice, first, content)
@@ -119,47 +122,49 @@ func conflictWith(first, content Content) *Fault {
 
 var beforeStart = &Fault{Reason: BeforeStart, Detail: "the event lies before the flow's starting point"}
 
-func decideNew(state State, d *Delivery) Decision {
+func decideNew(state State, d *Delivery) (Decision, error) {
 	if d.BeforeStart {
-		return Decision{Outcome: Rejected, Kind: Refused, Fault: beforeStart}
+		return Decision{Outcome: Rejected, Kind: Refused, Fault: beforeStart}, nil
 	}
-	effect := OperationOf(&d.Event).Decide(state, &d.Event)
+	effect, err := OperationOf(&d.Event).Decide(state, &d.Event)
+	return effect.Decision(), err
+}
+
+// Decision returns the decision that writes the effect's entry.
+func (effect Effect) Decision() Decision {
 	if effect.Refusal != nil {
-		return Decision{Outcome: Rejected, Kind: Refused, Fault: effect.Refusal}
+		return Decision{Outcome: Rejected, Kind: Refused, Effect: effect, Fault: effect.Refusal}
 	}
-	return Decision{Outcome: Accepted, Kind: Applied, Change: effect.Change}
+	return Decision{Outcome: Accepted, Kind: Applied, Effect: effect}
 }
 
 // Record fills in the entry of a decision that has a Kind, after the key's level.
-func (decision Decision) Record(e *Entry, d *Delivery, level Level, now time.Time) {
+func (decision *Decision) Record(e *Entry, d *Delivery, level Level, now time.Time) {
 	*e = Entry{
-		V:          EntryVersion,
-		Kind:       decision.Kind,
-		Seq:        level.Seq + 1,
-		Quantity:   level.Quantity + decision.Change,
-		Event:      d.Event,
-		AcceptedAt: now,
-		Source:     d.Source,
+		V:                 EntryVersion,
+		Kind:              decision.Kind,
+		Seq:               level.Seq + 1,
+		Quantity:          level.Quantity + decision.Change,
+		Held:              level.Held + decision.HeldDelta,
+		Event:             d.Event,
+		ToDeltaQuantity:   decision.ToChange,
+		RequestedQuantity: decision.RequestedQuantity,
+		HoldID:            decision.HoldID,
+		HeldDelta:         decision.HeldDelta,
+		ExpiresAt:         decision.ExpiresAt,
+		AcceptedAt:        now,
+		Source:            d.Source,
 	}
 	if decision.Kind == Applied {
 		e.DeltaQuantity = decision.Change
+		e.ToLocationID = decision.ToLocationID
 	} else {
 		e.Reason = decision.Fault.Reason
+	}
+	if !decision.EventTime.IsZero() {
+		e.EventTime, e.RequestedTime = decision.EventTime, d.EventTime
 	}
 	if d.Format.NamesOperations() {
 		e.Operation = OperationOf(&d.Event).Name
 	}
-}
-
-// OpeningID is the eventId of a key's opening stock.
-const OpeningID = "opening-stock"
-
-// OpeningEntry returns the first entry of a key that a flow starts with.
-func OpeningEntry(stock Stock, format Format, at time.Time) (entry Entry) {
-	d := Delivery{Source: NoSource, Format: format}
-	d.Event = Event{
-		EventID: OpeningID, SellerID: stock.SellerID, SKU: stock.SKU, DeltaQuantity: stock.Quantity, EventTime: at,
-	}
-	decideNew(State{}, &d).Record(&entry, &d, Level{}, at)
-	return entry
 }

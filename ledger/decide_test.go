@@ -41,7 +41,7 @@ func deliveryOf(event ledger.Event, format ledger.Format) *ledger.Delivery {
 type owner struct {
 	level         ledger.Level
 	horizonMillis int64
-	ids           map[ledger.ID]ledger.Seen
+	ids           ledger.MemoryIDs
 	failures      map[ledger.ID]error
 	lastEntry     ledger.Entry
 }
@@ -68,8 +68,7 @@ func (o *owner) deliver(t *testing.T, delivery *ledger.Delivery) ledger.Decision
 	}
 	decision.Record(&o.lastEntry, delivery, o.level, noon.Add(time.Hour))
 	o.level = o.level.After(&o.lastEntry)
-	id, seen := o.lastEntry.Remember(delivery.ID)
-	o.ids[id] = seen
+	require.NoError(t, o.lastEntry.Remember(o.ids, delivery.Key(), delivery.ID))
 	return decision
 }
 
@@ -353,7 +352,7 @@ func TestAnEntryFollowsTheLevelAndNamesItsOperationFromFormat2(t *testing.T) {
 }
 
 func TestOpeningStockIsAKeysFirstEntry(t *testing.T) {
-	stock := ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: -7}
+	opening := ledger.Opening{SellerID: "acme", SKU: "MUG", Quantity: -7}
 	event := adjustment(-7)
 	event.EventID = "opening-stock"
 	require.Equal(t, ledger.Entry{
@@ -365,5 +364,5 @@ func TestOpeningStockIsAKeysFirstEntry(t *testing.T) {
 		Event:      event,
 		AcceptedAt: noon,
 		Source:     ledger.NoSource,
-	}, ledger.OpeningEntry(stock, ledger.Format2, noon))
+	}, ledger.OpeningEntry(opening, ledger.Level{}, ledger.Format2, noon, noon))
 }

@@ -79,6 +79,14 @@ var (
 		Name: "reference", Tag: 5, Since: Format1,
 		Text: func(e *Event) *string { return &e.Reference },
 	}
+	FieldLocationID = &Field{
+		Name: "locationId", Tag: 8, Since: Format2,
+		Text: func(e *Event) *string { return &e.LocationID },
+	}
+	FieldOrigin = &Field{
+		Name: "origin", Tag: 9, Since: Format2,
+		Text: func(e *Event) *string { return &e.Origin },
+	}
 )
 
 // Fields lists every field, in the order in which they are written.
@@ -98,7 +106,7 @@ func fieldsOf(operations ...*Operation) []*Field {
 			}
 		}
 	}
-	return append(fields, FieldReference)
+	return append(fields, FieldReference, FieldLocationID, FieldOrigin)
 }
 
 // FieldsExcept returns Fields without the given ones.

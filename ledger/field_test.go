@@ -51,7 +51,7 @@ func TestEachFieldHasOneTypeAndAKnownFormat(t *testing.T) {
 }
 
 func TestEachMemberOfEventIsDeclaredUnderItsJSONName(t *testing.T) {
-	require.Len(t, ledger.Fields, reflect.TypeFor[ledger.Event]().NumField())
+	require.Len(t, ledger.Fields, reflect.TypeFor[ledger.Event]().NumField()-1, "all but OrderID")
 	for _, field := range ledger.Fields {
 		var event ledger.Event
 		var want string

@@ -3,7 +3,13 @@ package ledger
 // After returns a key's level after one more entry. The stock is the sum of the
 // entries' changes, whatever an entry says that it is.
 func (l Level) After(e *Entry) Level {
-	return Level{Quantity: l.Quantity + e.Change(), Seq: e.Seq, UpdatedMillis: e.AcceptedAt.UnixMilli()}
+	return Level{
+		Quantity:      l.Quantity + e.Change(),
+		Held:          l.Held + e.HeldChange(),
+		Seq:           e.Seq,
+		UpdatedMillis: e.AcceptedAt.UnixMilli(),
+		HasLocations:  l.HasLocations || e.needsLocations(),
+	}
 }
 
 // A Fold turns one changelog partition into levels, and checks what it folds.
@@ -37,7 +43,7 @@ const (
 	OutOfSequence
 	// Overflows: the stock would not fit in 64 bits.
 	Overflows
-	// Misstated: quantity is not the sum so far. The entry's change still counts,
+	// Misstated: quantity or held is not the sum so far. The entry's change still counts,
 	// and a correction can put the right quantity on record.
 	Misstated
 )
@@ -47,9 +53,9 @@ func (f Flaws) Has(flaw Flaws) bool { return f&flaw != 0 }
 
 // Folded is what came of folding one entry.
 type Folded struct {
-	// Level is the key's level afterwards.
-	Level Level
-	Flaws Flaws
+	// Before and Level are the key's level before the entry and afterwards.
+	Before, Level Level
+	Flaws         Flaws
 	// Counted is false for a stray: a record that changes nothing.
 	Counted bool
 }
@@ -66,7 +72,7 @@ func (f Fold) Next(level Level, e *Logged) Folded {
 	if e.Seq != level.Seq+1 {
 		flaws |= OutOfSequence
 	}
-	if _, fits := add(level.Quantity, e.Change()); !fits {
+	if !sumsFit(level, e) {
 		flaws |= Overflows
 	}
 	var tolerated Flaws
@@ -74,13 +80,19 @@ func (f Fold) Next(level Level, e *Logged) Folded {
 		tolerated = OutOfSequence
 	}
 	if flaws&^tolerated != 0 {
-		return Folded{Level: level, Flaws: flaws}
+		return Folded{Before: level, Level: level, Flaws: flaws}
 	}
-	level = level.After(&e.Entry)
-	if e.Quantity != level.Quantity {
+	after := level.After(&e.Entry)
+	if e.Quantity != after.Quantity || e.Held != after.Held {
 		flaws |= Misstated
 	}
-	return Folded{Level: level, Flaws: flaws, Counted: true}
+	return Folded{Before: level, Level: after, Flaws: flaws, Counted: true}
+}
+
+func sumsFit(level Level, e *Logged) bool {
+	_, quantityFits := add(level.Quantity, e.Change())
+	_, heldFits := add(level.Held, e.HeldChange())
+	return quantityFits && heldFits
 }
 
 // add returns a + b, and whether that fits in an int64.

@@ -20,6 +20,13 @@ type hasher struct {
 
 var hashers = sync.Pool{New: func() any { return &hasher{sha256: sha256.New()} }}
 
+func (h *hasher) sum() ID {
+	h.sha256.Reset()
+	h.sha256.Write(h.bytes)
+	h.bytes = h.sha256.Sum(h.bytes[:0])
+	return ID(h.bytes)
+}
+
 // NewID returns the ID of eventID under key.
 func NewID(key, eventID string) ID {
 	h := hashers.Get().(*hasher)
@@ -27,57 +34,40 @@ func NewID(key, eventID string) ID {
 	h.bytes = binary.AppendUvarint(h.bytes[:0], uint64(len(key)))
 	h.bytes = append(h.bytes, key...)
 	h.bytes = append(h.bytes, eventID...)
-	h.sha256.Reset()
-	h.sha256.Write(h.bytes)
-	h.bytes = h.sha256.Sum(h.bytes[:0])
-	return ID(h.bytes)
+	return h.sum()
+}
+
+// An idUse keeps apart the IDs that stand for different things.
+type idUse byte
+
+const (
+	ofConflict idUse = iota
+	ofScope
+	ofOrderLine
+	ofHoldEnd
+	ofReversal
+	ofLocation
+)
+
+// deriveID returns an ID that is no event's: those start with the length of a key, which is never zero.
+func deriveID(use idUse, parts ...string) ID {
+	h := hashers.Get().(*hasher)
+	defer hashers.Put(h)
+	h.bytes = append(h.bytes[:0], 0, byte(use))
+	for _, part := range parts {
+		h.bytes = binary.AppendUvarint(h.bytes, uint64(len(part)))
+		h.bytes = append(h.bytes, part...)
+	}
+	return h.sum()
 }
 
 // OfConflict returns the ID that a conflict with this id is remembered under.
 // Each content has its own, and the id's first event keeps the plain one.
 func (id ID) OfConflict(c Content) ID {
-	// No key has length zero, so this is no event's ID.
-	hashed := append(make([]byte, 1, 96), id[:]...)
-	hashed = binary.AppendVarint(hashed, c.TimeMillis)
-	hashed = append(hashed, c.Fields...)
-	sum := sha256.Sum256(hashed)
-	return ID(sum[:16])
+	numbers := binary.AppendVarint(make([]byte, 0, 24), c.TimeMillis)
+	numbers = binary.AppendUvarint(numbers, c.Reference)
+	return deriveID(ofConflict, string(id[:]), string(numbers), c.Fields, c.LocationID, c.Origin)
 }
 
-// IDs remembers the events that have entries.
-type IDs interface {
-	// Seen looks an ID up. The content is that of the event being decided; it
-	// only lets a store answer sooner.
-	Seen(id ID, content Content) (seen Seen, found bool, err error)
-}
-
-// A Seen is what is remembered of an event that has an entry.
-type Seen struct {
-	Content        Content
-	Source         Source
-	AcceptedMillis int64
-	// ByFormat1 says that the event was read by format 1.
-	ByFormat1 bool
-	// Refusal is the reason of a refused entry.
-	Refusal Reason
-}
-
-// IsRepeatedBy reports whether an event with this id, read by a format, is the same event.
-func (s Seen) IsRepeatedBy(c Content, format Format) bool {
-	if s.Content == c {
-		return true
-	}
-	// A later format may find an optional field in it that format 1 overlooked.
-	return s.ByFormat1 && format > Format1 && c.Includes(s.Content)
-}
-
-// Expired reports whether the event happened and was accepted before a cutoff.
-func (s Seen) Expired(cutoffMillis int64) bool {
-	return max(s.Content.TimeMillis, s.AcceptedMillis) < cutoffMillis
-}
-
-// CanForget reports whether the id has expired, and a repeat of its event would
-// be too old for the horizon.
-func (s Seen) CanForget(horizonMillis, cutoffMillis int64) bool {
-	return s.Expired(cutoffMillis) && s.Content.TimeMillis <= horizonMillis
-}
+// IDOfLocation returns an ID that stands for one location of a key.
+func IDOfLocation(key, locationID string) ID { return deriveID(ofLocation, key, locationID) }

@@ -28,6 +28,12 @@ const (
 	Conflict           Reason = "conflict"
 	BelowMinimum       Reason = "below_minimum"
 	Overflow           Reason = "overflow"
+	Stale              Reason = "stale"
+	InFuture           Reason = "in_future"
+	NotFound           Reason = "not_found"
+	AlreadyEnded       Reason = "already_ended"
+	Expired            Reason = "expired"
+	ExceedsHold        Reason = "exceeds_hold"
 )
 
 // BeforeStart is the reason of a refused entry whose event the input topic held before
@@ -35,7 +41,10 @@ const (
 const BeforeStart Reason = "before_start"
 
 // Reasons lists every Reason that a rejection can have.
-var Reasons = []Reason{Malformed, Invalid, UnsupportedVersion, TooLarge, TooOld, Conflict, BelowMinimum, Overflow}
+var Reasons = []Reason{
+	Malformed, Invalid, UnsupportedVersion, TooLarge, TooOld, Conflict, BelowMinimum, Overflow,
+	Stale, InFuture, NotFound, AlreadyEnded, Expired, ExceedsHold,
+}
 
 // A Fault says why a record does not count.
 type Fault struct {

@@ -41,6 +41,7 @@ func (r *Repair) Correct(key string, level Level, known Restatements, now time.T
 		Kind:       Correction,
 		Seq:        level.Seq + 1,
 		Quantity:   level.Quantity,
+		Held:       level.Held,
 		Event:      Event{SellerID: sellerID, SKU: sku, EventTime: now},
 		AcceptedAt: now,
 		Source:     NoSource,

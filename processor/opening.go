@@ -163,7 +163,8 @@ func writeOpeningStock(
 
 // appendOpening appends a key's first entry and its stock record.
 func appendOpening(records []kafka.Record, f *flow.Flow, opening ledger.Stock) []kafka.Record {
-	entry := ledger.OpeningEntry(opening, f.Format(), f.CreatedAt)
+	unnamed := ledger.Opening{SellerID: opening.SellerID, SKU: opening.SKU, Quantity: opening.Quantity}
+	entry := ledger.OpeningEntry(unnamed, ledger.Level{}, f.Format(), f.CreatedAt, f.CreatedAt)
 	stock := ledger.Level{}.After(&entry).Stock(entry.SellerID, entry.SKU)
 	key := []byte(entry.Key())
 	owner := ledger.Owner(key, f.Partitions)

@@ -83,7 +83,7 @@ func (f *fixture) pass(event ledger.Event) *kafka.Record {
 
 // entryOf returns the key's next entry, which accepts the event unless it is given a reason.
 func (f *fixture) entryOf(event ledger.Event, sourceOffset int64, reason ledger.Reason) (entry ledger.Entry) {
-	decision := ledger.Decision{Kind: ledger.Applied, Change: event.DeltaQuantity}
+	decision := ledger.Effect{Change: event.DeltaQuantity}.Decision()
 	if reason != "" {
 		decision = ledger.Decision{Kind: ledger.Refused, Fault: &ledger.Fault{Reason: reason}}
 	}

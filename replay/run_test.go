@@ -90,8 +90,9 @@ func TestAFaultFailsItsCheckAndIsNamed(t *testing.T) {
 		},
 		"an opening stock in a flow that has none": {
 			damage: func(f *fixture) {
-				stock := ledger.Stock{SellerID: "acme", SKU: "CUP", Quantity: 5}
-				f.write(ledger.OpeningEntry(stock, ledger.LatestFormat, f.flow.CreatedAt))
+				opening := ledger.Opening{SellerID: "acme", SKU: "CUP", Quantity: 5}
+				at := f.flow.CreatedAt
+				f.write(ledger.OpeningEntry(opening, ledger.Level{}, ledger.LatestFormat, at, at))
 			},
 			failed: []string{CheckEntrySource}, offset: 4, detail: "names no input record",
 		},

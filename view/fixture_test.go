@@ -69,7 +69,7 @@ func (f *fixture) record(decision ledger.Decision, event ledger.Event) (entry le
 
 func (f *fixture) apply(key string, quantity int64, at time.Time) ledger.Entry {
 	event := eventOf(key, fmt.Sprint("e", f.levels[key].Seq+1), quantity, at)
-	return f.record(ledger.Decision{Kind: ledger.Applied, Change: quantity}, event)
+	return f.record(ledger.Effect{Change: quantity}.Decision(), event)
 }
 
 func (f *fixture) refuse(event ledger.Event, reason ledger.Reason) ledger.Entry {

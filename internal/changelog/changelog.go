@@ -89,7 +89,7 @@ func (r *Reader) decode(records []*kafka.Record) []Entry {
 			r.warn(record.Partition, record.Offset)
 			continue
 		}
-		e.ID = ledger.NewID(string(record.Key), e.EventID)
+		e.ID = e.Event.ID(string(record.Key))
 		decoded++
 	}
 	return r.run[:decoded]

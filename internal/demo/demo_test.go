@@ -17,12 +17,7 @@ import (
 // books decide records as a processor would.
 type books struct {
 	levels map[string]ledger.Level
-	ids    map[ledger.ID]ledger.Seen
-}
-
-func (b books) Seen(id ledger.ID, _ ledger.Content) (ledger.Seen, bool, error) {
-	seen, found := b.ids[id]
-	return seen, found, nil
+	ids    ledger.MemoryIDs
 }
 
 // decide returns a record's outcome or, if it is rejected, the reason.
@@ -34,14 +29,13 @@ func (b books) decide(t *testing.T, r kafka.Record) string {
 	key := event.Key()
 	require.Equal(t, key, string(r.Key))
 	delivery := ledger.Delivery{Event: event, ID: ledger.NewID(key, event.EventID), Format: ledger.LatestFormat}
-	decision, err := ledger.Decide(ledger.State{Level: b.levels[key], IDs: b}, &delivery)
+	decision, err := ledger.Decide(ledger.State{Level: b.levels[key], IDs: b.ids}, &delivery)
 	require.NoError(t, err)
 	if decision.Kind != "" {
 		var entry ledger.Entry
 		decision.Record(&entry, &delivery, b.levels[key], event.EventTime)
 		b.levels[key] = b.levels[key].After(&entry)
-		id, seen := entry.Remember(delivery.ID)
-		b.ids[id] = seen
+		require.NoError(t, entry.Remember(b.ids, key, delivery.ID))
 	}
 	if decision.Fault != nil {
 		return string(decision.Fault.Reason)

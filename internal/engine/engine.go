@@ -16,6 +16,11 @@ import (
 // of earlier steps, committed or not.
 type Memory interface {
 	ledger.IDs
+	ledger.Movements
+	Details() ledger.Details
+	// DueHolds visits open holds in the order in which they are due, from one place in
+	// that order up to and including a time.
+	DueHolds(from ledger.DuePlace, toMillis int64, visit func(key string, hold ledger.OpenHold) (more bool)) error
 	Restatements(key string) (ledger.Restatements, error)
 	// ForgottenUpTo is the highest horizon by which ids were deleted from this
 	// memory, or zero. It holds even if Kafka has lost its record of that horizon.
@@ -101,7 +106,10 @@ func notOwned(item *Item) Result {
 }
 
 func (e *Engine) decide(item *Item, level ledger.Level, now time.Time) (Result, error) {
-	state := ledger.State{Level: level, IDs: e.memory, HorizonMillis: max(e.horizonMillis, e.memory.ForgottenUpTo())}
+	state := ledger.State{
+		Key: item.Key(), Level: level, IDs: e.memory, Details: e.memory.Details(), Movements: e.memory,
+		HorizonMillis: max(e.horizonMillis, e.memory.ForgottenUpTo()), Now: now,
+	}
 	item.BeforeStart = item.Kind == Earlier
 	decision, err := ledger.Decide(state, &item.Delivery)
 	if err != nil {

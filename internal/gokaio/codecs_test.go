@@ -11,7 +11,6 @@ import (
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
-	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -75,25 +74,28 @@ func TestAnItemsTextsOutliveAReset(t *testing.T) {
 	require.Equal(t, "first", read.EventID)
 }
 
-func TestAnUpdateHoldsTheStoresRowsAndTheChangelogsEntry(t *testing.T) {
-	u := &update{id: ledger.NewID("acme:MUG", "e1"), level: ledger.Level{Quantity: -3, Seq: 2, UpdatedMillis: 5}}
+func TestAnUpdateHoldsWhatTheStoreNeedsAndTheChangelogsEntry(t *testing.T) {
+	u := new(update)
+	u.ID = ledger.NewID("acme:MUG", "e1")
+	u.Before = ledger.Level{Quantity: 1, Seq: 1, UpdatedMillis: 4}
+	u.After = ledger.Level{Quantity: -3, Held: 2, Seq: 2, UpdatedMillis: 5, HasLocations: true}
 	for _, kind := range []ledger.Kind{ledger.Applied, ledger.Refused, ledger.Correction} {
-		u.entry = &ledger.Entry{V: ledger.EntryVersion, Kind: kind, Seq: 2, Quantity: -3, AcceptedAt: noon}
-		u.entry.Event = ledger.Event{EventID: "e1", SellerID: "acme", SKU: "MUG", DeltaQuantity: -4, EventTime: noon}
+		u.Entry = &ledger.Entry{V: ledger.EntryVersion, Kind: kind, Seq: 2, Quantity: -3, AcceptedAt: noon}
+		u.Entry.Event = ledger.Event{EventID: "e1", DeltaQuantity: -4, EventTime: noon}
 		encoded, err := tableCodec{}.Encode(u)
 		require.NoError(t, err)
 
-		rows, entry := splitUpdate(encoded)
-		require.Equal(t, state.AppendUpdate(nil, u.level, u.id, u.entry), rows)
-		require.Equal(t, codec.AppendEntry(nil, u.entry), entry)
+		stored, entry := splitUpdate(encoded)
+		require.Equal(t, u.Update, readUpdate(stored, new(ledger.Entry)))
+		require.Equal(t, codec.AppendEntry(nil, u.Entry), entry)
 	}
-	level, err := tableCodec{}.Decode(store.AppendLevel(nil, u.level))
+	level, err := tableCodec{}.Decode(store.AppendLevel(nil, u.After))
 	require.NoError(t, err)
-	require.Equal(t, u.level, level.(*levelRow).level())
+	require.Equal(t, u.After, level.(*levelRow).level())
 }
 
 func TestStockSurvivesItsCodec(t *testing.T) {
-	stock := ledger.Stock{SellerID: "a:%b", SKU: "c:%3A", Quantity: -5, Seq: 9, UpdatedAt: noon}
+	stock := ledger.Stock{SellerID: "a:%b", SKU: "c:%3A", Quantity: -5, Held: 2, Available: -7, Seq: 9, UpdatedAt: noon}
 	encoded, err := stockCodec{}.Encode(stock)
 	require.NoError(t, err)
 	decoded, err := stockCodec{}.Decode(encoded)

@@ -14,32 +14,40 @@ import (
 
 // An update is what the callback sets as a key's value.
 type update struct {
-	entry *ledger.Entry
-	id    ledger.ID
-	level ledger.Level
+	state.Update
 	// encoded is used again for the partition's next update.
 	encoded []byte
 }
 
 // tableCodec is the codec of the group table. A value that is read is the key's
 // level. One that is written has two parts, since Goka gives the same bytes to its
-// storage and to its producer: the store's rows, and the changelog's entry.
+// storage and to its producer: the store's update, and the changelog's entry.
 type tableCodec struct{}
 
-const rowsLengthBytes = 2
+const storedLengthBytes = 2
 
 func (tableCodec) Encode(value any) ([]byte, error) {
 	u := value.(*update)
-	encoded := append(u.encoded[:0], make([]byte, rowsLengthBytes)...)
-	encoded = state.AppendUpdate(encoded, u.level, u.id, u.entry)
-	binary.LittleEndian.PutUint16(encoded, uint16(len(encoded)-rowsLengthBytes))
-	u.encoded = codec.AppendEntry(encoded, u.entry)
+	encoded := append(u.encoded[:0], make([]byte, storedLengthBytes)...)
+	encoded = store.AppendLevel(store.AppendLevel(encoded, u.Before), u.After)
+	encoded = ledger.AppendEntry(append(encoded, u.ID[:]...), u.Entry)
+	binary.LittleEndian.PutUint16(encoded, uint16(len(encoded)-storedLengthBytes))
+	u.encoded = codec.AppendEntry(encoded, u.Entry)
 	return u.encoded, nil
 }
 
-func splitUpdate(encoded []byte) (rows, entry []byte) {
-	entryStart := rowsLengthBytes + int(binary.LittleEndian.Uint16(encoded))
-	return encoded[rowsLengthBytes:entryStart], encoded[entryStart:]
+func splitUpdate(encoded []byte) (stored, entry []byte) {
+	entryStart := storedLengthBytes + int(binary.LittleEndian.Uint16(encoded))
+	return encoded[storedLengthBytes:entryStart], encoded[entryStart:]
+}
+
+// readUpdate reads the stored part into an entry, whose texts then share its memory.
+func readUpdate(stored []byte, entry *ledger.Entry) state.Update {
+	u := state.Update{Entry: entry, Before: store.ReadLevel(stored), After: store.ReadLevel(stored[store.LevelBytes:])}
+	rest := stored[2*store.LevelBytes:]
+	u.ID = ledger.ID(rest)
+	ledger.ReadEntry(sharedText(rest[len(u.ID):]), entry)
+	return u
 }
 
 // A levelRow is the value that is read. A pointer to it takes no allocation, as a ledger.Level would.
@@ -56,6 +64,8 @@ type groupStorage struct {
 	fail  func(error)
 	// value is used again for the next Get. Only the partition's callback reads.
 	value []byte
+	// entry is used again for the next Set.
+	entry ledger.Entry
 }
 
 func (p *Processor) newStorage(_ string, partition int32) (storage.Storage, error) {
@@ -81,10 +91,12 @@ func (s *groupStorage) Get(key string) ([]byte, error) {
 	return s.value, nil
 }
 
-// Set only stages the rows. They reach the disk after their transaction has committed.
+// Set only stages the entry. Its rows reach the disk after their transaction has committed.
 func (s *groupStorage) Set(key string, value []byte) error {
-	rows, _ := splitUpdate(value)
-	s.store.Stage(key, rows)
+	stored, _ := splitUpdate(value)
+	if err := s.store.Stage(key, readUpdate(stored, &s.entry)); err != nil {
+		s.fail(err)
+	}
 	return nil
 }
 

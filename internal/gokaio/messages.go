@@ -86,10 +86,12 @@ func readItem(value store.Reader, item *engine.Item) {
 		item.Source.Offset = value.Number()
 		item.ID = ledger.ID(value)
 		// A message's value never changes, so the event's texts need no copy.
-		fields := value[len(item.ID):]
-		ledger.ReadFields(unsafe.String(unsafe.SliceData(fields), len(fields)), &item.Event)
+		ledger.ReadFields(sharedText(value[len(item.ID):]), &item.Event)
 	}
 }
+
+// sharedText returns bytes as a text, with no copy. They must not change while it is in use.
+func sharedText(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), len(bytes)) }
 
 // itemCodec is the codec of the group's input and loop streams.
 type itemCodec struct{}

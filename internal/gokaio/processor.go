@@ -121,9 +121,9 @@ func (p *Processor) callback(ctx goka.Context, message any) {
 	}
 	claim := p.Claims[ctx.Partition()]
 	u := claim.update
-	u.entry, u.level = claim.decider.Step(ctx.Key(), ctx.Offset(), item, level)
-	if u.entry != nil {
-		u.id = item.ID
+	u.Entry, u.After = claim.decider.Step(ctx.Key(), ctx.Offset(), item, level)
+	if u.Entry != nil {
+		u.ID, u.Before = item.ID, level
 		ctx.SetValue(u)
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("history-3")
+const layout = store.Layout("history-4")
 
 // The kinds of row, besides the levels and the checkpoint.
 const (

@@ -8,8 +8,7 @@ import (
 
 // A Store is a partition's local store in maps. It is an engine.Memory.
 type Store struct {
-	Levels        map[string]ledger.Level
-	ids           map[ledger.ID]ledger.Seen
+	*ledger.Book
 	restatements  map[string]ledger.Restatements
 	checkpoint    checkpoint
 	forgottenUpTo int64
@@ -25,27 +24,22 @@ type checkpoint struct {
 // NewStore returns an empty store.
 func NewStore() *Store {
 	return &Store{
-		Levels:       map[string]ledger.Level{},
-		ids:          map[ledger.ID]ledger.Seen{},
+		Book:         ledger.NewBook(),
 		restatements: map[string]ledger.Restatements{},
 	}
 }
 
 func (s *Store) clone() *Store {
 	return &Store{
-		Levels:        maps.Clone(s.Levels),
-		ids:           maps.Clone(s.ids),
+		Book:          s.Clone(),
 		restatements:  maps.Clone(s.restatements),
 		checkpoint:    s.checkpoint,
 		forgottenUpTo: s.forgottenUpTo,
 	}
 }
 
-// Seen implements ledger.IDs.
-func (s *Store) Seen(id ledger.ID, _ ledger.Content) (ledger.Seen, bool, error) {
-	seen, found := s.ids[id]
-	return seen, found, nil
-}
+// Details implements engine.Memory.
+func (s *Store) Details() ledger.Details { return s.Book }
 
 // Restatements implements engine.Memory.
 func (s *Store) Restatements(key string) (ledger.Restatements, error) {
@@ -58,13 +52,10 @@ func (s *Store) ForgottenUpTo() int64 { return s.forgottenUpTo }
 // Put takes in an entry, and its key's level after it.
 func (s *Store) Put(e *ledger.Entry, level ledger.Level) {
 	key := e.Key()
-	s.Levels[key] = level
+	s.Book.Put(e, level)
 	if e.Kind == ledger.Correction {
 		s.restatements[key] = ledger.Restatements{Corrected: e.Seq, Misstated: s.restatements[key].Misstated}
-		return
 	}
-	id, seen := e.Remember(ledger.NewID(key, e.EventID))
-	s.ids[id] = seen
 }
 
 // Fold takes in a changelog record.
@@ -82,7 +73,7 @@ func (s *Store) Fold(fold ledger.Fold, e *ledger.Logged) ledger.Folded {
 
 // LatestExpired returns the latest event time among the ids that have expired, or zero.
 func (s *Store) LatestExpired(cutoffMillis int64) (latest int64) {
-	for _, seen := range s.ids {
+	for _, seen := range s.MemoryIDs {
 		if seen.Expired(cutoffMillis) {
 			latest = max(latest, seen.Content.TimeMillis)
 		}
@@ -93,9 +84,9 @@ func (s *Store) LatestExpired(cutoffMillis int64) (latest int64) {
 // Forget deletes the ids that can be forgotten, and counts them.
 func (s *Store) Forget(horizonMillis, cutoffMillis int64) int {
 	s.forgottenUpTo = max(s.forgottenUpTo, horizonMillis)
-	before := len(s.ids)
-	maps.DeleteFunc(s.ids, func(_ ledger.ID, seen ledger.Seen) bool {
+	before := len(s.MemoryIDs)
+	maps.DeleteFunc(s.MemoryIDs, func(_ ledger.ID, seen ledger.Seen) bool {
 		return seen.CanForget(horizonMillis, cutoffMillis)
 	})
-	return before - len(s.ids)
+	return before - len(s.MemoryIDs)
 }

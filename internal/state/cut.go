@@ -11,11 +11,13 @@ import (
 
 // A Cut is the rows of a run of entries, which reach the disk in one write.
 type Cut struct {
-	levels *store.LevelCut
-	ids    idLog
-	seqs   map[seqKey]int64
-	// firstPage is the number of its first page of ids.
-	firstPage int64
+	levels    *store.LevelCut
+	details   *store.DetailsCut
+	ids       idLog
+	movements movementLog
+	seqs      map[seqKey]int64
+	// firstPage is the number of its first page of ids, and run that of its movements.
+	firstPage, run int64
 
 	// committed says that its write has begun, and done that it has ended.
 	committed bool
@@ -30,14 +32,13 @@ type seqKey struct {
 
 func newCut() *Cut { return &Cut{seqs: map[seqKey]int64{}, done: make(chan struct{})} }
 
-func (c *Cut) setSeq(kind byte, key string, seq int64) { c.seqs[seqKey{kind: kind, key: key}] = seq }
-
 // Full reports whether it is time to Seal.
 func (s *Store) Full() bool {
-	levelBytes, crowded := s.levels.Unwritten()
+	bytes, crowded := s.levels.Unwritten()
+	bytes += s.details.Unwritten()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return crowded || levelBytes+s.filling.ids.bytes() >= cutBytes(s.budget)
+	return crowded || bytes+s.filling.ids.bytes() >= cutBytes(s.budget)
 }
 
 // Seal returns the rows so far, to be written when Committed is given them. It
@@ -55,11 +56,13 @@ func (s *Store) Seal(ctx context.Context) (*Cut, error) {
 	if err := s.Err(); err != nil {
 		return nil, err
 	}
-	levels := s.levels.Seal()
+	levels, details := s.levels.Seal(), s.details.Seal()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	cut := s.filling
-	cut.levels = levels
+	cut.levels, cut.details = levels, details
+	cut.run = s.runCount
+	s.runCount++
 	cut.firstPage = s.ids.pageCount
 	s.ids.pageCount += int64(len(cut.ids.Pages))
 	s.sealed, s.filling = cut, newCut()
@@ -100,26 +103,38 @@ func (s *Store) startWriting(cut *Cut) {
 
 func (s *Store) write(cut *Cut, checkpoint changelog.Checkpoint) {
 	defer close(cut.done)
+	// Movements and pages of ids are each written apart, so that their tables overlap no others.
+	var run movementRun
 	err := s.db.WriteTables(func(w *store.Write) error {
+		run = cut.movements.put(w, cut.run)
+		return nil
+	})
+	if err != nil {
+		return
+	}
+	err = s.db.WriteTables(func(w *store.Write) error {
 		cut.putRows(w)
+		run.putDirectory(w)
 		w.PutCheckpoint(checkpoint)
 		return nil
 	})
 	if err != nil {
 		return
 	}
-	// The pages are written apart, so that their tables overlap no others.
 	if s.db.WriteTables(cut.putPages) != nil {
 		return
 	}
 	s.levels.Written(cut.levels)
+	s.details.Written(cut.details)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.runs = append(s.runs, run)
 	s.sealed = nil
 }
 
 func (c *Cut) putRows(w *store.Write) {
 	c.levels.Put(w)
+	c.details.Put(w)
 	var value []byte
 	for row := range c.ids.DescendingByHash() {
 		page := c.firstPage + int64(row.Place/store.PageBytes)
@@ -129,6 +144,7 @@ func (c *Cut) putRows(w *store.Write) {
 	for row, seq := range c.seqs {
 		w.Put(row.kind, []byte(row.key), store.AppendNumbers(nil, seq))
 	}
+	w.Put(store.MetaRow, runCountKey, store.AppendNumbers(nil, c.run+1))
 	w.Put(store.MetaRow, pageCountKey, store.AppendNumbers(nil, c.firstPage+int64(len(c.ids.Pages))))
 }
 

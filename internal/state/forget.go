@@ -40,11 +40,16 @@ func (s *Store) Forget(ctx context.Context, horizonMillis, cutoffMillis int64) (
 	if err != nil {
 		return forgotten, err
 	}
-	s.rebuildFilter()
-	if err := s.db.Compact(ctx, idRow); err != nil {
+	if err := s.forgetMovements(horizonMillis); err != nil {
 		return forgotten, err
 	}
-	return forgotten, s.db.Compact(ctx, pageRow)
+	s.rebuildFilter()
+	for _, kind := range []byte{idRow, pageRow, movementRow} {
+		if err := s.db.Compact(ctx, kind); err != nil {
+			return forgotten, err
+		}
+	}
+	return forgotten, nil
 }
 
 // ForgottenUpTo implements engine.Memory.

@@ -25,47 +25,16 @@ type idIndex struct {
 
 const maxReadAheadRows = 4000
 
-// The flags in an id's row.
-const (
-	byFormat1Flag = 1 << iota
-	refusedFlag   // the reason follows the content
-)
-
-func appendSeen(row []byte, seen *ledger.Seen) []byte {
-	happened := seen.Content.TimeMillis
-	row = store.AppendNumbers(row,
-		happened, seen.AcceptedMillis-happened, int64(seen.Source.Partition), seen.Source.Offset)
-	var flags byte
-	if seen.ByFormat1 {
-		flags |= byFormat1Flag
-	}
-	if seen.Refusal == "" {
-		return store.AppendText(append(row, flags), seen.Content.Fields)
-	}
-	row = store.AppendText(append(row, flags|refusedFlag), seen.Content.Fields)
-	return store.AppendText(row, string(seen.Refusal))
-}
-
-// readSeen also returns the rest of the row, which on disk is its page's number.
-func readSeen(row store.Reader) (seen ledger.Seen, rest store.Reader) {
-	seen.Content.TimeMillis = row.Number()
-	seen.AcceptedMillis = seen.Content.TimeMillis + row.Number()
-	seen.Source.Partition = int32(row.Number())
-	seen.Source.Offset = row.Number()
-	flags := row.Byte()
-	seen.ByFormat1 = flags&byFormat1Flag != 0
-	seen.Content.Fields = row.Text()
-	if flags&refusedFlag != 0 {
-		seen.Refusal = ledger.Reason(row.Text())
-	}
-	return seen, row
-}
-
 func pageKey(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
-// addID needs the store's lock.
-func (s *Store) addID(id ledger.ID, seen []byte) {
-	s.filling.ids.Add(id[:], seen)
+// An idWriter is a store as a ledger.IDStore, which only its own folding may use.
+type idWriter struct{ *Store }
+
+func (s idWriter) SetSeen(id ledger.ID, seen ledger.Seen) {
+	row := appendSeen(make([]byte, 0, 96), &seen)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.filling.ids.Add(id[:], row)
 	s.ids.filter.add(id)
 }
 

@@ -2,37 +2,52 @@ package state
 
 import (
 	"github.com/stockledger/stockledger/internal/changelog"
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// AppendUpdate appends the rows that Stage makes of a new entry: its key's level
-// afterwards and, unless it is a correction, its id. It is how an entry passes
-// through Goka's table to the store.
-func AppendUpdate(dst []byte, level ledger.Level, id ledger.ID, e *ledger.Entry) []byte {
-	dst = store.AppendLevel(dst, level)
-	if e.Kind == ledger.Correction {
-		return dst
-	}
-	id, seen := e.Remember(id)
-	return appendSeen(append(dst, id[:]...), &seen)
+// An Update is a counted entry, with what the store needs beside it.
+type Update struct {
+	Entry *ledger.Entry
+	// ID is that of the entry's event.
+	ID ledger.ID
+	// Before and After are the key's levels.
+	Before, After ledger.Level
 }
 
-// Stage takes in the update of an entry that Kafka has not committed yet, so that
-// the decisions after it see it. Committed confirms it; otherwise Unstage takes it back.
-func (s *Store) Stage(key string, update []byte) {
-	level := store.ReadLevel(update)
-	s.levels.Set(key, level)
+// Stage takes in an entry that Kafka has not committed yet, so that the decisions
+// after it see it. Committed confirms it; otherwise Unstage takes it back.
+func (s *Store) Stage(key string, u Update) error {
+	s.levels.Set(key, u.After)
+	s.mu.Lock()
+	s.staged++
+	s.mu.Unlock()
+	return s.takeIn(key, u)
+}
+
+// takeIn makes the rows of an entry, other than its key's level.
+func (s *Store) takeIn(key string, u Update) error {
+	e := u.Entry
+	if e.Kind == ledger.Correction {
+		s.setSeq(correctedRow, key, e.Seq)
+		return nil
+	}
+	e.EachMovement(key, s.addMovement)
+	if err := ledger.Apply(s.details, key, u.Before, e); err != nil {
+		return err
+	}
+	return e.Remember(idWriter{s}, key, u.ID)
+}
+
+func (s *Store) setSeq(kind byte, key string, seq int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.staged++
-	rest := update[store.LevelBytes:]
-	if len(rest) == 0 {
-		s.filling.setSeq(correctedRow, key, level.Seq)
-		return
-	}
-	id := ledger.ID(rest)
-	s.addID(id, rest[len(id):])
+	s.filling.seqs[seqKey{kind: kind, key: key}] = seq
+}
+
+func (s *Store) addMovement(location ledger.ID, nanos, quantity int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.filling.movements.add(location, nanos, quantity)
 }
 
 // Committed confirms the oldest staged entries, of which after follows the last.

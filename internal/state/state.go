@@ -1,4 +1,5 @@
-// Package state is a processor's store: the levels and the seen ids of one partition.
+// Package state is a processor's store: the levels, locations, holds, movements and seen
+// ids of one partition.
 package state
 
 import (
@@ -13,18 +14,21 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("state-4")
+const layout = store.Layout("state-5")
 
-// The kinds of row, besides the levels and the checkpoint.
+// The kinds of row, besides the levels, the details and the checkpoint.
 const (
 	idRow        = 'i' // ID → what is remembered of that event, and its page's number
 	pageRow      = 'p' // page number → id rows in the order of their acceptance
 	correctedRow = 'c' // ledger key → seq of its last correction
 	misstatedRow = 'm' // ledger key → seq of its last misstated entry
+	movementRow  = 'v' // run, page → movements, sorted by location
+	runRow       = 'r' // run → the directory of its pages
 )
 
 var (
 	pageCountKey = []byte("pages")
+	runCountKey  = []byte("runs")
 	horizonKey   = []byte("horizon")
 )
 
@@ -34,11 +38,15 @@ var (
 // New rows collect in memory and go to disk in bulk, in one write with the
 // checkpoint that they reach. Until then they are consulted first.
 type Store struct {
-	db     *store.DB
-	budget store.Budget
-	levels *store.Levels
+	db      *store.DB
+	budget  store.Budget
+	levels  *store.Levels
+	details *store.Details
 	// forgottenUpTo is the disk's row under horizonKey.
 	forgottenUpTo atomic.Int64
+
+	// runsInUse is read-locked while pages of movements are read, so that none is deleted meanwhile.
+	runsInUse sync.RWMutex
 
 	mu sync.Mutex
 	// checkpoint is after the last committed record that was folded.
@@ -48,6 +56,9 @@ type Store struct {
 	// filling takes new rows. sealed, if any, waits for its commit or is being written.
 	filling, sealed *Cut
 	ids             idIndex
+	// runs are the movements on disk, and runCount counts those of the cuts sealed so far.
+	runs     []movementRun
+	runCount int64
 }
 
 func cutBytes(budget store.Budget) int { return min(budget.Share(10), store.MaxCutBytes) }
@@ -66,19 +77,28 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget)}
-	if err := errors.Join(s.returnToDisk(), s.loadHorizon()); err != nil {
+	s.details, err = store.NewDetails(db, budget)
+	if err := errors.Join(err, s.returnToDisk(), s.loadHorizon()); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	s.rebuildFilter()
 	return s, nil
 }
 
-// returnToDisk drops the ids that are in memory, and stands at the disk's checkpoint.
+// returnToDisk drops the ids and movements that are in memory, and stands at the disk's checkpoint.
 func (s *Store) returnToDisk() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.filling, s.sealed, s.staged = newCut(), nil, 0
 	s.checkpoint, err = s.db.Checkpoint()
+	if err != nil {
+		return err
+	}
+	s.runs, err = s.loadRuns()
+	if err != nil {
+		return err
+	}
+	s.runCount, err = s.db.Number(store.RowKey(store.MetaRow, runCountKey))
 	if err != nil {
 		return err
 	}
@@ -99,6 +119,14 @@ func (s *Store) Err() error { return s.db.Err() }
 // Level returns a key's level, which is zero for a key with no entry.
 func (s *Store) Level(key string) (ledger.Level, error) { return s.levels.Get(key) }
 
+// Details implements engine.Memory.
+func (s *Store) Details() ledger.Details { return s.details }
+
+// DueHolds implements engine.Memory.
+func (s *Store) DueHolds(from ledger.DuePlace, toMillis int64, visit func(string, ledger.OpenHold) bool) error {
+	return s.details.DueHolds(from, toMillis, visit)
+}
+
 // Warm draws what some events will need into the CPU's cache.
 func (s *Store) Warm(keys [][]byte, ids []ledger.ID) {
 	s.levels.Warm(keys)
@@ -114,7 +142,9 @@ func (s *Store) Fold(fold ledger.Fold, run []changelog.Entry, after changelog.Ch
 	if err := s.levels.Fold(fold, run); err != nil {
 		return err
 	}
-	s.remember(run, after)
+	if err := s.takeInRun(run, after); err != nil {
+		return err
+	}
 	if !s.Full() {
 		return nil
 	}
@@ -122,27 +152,29 @@ func (s *Store) Fold(fold ledger.Fold, run []changelog.Entry, after changelog.Ch
 	return err
 }
 
-func (s *Store) remember(run []changelog.Entry, after changelog.Checkpoint) {
+func (s *Store) takeInRun(run []changelog.Entry, after changelog.Checkpoint) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	for i := range run {
 		s.ids.filter.warm(run[i].ID)
 	}
+	s.mu.Unlock()
 	for i := range run {
 		e := &run[i]
+		key := string(e.RecordKey)
 		if e.Flaws.Has(ledger.Misstated) {
-			s.filling.setSeq(misstatedRow, string(e.RecordKey), e.Seq)
+			s.setSeq(misstatedRow, key, e.Seq)
 		}
-		switch {
-		case !e.Counted:
-		case e.Kind == ledger.Correction:
-			s.filling.setSeq(correctedRow, string(e.RecordKey), e.Seq)
-		default:
-			id, seen := e.Remember(e.ID)
-			s.addID(id, appendSeen(make([]byte, 0, 96), &seen))
+		if !e.Counted {
+			continue
+		}
+		if err := s.takeIn(key, Update{Entry: &e.Entry, ID: e.ID, Before: e.Before}); err != nil {
+			return err
 		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.checkpoint = after
+	return nil
 }
 
 // Advance implements changelog.Store.
@@ -190,7 +222,7 @@ func (s *Store) Unstage() error {
 		return err
 	}
 	s.levels.Reset()
-	return s.returnToDisk()
+	return errors.Join(s.details.Reset(), s.returnToDisk())
 }
 
 // Close writes what is committed and closes the store. Err then has any failure.

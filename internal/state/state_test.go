@@ -110,7 +110,8 @@ func (r *trial) nextCorrection(sku string) ledger.Entry {
 
 func (r *trial) stage(e ledger.Entry) *ledger.Entry {
 	level := r.levels[e.Key()].After(&e)
-	r.store.Stage(e.Key(), AppendUpdate(nil, level, idOf(&e), &e))
+	update := Update{Entry: &e, ID: idOf(&e), Before: r.levels[e.Key()], After: level}
+	require.NoError(r.t, r.store.Stage(e.Key(), update))
 	r.levels[e.Key()] = level
 	r.staged = append(r.staged, e)
 	return &e
@@ -176,7 +177,10 @@ func (r *trial) requireLevel(key string) {
 
 func (r *trial) requireKnown(e *ledger.Entry) {
 	r.t.Helper()
-	id, want := e.Remember(idOf(e))
+	id, want := idOf(e), e.Seen()
+	if e.IsConflict() {
+		id = id.OfConflict(want.Content)
+	}
 	seen, found, err := r.store.Seen(id, e.Content())
 	require.NoError(r.t, err)
 	require.True(r.t, found, e.EventID)

@@ -141,6 +141,14 @@ func (db *DB) explain(err error) error {
 // failed explains a LevelDB error, if there is one, and remembers it.
 func (db *DB) failed(err error) error { return db.Fail(db.explain(err)) }
 
+// Damaged returns err or, if that is nil, fails the database for lacking a row that it must have.
+func (db *DB) Damaged(err error, problem string) error {
+	if err != nil {
+		return err
+	}
+	return db.failed(fmt.Errorf("%s: %w", problem, fs.ErrNotExist))
+}
+
 // Fail remembers and returns err, if it is not nil.
 func (db *DB) Fail(err error) error {
 	if err != nil {

@@ -26,7 +26,7 @@ type levelSlot struct {
 	level ledger.Level
 }
 
-const levelSlotBytes = 40
+const levelSlotBytes = 56
 
 func (s *levelSlot) used() bool { return s.hash[2] != 0 }
 

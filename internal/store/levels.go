@@ -205,13 +205,18 @@ func (l *Levels) Written(cut *LevelCut) {
 }
 
 // LevelBytes is the size of a level in a row.
-const LevelBytes = 24
+const LevelBytes = 33
 
 // AppendLevel appends a level as a row holds it.
 func AppendLevel(row []byte, l ledger.Level) []byte {
 	row = binary.LittleEndian.AppendUint64(row, uint64(l.Quantity))
 	row = binary.LittleEndian.AppendUint64(row, uint64(l.Seq))
-	return binary.LittleEndian.AppendUint64(row, uint64(l.UpdatedMillis))
+	row = binary.LittleEndian.AppendUint64(row, uint64(l.UpdatedMillis))
+	row = binary.LittleEndian.AppendUint64(row, uint64(l.Held))
+	if l.HasLocations {
+		return append(row, 1)
+	}
+	return append(row, 0)
 }
 
 // ReadLevel undoes AppendLevel.
@@ -220,5 +225,7 @@ func ReadLevel(row []byte) ledger.Level {
 		Quantity:      int64(binary.LittleEndian.Uint64(row)),
 		Seq:           int64(binary.LittleEndian.Uint64(row[8:])),
 		UpdatedMillis: int64(binary.LittleEndian.Uint64(row[16:])),
+		Held:          int64(binary.LittleEndian.Uint64(row[24:])),
+		HasLocations:  row[32] == 1,
 	}
 }

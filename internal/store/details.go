@@ -1,0 +1,212 @@
+package store
+
+import (
+	"context"
+	"encoding/binary"
+	"strings"
+	"sync/atomic"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// The kinds of row that Details has.
+const (
+	locationRow = 'l' // ledger key, location → its stock and latest count
+	holdRow     = 'o' // ledger key, hold's name → the open hold
+	dueRow      = 'd' // time, then a hold's row key → the open hold
+)
+
+var openHoldsKey = []byte("holds")
+
+// textEnd follows a text in a row's key. No text has it, because it is not UTF-8.
+const textEnd = "\xff"
+
+// Details is a store's locations and open holds, as ledger.Details. One goroutine
+// at a time may change them, and any may read.
+type Details struct {
+	db                    *DB
+	locations, holds, due *Table
+	openHolds             atomic.Int64
+}
+
+// A DetailsCut is the details that changed between two writes.
+type DetailsCut struct {
+	locations, holds, due *TableCut
+	openHolds             int64
+}
+
+// NewDetails returns a database's details.
+func NewDetails(db *DB, budget Budget) (*Details, error) {
+	d := &Details{
+		db:        db,
+		locations: NewTable(db, locationRow, budget.Share(16)),
+		holds:     NewTable(db, holdRow, budget.Share(32)),
+		due:       NewTable(db, dueRow, 0),
+	}
+	return d, d.loadCount()
+}
+
+func (d *Details) loadCount() error {
+	openHolds, err := d.db.Number(RowKey(MetaRow, openHoldsKey))
+	d.openHolds.Store(openHolds)
+	return err
+}
+
+// Reset drops every change that is not on disk. No write may be under way.
+func (d *Details) Reset() error {
+	d.locations.Reset()
+	d.holds.Reset()
+	d.due.Reset()
+	return d.loadCount()
+}
+
+// Unwritten returns the memory that the changes since the last Seal take.
+func (d *Details) Unwritten() int {
+	return d.locations.Unwritten() + d.holds.Unwritten() + d.due.Unwritten()
+}
+
+// Seal returns the changes since the last Seal, whose cut must be Written by now.
+func (d *Details) Seal() *DetailsCut {
+	return &DetailsCut{
+		locations: d.locations.Seal(), holds: d.holds.Seal(), due: d.due.Seal(), openHolds: d.openHolds.Load(),
+	}
+}
+
+// Put adds the cut's rows to a write.
+func (c *DetailsCut) Put(w *Write) {
+	c.holds.Put(w)
+	c.locations.Put(w)
+	c.due.Put(w)
+	w.Put(MetaRow, openHoldsKey, AppendNumbers(nil, c.openHolds))
+}
+
+// Written lets go of a cut that is on disk.
+func (d *Details) Written(cut *DetailsCut) {
+	d.locations.Written(cut.locations)
+	d.holds.Written(cut.holds)
+	d.due.Written(cut.due)
+}
+
+// Location implements ledger.Details.
+func (d *Details) Location(key, locationID string) (ledger.Location, error) {
+	value, err := d.locations.Get(key + textEnd + locationID)
+	if value == nil {
+		return ledger.Location{}, err
+	}
+	return readLocation(value), nil
+}
+
+// SetLocation implements ledger.Details.
+func (d *Details) SetLocation(key, locationID string, l ledger.Location) {
+	value := AppendNumbers(make([]byte, 0, 64), l.Quantity, l.Held, l.Counted.Nanos)
+	value = AppendText(AppendText(value, l.Counted.EventID), l.Counted.Origin)
+	d.locations.Put(key+textEnd+locationID, append([]byte(nil), value...))
+}
+
+func readLocation(value Reader) (l ledger.Location) {
+	l.Quantity = value.Number()
+	l.Held = value.Number()
+	l.Counted.Nanos = value.Number()
+	l.Counted.EventID = value.Text()
+	l.Counted.Origin = value.Text()
+	return l
+}
+
+// limitOf is above the row keys of a ledger key, and below those of any other.
+func limitOf(key string) string { return key + textEnd + textEnd + textEnd }
+
+// Locations visits a key's locations in the order of their ids, from one on. A key
+// whose level does not say HasLocations has none here.
+func (d *Details) Locations(
+	ctx context.Context, key, from string, visit func(locationID string, l ledger.Location) (more bool),
+) error {
+	prefix := key + textEnd
+	return d.locations.Scan(ctx, prefix+from, limitOf(key), func(rowKey string, value []byte) bool {
+		return visit(rowKey[len(prefix):], readLocation(value))
+	})
+}
+
+func holdRowKey(key string, name ledger.HoldName) string {
+	return key + textEnd + name.ID + textEnd + name.LocationID + textEnd + name.Origin + textEnd + name.OrderID
+}
+
+func readHold(rowKey string, value []byte) (key string, hold ledger.OpenHold) {
+	texts := strings.Split(rowKey, textEnd)
+	scope := ledger.Scope{LocationID: texts[2], Origin: texts[3]}
+	return texts[0], readHoldValue(ledger.HoldName{ID: texts[1], Scope: scope, OrderID: texts[4]}, value)
+}
+
+func readHoldValue(name ledger.HoldName, value Reader) ledger.OpenHold {
+	hold := ledger.OpenHold{HoldName: name}
+	hold.Quantity = value.Number()
+	hold.AcceptedMillis = value.Number()
+	hold.ExpiresMillis = value.Number()
+	return hold
+}
+
+const dueBytes = 8
+
+func duePrefix(millis int64) string {
+	return string(binary.BigEndian.AppendUint64(make([]byte, 0, dueBytes), uint64(millis)))
+}
+
+// Hold implements ledger.Details.
+func (d *Details) Hold(key string, name ledger.HoldName) (ledger.OpenHold, bool, error) {
+	value, err := d.holds.Get(holdRowKey(key, name))
+	if value == nil {
+		return ledger.OpenHold{}, false, err
+	}
+	return readHoldValue(name, value), true, nil
+}
+
+// AddHold implements ledger.Details.
+func (d *Details) AddHold(key string, hold ledger.OpenHold) {
+	dueKey := duePrefix(hold.DueMillis()) + holdRowKey(key, hold.HoldName)
+	value := AppendNumbers(make([]byte, 0, 16), hold.Quantity, hold.AcceptedMillis, hold.ExpiresMillis)
+	d.holds.Insert(dueKey[dueBytes:], value)
+	d.due.Insert(dueKey, value)
+	d.openHolds.Add(1)
+}
+
+// RemoveHold implements ledger.Details.
+func (d *Details) RemoveHold(key string, hold ledger.OpenHold) {
+	dueKey := duePrefix(hold.DueMillis()) + holdRowKey(key, hold.HoldName)
+	d.holds.Delete(dueKey[dueBytes:])
+	d.due.Delete(dueKey)
+	d.openHolds.Add(-1)
+}
+
+// OpenHolds counts the open holds of all keys.
+func (d *Details) OpenHolds() int64 { return d.openHolds.Load() }
+
+// Holds visits a key's open holds in a fixed order, from a name on. The zero name is before all.
+func (d *Details) Holds(
+	ctx context.Context, key string, from ledger.HoldName, visit func(ledger.OpenHold) (more bool),
+) error {
+	start := key + textEnd
+	if from.ID != "" {
+		start = holdRowKey(key, from)
+	}
+	return d.holds.Scan(ctx, start, limitOf(key), func(rowKey string, value []byte) bool {
+		_, hold := readHold(rowKey, value)
+		return visit(hold)
+	})
+}
+
+// DueHolds visits open holds in the order of their DueMillis, from one place in that
+// order up to and including a time.
+func (d *Details) DueHolds(
+	from ledger.DuePlace, toMillis int64, visit func(key string, hold ledger.OpenHold) (more bool),
+) error {
+	start := duePrefix(from.Millis)
+	if from.Key != "" {
+		start += holdRowKey(from.Key, from.HoldName)
+	}
+	limit := duePrefix(toMillis + 1)
+	if limit <= start {
+		return nil
+	}
+	return d.due.Scan(context.Background(), start, limit, func(rowKey string, value []byte) bool {
+		return visit(readHold(rowKey[dueBytes:], value))
+	})
+}

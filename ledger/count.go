@@ -1,0 +1,86 @@
+package ledger
+
+import (
+	"cmp"
+	"math"
+	"time"
+)
+
+// Count says how much was on hand in a location at the event's time.
+var Count = &Operation{
+	Name:   "count",
+	Field:  FieldCountedQuantity,
+	With:   []*Field{FieldExpectedSeq},
+	Check:  checkCount,
+	Decide: decideCount,
+}
+
+// The fields of Count.
+var (
+	FieldCountedQuantity = &Field{
+		Name: "countedQuantity", Tag: 10, Since: Format2, Compared: true,
+		OptionalNumber: func(e *Event) **int64 { return &e.CountedQuantity },
+	}
+	FieldExpectedSeq = &Field{
+		Name: "expectedSeq", Tag: 11, Since: Format2, Compared: true,
+		OptionalNumber: func(e *Event) **int64 { return &e.ExpectedSeq },
+	}
+)
+
+// MaxCountAhead allows for clocks that differ. Until its time, a count absorbs every movement.
+const MaxCountAhead = 5 * time.Minute
+
+// Movements finds the movements that a late count has not seen.
+type Movements interface {
+	// MovedAfter visits each quantity that has moved in a location, by IDOfLocation, with a later time.
+	MovedAfter(location ID, nanos int64, visit func(quantity int64)) error
+}
+
+// EachMovement visits what a counted entry has moved, by IDOfLocation.
+func (e *Entry) EachMovement(key string, visit func(location ID, nanos, quantity int64)) {
+	moved := e.Moved()
+	if moved == 0 {
+		return
+	}
+	visit(IDOfLocation(key, e.LocationID), e.EventTime.UnixNano(), moved)
+	if e.ToLocationID != "" {
+		visit(IDOfLocation(key, e.ToLocationID), e.EventTime.UnixNano(), -moved)
+	}
+}
+
+func checkCount(e *Event) *Fault {
+	return cmp.Or(checkAtLeast(e, FieldCountedQuantity, 0), checkAtLeast(e, FieldExpectedSeq, 0))
+}
+
+func decideCount(state State, e *Event) (Effect, error) {
+	if ahead := e.EventTime.Sub(state.Now); ahead > MaxCountAhead {
+		const detail = "the count is dated %s ahead, and the limit is %s"
+		return refuse(InFuture, detail, ahead.Round(time.Second), MaxCountAhead), nil
+	}
+	location, err := state.location(e.LocationID)
+	if err != nil || !e.CountMark().After(location.Counted) {
+		return Effect{}, err
+	}
+	if e.ExpectedSeq != nil && *e.ExpectedSeq != state.Level.Seq {
+		return refuse(Stale, "the key is at seq %d, not at expectedSeq %d", state.Level.Seq, *e.ExpectedSeq), nil
+	}
+	change := sum{value: *e.CountedQuantity}
+	change.subtract(location.Quantity)
+	err = state.Movements.MovedAfter(IDOfLocation(state.Key, e.LocationID), e.EventTime.UnixNano(), change.add)
+	if change.wraps != 0 {
+		return refuse(Overflow, "the change that this count makes does not fit in 64 bits"), err
+	}
+	effect := Effect{Change: change.value}
+	if fault := cmp.Or(checkFits(location, effect.Change, 0), state.checkTotalsFit(effect)); fault != nil {
+		return Effect{Refusal: fault}, err
+	}
+	return effect, err
+}
+
+func (s *sum) subtract(n int64) {
+	if n == math.MinInt64 { // its opposite does not fit
+		s.add(1)
+		n++
+	}
+	s.add(-n)
+}
