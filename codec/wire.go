@@ -15,8 +15,8 @@ import (
 
 // Headers is what a record's Kafka headers say about its value.
 type Headers struct {
-	// ID and Time are a binary CloudEvent's ce_id and ce_time.
-	ID, Time []byte
+	// ID, Time and Source are a binary CloudEvent's ce_id, ce_time and ce_source.
+	ID, Time, Source []byte
 	// Plain marks an event that stockledger itself wrote, which is read
 	// without the flow's mapping.
 	Plain bool

@@ -26,6 +26,8 @@ func headersOf(r *kafka.Record) (h codec.Headers) {
 			h.ID = header.Value
 		case timeHeader:
 			h.Time = header.Value
+		case originHeader:
+			h.Source = header.Value
 		}
 	}
 	return h

@@ -24,6 +24,7 @@ const (
 	repairHeader  = "stockledger-repair"  // a loop record that is a repair
 	idHeader      = "ce_id"
 	timeHeader    = "ce_time"
+	originHeader  = "ce_source"
 )
 
 // usualEventBytes is room for an event's key and value, or for its source and value.
