@@ -22,6 +22,8 @@ import (
 type Opening struct {
 	Keys   int64  `json:"keys"`
 	Digest string `json:"digest"`
+	// At is Setup.OpeningAt.
+	At time.Time `json:"at,omitzero"`
 }
 
 // DescribeOpening checks an opening stock and identifies it, whatever its order.

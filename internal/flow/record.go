@@ -68,6 +68,16 @@ func (r *Record) TookOver() bool {
 type Opening struct {
 	Keys   int64  `json:"keys"`
 	Digest string `json:"digest"`
+	// At is the time that init was given for it, in UTC, or zero. See Record.OpeningTime.
+	At time.Time `json:"at,omitzero"`
+}
+
+// OpeningTime is the event time of the opening stock, or zero if the flow has none.
+func (r *Record) OpeningTime() time.Time {
+	if r.Opening.Keys > 0 && r.Opening.At.IsZero() {
+		return r.CreatedAt
+	}
+	return r.Opening.At
 }
 
 // Floor returns the first offset that counts in an input partition.
