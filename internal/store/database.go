@@ -55,7 +55,7 @@ func (d *Dir) Open(name string, layout Layout, tuning Tuning) (*DB, error) {
 		return db, nil
 	}
 	if !isDamage(err) {
-		return nil, d.diskError(err)
+		return nil, d.DiskError(err)
 	}
 	_, statErr := os.Stat(db.path())
 	switch {
@@ -64,7 +64,7 @@ func (d *Dir) Open(name string, layout Layout, tuning Tuning) (*DB, error) {
 	case statErr == nil:
 		d.log.Warn("a local store is damaged; rebuilding it", "store", db.path(), "error", err)
 	}
-	return db, d.diskError(db.create(tuning.options()))
+	return db, d.DiskError(db.create(tuning.options()))
 }
 
 func (db *DB) path() string       { return db.dir.storePath(db.name) }
@@ -118,7 +118,7 @@ func (d *Dir) Discard(name string) error {
 	for _, file := range d.layoutFiles(name) {
 		_ = os.Remove(filepath.Join(d.storePath(name), file)) // if this fails, so does the next step
 	}
-	return d.diskError(os.RemoveAll(d.storePath(name)))
+	return d.DiskError(os.RemoveAll(d.storePath(name)))
 }
 
 // ErrDamaged says that a store found damage. It is rebuilt when next opened.
@@ -135,7 +135,7 @@ func (db *DB) explain(err error) error {
 		_ = os.Remove(db.layoutPath())
 		return fmt.Errorf("%w: %s: %w", ErrDamaged, db.path(), err)
 	}
-	return db.dir.diskError(err)
+	return db.dir.DiskError(err)
 }
 
 // failed explains a LevelDB error, if there is one, and remembers it.

@@ -45,13 +45,16 @@ func OpenDir(path string, log *slog.Logger) (*Dir, error) {
 		d.batches <- leveldb.MakeBatchWithConfig(&leveldb.BatchConfig{GrowLimit: 1 << 30})
 	}
 	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, d.diskError(err)
+		return nil, d.DiskError(err)
 	}
 	locked, err := d.lock.TryLock()
 	if err == nil && !locked {
 		return nil, refusal.New("Give each process its own Config.DataDir", "another process is using %s", path)
 	}
-	return d, d.diskError(err)
+	if err == nil {
+		d.clearScratch()
+	}
+	return d, d.DiskError(err)
 }
 
 // Check refuses a folder that belongs to a flow other than the one with this
@@ -62,7 +65,7 @@ func (d *Dir) Check(flowID string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
-		return d.diskError(err)
+		return d.DiskError(err)
 	case len(owner) > 0 && string(owner) != flowID:
 		const wayOut = "It may be the last copy, so it is kept: " +
 			"check Kafka.Brokers and Config.Flow, or use another Config.DataDir"
@@ -87,7 +90,7 @@ func (d *Dir) Bind(flowID string) error {
 	if leftOpen && (boot == "" || string(lastBoot) != boot) {
 		d.log.Warn("the machine may have lost power while the local stores were open; rebuilding them", "dir", d.path)
 		if err := os.RemoveAll(filepath.Join(d.path, storesDir)); err != nil {
-			return d.diskError(err)
+			return d.DiskError(err)
 		}
 	}
 	err = errors.Join(
@@ -95,7 +98,7 @@ func (d *Dir) Bind(flowID string) error {
 		disk.WriteFile(filepath.Join(d.path, runningFile), []byte(boot)),
 	)
 	d.bound = err == nil
-	return d.diskError(err)
+	return d.DiskError(err)
 }
 
 // Close releases the folder. Its stores must be closed first.
@@ -111,10 +114,11 @@ func (d *Dir) Close() (err error) {
 			err = os.Remove(filepath.Join(d.path, runningFile))
 		}
 	}
-	return d.diskError(errors.Join(err, d.lock.Unlock()))
+	return d.DiskError(errors.Join(err, d.lock.Unlock()))
 }
 
-func (d *Dir) diskError(err error) error {
+// DiskError explains a failure to use the folder. It returns nil for nil.
+func (d *Dir) DiskError(err error) error {
 	if err == nil {
 		return nil
 	}

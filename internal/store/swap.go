@@ -19,7 +19,7 @@ func Successor(name string) string { return name + buildingSuffix }
 
 // Promote makes a store's successor the one that Open gives. Both must be closed.
 func (d *Dir) Promote(name string) error {
-	return d.diskError(os.Rename(d.storePath(Successor(name)), d.storePath(name+builtSuffix)))
+	return d.DiskError(os.Rename(d.storePath(Successor(name)), d.storePath(name+builtSuffix)))
 }
 
 // finishSwap completes or undoes a swap.
@@ -34,5 +34,5 @@ func (d *Dir) finishSwap(name string) error {
 	if err := d.Discard(name); err != nil {
 		return err
 	}
-	return d.diskError(os.Rename(built, d.storePath(name)))
+	return d.DiskError(os.Rename(built, d.storePath(name)))
 }
