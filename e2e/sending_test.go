@@ -61,7 +61,7 @@ func TestSendDoesNotTakeLostEventsForProcessed(t *testing.T) {
 			if hasEvidence {
 				r.process()
 			} else {
-				asAnOwner := kafka.Commit{Topic: r.input, Offset: 1, Note: flow.Position{}.InputNote("")}
+				asAnOwner := kafka.Commit{Topic: r.input, Offset: 1, Note: flow.Position{}.InputNote("", 0)}
 				nobody := kafka.Member{Group: r.name.Group(), Generation: -1}
 				require.NoError(t, r.client.Commit(t.Context(), nobody, []kafka.Commit{asAnOwner}))
 			}

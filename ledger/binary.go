@@ -16,6 +16,16 @@ func AppendFields(dst []byte, e *Event, fields []*Field) []byte {
 	return dst
 }
 
+// AppendFieldsBesideKey is AppendFields without the seller and the SKU.
+func AppendFieldsBesideKey(dst []byte, e *Event, fields []*Field) []byte {
+	for _, f := range fields {
+		if f != FieldSellerID && f != FieldSKU {
+			dst = appendField(dst, e, f)
+		}
+	}
+	return dst
+}
+
 func appendField(dst []byte, e *Event, f *Field) []byte {
 	switch {
 	case f.Text != nil:
@@ -71,12 +81,7 @@ func AppendEntry(dst []byte, e *Entry) []byte {
 	for _, text := range [...]string{e.Operation, string(e.Reason), e.ReplayID, e.HoldID, e.OrderID} {
 		dst = append(binary.AppendVarint(dst, int64(len(text))), text...)
 	}
-	for _, f := range e.Fields() {
-		if f != FieldSellerID && f != FieldSKU {
-			dst = appendField(dst, &e.Event, f)
-		}
-	}
-	return dst
+	return AppendFieldsBesideKey(dst, &e.Event, e.Fields())
 }
 
 // ReadEntry undoes AppendEntry. Texts share encoded's memory.

@@ -106,7 +106,8 @@ func TestANewEventChangesTheStock(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			o := newOwner(c.before)
-			want := ledger.Decision{Outcome: ledger.Accepted, Kind: ledger.Applied, Change: c.event.DeltaQuantity}
+			want := ledger.Decision{Outcome: ledger.Accepted, Kind: ledger.Applied}
+			want.Change = c.event.DeltaQuantity
 			require.Equal(t, want, o.send(t, c.event))
 			require.Equal(t, c.after, o.lastEntry.Quantity)
 			require.Equal(t, c.after, o.level.Quantity)

@@ -110,19 +110,16 @@ func applyToLocations(details Details, key string, before Level, e *Entry) error
 }
 
 func applyToHold(details Details, key string, e *Entry) error {
-	hold := OpenHold{HoldName: e.holdName(e.HoldID), AcceptedMillis: e.AcceptedAt.UnixMilli()}
+	hold := e.Hold()
 	if opens := e.HeldDelta > 0; !opens {
-		open, isOpen, err := details.Hold(key, hold.HoldName)
+		before, isOpen, err := details.Hold(key, hold.HoldName)
 		if err != nil || !isOpen {
 			return err
 		}
-		details.RemoveHold(key, open)
-		hold = open
+		details.RemoveHold(key, before)
+		hold.Quantity, hold.AcceptedMillis = before.Quantity, before.AcceptedMillis
 	}
 	hold.Quantity += e.HeldDelta
-	if !e.ExpiresAt.IsZero() {
-		hold.ExpiresMillis = e.ExpiresAt.UnixMilli()
-	}
 	if hold.Quantity > 0 {
 		details.AddHold(key, hold)
 	}

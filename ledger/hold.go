@@ -64,6 +64,15 @@ func (e *Event) holdName(id string) HoldName {
 	return HoldName{ID: id, Scope: e.Scope(), OrderID: e.OrderID}
 }
 
+// Hold returns the name and the times of the hold that an applied entry opens or extends.
+func (e *Entry) Hold() OpenHold {
+	hold := OpenHold{HoldName: e.holdName(e.HoldID), AcceptedMillis: e.AcceptedAt.UnixMilli()}
+	if !e.ExpiresAt.IsZero() {
+		hold.ExpiresMillis = e.ExpiresAt.UnixMilli()
+	}
+	return hold
+}
+
 // NamedHold returns the hold that the event confirms, releases or extends.
 func (e *Event) NamedHold() (name HoldName, namesOne bool) {
 	id := cmp.Or(e.Confirms, e.Releases, e.Extends)

@@ -1,11 +1,11 @@
 package processor
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/state"
@@ -26,6 +26,9 @@ type batch struct {
 	fetchedAt time.Time
 	// control is set in a batch of no records that someone waits for.
 	control *control
+	// isDue says that it has no records, but only the due work, if any, and a tick.
+	isDue bool
+	due   []engine.Item
 
 	// now is the acceptance time of its entries.
 	now time.Time
@@ -42,6 +45,8 @@ type batch struct {
 	others []kafka.Record
 	stock  []stockChange
 	tally  traffic.Tally
+	// parked is as it stands at the end of this batch.
+	parked parkedAt
 	// cut, if set, holds the store's rows up to the end of this batch.
 	cut *state.Cut
 }
@@ -64,27 +69,21 @@ type stockChange struct {
 
 var batches = sync.Pool{New: func() any { return &batch{tally: traffic.NewTally()} }}
 
+// recordWeight is about the memory that a record's work needs until it is committed.
+const recordWeight = 900
+
 // weigh estimates the memory that records need until they are committed.
 func weigh(records []*kafka.Record) int64 {
-	const perRecord = 900
-	weight := int64(perRecord * (len(records) + 1))
+	weight := int64(recordWeight * (len(records) + 1))
 	for _, r := range records {
 		weight += int64(r.Size())
 	}
 	return weight
 }
 
-// recordAt returns the batch's record that has an offset.
-func (b *batch) recordAt(offset int64) *kafka.Record {
-	i, _ := slices.BinarySearchFunc(b.Records, offset, func(r *kafka.Record, offset int64) int {
-		return cmp.Compare(r.Offset, offset)
-	})
-	return b.Records[i]
-}
-
 // reserve makes room for an entry for each message, in a few allocations.
 func (b *batch) reserve() {
-	const usualEntryBytes = 340
+	const usualEntryBytes = 350
 	n := b.messages.Len() - 1
 	b.entries = slices.Grow(b.entries, n)
 	b.stock = slices.Grow(b.stock, n)

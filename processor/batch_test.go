@@ -72,13 +72,6 @@ func TestABatchCopiesItsEntries(t *testing.T) {
 	}
 }
 
-func TestRecordAtAllowsForGapsInTheOffsets(t *testing.T) {
-	b := &batch{Chunk: kafka.Chunk{Records: []*kafka.Record{{Offset: 4}, {Offset: 5}, {Offset: 9}}}}
-	for _, r := range b.Records {
-		require.Same(t, r, b.recordAt(r.Offset))
-	}
-}
-
 func TestATransactionIsEmptyOnlyIfNoBatchWrites(t *testing.T) {
 	duplicates := &batch{Chunk: kafka.Chunk{Records: []*kafka.Record{{}}}}
 	require.True(t, (&transaction{batches: []*batch{duplicates}}).Empty())

@@ -154,7 +154,11 @@ func (p *partition) finish(b *batch) {
 	if len(b.Records) > 0 {
 		s.metrics.pollDuration.Observe(time.Since(b.fetchedAt).Seconds())
 	}
-	s.offsets.advance(b.Chunk, after)
-	s.budget.giveBack(&p.share, b.weight)
+	s.offsets.advance(b.Chunk, after, b.parked)
+	if b.isDue {
+		p.finishDue(b)
+	} else {
+		s.budget.giveBack(&p.share, b.weight)
+	}
 	b.recycle()
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -13,10 +14,8 @@ import (
 func (p *partition) screenBatches() {
 	scratch := new(screening)
 	for p.ctx.Err() == nil {
-		select {
-		case b := <-p.fetched:
+		if b := p.nextBatch(); b != nil {
 			p.submit(b, scratch)
-		case <-p.ctx.Done():
 		}
 	}
 	last := p.newControlBatch(control{})
@@ -25,6 +24,23 @@ func (p *partition) screenBatches() {
 	select {
 	case <-last.control.committed:
 	case <-p.committing.Done():
+	}
+}
+
+// nextBatch returns nil if the partition ends first.
+func (p *partition) nextBatch() *batch {
+	if len(p.due) > 0 {
+		return <-p.due
+	}
+	select {
+	case b := <-p.due:
+		return b
+	case b := <-p.fetched:
+		return b
+	case <-p.tickWanted:
+		return p.newDueBatch(nil)
+	case <-p.ctx.Done():
+		return nil
 	}
 }
 
@@ -52,6 +68,7 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 	b.now = time.Now().UTC().Truncate(time.Millisecond)
 	for i, record := range b.Records {
 		scratch.keys[i] = intake.Read(p.flow, record, &scratch.items[i])
+		scratch.items[i].Arrival.NoteRead(b.fetchedAt)
 		scratch.ids[i] = scratch.items[i].ID
 	}
 	if p.store != nil {
@@ -75,23 +92,18 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 		case result.WriteStock:
 			b.stock = append(b.stock, stockChange{key: string(key), level: result.Level})
 		default:
-			p.addOutcome(b, record.Offset, item, &result)
+			p.addOutcome(b, record, item, &result)
 		}
 	}
 	clear(scratch.keys[:]) // they share the records' memory
-	tick := engine.Item{Kind: engine.Tick}
-	if b.control != nil {
-		tick.HorizonMillis = b.control.horizonMillis
-	}
-	b.messages.Add(b.Topic, b.Partition, b.Next, nil, &tick)
+	p.addDue(b)
+	b.messages.Add(p.flow.Input, b.Partition, b.Next, nil, new(p.newTick(b)))
 	b.reserve()
 	return nil
 }
 
 // Step implements gokaio.Decider.
-func (p *partition) Step(
-	key string, offset int64, item *engine.Item, level ledger.Level,
-) (*ledger.Entry, ledger.Level) {
+func (p *partition) Step(key string, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level) {
 	if p.committing.Err() != nil { // the level may be one that could not be read
 		return nil, level
 	}
@@ -99,12 +111,12 @@ func (p *partition) Step(
 		p.startDeciding()
 	}
 	b := p.deciding
-	result, err := p.engine.Step(item, level, b.now)
+	result, err := p.engine.Step(key, item, level, b.now)
 	if err != nil {
 		p.fail(err)
 		return nil, level
 	}
-	p.addOutcome(b, offset, item, &result)
+	p.addOutcome(b, nil, item, &result)
 	if result.WriteStock {
 		b.stock = append(b.stock, stockChange{key: key, level: result.Level})
 	}
@@ -112,6 +124,7 @@ func (p *partition) Step(
 		b.others = append(b.others, p.flow.HorizonRecord(p.number, result.HorizonMillis))
 	}
 	if item.Kind == engine.Tick {
+		p.follow(result.Agenda, b)
 		p.seal()
 	}
 	return result.Entry, result.Level
@@ -130,8 +143,9 @@ func (p *partition) AddEntry(key string, value []byte) {
 	p.deciding.addEntry(p.changelogTopic, key, value)
 }
 
-// addOutcome counts what came of the record at an offset, and adds its rejection.
-func (p *partition) addOutcome(b *batch, offset int64, item *engine.Item, result *engine.Result) {
+// addOutcome counts what came of an item, and adds its rejection. Only an item that could
+// not be read needs its record.
+func (p *partition) addOutcome(b *batch, record *kafka.Record, item *engine.Item, result *engine.Result) {
 	switch {
 	case result.Outcome == ledger.Accepted:
 		b.tally.Accepted++
@@ -146,9 +160,13 @@ func (p *partition) addOutcome(b *batch, offset int64, item *engine.Item, result
 	case item.Kind == engine.Repair && result.Entry != nil:
 		b.tally.Corrections++
 	}
-	if result.Rejection != nil {
-		b.others = append(b.others, intake.Reject(p.flow, b.recordAt(offset), item, result.Rejection, b.now))
+	if result.Rejection == nil {
+		return
 	}
+	if record == nil {
+		record = intake.RecordAt(p.flow, p.number, item.Place)
+	}
+	b.others = append(b.others, intake.Reject(p.flow, record, item, result.Rejection, b.now))
 }
 
 // seal passes the batch that is decided to the committer.

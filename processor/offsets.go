@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,8 +24,11 @@ const offsetsEvery = 50 * time.Millisecond
 type offsetCommitter struct {
 	session *session
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// finished is how far each partition has read and committed. The group is told of no
+	// offset past a parked record, so that a crash only reads it again.
 	finished map[int32]flow.Position
+	parked   map[int32]parkedAt
 
 	// The rest belongs to one goroutine at a time.
 	stored    map[int32]reported
@@ -39,6 +41,20 @@ type offsetCommitter struct {
 type reported struct {
 	flow.Position
 	traffic string
+	// These are zero unless that offset stays at a parked record.
+	inputReadTo, loopReadTo int64
+}
+
+// parkedAt has the first parked record of each topic, if there is one.
+type parkedAt struct{ input, loop *kafka.Cursor }
+
+// holdBack moves a cursor back to a parked record, and returns where it was.
+func holdBack(at, parked *kafka.Cursor) (readTo int64) {
+	if parked == nil || parked.Offset >= at.Offset {
+		return 0
+	}
+	readTo, *at = at.Offset, *parked
+	return readTo
 }
 
 // begin sets the position from which a partition carries on.
@@ -49,20 +65,24 @@ func (c *offsetCommitter) begin(position flow.Position) {
 		position.Passed = kafka.Cursor{}
 	}
 	c.finished[position.Partition] = position
+	delete(c.parked, position.Partition)
 }
 
 // advance moves a partition's position past a chunk whose work is committed. written
 // is after the chunk's last entry, or zero if it has none.
-func (c *offsetCommitter) advance(chunk kafka.Chunk, written changelog.Checkpoint) {
+func (c *offsetCommitter) advance(chunk kafka.Chunk, written changelog.Checkpoint, parked parkedAt) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.parked[chunk.Partition] = parked
 	position := c.finished[chunk.Partition]
-	if chunk.Topic == c.session.flow.Input {
+	switch chunk.Topic {
+	case "": // due work has read nothing
+	case c.session.flow.Input:
 		if chunk.Next >= position.Passed.Offset {
 			position.Passed = kafka.Cursor{}
 		}
 		position.Input = chunk.Cursor()
-	} else {
+	default:
 		position.Loop = chunk.Cursor()
 	}
 	position.Changelog = cmp.Or(written, position.Changelog)
@@ -78,11 +98,32 @@ func (c *offsetCommitter) forgetPassed(partition int32) {
 	c.finished[partition] = position
 }
 
-// positions returns those of the partitions that have begun.
-func (c *offsetCommitter) positions() []flow.Position {
+// readPositions returns how far the partitions that have begun have read, parked records included.
+func (c *offsetCommitter) readPositions() map[int32]flow.Position {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Collect(maps.Values(c.finished))
+	return maps.Clone(c.finished)
+}
+
+// reports returns what the group may be told of the partitions that have begun.
+func (c *offsetCommitter) reports() (all []reported) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for partition, position := range c.finished {
+		report := reported{Position: position}
+		report.inputReadTo = holdBack(&report.Input, c.parked[partition].input)
+		report.loopReadTo = holdBack(&report.Loop, c.parked[partition].loop)
+		all = append(all, report)
+	}
+	return all
+}
+
+// positions returns where the partitions that have begun would carry on.
+func (c *offsetCommitter) positions() (all []flow.Position) {
+	for _, report := range c.reports() {
+		all = append(all, report.Position)
+	}
+	return all
 }
 
 func (c *offsetCommitter) run() {
@@ -103,12 +144,11 @@ func (c *offsetCommitter) run() {
 
 // changed returns the positions and notes that the group does not have yet.
 func (c *offsetCommitter) changed() (changes []reported) {
-	for _, position := range c.positions() {
-		latest := reported{Position: position}
+	for _, latest := range c.reports() {
 		if !c.noTraffic {
-			_, latest.traffic = c.session.partitions[position.Partition].Load().traffic.Latest()
+			_, latest.traffic = c.session.partitions[latest.Partition].Load().traffic.Latest()
 		}
-		if stored, ok := c.stored[position.Partition]; !ok || stored != latest {
+		if stored, ok := c.stored[latest.Partition]; !ok || stored != latest {
 			changes = append(changes, latest)
 		}
 	}
@@ -126,11 +166,12 @@ func (c *offsetCommitter) commitsOf(changes []reported) (commits []kafka.Commit)
 		})
 	}
 	for _, change := range changes {
-		add(f.Input, change.Partition, change.Input, change.InputNote(change.traffic))
+		add(f.Input, change.Partition, change.Input, change.InputNote(change.traffic, change.inputReadTo))
 		stored := c.stored[change.Partition]
+		hasMoved := stored.Loop != change.Loop || stored.loopReadTo != change.loopReadTo
 		// An input partition that was added later has no loop partition, and so no LoopID.
-		if change.LoopID != "" && (stored.Loop != change.Loop || stored.LoopID != change.LoopID) {
-			add(f.Name.Loop(), change.Partition, change.Loop, change.LoopNote())
+		if change.LoopID != "" && (hasMoved || stored.LoopID != change.LoopID) {
+			add(f.Name.Loop(), change.Partition, change.Loop, change.LoopNote(change.loopReadTo))
 		}
 	}
 	return commits

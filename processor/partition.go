@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/parking"
 	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/internal/traffic"
 )
@@ -37,13 +39,16 @@ type partition struct {
 
 	// These are set by the take-over. store is nil in an input partition that was
 	// added after the flow was made: it owns no key, and forwards every event.
-	store  *state.Store
-	writer *kafka.Writer
-	owner  *engine.Owner
-	facts  *facts
-	flow   *flow.Flow
-	engine *engine.Engine
-	claim  *gokaio.Claim
+	store   *state.Store
+	writer  *kafka.Writer
+	owner   *engine.Owner
+	facts   *facts
+	flow    *flow.Flow
+	engine  *engine.Engine
+	claim   *gokaio.Claim
+	parking *parking.Lot
+	// resumedMillis is when the partition settled where to carry on.
+	resumedMillis int64
 
 	// A batch goes through these queues in turn. queued counts those that have
 	// been fetched and are not in a transaction yet.
@@ -51,6 +56,14 @@ type partition struct {
 	queued                     atomic.Int32
 	// deciding is the batch whose messages Goka is in. It takes their results.
 	deciding *batch
+
+	// due has the engine's due work, which comes before fetched batches. dueWeight is the
+	// partition's part of the session's.
+	due        chan *batch
+	dueWeight  atomic.Int64
+	tickWanted chan struct{}
+	// wakeMillis is the last tick's WakeMillis.
+	wakeMillis atomic.Int64
 }
 
 func newPartition(s *session, number int32) *partition {
@@ -63,6 +76,9 @@ func newPartition(s *session, number int32) *partition {
 		fetched:        make(chan *batch, queueLength),
 		screened:       make(chan *batch, queueLength),
 		decided:        make(chan *batch, queueLength),
+		due:            make(chan *batch, 1),
+		tickWanted:     make(chan struct{}, 1),
+		parking:        parking.NewLot(s.stores.dir, s.stores.budget(s.flow)),
 	}
 }
 
@@ -72,6 +88,8 @@ func (p *partition) run() error {
 	err := p.outcome()
 	p.watchers.Wait()
 	p.session.budget.giveBackAll(&p.share)
+	p.addDueWeight(-p.dueWeight.Load())
+	p.parking.Close()
 	if p.writer != nil {
 		p.writer.Close()
 	}
@@ -126,6 +144,7 @@ func (p *partition) process() error {
 	if err != nil {
 		return err
 	}
+	p.resumedMillis = time.Now().UnixMilli()
 	var workers sync.WaitGroup
 	workers.Go(p.screenBatches)
 	for _, feed := range feeds {

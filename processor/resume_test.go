@@ -14,7 +14,7 @@ import (
 
 func TestWhereAPartitionResumes(t *testing.T) {
 	const floor, none = 10, -1
-	ours := flow.Position{}.InputNote("")
+	ours := flow.Position{}.InputNote("", 0)
 	for name, c := range map[string]struct {
 		format         ledger.Format
 		stored, commit int64
@@ -63,7 +63,7 @@ func TestEachOrderToRereadIsFollowedOnce(t *testing.T) {
 
 func TestANoteHoldsBothTheStampAndTheTraffic(t *testing.T) {
 	position := flow.Position{Rereads: 2, Passed: kafka.Cursor{Offset: 9, Epoch: 1}}
-	note := position.InputNote(`{"accepted":4}`)
+	note := position.InputNote(`{"accepted":4}`, 0)
 	s, stamped := flow.StampOf(kafka.Commit{Note: note})
 	require.True(t, stamped)
 	require.Equal(t, flow.Stamp{Rereads: new(2), Passed: position.Passed}, s)

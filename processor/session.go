@@ -84,6 +84,8 @@ type session struct {
 	changelog *gokaio.Source
 	facts     factReader
 	offsets   offsetCommitter
+	// settledMillis is the latest settled time, and dueWeight the memory of all due work that is not committed.
+	settledMillis, dueWeight atomic.Int64
 
 	began time.Time
 	// started is called once the session is known to have all the access that it needs.
@@ -102,7 +104,9 @@ func (m *groupMember) newSession(member kafka.Member, owned []int32) *session {
 		began:  time.Now(), started: m.sessionStarted, done: make(chan struct{}),
 	}
 	s.changelog = gokaio.NewSource(s.ctx, s.flow.Client)
-	s.offsets = offsetCommitter{session: s, finished: map[int32]flow.Position{}, stored: map[int32]reported{}}
+	s.offsets = offsetCommitter{
+		session: s, finished: map[int32]flow.Position{}, parked: map[int32]parkedAt{}, stored: map[int32]reported{},
+	}
 	for _, n := range owned {
 		s.partitions[n] = new(atomic.Pointer[partition])
 	}
@@ -136,6 +140,7 @@ func (s *session) run() (err error) {
 		workers.Go(s.standBy)
 	}
 	workers.Go(s.offsets.run)
+	workers.Go(s.settle)
 	workers.Go(s.keepPositions)
 	workers.Go(s.trimLoop)
 	workers.Go(s.logRestore)

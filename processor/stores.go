@@ -46,12 +46,16 @@ func (s *stores) all() map[int32]*state.Store {
 	return maps.Clone(s.opened)
 }
 
+func (s *stores) budget(f *flow.Flow) store.Budget {
+	return store.Budget{Memory: s.memory, Partitions: f.Partitions}
+}
+
 // open returns a partition's store. Only one goroutine asks for each.
 func (s *stores) open(f *flow.Flow, partition int32) (*state.Store, error) {
 	if opened := s.all()[partition]; opened != nil {
 		return opened, nil
 	}
-	opened, err := state.Open(s.dir, storeName(partition), store.Budget{Memory: s.memory, Partitions: f.Partitions})
+	opened, err := state.Open(s.dir, storeName(partition), s.budget(f))
 	if err != nil {
 		return nil, fmt.Errorf("open the store of partition %d: %w", partition, err)
 	}

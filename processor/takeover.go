@@ -33,7 +33,11 @@ func (p *partition) takeOver() (err error) {
 		return err
 	}
 	p.flow = p.facts.flow
-	p.engine = engine.New(p.number, p.store, p.facts.horizons[p.number])
+	var memory engine.Memory
+	if p.store != nil {
+		memory = p.store
+	}
+	p.engine = engine.New(p.number, memory, p.facts.horizons[p.number], p.parking.NewQueue)
 	return nil
 }
 

@@ -29,32 +29,54 @@ type Memory interface {
 
 // An Engine decides one partition's items, one at a time.
 type Engine struct {
-	partition     int32
-	memory        Memory
+	partition int32
+	memory    Memory
+	// stepping is apart, so that Step writes no memory that Screen reads on another core.
+	*stepping
+}
+
+type stepping struct {
 	horizonMillis int64
-	// entry is apart, so that Step writes no memory that Screen reads on another core.
-	entry *ledger.Entry
+	entry         ledger.Entry
+	room          room
+	expiry        expiry
+	undecided     undecidedLines
+	// settledMillis is a tick's SettledMillis, once the holds that were due by then have expired.
+	settledMillis int64
+	// refusedMillis is when a refusal last had to ask about earlier input.
+	refusedMillis int64
+	// dueItems counts the due work that Step has not been given yet.
+	dueItems int
 }
 
-// New returns the engine of a partition whose memory is restored.
-func New(partition int32, memory Memory, horizonMillis int64) *Engine {
-	return &Engine{partition: partition, memory: memory, horizonMillis: horizonMillis, entry: new(ledger.Entry)}
+// New returns the engine of a partition whose memory is restored. One that owns no key has
+// no memory. It parks items in queues from newQueue.
+func New(partition int32, memory Memory, horizonMillis int64, newQueue func() Queue) *Engine {
+	s := &stepping{horizonMillis: horizonMillis, room: newRoom(newQueue), undecided: undecidedLines{}}
+	return &Engine{partition: partition, memory: memory, stepping: s}
 }
 
-// Step decides an item, given its key's level. Before the next step, the caller
-// must put the result's entry and level in the partition's memory. After an
-// error, which can only be the memory's, nothing of the step may be written.
-func (e *Engine) Step(item *Item, level ledger.Level, now time.Time) (Result, error) {
+// Step decides an item, given its key and that key's level. A Resume is replaced by the
+// item that it stands for. Before the next step, the caller must put the result's entry
+// and level in the partition's memory. After an error, which can only be the memory's or
+// a queue's, nothing of the step may be written.
+func (e *Engine) Step(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
 	switch {
 	case item.Kind == Tick:
-		return e.tick(item), nil
+		return e.tick(item.Time, now)
+	case item.Kind == Resume:
+		e.dueItems--
+		return e.resume(key, item, level, now)
+	case item.Kind == Overdue:
+		e.dueItems--
+		return e.expire(key, item, level, now)
 	case item.Fault != nil || item.Owner != e.partition:
 		result, _, err := e.Screen(item)
 		return result, err
 	case item.Kind == Repair:
-		return e.repair(item, level, now)
+		return e.repair(key, item, level, now)
 	}
-	return e.decide(item, level, now)
+	return e.decideOrPark(key, item, level, now)
 }
 
 // Screen gives the result of an item that changes no state, and reports whether
@@ -62,7 +84,7 @@ func (e *Engine) Step(item *Item, level ledger.Level, now time.Time) (Result, er
 // of Step, on another goroutine. Step has to take the items that it leaves.
 func (e *Engine) Screen(item *Item) (result Result, final bool, err error) {
 	switch {
-	case item.Kind == Tick:
+	case item.Kind == Tick || item.Kind == Resume || item.Kind == Overdue:
 		return Result{}, false, nil
 	case item.Fault != nil && !item.Fault.ValidInFormat1:
 		return reject(item.Fault), true, nil
@@ -105,30 +127,40 @@ func notOwned(item *Item) Result {
 	return reject(ledger.Faultf(ledger.Malformed, "this record is on the wrong partition of the loop topic"))
 }
 
-func (e *Engine) decide(item *Item, level ledger.Level, now time.Time) (Result, error) {
+// decide changes nothing, so that its decision can still be put off.
+func (e *Engine) decide(key string, item *Item, level ledger.Level, now time.Time) (ledger.Decision, error) {
 	state := ledger.State{
-		Key: item.Key(), Level: level, IDs: e.memory, Details: e.memory.Details(), Movements: e.memory,
+		Key: key, Level: level, IDs: e.memory, Details: e.memory.Details(), Movements: e.memory,
 		HorizonMillis: max(e.horizonMillis, e.memory.ForgottenUpTo()), Now: now,
 	}
 	item.BeforeStart = item.Kind == Earlier
-	decision, err := ledger.Decide(state, &item.Delivery)
-	if err != nil {
-		return Result{}, err
-	}
-	result := resultOf(item, &decision)
+	return ledger.Decide(state, &item.Delivery)
+}
+
+// carryOut makes a decision final.
+func (e *Engine) carryOut(key string, item *Item, decision *ledger.Decision, level ledger.Level, now time.Time) Result {
+	result := resultOf(item, decision)
 	if decision.Kind != "" {
-		decision.Record(e.entry, &item.Delivery, level, now)
-		result.Entry = e.entry
-		result.Level = level.After(e.entry)
-		result.WriteStock = true
+		decision.Record(&e.entry, &item.Delivery, level, now)
+		e.write(key, item, level, &result)
 	}
-	return result, nil
+	return result
+}
+
+// write puts the engine's entry in a result.
+func (e *Engine) write(key string, item *Item, level ledger.Level, result *Result) {
+	result.Entry = &e.entry
+	result.Level = level.After(&e.entry)
+	result.WriteStock = true
+	if e.entry.Kind == ledger.Applied && e.entry.HoldID != "" {
+		e.expiry.note(&e.entry)
+		e.noteLine(key, item.Arrival)
+	}
 }
 
 // repair carries out a replay's command. Whether or not a correction is due,
 // the key's stock record is written again, or deleted if it has no history.
-func (e *Engine) repair(item *Item, level ledger.Level, now time.Time) (Result, error) {
-	key := item.Key()
+func (e *Engine) repair(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
 	known, err := e.memory.Restatements(key)
 	if err != nil {
 		return Result{}, err
@@ -136,17 +168,8 @@ func (e *Engine) repair(item *Item, level ledger.Level, now time.Time) (Result, 
 	correction, level, due := item.Repair.Correct(key, level, known, now)
 	result := Result{WriteStock: true, Level: level}
 	if due {
-		*e.entry = correction
-		result.Entry = e.entry
+		e.entry = correction
+		result.Entry = &e.entry
 	}
 	return result, nil
-}
-
-// tick never lowers the horizon: ids up to it may be gone.
-func (e *Engine) tick(item *Item) Result {
-	if item.HorizonMillis <= e.horizonMillis {
-		return Result{}
-	}
-	e.horizonMillis = item.HorizonMillis
-	return Result{HorizonMillis: e.horizonMillis}
 }

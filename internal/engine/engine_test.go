@@ -51,7 +51,7 @@ func newScript() *script {
 		rules: codec.LatestRules,
 		now:   time.Date(2026, 3, 4, 9, 0, 0, 0, time.UTC),
 	}
-	s.engine = engine.New(0, s.store, 0)
+	s.engine = engine.New(0, s.store, 0, engine.NewMemoryQueue)
 	return s
 }
 
@@ -106,7 +106,7 @@ func (s *script) rewind(t *testing.T, _ *datadriven.TestData) (out []string) {
 
 // loseHorizon starts an engine that Kafka tells of no horizon.
 func (s *script) loseHorizon(*testing.T, *datadriven.TestData) []string {
-	s.engine = engine.New(0, s.store, 0)
+	s.engine = engine.New(0, s.store, 0, engine.NewMemoryQueue)
 	return nil
 }
 
@@ -133,7 +133,7 @@ func (s *script) step(t *testing.T, item *engine.Item) engine.Result {
 	item.Owner = ledger.Owner([]byte(item.Key()), s.fold.Partitions)
 	screened, final, err := s.engine.Screen(item)
 	require.NoError(t, err)
-	result, err := s.engine.Step(item, s.store.Levels[item.Key()], s.now)
+	result, err := s.engine.Step(item.Key(), item, s.store.Levels[item.Key()], s.now)
 	require.NoError(t, err)
 	if final {
 		require.Equal(t, result, screened)
@@ -154,7 +154,8 @@ func (s *script) wait(t *testing.T, d *datadriven.TestData) []string {
 // ids that have expired, and only then deletes them.
 func (s *script) forget(t *testing.T, d *datadriven.TestData) (out []string) {
 	cutoffMillis := s.now.Add(-durationArg(t, d, "retention")).UnixMilli()
-	result := s.step(t, &engine.Item{Kind: engine.Tick, HorizonMillis: s.store.LatestExpired(cutoffMillis)})
+	tick := engine.TickTime{HorizonMillis: s.store.LatestExpired(cutoffMillis)}
+	result := s.step(t, &engine.Item{Kind: engine.Tick, Time: tick})
 	if result.HorizonMillis != 0 {
 		s.horizonMillis = result.HorizonMillis
 		out = append(out, "the horizon rises to "+time.UnixMilli(s.horizonMillis).UTC().Format(clockTime))

@@ -16,6 +16,14 @@ type Stamp struct {
 	Passed    kafka.Cursor         `json:"passed,omitzero"`
 	LoopID    string               `json:"loopTopicId,omitempty"`
 	Changelog changelog.Checkpoint `json:"changelog,omitzero"`
+	// ReadTo is how far the owner has read, if a parked record keeps the offset behind that.
+	ReadTo int64 `json:"readTo,omitempty"`
+}
+
+// ReadOffset returns how far a commit's owner had read, parked records included.
+func ReadOffset(commit kafka.Commit) int64 {
+	s, _ := StampOf(commit)
+	return max(commit.Offset, s.ReadTo, 0)
 }
 
 // StampOf returns a commit's stamp, if it has one.
@@ -25,8 +33,8 @@ func StampOf(commit kafka.Commit) (s Stamp, stamped bool) {
 }
 
 // InputNote returns one JSON object with the stamp's fields and those of a traffic note, which may be empty.
-func (p Position) InputNote(traffic string) string {
-	note := Stamp{Rereads: &p.Rereads, Passed: p.Passed, Changelog: p.Changelog}.encode()
+func (p Position) InputNote(traffic string, readTo int64) string {
+	note := Stamp{Rereads: &p.Rereads, Passed: p.Passed, Changelog: p.Changelog, ReadTo: readTo}.encode()
 	if traffic == "" {
 		return note
 	}
@@ -34,7 +42,9 @@ func (p Position) InputNote(traffic string) string {
 }
 
 // LoopNote returns the note of the offset in the loop topic.
-func (p Position) LoopNote() string { return Stamp{Rereads: &p.Rereads, LoopID: p.LoopID}.encode() }
+func (p Position) LoopNote(readTo int64) string {
+	return Stamp{Rereads: &p.Rereads, LoopID: p.LoopID, ReadTo: readTo}.encode()
+}
 
 func (s Stamp) encode() string {
 	encoded, _ := json.Marshal(s) // it cannot fail

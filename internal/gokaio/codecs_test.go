@@ -11,6 +11,7 @@ import (
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -27,12 +28,16 @@ func TestItemsSurviveTheirCodec(t *testing.T) {
 		{Kind: engine.Forwarded, Delivery: ledger.Delivery{
 			Event: full.NotBelow(0), ID: ledger.NewID("acme:MUG", longest), Format: ledger.Format1,
 			Source: ledger.Source{Partition: math.MaxInt32, Offset: math.MaxInt64}, BeforeUpgrade: true,
+		}, Place: engine.Place{InLoop: true, Offset: 7, Epoch: 2, StampMillis: -1}, Arrival: engine.Arrival{
+			Lane: engine.Lane{Partition: -1, OfOrders: true}, Micros: 5, ReadMillis: noon.UnixMilli(),
 		}},
 		{Kind: engine.Event, Delivery: ledger.Delivery{
 			Event: ledger.Event{EventID: "e1", EventTime: noon}, Format: ledger.Format2,
 		}},
 		{Kind: engine.Repair, Repair: ledger.Repair{ReplayID: "r1", Seq: 3, Sum: -7, Recorded: 9}},
-		{Kind: engine.Tick, HorizonMillis: noon.UnixMilli()},
+		{Kind: engine.Tick, Time: engine.TickTime{HorizonMillis: noon.UnixMilli(), SettledMillis: 2, MaxDue: 3}},
+		{Kind: engine.Overdue, Hold: ledger.HoldName{ID: "h", Scope: ledger.Scope{LocationID: "l", Origin: "o"}}},
+		{Kind: engine.Resume},
 		{Kind: engine.Tick},
 	} {
 		encoded, err := itemCodec{}.Encode(&item)
@@ -40,7 +45,7 @@ func TestItemsSurviveTheirCodec(t *testing.T) {
 		decoded, err := itemCodec{}.Decode(encoded)
 		require.NoError(t, err)
 		require.Equal(t, &item, decoded)
-		items.Put(decoded)
+		spareItems.Put(decoded)
 	}
 }
 
@@ -49,13 +54,13 @@ func TestMessagesKeepTheirValuesAsTheyGrow(t *testing.T) {
 	for range 2 {
 		m.Reset()
 		for i := range int64(1000) {
-			m.Add("events", 0, i, nil, &engine.Item{Kind: engine.Tick, HorizonMillis: i})
+			m.Add("events", 0, i, nil, &engine.Item{Kind: engine.Tick, Time: engine.TickTime{HorizonMillis: i}})
 		}
 		require.Equal(t, 1000, m.Len())
 		for _, message := range m.list {
 			var item engine.Item
-			readItem(message.Value, &item)
-			require.Equal(t, message.Offset, item.HorizonMillis)
+			items.Read(message.Value, &item)
+			require.Equal(t, message.Offset, item.Time.HorizonMillis)
 		}
 	}
 }
@@ -66,7 +71,7 @@ func TestAnItemsTextsOutliveAReset(t *testing.T) {
 	item.EventID = "first"
 	m.Add("events", 0, 0, nil, &item)
 	var read engine.Item
-	readItem(m.list[0].Value, &read)
+	items.Read(m.list[0].Value, &read)
 
 	m.Reset()
 	item.EventID = "other"

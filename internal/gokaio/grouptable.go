@@ -7,6 +7,7 @@ import (
 	"github.com/lovoo/goka/storage"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
@@ -46,7 +47,7 @@ func readUpdate(stored []byte, entry *ledger.Entry) state.Update {
 	u := state.Update{Entry: entry, Before: store.ReadLevel(stored), After: store.ReadLevel(stored[store.LevelBytes:])}
 	rest := stored[2*store.LevelBytes:]
 	u.ID = ledger.ID(rest)
-	ledger.ReadEntry(sharedText(rest[len(u.ID):]), entry)
+	ledger.ReadEntry(items.SharedText(rest[len(u.ID):]), entry)
 	return u
 }
 

@@ -18,9 +18,9 @@ const channelSize = 512
 
 // A Decider is the owner's side of one partition of the group graph.
 type Decider interface {
-	// Step decides the item of the record at an offset, given its key's level. It
-	// returns the entry to write, if any, and the level after that.
-	Step(key string, offset int64, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level)
+	// Step decides an item, given its key's level. It returns the entry to write, if
+	// any, and the level after that.
+	Step(key string, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level)
 	// AddEntry puts a changelog record in the open transaction. It must copy the value.
 	AddEntry(key string, value []byte)
 }
@@ -112,7 +112,7 @@ func (p *Processor) Run(ctx context.Context) error {
 // callback is the one way in which the ledger changes.
 func (p *Processor) callback(ctx goka.Context, message any) {
 	item := message.(*engine.Item)
-	defer items.Put(item)
+	defer spareItems.Put(item)
 	item.Owner = ctx.Partition()
 	var level ledger.Level
 	if item.Kind != engine.Tick {
@@ -121,7 +121,7 @@ func (p *Processor) callback(ctx goka.Context, message any) {
 	}
 	claim := p.Claims[ctx.Partition()]
 	u := claim.update
-	u.Entry, u.After = claim.decider.Step(ctx.Key(), ctx.Offset(), item, level)
+	u.Entry, u.After = claim.decider.Step(ctx.Key(), item, level)
 	if u.Entry != nil {
 		u.ID, u.Before = item.ID, level
 		ctx.SetValue(u)

@@ -72,7 +72,7 @@ func deliveryOf(key string, quantity int64, level ledger.Level) *ledger.Delivery
 
 func accept(d *ledger.Delivery, level ledger.Level) *ledger.Entry {
 	entry := new(ledger.Entry)
-	ledger.Decision{Kind: ledger.Applied, Change: d.DeltaQuantity}.Record(entry, d, level, noon)
+	new(ledger.Effect{Change: d.DeltaQuantity}.Decision()).Record(entry, d, level, noon)
 	return entry
 }
 
@@ -247,10 +247,9 @@ func TestADeletedHeadFailsTheRecovery(t *testing.T) {
 
 // A step is what a Decider was given.
 type step struct {
-	key    string
-	offset int64
-	item   engine.Item
-	level  ledger.Level
+	key   string
+	item  engine.Item
+	level ledger.Level
 }
 
 // An acceptor is a Decider that accepts every event which changes the stock.
@@ -260,12 +259,12 @@ type acceptor struct {
 	ticked  chan struct{}
 }
 
-func (a *acceptor) Step(key string, offset int64, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level) {
+func (a *acceptor) Step(key string, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level) {
 	if item.Kind == engine.Tick {
 		close(a.ticked)
 		return nil, level
 	}
-	a.steps = append(a.steps, step{key: key, offset: offset, item: *item, level: level})
+	a.steps = append(a.steps, step{key: key, item: *item, level: level})
 	if item.DeltaQuantity == 0 {
 		return nil, level
 	}
@@ -306,7 +305,7 @@ func TestAnEventIsDecidedAtTheLevelInTheGroupTable(t *testing.T) {
 		item := engine.Item{Kind: c.kind, Owner: owner, Delivery: *deliveryOf(key, c.quantity, level)}
 		messages.Add(c.topic, owner, int64(40+i), []byte(key), &item)
 		var entry *ledger.Entry
-		entry, level = want.Step(key, int64(40+i), &item, level)
+		entry, level = want.Step(key, &item, level)
 		if entry != nil {
 			want.AddEntry(key, codec.AppendEntry(nil, entry))
 		}

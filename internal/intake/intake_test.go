@@ -56,7 +56,7 @@ func inputRecord(value []byte, headers ...kafka.Header) *kafka.Record {
 
 // read reads a record into an item that has been used before.
 func read(f *flow.Flow, r *kafka.Record) (key string, item engine.Item) {
-	item = engine.Item{Kind: engine.Tick, HorizonMillis: 1, Fault: ledger.Faultf(ledger.Invalid, "of the last record")}
+	item = engine.Item{Kind: engine.Tick, Fault: ledger.Faultf(ledger.Invalid, "of the last record")}
 	item.Reference = "of the last record"
 	key = string(Read(f, r, &item))
 	return key, item

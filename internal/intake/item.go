@@ -37,6 +37,10 @@ func headersOf(r *kafka.Record) (h codec.Headers) {
 // ledger key, which may share the record's memory.
 func Read(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
 	*item = engine.Item{}
+	item.Place = engine.Place{
+		InLoop: r.Topic != f.Input, Offset: r.Offset, Epoch: r.LeaderEpoch, StampMillis: r.Timestamp.UnixMilli(),
+	}
+	item.Arrival.Micros = item.Place.StampMillis * microsPerMilli
 	switch {
 	case r.Topic == f.Input:
 		key = readEvent(f, r, item, ledger.Source{Partition: r.Partition, Offset: r.Offset})
@@ -52,6 +56,7 @@ func Read(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
 func readEvent(f *flow.Flow, r *kafka.Record, item *engine.Item, source ledger.Source) (key []byte) {
 	decoder := f.Decoder(source)
 	item.Source = source
+	item.Arrival.Lane = engine.Lane{Partition: source.Partition}
 	item.Format = decoder.Format()
 	item.BeforeUpgrade = f.PassedBeforeUpgrade(source)
 	item.Fault = Decode(decoder, r, &item.Event)
@@ -72,6 +77,9 @@ func readForwarded(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte
 		return r.Key
 	}
 	key = readEvent(f, r, item, source)
+	if millis, isGiven := arrivalOf(r); isGiven {
+		item.Arrival.Micros = millis * microsPerMilli
+	}
 	for _, header := range r.Headers[1:] {
 		switch header.Key {
 		case earlierHeader:

@@ -18,7 +18,7 @@ import (
 // The record headers that stockledger reads.
 const (
 	plainHeader   = "stockledger-plain"   // a record in the plain form
-	sourceHeader  = "stockledger-source"  // a loop record's PARTITION:OFFSET in the input
+	sourceHeader  = "stockledger-source"  // a loop record's PARTITION:OFFSET in the input, and from format 2 :MILLIS
 	earlierHeader = "stockledger-earlier" // a loop record from before the starting point
 	faultHeader   = "stockledger-fault"   // a loop record that only format 1 reads: REASON:DETAIL
 	repairHeader  = "stockledger-repair"  // a loop record that is a repair
@@ -28,12 +28,17 @@ const (
 )
 
 // usualEventBytes is room for an event's key and value, or for its source and value.
-const usualEventBytes = 192
+const usualEventBytes = 208
+
+const microsPerMilli = 1000
 
 // Forward returns the loop record that takes an event to its owner. It holds only
 // the fields that were read, so it is small whatever the input record was.
 func Forward(f *flow.Flow, item *engine.Item, key []byte) kafka.Record {
 	buffer := appendSource(make([]byte, 0, usualEventBytes), item.Source)
+	if f.Format() > ledger.Format1 {
+		buffer = strconv.AppendInt(append(buffer, ':'), item.Arrival.Micros/microsPerMilli, 10)
+	}
 	valueStart := len(buffer)
 	buffer = codec.AppendEvent(buffer, &item.Event)
 	headers := []kafka.Header{{Key: sourceHeader, Value: buffer[:valueStart]}, {Key: plainHeader}}
@@ -72,6 +77,7 @@ func ForwardedFrom(r *kafka.Record) (ledger.Source, bool) {
 		return ledger.NoSource, false
 	}
 	left, right, _ := bytes.Cut(r.Headers[0].Value, []byte(":"))
+	right, _, _ = bytes.Cut(right, []byte(":"))
 	partition, errPartition := strconv.ParseInt(string(left), 10, 32)
 	offset, errOffset := strconv.ParseInt(string(right), 10, 64)
 	if errPartition != nil || errOffset != nil {
@@ -82,6 +88,16 @@ func ForwardedFrom(r *kafka.Record) (ledger.Source, bool) {
 		return ledger.SentAt(r.Offset), true
 	}
 	return source, true
+}
+
+// arrivalOf returns the time that a forwarded event's input record had.
+func arrivalOf(r *kafka.Record) (millis int64, isGiven bool) {
+	source := r.Headers[0].Value
+	if bytes.Count(source, []byte(":")) < 2 {
+		return 0, false
+	}
+	millis, err := strconv.ParseInt(string(source[bytes.LastIndexByte(source, ':')+1:]), 10, 64)
+	return millis, err == nil
 }
 
 func isRepair(r *kafka.Record) bool { return len(r.Headers) > 0 && r.Headers[0].Key == repairHeader }

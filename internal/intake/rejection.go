@@ -37,6 +37,16 @@ func Reject(f *flow.Flow, r *kafka.Record, item *engine.Item, fault *ledger.Faul
 	return kafka.Record{Topic: f.Name.Rejected(), Partition: r.Partition % f.Partitions, Key: key, Value: value}
 }
 
+// RecordAt returns a record with no key or value, which is all that Reject needs for an item with no fault.
+func RecordAt(f *flow.Flow, partition int32, place engine.Place) *kafka.Record {
+	r := &kafka.Record{Topic: f.Input, Partition: partition, Offset: place.Offset}
+	r.Timestamp = time.UnixMilli(place.StampMillis)
+	if place.InLoop {
+		r.Topic = f.Name.Loop()
+	}
+	return r
+}
+
 // originalOf leaves out the fields that are not read, which may be private.
 func originalOf(f *flow.Flow, r *kafka.Record, item *engine.Item) (original []byte, truncated bool) {
 	if item.Fault == nil {

@@ -72,7 +72,7 @@ func (w *world) takeOver(r *replica) error {
 		return err
 	}
 	o.protocol, o.staged = protocol, r.committed.clone()
-	o.engine = engine.New(r.number, o.staged, r.partition.horizonMillis)
+	o.engine = engine.New(r.number, o.staged, r.partition.horizonMillis, engine.NewMemoryQueue)
 	o.read, o.finished = r.partition.offsets, r.partition.offsets
 	r.owner = o
 	if o.epoch == r.partition.epoch {
@@ -168,7 +168,7 @@ func (w *world) item(kind engine.Kind, d delivery) engine.Item {
 }
 
 func (o *owner) step(item *engine.Item) engine.Result {
-	result, _ := o.engine.Step(item, o.staged.Levels[item.Key()], o.world.now) // a Store never fails
+	result, _ := o.engine.Step(item.Key(), item, o.staged.Levels[item.Key()], o.world.now) // a Store never fails
 	if result.Entry != nil {
 		result.Entry = new(*result.Entry)
 		o.staged.Put(result.Entry, result.Level)
@@ -179,7 +179,7 @@ func (o *owner) step(item *engine.Item) engine.Result {
 // startForgetting queues a tick that raises the horizon over the expired ids.
 func (o *owner) startForgetting() {
 	cutoff := o.world.now.Add(-retention).UnixMilli()
-	tick := engine.Item{Kind: engine.Tick, HorizonMillis: o.committed.LatestExpired(cutoff)}
+	tick := engine.Item{Kind: engine.Tick, Time: engine.TickTime{HorizonMillis: o.committed.LatestExpired(cutoff)}}
 	raised := o.step(&tick).HorizonMillis
 	o.decided = append(o.decided, &batch{end: o.read, horizonMillis: raised, cutoffMillis: cutoff})
 }

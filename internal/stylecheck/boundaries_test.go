@@ -191,7 +191,7 @@ func TestEachWayOfShowingAnInternalTypeIsFound(t *testing.T) {
 }
 
 // An operation declares its fields once, and the rest of the code follows from that.
-func TestAnOperationsFieldIsInAtMostThreeSourceFiles(t *testing.T) {
+func TestOnlyTheLedgerAndTheDerivedIDNameAnOperationsField(t *testing.T) {
 	module := os.DirFS("../..")
 	paths, err := sourcePaths(module)
 	require.NoError(t, err)
@@ -204,5 +204,8 @@ func TestAnOperationsFieldIsInAtMostThreeSourceFiles(t *testing.T) {
 		}
 	}
 	require.Contains(t, naming, "ledger/adjust.go")
-	require.LessOrEqual(t, len(naming), 3, "minQuantity is in %v", naming)
+	for _, path := range naming {
+		isAllowed := strings.HasPrefix(path, "ledger/") || strings.HasPrefix(path, "internal/simulator/")
+		require.True(t, isAllowed || path == "codec/derive.go", "minQuantity is in %s", path)
+	}
 }

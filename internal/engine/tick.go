@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"math"
+	"time"
+)
+
+// keepSettlingFor is how long after a refusal the engine asks for the settled time. So
+// where refusals are common, none has to wait for it.
+const keepSettlingFor = 30 * time.Second
+
+func (e *Engine) tick(t TickTime, now time.Time) (result Result, err error) {
+	if t.HorizonMillis > e.horizonMillis { // it never falls: ids up to it may be gone
+		e.horizonMillis = t.HorizonMillis
+		result.HorizonMillis = t.HorizonMillis
+	}
+	agenda := &Agenda{WakeMillis: math.MaxInt64}
+	result.Agenda = agenda
+	if e.memory == nil {
+		return result, nil
+	}
+	if e.dueItems == 0 && t.MaxDue > 0 {
+		agenda.Due, err = e.findDue(t, now)
+		if err != nil {
+			return Result{}, err
+		}
+		e.dueItems = len(agenda.Due)
+	}
+	agenda.WakeMillis, err = e.expiry.nextDue(e.memory, now.UnixMilli())
+	if !e.room.isEmpty() || now.UnixMilli() < e.refusedMillis+keepSettlingFor.Milliseconds() {
+		agenda.WakeMillis = 0
+	}
+	agenda.ParkedInput, agenda.ParkedLoop = e.room.firstPlaces()
+	return result, err
+}
+
+// findDue puts expiries before parked items, which may be waiting for the stock that those free.
+func (e *Engine) findDue(t TickTime, now time.Time) ([]Item, error) {
+	if !e.expiry.inPass {
+		e.settleUpTo(e.expiry.passEndMillis)
+	}
+	overdue, err := e.expiry.find(e.memory, t)
+	if err != nil {
+		return nil, err
+	}
+	if len(overdue) == 0 {
+		e.settleUpTo(e.expiry.passEndMillis)
+	}
+	if err := e.room.admit(e.settledMillis+graceMillis, now.UnixMilli()); err != nil {
+		return nil, err
+	}
+	return append(overdue, e.room.resumes(t.MaxDue)...), nil
+}
+
+func (e *Engine) settleUpTo(millis int64) {
+	if millis != e.settledMillis {
+		e.settledMillis = millis
+		e.room.unblockAll()
+	}
+}

@@ -1,0 +1,103 @@
+// Package items writes the engine's items as bytes, for Goka's messages and for parked
+// items. No topic holds this form. It leaves out the key, and what only screening needs.
+package items
+
+import (
+	"unsafe"
+
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// Append appends an item.
+func Append(dst []byte, item *engine.Item) []byte {
+	dst = append(dst, byte(item.Kind))
+	switch item.Kind {
+	case engine.Tick:
+		return store.AppendNumbers(dst, item.Time.HorizonMillis, item.Time.SettledMillis, int64(item.Time.MaxDue))
+	case engine.Repair:
+		dst = store.AppendNumbers(dst, item.Repair.Seq, item.Repair.Sum, item.Repair.Recorded)
+		return store.AppendText(dst, item.Repair.ReplayID)
+	case engine.Resume:
+		return dst
+	case engine.Overdue:
+		dst = store.AppendText(store.AppendText(dst, item.Hold.ID), item.Hold.LocationID)
+		return store.AppendText(store.AppendText(dst, item.Hold.Origin), item.Hold.OrderID)
+	}
+	return appendEvent(appendArrival(dst, item), item)
+}
+
+// Read undoes Append. The item's texts may share the value's memory, which must not change.
+func Read(value store.Reader, item *engine.Item) {
+	*item = engine.Item{Kind: engine.Kind(value.Byte())}
+	switch item.Kind {
+	case engine.Tick:
+		item.Time.HorizonMillis = value.Number()
+		item.Time.SettledMillis = value.Number()
+		item.Time.MaxDue = int(value.Number())
+	case engine.Repair:
+		item.Repair.Seq = value.Number()
+		item.Repair.Sum = value.Number()
+		item.Repair.Recorded = value.Number()
+		item.Repair.ReplayID = value.Text()
+	case engine.Resume:
+	case engine.Overdue:
+		item.Hold.ID = value.Text()
+		item.Hold.LocationID = value.Text()
+		item.Hold.Origin = value.Text()
+		item.Hold.OrderID = value.Text()
+	default:
+		readArrival(&value, item)
+		readEvent(value, item)
+	}
+}
+
+func byteOf(flag bool) byte {
+	if flag {
+		return 1
+	}
+	return 0
+}
+
+func appendArrival(dst []byte, item *engine.Item) []byte {
+	place, arrival := &item.Place, &item.Arrival
+	dst = append(dst, byteOf(place.InLoop), byteOf(arrival.Lane.OfOrders))
+	dst = store.AppendNumbers(dst, place.Offset, int64(place.Epoch), int64(arrival.Lane.Partition), arrival.ReadMillis)
+	// The other times are usually close to this one.
+	return store.AppendNumbers(dst, arrival.ReadMillis-place.StampMillis, arrival.ReadMillis*1000-arrival.Micros)
+}
+
+func readArrival(value *store.Reader, item *engine.Item) {
+	place, arrival := &item.Place, &item.Arrival
+	place.InLoop = value.Byte() == 1
+	arrival.Lane.OfOrders = value.Byte() == 1
+	place.Offset = value.Number()
+	place.Epoch = int32(value.Number())
+	arrival.Lane.Partition = int32(value.Number())
+	arrival.ReadMillis = value.Number()
+	place.StampMillis = arrival.ReadMillis - value.Number()
+	arrival.Micros = arrival.ReadMillis*1000 - value.Number()
+}
+
+func appendEvent(dst []byte, item *engine.Item) []byte {
+	dst = append(dst, byte(item.Format), byteOf(item.BeforeUpgrade))
+	dst = store.AppendNumbers(dst, int64(item.Source.Partition), item.Source.Offset)
+	dst = append(dst, item.ID[:]...)
+	dst = store.AppendText(dst, item.OrderID)
+	return ledger.AppendFieldsBesideKey(dst, &item.Event, ledger.OperationOf(&item.Event).Fields())
+}
+
+func readEvent(value store.Reader, item *engine.Item) {
+	item.Format = ledger.Format(value.Byte())
+	item.BeforeUpgrade = value.Byte() == 1
+	item.Source.Partition = int32(value.Number())
+	item.Source.Offset = value.Number()
+	item.ID = ledger.ID(value)
+	value = value[len(item.ID):]
+	item.OrderID = value.Text()
+	ledger.ReadFields(SharedText(value), &item.Event)
+}
+
+// SharedText returns bytes as a text, with no copy. They must not change while it is in use.
+func SharedText(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), len(bytes)) }
