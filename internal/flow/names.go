@@ -38,11 +38,14 @@ func (n Name) FlowTopic() string { return string(n) + ".flow.v1" }
 // Table is the changelog.
 func (n Name) Table() string { return string(n) + "-table" }
 
-// Loop holds forwarded events and repairs.
+// Loop holds forwarded events, repairs and the steps of orders.
 func (n Name) Loop() string { return string(n) + "-loop" }
 
 // Stock holds each key's latest stock.
 func (n Name) Stock() string { return string(n) + ".stock.v1" }
+
+// Orders holds the history of orders.
+func (n Name) Orders() string { return string(n) + ".orders.v1" }
 
 // Rejected holds rejections.
 func (n Name) Rejected() string { return string(n) + ".rejected.v1" }
