@@ -31,7 +31,7 @@ func (v *View) Event(ctx context.Context, sellerID, sku, eventID string, wait ti
 	if err != nil {
 		return trace, err
 	}
-	trace.Entry, err = v.latestEntry(sellerID, sku, eventID)
+	trace.Entry, err = v.firstEntry(ctx, sellerID, sku, eventID)
 	if err == nil && trace.Entry == nil && len(trace.Rejections) == 0 {
 		err = ErrNotFound
 	}
@@ -90,7 +90,7 @@ func undecided(cause error) error {
 func (v *View) awaitOutcome(ctx context.Context, sellerID, sku, eventID string) (err error) {
 	found := false
 	_ = v.changed.await(ctx, func() bool {
-		clock.Sleep(ctx, 10*time.Millisecond) // each look writes the store's newest rows out
+		clock.Sleep(ctx, 10*time.Millisecond) // a busy view changes far more often
 		found, err = v.hasOutcome(ctx, sellerID, sku, eventID)
 		return found || err != nil
 	})
@@ -105,7 +105,7 @@ func (v *View) hasOutcome(ctx context.Context, sellerID, sku, eventID string) (b
 	if err != nil {
 		return false, err
 	}
-	entry, err := v.latestEntry(sellerID, sku, eventID)
+	entry, err := v.firstEntry(ctx, sellerID, sku, eventID)
 	if entry != nil || err != nil {
 		return entry != nil, err
 	}
@@ -119,24 +119,23 @@ func (v *View) hasOutcome(ctx context.Context, sellerID, sku, eventID string) (b
 	return rejected, err
 }
 
-func (v *View) latestEntry(sellerID, sku, eventID string) (*ledger.Entry, error) {
-	if err := v.readKey(ledger.Key(sellerID, sku), (*history.Store).Sync); err != nil {
-		return nil, err
-	}
-	return v.entry(sellerID, sku, eventID)
-}
-
-func (v *View) entry(sellerID, sku, eventID string) (entry *ledger.Entry, err error) {
-	err = v.readKey(ledger.Key(sellerID, sku), func(s *history.Store) (err error) {
-		entry, err = s.Entry(sellerID, sku, eventID)
-		return err
+// firstEntry returns the entry of the first event that had an id, or nil.
+func (v *View) firstEntry(ctx context.Context, sellerID, sku, eventID string) (entry *ledger.Entry, err error) {
+	key := ledger.Key(sellerID, sku)
+	err = v.readKey(key, func(s *history.Store) error {
+		return s.EntriesWithID(ctx, key, eventID, nil, func(e *ledger.Entry) bool {
+			entry = e
+			return false
+		})
 	})
 	return entry, err
 }
 
-// Knows reports whether this very event has an entry. It is cheap, and may
-// overlook the newest entries.
-func (v *View) Knows(e *ledger.Event) bool {
-	entry, _ := v.entry(e.SellerID, e.SKU, e.EventID)
-	return entry != nil && entry.Content() == e.Content()
+// Knows reports whether this very event has an entry. It is cheap.
+func (v *View) Knows(e *ledger.Event) (known bool) {
+	_ = v.readKey(e.Key(), func(s *history.Store) error {
+		known = s.Knows(e)
+		return nil
+	})
+	return known
 }

@@ -17,7 +17,7 @@ import (
 
 // scan visits a key's entries from a changelog offset downwards. It returns ErrNotFound for a
 // key that has none.
-func (v *View) scan(ctx context.Context, sellerID, sku string, offset int64, visit func(history.Row) bool) error {
+func (v *View) scan(ctx context.Context, sellerID, sku string, offset int64, visit func(*history.Row) bool) error {
 	if v.config.StockOnly {
 		return ErrStockOnly
 	}
@@ -41,9 +41,9 @@ func (v *View) openedAt() time.Time {
 func (v *View) movements(ctx context.Context, sellerID, sku string, err *error) iter.Seq[ledger.Movement] {
 	return func(yield func(ledger.Movement) bool) {
 		opened := nanos(v.openedAt(), math.MinInt64)
-		*err = v.scan(ctx, sellerID, sku, math.MaxInt64, func(row history.Row) bool {
+		*err = v.scan(ctx, sellerID, sku, math.MaxInt64, func(row *history.Row) bool {
 			row.EventNanos = max(row.EventNanos, opened)
-			return row.Kind != ledger.Applied || yield(row.Movement)
+			return !row.IsApplied() || yield(row.Movement)
 		})
 	}
 }
@@ -101,11 +101,11 @@ func (v *View) HistoryContext(ctx context.Context, q HistoryQuery) (items []ledg
 	}
 	from, to := nanos(q.From, math.MinInt64), nanos(q.To, math.MaxInt64)
 	items = []ledger.Entry{}
-	err = v.scan(ctx, q.SellerID, q.SKU, offset, func(row history.Row) bool {
+	err = v.scan(ctx, q.SellerID, q.SKU, offset, func(row *history.Row) bool {
 		if row.EventNanos < from || row.EventNanos > to {
 			return true
 		}
-		entry := row.Entry(q.SellerID, q.SKU)
+		entry := row.Entry(ledger.Key(q.SellerID, q.SKU))
 		if entry.IsConflict() && !q.Conflicts {
 			return true
 		}

@@ -1,10 +1,11 @@
-// Package history is a view's store: the levels of one partition, and every
-// entry by key and by id.
+// Package history is a view's store: the levels, locations and open holds of one
+// partition, and every entry by key and by id.
 package history
 
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/store"
@@ -12,26 +13,29 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("history-4")
+const layout = store.Layout("history-5")
 
-// The kinds of row, besides the levels and the checkpoint.
+// The kinds of row, besides the levels, the details and the checkpoint.
 const (
-	entryRow = 'h' // key's hash, offset descending → entry
-	idRow    = 'i' // ID → the offset after its entry's
+	entryRow = 'h' // ledger key, offset descending → movement and entry
+	idRow    = 'i' // ID, location, origin → its entry's offset
 )
 
 // A Store is the fold of one partition. It holds only what is committed.
 //
 // New rows collect in memory and go to disk in bulk, in one write with the
-// checkpoint that they reach. Levels are read from memory; for the rest, Sync first.
+// checkpoint that they reach. Reads of one key find them in memory; those of many Sync first.
 type Store struct {
-	db     *store.DB
-	budget store.Budget
-	levels *store.Levels
+	db      *store.DB
+	budget  store.Budget
+	levels  *store.Levels
+	details *store.Details
 
-	// changing is held to change rows and to start a write, and mu only for the checkpoint.
-	changing     sync.Mutex
-	entries, ids store.RowLog
+	// changing is held to change rows, to find those in memory and to start a write.
+	changing sync.Mutex
+	filling  newRows
+	// sealed is the rows of the write that is under way, or nil.
+	sealed atomic.Pointer[newRows]
 	// written is closed when the latest write has ended.
 	written chan struct{}
 	// lastCut is the checkpoint of that write.
@@ -56,7 +60,12 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget), checkpoint: checkpoint}
+	details, err := store.NewDetails(db, budget)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget), details: details, checkpoint: checkpoint}
+	s.filling = noNewRows()
 	s.lastCut = checkpoint
 	s.written = make(chan struct{})
 	close(s.written)
@@ -94,11 +103,22 @@ func (s *Store) Fold(fold ledger.Fold, run []changelog.Entry, after changelog.Ch
 		return err
 	}
 	for i := range run {
-		if run[i].Counted {
-			s.add(&run[i])
+		if err := s.add(&run[i]); err != nil {
+			return s.Fail(err) // the run is half folded, so nothing more may be written
 		}
 	}
 	return s.reached(after)
+}
+
+func (s *Store) add(e *changelog.Entry) error {
+	if !e.Counted {
+		return nil
+	}
+	key := string(e.RecordKey)
+	rowKey := entryRowKey(make([]byte, 0, 96), key, e.Offset)
+	s.filling.entries.log.Add(rowKey, appendRow(make([]byte, 0, 256), &e.Entry))
+	s.addID(e)
+	return ledger.Apply(s.details, key, e.Before, &e.Entry)
 }
 
 // SetLevel takes in a record of the stock topic, which has no entry behind it here.
@@ -117,7 +137,8 @@ func (s *Store) reached(checkpoint changelog.Checkpoint) error {
 	s.checkpoint = checkpoint
 	s.mu.Unlock()
 	levelBytes, crowded := s.levels.Unwritten()
-	if crowded || levelBytes+s.entries.Bytes()+s.ids.Bytes() >= cutBytes(s.budget) {
+	unwritten := levelBytes + s.details.Unwritten() + s.filling.entries.bytes() + s.filling.ids.bytes()
+	if crowded || unwritten >= cutBytes(s.budget) {
 		return s.startWriting()
 	}
 	return nil
@@ -129,8 +150,9 @@ func (s *Store) startWriting() error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	c := cut{levels: s.levels.Seal(), entries: s.entries, ids: s.ids, checkpoint: s.Checkpoint()}
-	s.entries, s.ids = store.RowLog{}, store.RowLog{}
+	c := cut{levels: s.levels.Seal(), details: s.details.Seal(), newRows: s.filling, checkpoint: s.Checkpoint()}
+	s.sealed.Store(&c.newRows)
+	s.filling = noNewRows()
 	s.lastCut = c.checkpoint
 	written := make(chan struct{})
 	s.written = written
@@ -138,6 +160,8 @@ func (s *Store) startWriting() error {
 		defer close(written)
 		if s.db.WriteJournaled(c.put) == nil {
 			s.levels.Written(c.levels)
+			s.details.Written(c.details)
+			s.sealed.Store(nil)
 		}
 	}()
 	return nil
@@ -145,17 +169,19 @@ func (s *Store) startWriting() error {
 
 // A cut is the rows that reach the disk in one write.
 type cut struct {
-	levels       *store.LevelCut
-	entries, ids store.RowLog
-	checkpoint   changelog.Checkpoint
+	levels  *store.LevelCut
+	details *store.DetailsCut
+	newRows
+	checkpoint changelog.Checkpoint
 }
 
 func (c *cut) put(w *store.Write) {
 	c.levels.Put(w)
-	for row := range c.ids.DescendingByHash() {
+	c.details.Put(w)
+	for row := range c.ids.log.DescendingByHash() {
 		w.Put(idRow, row.Key, row.Value)
 	}
-	for row := range c.entries.DescendingByHash() {
+	for row := range c.entries.log.Descending() {
 		w.Put(entryRow, row.Key, row.Value)
 	}
 	w.PutCheckpoint(c.checkpoint)

@@ -137,8 +137,8 @@ func (r *trial) level(sku string) ledger.Level {
 
 // entriesUpTo returns what Scan visits, turned round to be oldest first.
 func (r *trial) entriesUpTo(sku string, offset int64) (entries []ledger.Entry) {
-	err := r.store.Scan(r.t.Context(), ledger.Key("acme", sku), offset, func(row Row) bool {
-		entries = append(entries, row.Entry("acme", sku))
+	err := r.store.Scan(r.t.Context(), ledger.Key("acme", sku), offset, func(row *Row) bool {
+		entries = append(entries, row.Entry(ledger.Key("acme", sku)))
 		return true
 	})
 	require.NoError(r.t, err)
@@ -146,11 +146,21 @@ func (r *trial) entriesUpTo(sku string, offset int64) (entries []ledger.Entry) {
 	return entries
 }
 
-func (r *trial) entryOf(sku, eventID string) *ledger.Entry {
-	require.NoError(r.t, r.store.Sync())
-	entry, err := r.store.Entry("acme", sku, eventID)
+func (r *trial) entriesWithID(sku, eventID string, locationID *string) (entries []ledger.Entry) {
+	err := r.store.EntriesWithID(r.t.Context(), ledger.Key("acme", sku), eventID, locationID, func(e *ledger.Entry) bool {
+		entries = append(entries, *e)
+		return true
+	})
 	require.NoError(r.t, err)
-	return entry
+	return entries
+}
+
+// entryOf returns the first entry with an id, or nil.
+func (r *trial) entryOf(sku, eventID string) *ledger.Entry {
+	if entries := r.entriesWithID(sku, eventID, nil); len(entries) > 0 {
+		return &entries[0]
+	}
+	return nil
 }
 
 func TestAStoreKeepsEveryEntryThroughKillsAndReopening(t *testing.T) {
@@ -205,7 +215,7 @@ func TestScanGivesTheNewestMovementFirstAndStopsWhenAsked(t *testing.T) {
 	newest := r.foldNew(r.nextEntry("MUG", ledger.Applied, -2))
 
 	var movements []ledger.Movement
-	err := r.store.Scan(t.Context(), "acme:MUG", math.MaxInt64, func(row Row) bool {
+	err := r.store.Scan(t.Context(), "acme:MUG", math.MaxInt64, func(row *Row) bool {
 		movements = append(movements, row.Movement)
 		return false
 	})
@@ -297,7 +307,7 @@ func TestAFailedStoreNeitherAnswersFromDiskNorWrites(t *testing.T) {
 	errOutside := errors.New("a failure outside the store")
 	require.Same(t, errOutside, r.store.Fail(errOutside))
 
-	err := r.store.Scan(t.Context(), "acme:MUG", 1, func(Row) bool { return true })
+	err := r.store.Scan(t.Context(), "acme:MUG", 1, func(*Row) bool { return true })
 	require.ErrorIs(t, err, errOutside)
 	_, err = List([]*Store{r.store}, "", "")
 	require.ErrorIs(t, err, errOutside)

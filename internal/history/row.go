@@ -1,117 +1,91 @@
 package history
 
 import (
-	"context"
 	"encoding/binary"
 	"math"
-	"slices"
-	"time"
 
-	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-var kinds = []ledger.Kind{ledger.Applied, ledger.Refused, ledger.Correction}
+// keyEnd follows the ledger key in an entry's row key. Its first byte keeps the rows in the
+// order of their ledger keys, so a report reads a seller's in one pass. No text has its second.
+const keyEnd = "\x00\xff"
 
-// detailFields are the event's fields that neither a row's key nor its head has.
-var detailFields = ledger.FieldsExcept(
-	ledger.FieldSellerID, ledger.FieldSKU, ledger.FieldDeltaQuantity, ledger.FieldEventTime)
+const offsetBytes = 8
 
-func keyHash(key string) ledger.ID { return ledger.NewID(key, "") }
-
-// appendOffset makes a key's entries sort newest first. Their seq would not do:
+// entryRowKey makes a key's entries sort newest first. Their seq would not do:
 // a format 1 history may have the same one twice.
+func entryRowKey(dst []byte, key string, offset int64) []byte {
+	return appendOffset(append(append(dst, key...), keyEnd...), offset)
+}
+
 func appendOffset(rowKey []byte, offset int64) []byte {
 	return binary.BigEndian.AppendUint64(rowKey, uint64(math.MaxInt64-offset))
 }
 
-func readOffset(encoded []byte) int64 { return math.MaxInt64 - int64(binary.BigEndian.Uint64(encoded)) }
+func ledgerKeyOf(rowKey []byte) []byte { return rowKey[:len(rowKey)-offsetBytes-len(keyEnd)] }
 
-func (s *Store) add(e *changelog.Entry) {
-	hash := keyHash(string(e.RecordKey))
-	rowKey := appendOffset(append(make([]byte, 0, 24), hash[:]...), e.Offset)
-	s.entries.Add(rowKey, appendEntry(make([]byte, 0, 256), &e.Entry))
-	// An id leads to its own entry, not to those of the conflicts with it.
-	if e.Kind != ledger.Correction && !e.IsConflict() {
-		s.ids.Add(e.ID[:], store.AppendNumbers(rowKey[:0], e.Offset+1))
+func offsetOf(rowKey []byte) int64 {
+	return math.MaxInt64 - int64(binary.BigEndian.Uint64(rowKey[len(rowKey)-offsetBytes:]))
+}
+
+// notApplied stands in a row for the cause of an entry that is no movement.
+const notApplied = math.MaxUint8
+
+// appendRow puts the entry's movement in front of it, so that a scan need not decode the rest.
+func appendRow(row []byte, e *ledger.Entry) []byte {
+	m, isApplied := e.Movement()
+	if !isApplied {
+		m.Cause = notApplied
 	}
+	row = append(row, byte(m.Cause))
+	row = binary.LittleEndian.AppendUint64(row, uint64(m.EventNanos))
+	row = binary.LittleEndian.AppendUint64(row, uint64(m.AcceptedNanos))
+	row = store.AppendNumbers(row, m.Seq, m.Change, m.HeldChange)
+	row = store.AppendText(store.AppendText(row, m.LocationID), m.ToLocationID)
+	if m.Cause == ledger.ByCount {
+		row = store.AppendNumbers(row, m.Counted)
+		row = store.AppendText(store.AppendText(row, m.EventID), m.Origin)
+	}
+	return ledger.AppendEntry(row, e)
 }
 
-func appendEntry(row []byte, e *ledger.Entry) []byte {
-	row = append(row, byte(slices.Index(kinds, e.Kind)))
-	row = store.AppendNumbers(row, e.Seq, e.DeltaQuantity, e.EventTime.UnixNano(), e.AcceptedAt.UnixNano())
-	row = store.AppendNumbers(row, e.Quantity, int64(e.Source.Partition), e.Source.Offset)
-	row = store.AppendText(row, e.Operation)
-	row = store.AppendText(row, string(e.Reason))
-	row = store.AppendText(row, e.ReplayID)
-	return ledger.AppendFields(row, &e.Event, detailFields)
-}
-
-// A Row is a stored entry, with only its head decoded. It is valid until the
+// A Row is a stored entry, with only its movement decoded. It is valid until the
 // function that was given it returns.
 type Row struct {
 	// Offset is the entry's in the changelog.
 	Offset int64
-	Kind   ledger.Kind
-	// Movement has the entry's deltaQuantity as its Change, whatever its kind.
+	// Movement has the times and the locations even of an entry that is not applied.
 	ledger.Movement
-	rest store.Reader
+	entry []byte
 }
 
-func readRow(offset int64, value store.Reader) (row Row) {
-	row.Offset = offset
-	row.Kind = kinds[value.Byte()]
+func (row *Row) read(offset int64, value store.Reader) {
+	*row = Row{Offset: offset}
+	row.Cause = ledger.Cause(value.Byte())
+	row.EventNanos = int64(binary.LittleEndian.Uint64(value))
+	row.AcceptedNanos = int64(binary.LittleEndian.Uint64(value[8:]))
+	value = value[16:]
 	row.Seq = value.Number()
 	row.Change = value.Number()
-	row.EventNanos = value.Number()
-	row.AcceptedNanos = value.Number()
-	row.rest = value
-	return row
+	row.HeldChange = value.Number()
+	row.LocationID = value.Text()
+	row.ToLocationID = value.Text()
+	if row.Cause == ledger.ByCount {
+		row.Counted = value.Number()
+		row.EventID = value.Text()
+		row.Origin = value.Text()
+	}
+	row.entry = value
 }
 
-// Entry decodes the whole row.
-func (row Row) Entry(sellerID, sku string) ledger.Entry {
-	e := ledger.Entry{V: ledger.EntryVersion, Kind: row.Kind, Seq: row.Seq}
-	e.SellerID, e.SKU = sellerID, sku
-	e.DeltaQuantity = row.Change
-	e.EventTime = time.Unix(0, row.EventNanos).UTC()
-	e.AcceptedAt = time.Unix(0, row.AcceptedNanos).UTC()
-	e.Quantity = row.rest.Number()
-	e.Source.Partition = int32(row.rest.Number())
-	e.Source.Offset = row.rest.Number()
-	e.Operation = row.rest.Text()
-	e.Reason = ledger.Reason(row.rest.Text())
-	e.ReplayID = row.rest.Text()
-	ledger.ReadFields(string(row.rest), &e.Event)
+// IsApplied reports whether the row's Movement counts.
+func (row *Row) IsApplied() bool { return row.Cause != notApplied }
+
+// Entry decodes the whole row, which is one of a ledger key's.
+func (row *Row) Entry(key string) (e ledger.Entry) {
+	ledger.ReadEntry(string(row.entry), &e)
+	e.SellerID, e.SKU = ledger.SplitKey(key)
 	return e
-}
-
-// Scan visits a key's entries from an offset downwards, until visit returns false or ctx ends.
-func (s *Store) Scan(ctx context.Context, key string, offset int64, visit func(Row) (more bool)) error {
-	if err := s.Sync(); err != nil {
-		return err
-	}
-	hash := keyHash(key)
-	return s.db.Scan(ctx, store.RowKey(entryRow, hash[:]), appendOffset(nil, offset), func(at, value []byte) bool {
-		return visit(readRow(readOffset(at), value))
-	})
-}
-
-// Entry returns an event's entry, or nil if the disk has none. Sync first for an
-// answer that takes in the newest entries.
-func (s *Store) Entry(sellerID, sku, eventID string) (*ledger.Entry, error) {
-	key := ledger.Key(sellerID, sku)
-	id := ledger.NewID(key, eventID)
-	next, err := s.db.Number(store.RowKey(idRow, id[:]))
-	if next == 0 {
-		return nil, err
-	}
-	offset := next - 1
-	hash := keyHash(key)
-	value, err := s.db.GetOnce(appendOffset(store.RowKey(entryRow, hash[:]), offset))
-	if value == nil {
-		return nil, err
-	}
-	return new(readRow(offset, value).Entry(sellerID, sku)), nil
 }
