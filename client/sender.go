@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/codec"
@@ -27,6 +28,8 @@ type SenderConfig struct {
 type Sender struct {
 	input *intake.Sender
 	kafka *kafka.Client
+	// flow is replaced once it is seen to be upgraded.
+	flow atomic.Pointer[flow.Flow]
 }
 
 // OpenSender looks up a flow in Kafka and returns a sender to it. ctx bounds only the look-up.
@@ -40,24 +43,45 @@ func OpenSender(ctx context.Context, config SenderConfig) (*Sender, error) {
 		target.Client.Close()
 		return nil, err
 	}
-	return &Sender{input: input, kafka: target.Client}, nil
+	s := &Sender{input: input, kafka: target.Client}
+	s.flow.Store(target)
+	return s, nil
 }
 
 // Send returns once Kafka has the events. Their outcomes come later.
 //
 // It first checks every event as a processor would. If any is bad, none is sent
 // and the error is a [*BadEventsError]. Each event needs its EventID, even in a
-// flow that derives ids for other producers.
+// flow that derives ids for other producers. In a flow of format 1, an event with a
+// location, an origin or any operation but an adjustment is bad.
 //
 // It fails if the flow's input topic has been deleted or recreated, even since OpenSender.
 //
 // After any other error Kafka may have some of the events, and it is safe to send them all again.
 func (s *Sender) Send(ctx context.Context, events ...ledger.Event) error {
-	if err := checkEvents(events); err != nil {
+	read, err := readEvents(s.flow.Load(), events)
+	if err != nil && s.findsUpgrade(ctx) {
+		read, err = readEvents(s.flow.Load(), events)
+	}
+	if err != nil {
 		return err
 	}
-	wait := s.input.Start(ctx, events)
+	wait := s.input.Start(ctx, read)
 	return wait()
+}
+
+// findsUpgrade reports whether the flow's format has been raised since the sender last looked.
+func (s *Sender) findsUpgrade(ctx context.Context) bool {
+	known := s.flow.Load()
+	if known.Format() == ledger.LatestFormat {
+		return false
+	}
+	latest, err := known.Latest(ctx)
+	if err != nil || latest.Format() == known.Format() {
+		return false
+	}
+	s.flow.Store(latest)
+	return true
 }
 
 // Close ends the sender's connections. A Send that is still waiting fails.
@@ -66,19 +90,14 @@ func (s *Sender) Close() {
 	s.kafka.Close()
 }
 
-// checkEvents decodes the very bytes that a processor would read.
-func checkEvents(events []ledger.Event) error {
+// readEvents returns events as a processor would read them, so that each goes to the owner of its key.
+func readEvents(f *flow.Flow, events []ledger.Event) ([]ledger.Event, error) {
 	var bad []BadEvent
-	var encoded []byte
-	for i := range events {
-		encoded = codec.AppendEvent(encoded[:0], &events[i])
-		_, fault := codec.Plain.Decode(encoded, codec.Headers{})
-		if fault != nil {
-			bad = append(bad, BadEvent{Index: i, Reason: fault.Reason, Detail: fault.Detail})
-		}
-	}
+	read := f.PresentDecoder().Reread(events, func(index int, fault *codec.Fault) {
+		bad = append(bad, BadEvent{Index: index, Reason: fault.Reason, Detail: fault.Detail})
+	})
 	if len(bad) > 0 {
-		return &BadEventsError{Bad: bad, Total: len(events)}
+		return nil, &BadEventsError{Bad: bad, Total: len(events)}
 	}
-	return nil
+	return read, nil
 }

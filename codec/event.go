@@ -56,31 +56,26 @@ func (d *Decoder) DecodeInto(e *ledger.Event, value []byte, h Headers) *Fault {
 // Build checks raw fields and makes an event of them. If the mapping derives
 // ids, it leaves a missing id empty for the caller to fill with Raw.DeriveID.
 func (d *Decoder) Build(e *ledger.Event, raw *Raw) *Fault {
-	if len(raw.respelled) > 0 && d.rules.Upgraded {
-		raw.keepFormat1Identity(d)
+	isRespelled := len(raw.respelled) > 0
+	if isRespelled && d.rules.Upgraded {
+		d.keepFormat1Identity(raw)
 	}
 	twice := raw.mergeRespelled()
 	fault := d.build(e, raw)
 	if twice != nil {
 		fault = twice
 	}
-	if fault != nil && raw.byFormat1 != nil {
+	if fault == nil {
+		return nil
+	}
+	if !isRespelled && d.rules.Upgraded { // the fault may be in a field that format 1 does not read
+		d.keepFormat1Identity(raw)
+	}
+	if raw.byFormat1 != nil {
 		*e = *raw.byFormat1
 		fault.ValidInFormat1 = true
 	}
 	return fault
-}
-
-// keepFormat1Identity sees to it that an event which format 1 can read has the
-// same key, id and time after an upgrade. Otherwise a repeat could count again.
-func (r *Raw) keepFormat1Identity(d *Decoder) {
-	exact := Raw{Values: slices.Clone(r.Values), standInID: r.standInID, standInTime: r.standInTime}
-	e := new(ledger.Event)
-	if d.build(e, &exact) != nil {
-		return
-	}
-	r.byFormat1 = e
-	r.respelled = slices.DeleteFunc(r.respelled, func(s respelled) bool { return s.field.Declared().Required })
 }
 
 func (r *Raw) mergeRespelled() (fault *Fault) {
@@ -104,6 +99,9 @@ func (d *Decoder) build(e *ledger.Event, raw *Raw) *Fault {
 	var pending texts
 	for _, f := range operation.fields {
 		required := f.Declared().Required || f == operation.field
+		if !required && !raw.Values[f].written() {
+			continue
+		}
 		if fault := d.set(e, f, raw.Values[f], required, &pending); first == nil {
 			first = fault
 		}
@@ -112,29 +110,21 @@ func (d *Decoder) build(e *ledger.Event, raw *Raw) *Fault {
 	if fault := checkVersion(raw.Values[SchemaVersion]); fault != nil {
 		return fault
 	}
+	if first == nil {
+		return ledger.Check(e)
+	}
 	return first
 }
 
 // complete puts in the fields that do not come from the record's data.
 func (d *Decoder) complete(raw *Raw) {
-	raw.takeStandIns()
-	for f := range d.readers {
-		if d.readers[f].source == "" {
-			raw.Values[f] = d.readers[f].constant
-		}
+	d.takeStandIns(raw)
+	for _, f := range d.constants {
+		raw.Values[f] = d.readers[f].constant
 	}
 }
 
-func (r *Raw) takeStandIns() {
-	if r.Values[EventID].Missing() {
-		r.Values[EventID] = r.standInID
-	}
-	if r.Values[EventTime].Missing() {
-		r.Values[EventTime] = r.standInTime
-	}
-}
-
-// operation returns the one whose field the record has, or else the first.
+// operation returns the one whose field the record has. With a fault it returns one whose fields are worth reading.
 func (d *Decoder) operation(raw *Raw) (*operationReader, *Fault) {
 	var found *operationReader
 	for i := range d.operations {
@@ -143,14 +133,24 @@ func (d *Decoder) operation(raw *Raw) (*operationReader, *Fault) {
 			continue
 		}
 		if found != nil {
-			return found, invalid(candidate.field, Value{}, "cannot be given together with "+found.field.String())
+			const problem = "%s cannot be given together with %s: an event has one operation"
+			return found, ledger.Faultf(ledger.Invalid, problem, candidate.field, found.field)
 		}
 		found = candidate
 	}
-	if found == nil {
-		found = &d.operations[0]
+	if found != nil {
+		return found, nil
 	}
-	return found, nil
+	return d.meantOperation(raw), raw.tooNewOperation()
+}
+
+// meantOperation chooses the field that a record with no operation is said to lack:
+// one that the mapping names, or that is there and blank.
+func (d *Decoder) meantOperation(raw *Raw) *operationReader {
+	i := slices.IndexFunc(d.operations, func(o operationReader) bool {
+		return d.IsMapped(o.field) || raw.Values[o.field].written()
+	})
+	return &d.operations[max(i, 0)]
 }
 
 func checkVersion(v Value) *Fault {
@@ -167,6 +167,9 @@ func checkVersion(v Value) *Fault {
 // set checks one value and gives it to its field. A text waits in pending.
 func (d *Decoder) set(e *ledger.Event, f Field, v Value, required bool, pending *texts) *Fault {
 	declared := f.Declared()
+	if d.readers[f].isName && v.Type == jx.String {
+		v.Bytes = canonical(v.Bytes)
+	}
 	switch {
 	case v.Missing() && (!required || f == EventID && d.deriveIDs):
 	case v.Missing():
@@ -236,8 +239,8 @@ func ValidText(s string) bool {
 
 // texts copies several strings with one allocation.
 type texts struct {
-	targets [4]*string
-	values  [4][]byte
+	targets [6]*string
+	values  [6][]byte
 	count   int
 }
 

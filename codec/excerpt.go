@@ -69,7 +69,7 @@ func (d *Decoder) writtenFields(raw *Raw) (excerpt []byte, truncated bool) {
 			e.Raw(text)
 		}
 	}
-	raw.takeStandIns()
+	d.takeStandIns(raw)
 	e.ObjStart()
 	var sources []string
 	for f := range FieldCount {

@@ -23,6 +23,7 @@ var (
 	SellerID      = FieldOf(ledger.FieldSellerID)
 	SKU           = FieldOf(ledger.FieldSKU)
 	EventTime     = FieldOf(ledger.FieldEventTime)
+	Origin        = FieldOf(ledger.FieldOrigin)
 	SchemaVersion = FieldCount - 1
 )
 
@@ -35,6 +36,9 @@ func FieldOf(declared *ledger.Field) Field { return Field(slices.Index(ledger.Fi
 func (f Field) Declared() *ledger.Field { return declarations[f] }
 
 func (f Field) String() string { return f.Declared().Name }
+
+// isNew reports whether the field is one that format 1 does not read.
+func (f Field) isNew() bool { return f.Declared().Since > ledger.Format1 }
 
 // Operation returns the operation that the field asks for, or nil.
 func (f Field) Operation() *ledger.Operation {
@@ -88,10 +92,11 @@ func (v Value) withoutMembers() []byte {
 type Raw struct {
 	// Values has a Value for each Field.
 	Values []Value
+	// TooNew lists the fields that the record has, and that only a later format reads.
+	TooNew []Field
 	// respelled are fields that were written under another spelling of their name.
 	respelled []respelled
-	// standInID and standInTime are a CloudEvent's, for data that lacks its own.
-	standInID, standInTime Value
+	standIns  standIns
 	// byFormat1 is the event as format 1 reads it, if an upgraded flow reads it otherwise.
 	byFormat1 *ledger.Event
 }
@@ -107,7 +112,7 @@ func NewRaw() *Raw { return &Raw{Values: make([]Value, FieldCount)} }
 // Reset takes every field out.
 func (r *Raw) Reset() {
 	clear(r.Values)
-	*r = Raw{Values: r.Values, respelled: r.respelled[:0]}
+	*r = Raw{Values: r.Values, TooNew: r.TooNew[:0], respelled: r.respelled[:0]}
 }
 
 // Rewrite replaces each value with what change makes of it, until that gives a fault.
@@ -124,6 +129,6 @@ func (r *Raw) Rewrite(change func(Field, Value) (Value, *Fault)) *Fault {
 	for i := range r.respelled {
 		rewrite(r.respelled[i].field, &r.respelled[i].value)
 	}
-	rewrite(EventTime, &r.standInTime)
+	rewrite(EventTime, &r.standIns.time)
 	return first
 }

@@ -38,6 +38,7 @@ func (m Mapping) Equal(o Mapping) bool {
 func (m Mapping) ForPlainEvents() Mapping {
 	unread := maps.Clone(m.Fields)
 	maps.DeleteFunc(unread, func(_, source string) bool { return source != "" })
+	delete(unread, ledger.FieldDeltaQuantity.Name) // a flow whose topic has only counts still takes adjustments
 	return Mapping{Fields: unread, DeriveIDs: m.DeriveIDs, Timezone: m.Timezone}
 }
 
@@ -47,7 +48,8 @@ type Rules struct {
 	// Upgraded says that the flow began in format 1. Whatever that format reads as
 	// an event then keeps its key, its id and its time.
 	Upgraded bool
-	// Unread names fields of which no more is read than format 1 reads.
+	// Unread names fields of which no more is read than format 1 reads, unless a mapping
+	// gives them a source or a constant.
 	Unread []string
 }
 
@@ -61,10 +63,16 @@ type Decoder struct {
 	readers    []fieldReader
 	operations []operationReader
 	paths      []path
+	// constants are the fields that have one.
+	constants []Field
 	// spellings finds the fields that are also read under other spellings, by their folded names.
 	spellings map[string]Field
+	// tooNew finds the fields that only a later format reads, by their folded names.
+	tooNew    map[string]Field
 	deriveIDs bool
 	zone      *time.Location
+	// format1 builds an event as the flow did before its upgrade. It is nil in other flows.
+	format1 *Decoder
 	// plain reads the events that stockledger itself wrote.
 	plain *Decoder
 }
@@ -75,6 +83,10 @@ type fieldReader struct {
 	source   string
 	constant Value
 	negate   bool
+	// isMapped says that the mapping gives the source or the constant.
+	isMapped bool
+	// isName says that the field's text is made canonical.
+	isName bool
 }
 
 // An operationReader is one operation that the format has, with its fields.
@@ -102,8 +114,27 @@ func (r Rules) NewDecoder(m Mapping) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := d.checkMapping(m); err != nil {
+		return nil, err
+	}
+	// What stockledger writes has been decoded once, so it has no unrelated field to leave unread.
+	r.Unread = nil
 	d.plain, err = r.newDecoder(Mapping{})
 	return d, err
+}
+
+// checkMapping refuses a mapping that cannot do what it says.
+func (d *Decoder) checkMapping(m Mapping) error {
+	for f := range FieldCount {
+		if f.Declared().Since > d.rules.Format && m.gives(f) {
+			return NeedsUpgrade(f)
+		}
+	}
+	isRead := func(o operationReader) bool { return d.Source(o.field) != "" || d.IsMapped(o.field) }
+	if !slices.ContainsFunc(d.operations, isRead) {
+		return fmt.Errorf("field %s has no source", d.operations[0].field)
+	}
+	return d.checkConstants()
 }
 
 func (r Rules) newDecoder(m Mapping) (*Decoder, error) {
@@ -117,31 +148,43 @@ func (r Rules) newDecoder(m Mapping) (*Decoder, error) {
 			return nil, err
 		}
 	}
-	d := &Decoder{rules: r, spellings: map[string]Field{}, deriveIDs: m.DeriveIDs, zone: zone}
+	d := &Decoder{
+		rules: r, spellings: map[string]Field{}, tooNew: map[string]Field{}, deriveIDs: m.DeriveIDs, zone: zone,
+	}
 	for f := range FieldCount {
 		if err := d.addField(f, m); err != nil {
 			return nil, err
 		}
 	}
-	return d, d.checkConstants()
+	if r.Upgraded {
+		d.format1, err = Rules{Format: ledger.Format1}.newDecoder(m)
+	}
+	return d, err
 }
 
 func (d *Decoder) addField(f Field, m Mapping) error {
-	format := d.rules.Format
-	if slices.Contains(d.rules.Unread, f.String()) {
-		format = ledger.Format1
-	}
-	if f.Declared().Since > format {
-		d.readers = append(d.readers, fieldReader{})
-		return nil
-	}
 	reader, err := m.reader(f)
 	if err != nil {
 		return err
 	}
+	isUnread := slices.Contains(d.rules.Unread, f.String())
+	switch {
+	case f.Declared().Since > d.rules.Format:
+		if reader.source != "" {
+			d.tooNew[foldName(f.String())] = f
+		}
+		d.readers = append(d.readers, fieldReader{})
+		return nil
+	case f.isNew() && isUnread && !reader.isMapped:
+		reader = fieldReader{}
+	}
+	reader.isName = d.rules.respellsNames() && f.Declared().Text != nil && f.Declared() != ledger.FieldReference
 	d.readers = append(d.readers, reader)
 	if operation := f.Operation(); operation != nil {
-		d.operations = append(d.operations, newOperationReader(operation))
+		d.operations = append(d.operations, newOperationReader(operation, d.rules.Format))
+	}
+	if reader.constant.written() {
+		d.constants = append(d.constants, f)
 	}
 	if reader.source == "" {
 		return nil
@@ -150,8 +193,8 @@ func (d *Decoder) addField(f Field, m Mapping) error {
 	if strings.Contains(reader.source, ".") { // a flattened record has the dots in its key
 		d.paths = addPath(d.paths, []string{reader.source}, f)
 	}
-	if reader.source == f.String() && format.ReadsOtherSpellings() {
-		d.spellings[string(appendFolded(nil, []byte(reader.source)))] = f
+	if reader.source == f.String() && d.rules.Format.ReadsOtherSpellings() && !isUnread {
+		d.spellings[foldName(reader.source)] = f
 	}
 	return nil
 }
@@ -163,14 +206,16 @@ func (m Mapping) reader(f Field) (r fieldReader, err error) {
 	case mapped && isConstant:
 		return r, fmt.Errorf("%s has both a source and a constant", f)
 	case isConstant:
-		return fieldReader{constant: Text(constant)}, nil
+		return fieldReader{constant: Text(constant), isMapped: true}, nil
+	case !mapped && f.isNew() && m.hasSource(f.String()): // as in deltaQuantity=countedQuantity
+		return r, nil
 	case !mapped:
 		return fieldReader{source: f.String()}, nil
 	}
 	r.source, r.negate = strings.CutPrefix(source, "-")
-	needed := f.Declared().Required || f.Declared() == ledger.Operations[0].Field
+	r.isMapped = r.source != ""
 	switch {
-	case r.source == "" && (needed || r.negate):
+	case r.source == "" && (f.Declared().Required || r.negate):
 		return r, fmt.Errorf("field %s has no source", f)
 	case r.negate && !f.Declared().IsNumber():
 		return r, fmt.Errorf("%s cannot be negated: only a quantity can", f)
@@ -178,10 +223,28 @@ func (m Mapping) reader(f Field) (r fieldReader, err error) {
 	return r, nil
 }
 
-func newOperationReader(operation *ledger.Operation) operationReader {
+// gives reports whether the mapping has a source or a constant for a field.
+func (m Mapping) gives(f Field) bool {
+	_, isConstant := m.Set[f.String()]
+	return isConstant || m.Fields[f.String()] != ""
+}
+
+// hasSource reports whether the mapping reads some field from this name, in any spelling.
+func (m Mapping) hasSource(name string) bool {
+	for _, source := range m.Fields {
+		if foldName(source) == foldName(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func newOperationReader(operation *ledger.Operation, format ledger.Format) operationReader {
 	reader := operationReader{field: FieldOf(operation.Field)}
 	for _, declared := range operation.Fields() {
-		reader.fields = append(reader.fields, FieldOf(declared))
+		if declared.Since <= format {
+			reader.fields = append(reader.fields, FieldOf(declared))
+		}
 	}
 	return reader
 }
@@ -189,14 +252,12 @@ func newOperationReader(operation *ledger.Operation) operationReader {
 // checkConstants fails now for a constant that would reject every event.
 func (d *Decoder) checkConstants() error {
 	var scratch ledger.Event
-	for f := range FieldCount {
+	for _, f := range d.constants {
 		constant := d.readers[f].constant
 		var fault *Fault
-		switch {
-		case !constant.written():
-		case f == SchemaVersion:
+		if f == SchemaVersion {
 			fault = checkVersion(constant)
-		default:
+		} else {
 			fault = d.set(&scratch, f, constant, f.Declared().Required || f.Operation() != nil, new(texts))
 		}
 		if fault != nil {
@@ -208,6 +269,9 @@ func (d *Decoder) checkConstants() error {
 
 // Source returns the column or path that f is read from, or "" if there is none.
 func (d *Decoder) Source(f Field) string { return d.readers[f].source }
+
+// IsMapped reports whether the mapping gives f a source or a constant.
+func (d *Decoder) IsMapped(f Field) bool { return d.readers[f].isMapped }
 
 // Format is the format that the decoder reads by.
 func (d *Decoder) Format() ledger.Format { return d.rules.Format }
@@ -225,6 +289,8 @@ func addPath(paths []path, steps []string, f Field) []path {
 	}
 	return paths
 }
+
+func foldName(name string) string { return string(appendFolded(nil, []byte(name))) }
 
 // appendFolded appends a name in lower case, without its "_" and "-".
 func appendFolded(dst, name []byte) []byte {

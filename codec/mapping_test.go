@@ -66,14 +66,13 @@ func TestPlainEventsKeepOnlyAMappingsZoneDerivedIDsAndUnreadFields(t *testing.T)
 
 func TestABadMappingIsRefusedWithItsCause(t *testing.T) {
 	mappings := map[string]codec.Mapping{
-		"unknown event field":         {Fields: map[string]string{"qty": "x"}},
-		"sku cannot be negated":       {Fields: map[string]string{"sku": "-x"}},
-		"sku has no source":           {Fields: map[string]string{"sku": ""}},
-		"deltaQuantity has no source": {Fields: map[string]string{"deltaQuantity": ""}},
-		"minQuantity has no source":   {Fields: map[string]string{"minQuantity": "-"}},
-		"both a source and a":         {Fields: map[string]string{"sku": "x"}, Set: map[string]string{"sku": "y"}},
-		"bad constant":                {Set: map[string]string{"deltaQuantity": "many"}},
-		"unknown time zone":           {Timezone: "Local"},
+		"unknown event field":       {Fields: map[string]string{"qty": "x"}},
+		"sku cannot be negated":     {Fields: map[string]string{"sku": "-x"}},
+		"sku has no source":         {Fields: map[string]string{"sku": ""}},
+		"minQuantity has no source": {Fields: map[string]string{"minQuantity": "-"}},
+		"both a source and a":       {Fields: map[string]string{"sku": "x"}, Set: map[string]string{"sku": "y"}},
+		"bad constant":              {Set: map[string]string{"deltaQuantity": "many"}},
+		"unknown time zone":         {Timezone: "Local"},
 	}
 	for cause, mapping := range mappings {
 		_, err := codec.NewDecoder(mapping)

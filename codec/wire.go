@@ -34,7 +34,7 @@ func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
 		// A reader may have cut the value short, so its length says no more than this.
 		return ledger.Faultf(ledger.TooLarge, "the value is over the limit of %d bytes", ledger.MaxEventBytes)
 	}
-	id, at := Value{Type: jx.String, Bytes: h.ID}, Value{Type: jx.String, Bytes: h.Time}
+	attributes := h.standIns()
 	framed := false
 	for range maxEnvelopes {
 		if rest, found := cutRegistryHeader(value); found {
@@ -48,11 +48,11 @@ func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
 		}
 		inner, isEnvelope := env.inner()
 		if !isEnvelope || d.holdsEvent(raw) {
-			raw.standInID, raw.standInTime = id, at
+			raw.standIns = attributes
 			return nil
 		}
 		if env.cloudEvent {
-			id, at = env.id, env.time
+			attributes = env.standIns
 		}
 		value = inner
 	}
@@ -75,7 +75,8 @@ func (d *Decoder) holdsEvent(raw *Raw) bool {
 		return true
 	}
 	for _, operation := range d.operations {
-		if raw.Values[operation.field].written() {
+		wasRead := !d.rules.Upgraded || !operation.field.isNew()
+		if wasRead && raw.Values[operation.field].written() {
 			return true
 		}
 	}
@@ -87,8 +88,8 @@ func (d *Decoder) holdsEvent(raw *Raw) bool {
 
 // An envelope is what a JSON value holds besides an event's fields.
 type envelope struct {
+	standIns
 	cloudEvent                  bool
-	id, time                    Value
 	text, payload, data, data64 Value
 }
 
@@ -148,8 +149,12 @@ func (d *Decoder) readObject(j *jx.Decoder, raw *Raw, env *envelope) error {
 		if p := findPath(d.paths, name); p != nil {
 			return p.take(v, raw)
 		}
-		if f, ours := d.spellings[string(appendFolded(make([]byte, 0, 64), name))]; ours {
+		folded := appendFolded(make([]byte, 0, 64), name)
+		if f, ours := d.spellings[string(folded)]; ours {
 			raw.respelled = append(raw.respelled, respelled{field: f, value: v})
+		}
+		if f, ours := d.tooNew[string(folded)]; ours && !v.Missing() {
+			raw.TooNew = append(raw.TooNew, f)
 		}
 		return nil
 	})
@@ -167,10 +172,14 @@ func findPath(paths []path, name []byte) *path {
 // take gives a value to the fields at this step, and looks in it for the next steps.
 func (p *path) take(v Value, raw *Raw) error {
 	for _, f := range p.fields {
-		if raw.Values[f].written() && !bytes.Equal(raw.Values[f].Bytes, v.Bytes) {
+		switch {
+		case !raw.Values[f].written() || bytes.Equal(raw.Values[f].Bytes, v.Bytes):
+			raw.Values[f] = v
+		case f.isNew(): // Build finds this fault, once it knows what format 1 makes of the record
+			raw.respelled = append(raw.respelled, respelled{field: f, value: v})
+		default:
 			return givenTwice(f)
 		}
-		raw.Values[f] = v
 	}
 	if len(p.next) == 0 || v.Type != jx.Object {
 		return nil
@@ -192,6 +201,8 @@ func (e *envelope) note(key []byte, v Value) {
 		e.id = v
 	case "time":
 		e.time = v
+	case "source":
+		e.source = v
 	case "payload":
 		e.payload = v
 	case "data":

@@ -38,6 +38,11 @@ type Setup struct {
 	Start string
 	// Opening is the stock at that point, with each key once. It is read twice.
 	Opening iter.Seq2[ledger.Stock, error]
+	// OpeningByLocation takes the place of Opening for stock that has locations. It has each
+	// location of a key once.
+	OpeningByLocation iter.Seq2[ledger.Opening, error]
+	// OpeningAt is the event time of the opening stock. The default is when the flow is made.
+	OpeningAt time.Time
 	// RejectionRetention is how long rejections are kept: at least a minute, or
 	// ForEver. The default is DefaultRejectionRetention.
 	RejectionRetention time.Duration
@@ -120,10 +125,7 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 		return Flow{}, err
 	}
 	defer client.Close()
-	f, err := flow.Load(ctx, client, spec.Name)
-	if errors.Is(err, flow.ErrNoFlow) {
-		f, err = provision.Create(ctx, client, spec)
-	}
+	f, _, err := setup.loadOrMake(ctx, client, &spec, provision.Create)
 	if err != nil {
 		return Flow{}, err
 	}
@@ -144,6 +146,30 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 		return described, err
 	}
 	return described, writeOpening(ctx, f, setup)
+}
+
+// A flowMaker is provision.Create or provision.Draft.
+type flowMaker func(context.Context, *kafka.Client, provision.Spec) (*flow.Flow, error)
+
+// loadOrMake returns the flow, and whether it was there already. It also puts the opening stock
+// in spec, because only the flow can say how its keys are spelled.
+func (s Setup) loadOrMake(
+	ctx context.Context, client *kafka.Client, spec *provision.Spec, makeFlow flowMaker,
+) (f *flow.Flow, existed bool, err error) {
+	f, err = flow.Load(ctx, client, spec.Name)
+	if err == nil {
+		spec.Opening, err = s.describeOpening(f.Rules())
+		return f, true, err
+	}
+	if !errors.Is(err, flow.ErrNoFlow) {
+		return nil, false, err
+	}
+	spec.Opening, err = s.describeOpening(codec.LatestRules)
+	if err != nil {
+		return nil, false, err
+	}
+	f, err = makeFlow(ctx, client, *spec)
+	return f, false, err
 }
 
 // createFlow is what a first processor does in place of Init.
@@ -183,10 +209,8 @@ func (s Setup) spec() (provision.Spec, error) {
 	if keep := s.RejectionRetention; keep != 0 && keep != ForEver && keep < time.Minute {
 		return spec, errors.New("rejections are kept for at least a minute")
 	}
-	if _, err := codec.NewDecoder(s.Mapping); err != nil || s.Opening == nil {
+	if _, err := codec.NewDecoder(s.Mapping); err != nil {
 		return spec, err
 	}
-	opening, err := DescribeOpening(s.Opening)
-	spec.Opening = flow.Opening(opening)
-	return spec, err
+	return spec, s.checkOpening()
 }

@@ -3,8 +3,8 @@ package processor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/flow"
@@ -34,11 +34,7 @@ func PlanInit(ctx context.Context, setup Setup) (InitPlan, error) {
 		return InitPlan{}, err
 	}
 	defer client.Close()
-	f, err := flow.Load(ctx, client, spec.Name)
-	exists := !errors.Is(err, flow.ErrNoFlow)
-	if !exists {
-		f, err = provision.Draft(ctx, client, spec)
-	}
+	f, exists, err := setup.loadOrMake(ctx, client, &spec, provision.Draft)
 	if err != nil {
 		return InitPlan{}, err
 	}
@@ -79,7 +75,9 @@ func difference(spec provision.Spec, f *flow.Flow) string {
 		return "an opening stock that an interrupted init did not finish"
 	case !spec.Mapping.Equal(f.Mapping):
 		return "another way of decoding events"
-	case spec.Opening != f.Opening:
+	case spec.Opening.Digest == f.Opening.Digest && !spec.Opening.At.Equal(f.Opening.At):
+		return "an opening stock that is dated " + f.OpeningTime().Format(time.RFC3339Nano)
+	case spec.Opening.Digest != f.Opening.Digest || spec.Opening.Keys != f.Opening.Keys:
 		return fmt.Sprintf("a different opening stock, whose count of keys is %d", f.Opening.Keys)
 	case cmp.Or(spec.Start, "earliest") != cmp.Or(f.StartSpec, "earliest"):
 		return fmt.Sprintf("the starting point %q", cmp.Or(f.StartSpec, "earliest"))

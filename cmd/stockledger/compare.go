@@ -120,7 +120,7 @@ func (s *stockOptions) readExport(seller string) (map[string]int64, error) {
 	}
 	defer file.close()
 	quantities := map[string]int64{}
-	for row, err := range file.stock(reader) {
+	for row, err := range file.stock(reader, nil) {
 		if err != nil {
 			return nil, err
 		}

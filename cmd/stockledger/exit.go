@@ -11,10 +11,11 @@ import (
 
 // Exit statuses.
 const (
-	exitError  = 1
-	exitUsage  = 2
-	exitDrift  = 3
-	exitFailed = 4
+	exitError    = 1
+	exitUsage    = 2
+	exitDrift    = 3
+	exitFailed   = 4
+	exitRejected = 5
 )
 
 // A failure is an error with its exit status. With no err it prints nothing.

@@ -58,7 +58,7 @@ type stockFileFlags struct {
 func (s *stockFileFlags) add(cmd *cobra.Command, prefix string) {
 	s.prefix = prefix
 	cmd.Flags().Var(&s.fields, prefix+"field",
-		"read the stock file's sellerId, sku or quantity from another column, as `NAME=SOURCE`")
+		"read the stock file's sellerId, sku, locationId or quantity from another column, as `NAME=SOURCE`")
 	cmd.Flags().Var(&s.set, prefix+"set", "give one of the stock file's fields a constant")
 	addDecimalFlag(cmd, &s.spelling)
 }

@@ -22,6 +22,7 @@ type initOptions struct {
 	kafkaFlags kafkaFlags
 	setup      processor.Setup
 	opening    string
+	openingAt  string
 	stockFile  stockFileFlags
 	format     format
 	dryRun     bool
@@ -52,7 +53,9 @@ func initCommand() *cobra.Command {
 	addMappingFlags(flags, &in.setup.Mapping)
 	flags.StringVar(&in.setup.Start, "start-offsets", "",
 		"the first input that counts: earliest, latest, a time, group:NAME or PARTITION:OFFSET,…")
-	flags.StringVar(&in.opening, "opening", "", "`file` of the stock at that point: sellerId, sku and quantity")
+	flags.StringVar(&in.opening, "opening", "",
+		"`file` of the stock at that point: sellerId, sku, quantity and perhaps locationId")
+	flags.StringVar(&in.openingAt, "opening-at", "", "the `time` of that stock, for --as-of and reports (default now)")
 	in.stockFile.add(cmd, "opening-")
 	flags.BoolVar(&in.dryRun, "dry-run", false, "show how the topic's latest records would be read; create nothing")
 	flags.Int64Var(&in.sample, "sample", 10_000, "how many `records` of each partition a dry run reads")
@@ -73,6 +76,10 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 	if in.flags.Changed("partitions") && in.setup.Partitions < 1 || in.sample < 1 {
 		return usage(errors.New("--partitions and --sample are at least 1"))
 	}
+	in.setup.OpeningAt, err = in.openingTime()
+	if err != nil {
+		return usage(err)
+	}
 	if in.opening != "" {
 		reader, err := in.stockFile.reader()
 		if err != nil {
@@ -83,7 +90,7 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 			return err
 		}
 		defer file.close()
-		in.setup.Opening = file.stock(reader)
+		in.setup.OpeningByLocation = file.stock(reader, nil)
 	}
 	if in.dryRun {
 		return in.showPreview(ctx)
@@ -100,6 +107,25 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 	}
 	printNewFlow(os.Stdout, record)
 	return nil
+}
+
+// openingTime reads --opening-at as an event's time is read, in the flow's time zone.
+func (in *initOptions) openingTime() (time.Time, error) {
+	if in.openingAt == "" {
+		return time.Time{}, nil
+	}
+	if in.opening == "" {
+		return time.Time{}, errors.New("--opening-at dates the stock in --opening, so it needs that too")
+	}
+	zone, err := time.LoadLocation(in.setup.Mapping.Timezone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	at, err := codec.ParseTime([]byte(in.openingAt), zone)
+	if err != nil {
+		return at, fmt.Errorf("--opening-at %.60q %w", in.openingAt, err)
+	}
+	return at, nil
 }
 
 // initWithProgress shows a bar only if there are ids from before the starting point to read.

@@ -78,14 +78,14 @@ func (in *input) read(use func(io.Reader) error) error {
 }
 
 // stock yields the file's stock, from its start each time.
-func (in *input) stock(reader *files.Reader) iter.Seq2[ledger.Stock, error] {
-	return func(yield func(ledger.Stock, error) bool) {
+func (in *input) stock(reader *files.Reader, wanted func(seller string) bool) iter.Seq2[ledger.Opening, error] {
+	return func(yield func(ledger.Opening, error) bool) {
 		err := in.read(func(file io.Reader) error {
-			reader.Stock(in.name, file)(yield)
+			reader.Stock(in.name, file, wanted)(yield)
 			return nil
 		})
 		if err != nil {
-			yield(ledger.Stock{}, err)
+			yield(ledger.Opening{}, err)
 		}
 	}
 }

@@ -5,7 +5,6 @@ package files
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -51,6 +50,8 @@ type Row struct {
 	Event ledger.Event
 	// Bad names the file, the line and the cause.
 	Bad error
+	// TooNew lists the row's fields that the flow's format is too old to read. The next row overwrites it.
+	TooNew []codec.Field
 }
 
 // A rawRow is a row's fields, or why it has none.
@@ -66,6 +67,7 @@ var (
 func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		derived := occurrences{}
+		counts := derivedCounts{}
 		var event ledger.Event
 		err := r.read(file, func(line int, raw *codec.Raw, fault *codec.Fault) bool {
 			if fault == nil {
@@ -74,6 +76,9 @@ func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, er
 			if fault == nil {
 				fault = r.decoder.Build(&event, raw)
 			}
+			if fault == nil {
+				fault = counts.check(&event, line)
+			}
 			if fault != nil {
 				bad := fmt.Errorf("%s:%d: %s", name, line, r.names.Replace(fault.Detail))
 				return yield(Row{Line: line, Bad: bad}, nil)
@@ -81,26 +86,12 @@ func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, er
 			if event.EventID == "" && ids {
 				event.EventID = derived.nextID(raw, &event)
 			}
-			return yield(Row{Line: line, Event: event}, nil)
+			return yield(Row{Line: line, Event: event, TooNew: raw.TooNew}, nil)
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Row{}, fmt.Errorf("%s: %s", name, r.names.Replace(err.Error())))
 		}
 	}
-}
-
-// occurrences counts a file's identical rows, by a hash of the first one's derived id.
-type occurrences map[[16]byte]uint32
-
-func (o occurrences) nextID(raw *codec.Raw, e *ledger.Event) string {
-	firstID := raw.DeriveID(e, 1)
-	hash := sha256.Sum256([]byte(firstID))
-	row := [16]byte(hash[:])
-	o[row]++
-	if o[row] == 1 {
-		return firstID
-	}
-	return raw.DeriveID(e, int64(o[row]))
 }
 
 func isBinary(head []byte) bool {

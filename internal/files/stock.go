@@ -11,13 +11,14 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// NewStockReader returns a reader of stock, whose fields are sellerId, sku and
-// quantity. flagPrefix is how its messages name the flags for them.
+// NewStockReader returns a reader of stock, whose fields are sellerId, sku, quantity
+// and an optional locationId. flagPrefix is how its messages name the flags for them.
 func NewStockReader(fields, set map[string]string, s Spelling, flagPrefix string) (*Reader, error) {
 	// A row of stock is read as an event that adds it, with the rest constant.
 	m := codec.Mapping{Fields: map[string]string{}, Set: map[string]string{}}
 	for f := range codec.FieldCount {
-		if !f.Declared().Required && f.Declared() != ledger.FieldDeltaQuantity {
+		isRead := f.Declared() == ledger.FieldDeltaQuantity || f.Declared() == ledger.FieldLocationID
+		if !f.Declared().Required && !isRead {
 			m.Fields[f.String()] = ""
 		}
 	}
@@ -28,8 +29,10 @@ func NewStockReader(fields, set map[string]string, s Spelling, flagPrefix string
 	if err := cmp.Or(asEventFields(m.Fields, fields), asEventFields(m.Set, set)); err != nil {
 		return nil, err
 	}
-	// A stock file's other members are the old system's, and may be spelled like ours.
-	r, err := NewReader(m, codec.Rules{Format: ledger.Format1}, s)
+	// A stock file's other members are the old system's, and may be spelled like ours. These rules
+	// read the seller and the SKU by their exact names, and leave their spelling to the flow.
+	rules := codec.Rules{Format: ledger.LatestFormat, Upgraded: true, Unread: []string{"sellerId", "sku"}}
+	r, err := NewReader(m, rules, s)
 	if err != nil {
 		return nil, err
 	}
@@ -42,28 +45,46 @@ func NewStockReader(fields, set map[string]string, s Spelling, flagPrefix string
 func asEventFields(event, stock map[string]string) error {
 	for name, value := range stock {
 		switch name {
-		case "sellerId", "sku":
+		case "sellerId", "sku", "locationId":
 			event[name] = value
 		case "quantity":
 			event["deltaQuantity"] = value
 		default:
-			return fmt.Errorf("unknown stock field %q: the fields are sellerId, sku and quantity", name)
+			return fmt.Errorf("unknown stock field %q: the fields are sellerId, sku, locationId and quantity", name)
 		}
 	}
 	return nil
 }
 
-// Stock yields a file's stock. The first bad row ends it.
-func (r *Reader) Stock(name string, file io.Reader) iter.Seq2[ledger.Stock, error] {
-	return func(yield func(ledger.Stock, error) bool) {
+// Stock yields a file's stock: one seller's, or everyone's if wanted is nil. The first bad row
+// ends it, and so does a second row for one key and location.
+func (r *Reader) Stock(name string, file io.Reader, wanted func(seller string) bool) iter.Seq2[ledger.Opening, error] {
+	return func(yield func(ledger.Opening, error) bool) {
+		listedAt := map[ledger.ID]int{}
 		for row, err := range r.Events(name, file, false) {
-			if err == nil {
-				err = row.Bad
+			if err := cmp.Or(err, row.Bad); err != nil {
+				yield(ledger.Opening{}, err)
+				return
 			}
-			stock := ledger.Stock{SellerID: row.Event.SellerID, SKU: row.Event.SKU, Quantity: row.Event.DeltaQuantity}
-			if !yield(stock, err) || err != nil {
+			e := &row.Event
+			if wanted != nil && !wanted(e.SellerID) {
+				continue
+			}
+			place := ledger.IDOfLocation(e.Key(), e.LocationID)
+			if first, isListed := listedAt[place]; isListed {
+				yield(ledger.Opening{}, r.listedTwice(name, first, row))
+				return
+			}
+			listedAt[place] = row.Line
+			stock := ledger.Opening{SellerID: e.SellerID, SKU: e.SKU, LocationID: e.LocationID, Quantity: e.DeltaQuantity}
+			if !yield(stock, nil) {
 				return
 			}
 		}
 	}
+}
+
+func (r *Reader) listedTwice(name string, firstLine int, row Row) error {
+	advice := r.names.Replace(adviceOnRepeat(&row.Event))
+	return fmt.Errorf("%s lists %s twice, on lines %d and %d: %s", name, placeOf(&row.Event), firstLine, row.Line, advice)
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-var sevenMugs = ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: 7}
+var sevenMugs = ledger.Opening{SellerID: "acme", SKU: "MUG", Quantity: 7}
 
 // readStock returns all that a file named "f" yields.
-func readStock(t *testing.T, fields, set map[string]string, text string) (stocks []ledger.Stock, lastErr error) {
+func readStock(t *testing.T, fields, set map[string]string, text string) (stocks []ledger.Opening, lastErr error) {
 	t.Helper()
 	reader, err := NewStockReader(fields, set, Spelling{}, "--opening-")
 	require.NoError(t, err)
-	for stock, err := range reader.Stock("f", strings.NewReader(text)) {
+	for stock, err := range reader.Stock("f", strings.NewReader(text), nil) {
 		lastErr = err
 		if err == nil {
 			stocks = append(stocks, stock)
@@ -34,7 +34,7 @@ func TestAStockFileIsReadWhateverItsOtherMembersSay(t *testing.T) {
 	for _, text := range texts {
 		stocks, err := readStock(t, nil, nil, text)
 		require.NoError(t, err, text)
-		require.Equal(t, []ledger.Stock{sevenMugs}, stocks, text)
+		require.Equal(t, []ledger.Opening{sevenMugs}, stocks, text)
 	}
 }
 
@@ -42,14 +42,14 @@ func TestStockFieldsCanBeMappedOrConstant(t *testing.T) {
 	fields := map[string]string{"sku": "article", "quantity": "on hand"}
 	stocks, err := readStock(t, fields, map[string]string{"sellerId": "acme"}, "article,on hand\nMUG,7\n")
 	require.NoError(t, err)
-	require.Equal(t, []ledger.Stock{sevenMugs}, stocks)
+	require.Equal(t, []ledger.Opening{sevenMugs}, stocks)
 
 	stocks, err = readStock(t, nil, map[string]string{"quantity": "7"}, "sellerId,sku\nacme,MUG\n")
 	require.NoError(t, err)
-	require.Equal(t, []ledger.Stock{sevenMugs}, stocks)
+	require.Equal(t, []ledger.Opening{sevenMugs}, stocks)
 }
 
-func TestAStockFileHasOnlyThreeFields(t *testing.T) {
+func TestAStockFileHasNoneOfAnEventsOtherFields(t *testing.T) {
 	_, err := NewStockReader(map[string]string{"eventId": "id"}, nil, Spelling{}, "--opening-")
 	require.ErrorContains(t, err, `unknown stock field "eventId"`)
 }
@@ -57,11 +57,26 @@ func TestAStockFileHasOnlyThreeFields(t *testing.T) {
 func TestTheFirstBadRowEndsAStockFile(t *testing.T) {
 	stocks, err := readStock(t, nil, nil, "sellerId,sku,quantity\nacme,MUG,7\nacme,CUP,many\nacme,JUG,1\n")
 	require.EqualError(t, err, `f:3: quantity "many" is not a whole number`)
-	require.Equal(t, []ledger.Stock{sevenMugs}, stocks)
+	require.Equal(t, []ledger.Opening{sevenMugs}, stocks)
 }
 
 func TestAStockFilesErrorsNameItsOwnFieldsAndFlags(t *testing.T) {
 	_, err := readStock(t, nil, nil, "sellerId,sku,count\nacme,MUG,7\n")
 	require.ErrorContains(t, err, "--opening-field quantity=COLUMN")
 	require.ErrorContains(t, err, "--opening-set quantity=VALUE")
+}
+
+func TestAStockFileHasARowForEachLocation(t *testing.T) {
+	const text = "SKU,Location,On hand\nMUG,Shop,4\nMUG,Depot,6\n"
+	seller := map[string]string{"sellerId": "acme"}
+	stocks, err := readStock(t, map[string]string{"quantity": "On hand", "locationId": "Location"}, seller, text)
+	require.NoError(t, err)
+	require.Equal(t, []ledger.Opening{
+		{SellerID: "acme", SKU: "MUG", LocationID: "Shop", Quantity: 4},
+		{SellerID: "acme", SKU: "MUG", LocationID: "Depot", Quantity: 6},
+	}, stocks)
+
+	_, err = readStock(t, map[string]string{"quantity": "On hand"}, seller, text)
+	require.ErrorContains(t, err, `f lists "acme:MUG" twice, on lines 2 and 3`)
+	require.ErrorContains(t, err, "--opening-field locationId=COLUMN")
 }

@@ -29,6 +29,13 @@ type header struct {
 	found   int
 	missing []codec.Field
 	twice   string
+	// tooNew has the columns of fields that only a later format reads.
+	tooNew []fieldColumn
+}
+
+type fieldColumn struct {
+	field  codec.Field
+	column int
 }
 
 var laterJSON = regexp.MustCompile(`\n\s*[{\[]\s*[{"]`)
@@ -69,25 +76,38 @@ func (r *Reader) findHeader(head []byte) (header, error) {
 	case best.found < 0:
 		return best, errors.New("there is no header row")
 	case len(best.missing) > 0:
-		f := best.missing[0]
-		advice := fmt.Sprintf(
-			"name its column with --field %[1]s=COLUMN, or give a constant with --set %[1]s=VALUE", f)
-		if f == codec.EventID {
-			advice = "name its column with --field eventId=COLUMN, or use --derive-ids"
-		}
-		names := fmt.Sprintf("%q", best.names)
-		return best, fmt.Errorf("no column %q among %.400s (line %d): %s",
-			r.decoder.Source(f), names, best.line, advice)
+		return best, r.explainMissingColumn(best)
 	case best.twice != "":
 		return best, fmt.Errorf("line %d has more than one column %q: rename all but one", best.line, best.twice)
 	}
 	return best, nil
 }
 
+func (r *Reader) explainMissingColumn(h header) error {
+	for _, c := range h.tooNew {
+		if c.field.Operation() != nil && slices.ContainsFunc(h.missing, isOperation) {
+			return fmt.Errorf("line %d: the column %w", h.line, codec.NeedsUpgrade(c.field))
+		}
+	}
+	f := h.missing[0]
+	advice := fmt.Sprintf("name its column with --field %[1]s=COLUMN, or give a constant with --set %[1]s=VALUE", f)
+	switch {
+	case f == codec.EventID:
+		advice = "name its column with --field eventId=COLUMN, or use --derive-ids"
+	case isOperation(f) && !r.decoder.IsMapped(f):
+		advice += "; for a stocktake, use --field countedQuantity=COLUMN"
+	}
+	names := fmt.Sprintf("%q", h.names)
+	return fmt.Errorf("no column %q among %.400s (line %d): %s", r.decoder.Source(f), names, h.line, advice)
+}
+
+func isOperation(f codec.Field) bool { return f.Operation() != nil }
+
 func (r *Reader) match(h header) header {
 	h.columns = slices.Repeat([]int{-1}, int(codec.FieldCount))
 	hasOperation := false
 	for f := range codec.FieldCount {
+		hasOperation = hasOperation || isOperation(f) && r.decoder.IsMapped(f)
 		source := r.decoder.Source(f)
 		matches := columnsNamed(h.names, source, strings.TrimSpace)
 		if len(matches) == 0 {
@@ -101,22 +121,27 @@ func (r *Reader) match(h header) header {
 		}
 		h.columns[f] = matches[0]
 		h.found++
-		hasOperation = hasOperation || f.Operation() != nil
+		hasOperation = hasOperation || isOperation(f)
 		if len(matches) > 1 {
 			h.twice = source
 		}
 	}
 	if hasOperation { // one operation's column is enough
 		h.missing = slices.DeleteFunc(h.missing, func(f codec.Field) bool {
-			return f.Operation() != nil && r.mapping.Fields[f.String()] == ""
+			return isOperation(f) && !r.decoder.IsMapped(f)
 		})
+	}
+	for column, name := range h.names {
+		if f, isTooNew := r.decoder.TooNew(fold(name)); isTooNew {
+			h.tooNew = append(h.tooNew, fieldColumn{field: f, column: column})
+		}
 	}
 	return h
 }
 
 func (r *Reader) needsColumn(f codec.Field) bool {
 	switch {
-	case r.mapping.Fields[f.String()] != "":
+	case r.decoder.IsMapped(f):
 		return true
 	case f == codec.EventID:
 		return !r.mapping.DeriveIDs
@@ -173,19 +198,32 @@ func (r *Reader) readTable(text *bufio.Reader, head []byte, row rawRow) error {
 		if len(cells) == 0 || source.rowStart == 0 || h.repeatedIn(cells) {
 			continue
 		}
-		raw.Reset()
-		buf = buf[:0]
-		for f, column := range h.columns {
-			if column >= 0 && column < len(cells) {
-				start := len(buf)
-				buf = append(buf, cells[column]...)
-				raw.Values[f] = codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]}
-			}
-		}
+		buf = h.fill(raw, cells, buf[:0])
 		if !row(line, raw, h.check(cells)) {
 			return errStopped
 		}
 	}
+}
+
+// fill puts a row's cells in raw, with their text in buf, which it returns.
+func (h *header) fill(raw *codec.Raw, cells []string, buf []byte) []byte {
+	raw.Reset()
+	for f, column := range h.columns {
+		if column < 0 {
+			continue
+		}
+		start := len(buf)
+		if column < len(cells) {
+			buf = append(buf, cells[column]...)
+		}
+		raw.Values[f] = codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]}
+	}
+	for _, c := range h.tooNew {
+		if c.column < len(cells) && cells[c.column] != "" {
+			raw.TooNew = append(raw.TooNew, c.field)
+		}
+	}
+	return buf
 }
 
 // cleanCell drops padding, and the ="…" that keeps a spreadsheet's text as text.

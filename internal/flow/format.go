@@ -116,6 +116,9 @@ func (f *Flow) Decoder(source ledger.Source) *codec.Decoder {
 	return f.decoder
 }
 
+// PresentDecoder returns the decoder of an input record that is written now.
+func (f *Flow) PresentDecoder() *codec.Decoder { return f.decoder }
+
 // Fold returns the fold of a changelog partition.
 func (f *Flow) Fold(partition int32) ledger.Fold {
 	fold := ledger.Fold{Partition: partition, Partitions: f.Partitions}

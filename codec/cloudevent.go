@@ -1,0 +1,47 @@
+package codec
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// standIns are a CloudEvent's attributes, for data that lacks its own id or time.
+type standIns struct{ id, time, source Value }
+
+func (h Headers) standIns() standIns {
+	return standIns{
+		id:     Value{Type: jx.String, Bytes: h.ID},
+		time:   Value{Type: jx.String, Bytes: h.Time},
+		source: Value{Type: jx.String, Bytes: h.Source},
+	}
+}
+
+func (d *Decoder) takeStandIns(raw *Raw) {
+	if raw.Values[EventTime].Missing() {
+		raw.Values[EventTime] = raw.standIns.time
+	}
+	if !raw.Values[EventID].Missing() {
+		return
+	}
+	raw.Values[EventID] = raw.standIns.id
+	// A CloudEvent's id is unique only within its source. An id from anywhere else owes the source nothing.
+	idStandsIn := !raw.standIns.id.Missing() && d.Source(EventID) != ""
+	if idStandsIn && d.Source(Origin) != "" && raw.Values[Origin].Missing() {
+		raw.Values[Origin] = originOf(raw.standIns.source)
+	}
+}
+
+// originOf gives a digest for a source that is no valid text, such as a long URI, so
+// that its events still count.
+func originOf(source Value) Value {
+	isText := source.Type == jx.String && len(source.Bytes) <= ledger.MaxTextBytes && utf8.Valid(source.Bytes)
+	if isText || source.Missing() {
+		return source
+	}
+	return Text(fmt.Sprintf("sha256:%x", sha256.Sum256(source.Bytes)))
+}
