@@ -66,15 +66,34 @@ func decideCount(state State, e *Event) (Effect, error) {
 	}
 	change := sum{value: *e.CountedQuantity}
 	change.subtract(location.Quantity)
-	err = state.Movements.MovedAfter(IDOfLocation(state.Key, e.LocationID), e.EventTime.UnixNano(), change.add)
+	isLate := false
+	err = state.Movements.MovedAfter(IDOfLocation(state.Key, e.LocationID), e.EventTime.UnixNano(), func(moved int64) {
+		change.add(moved)
+		isLate = true
+	})
+	var fault *Fault
+	if isLate && err == nil {
+		fault, err = state.checkAfterOpening(e)
+	}
 	if change.wraps != 0 {
-		return refuse(Overflow, "the change that this count makes does not fit in 64 bits"), err
+		fault = Faultf(Overflow, "the change that this count makes does not fit in 64 bits")
 	}
 	effect := Effect{Change: change.value}
-	if fault := cmp.Or(checkFits(location, effect.Change, 0), state.checkTotalsFit(effect)); fault != nil {
+	if fault := cmp.Or(fault, checkFits(location, effect.Change, 0), state.checkTotalsFit(effect)); fault != nil {
 		return Effect{Refusal: fault}, err
 	}
 	return effect, err
+}
+
+// checkAfterOpening refuses a count to which the opening stock would be added, as if that had been delivered since.
+func (s State) checkAfterOpening(e *Event) (*Fault, error) {
+	id := NewID(s.Key, openingIDAt(e.LocationID))
+	opening, found, err := findExactly(s.IDs, id, Scope{LocationID: e.LocationID})
+	if !found || opening.Source != NoSource || opening.EventNanos <= e.EventTime.UnixNano() {
+		return nil, err
+	}
+	const detail = "the count is dated before the opening stock, which is of %s"
+	return Faultf(TooOld, detail, formatMillis(opening.Content.TimeMillis)), err
 }
 
 func (s *sum) subtract(n int64) {

@@ -36,7 +36,7 @@ func TestOnlyAnAppliedEntryMovesTheStock(t *testing.T) {
 		entry := soundEntry(strictFrom)
 		entry.Kind = kind
 		entry.Quantity = quantity
-		want := ledger.Folded{Level: levelAtNoon(quantity, 5), Counted: true}
+		want := ledger.Folded{Before: mugLevel, Level: levelAtNoon(quantity, 5), Counted: true}
 		require.Equal(t, want, mugFold.Next(mugLevel, entry), kind)
 	}
 }
@@ -45,7 +45,7 @@ func TestAnEntryOutsideATransactionIsAStrayInEveryFormat(t *testing.T) {
 	for _, offset := range []int64{strictFrom - 1, strictFrom} {
 		entry := soundEntry(offset)
 		entry.Transactional = false
-		want := ledger.Folded{Level: mugLevel, Flaws: ledger.OutsideTransaction}
+		want := ledger.Folded{Before: mugLevel, Level: mugLevel, Flaws: ledger.OutsideTransaction}
 		require.Equal(t, want, mugFold.Next(mugLevel, entry))
 	}
 }
@@ -54,7 +54,8 @@ func TestAnEntryThatOverflowsIsAStrayInEveryFormat(t *testing.T) {
 	for _, offset := range []int64{strictFrom - 1, strictFrom} {
 		entry := soundEntry(offset)
 		entry.DeltaQuantity = math.MaxInt64
-		require.Equal(t, ledger.Folded{Level: mugLevel, Flaws: ledger.Overflows}, mugFold.Next(mugLevel, entry))
+		want := ledger.Folded{Before: mugLevel, Level: mugLevel, Flaws: ledger.Overflows}
+		require.Equal(t, want, mugFold.Next(mugLevel, entry))
 	}
 }
 
@@ -74,11 +75,12 @@ func TestAnEntryOutOfSequenceCountsOnlyBeforeStrictFrom(t *testing.T) {
 	for _, seq := range []int64{1, 4, 6} {
 		entry := soundEntry(strictFrom)
 		entry.Seq = seq
-		stray := ledger.Folded{Level: mugLevel, Flaws: ledger.OutOfSequence}
+		stray := ledger.Folded{Before: mugLevel, Level: mugLevel, Flaws: ledger.OutOfSequence}
 		require.Equal(t, stray, mugFold.Next(mugLevel, entry))
 
 		entry.Offset = strictFrom - 1
-		tolerated := ledger.Folded{Level: levelAtNoon(15, seq), Flaws: ledger.OutOfSequence, Counted: true}
+		tolerated := stray
+		tolerated.Level, tolerated.Counted = levelAtNoon(15, seq), true
 		require.Equal(t, tolerated, mugFold.Next(mugLevel, entry))
 	}
 }
@@ -87,7 +89,7 @@ func TestAToleratedFlawDoesNotExcuseAnother(t *testing.T) {
 	entry := soundEntry(strictFrom - 1)
 	entry.Seq = 9
 	entry.Transactional = false
-	want := ledger.Folded{Level: mugLevel, Flaws: ledger.OutOfSequence | ledger.OutsideTransaction}
+	want := ledger.Folded{Before: mugLevel, Level: mugLevel, Flaws: ledger.OutOfSequence | ledger.OutsideTransaction}
 	require.Equal(t, want, mugFold.Next(mugLevel, entry))
 }
 
@@ -95,13 +97,14 @@ func TestAMisstatedEntryCountsByItsChange(t *testing.T) {
 	entry := soundEntry(strictFrom)
 	entry.Quantity = 999
 	folded := mugFold.Next(mugLevel, entry)
-	require.Equal(t, ledger.Folded{Level: levelAtNoon(15, 5), Flaws: ledger.Misstated, Counted: true}, folded)
+	want := ledger.Folded{Before: mugLevel, Level: levelAtNoon(15, 5), Flaws: ledger.Misstated, Counted: true}
+	require.Equal(t, want, folded)
 	require.True(t, folded.Flaws.Has(ledger.Misstated))
 	require.False(t, folded.Flaws.Has(ledger.OutOfSequence))
 }
 
 func TestStockIsALevelWithItsNames(t *testing.T) {
 	stock := levelAtNoon(-3, 7).Stock("acme", "MUG")
-	require.Equal(t, ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: -3, Seq: 7, UpdatedAt: noon}, stock)
+	require.Equal(t, ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: -3, Available: -3, Seq: 7, UpdatedAt: noon}, stock)
 	require.Equal(t, levelAtNoon(-3, 7), stock.Level())
 }

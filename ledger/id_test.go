@@ -21,7 +21,7 @@ func TestIDsAndContentsKeepTheirStoredForm(t *testing.T) {
 	require.Equal(t, "64524a9e06000c864b4e62e06c3e722e", hex.EncodeToString(id[:]))
 
 	conflictID := id.OfConflict(content)
-	require.Equal(t, "c0b615ff89af6922a373fedee23deca7", hex.EncodeToString(conflictID[:]))
+	require.Equal(t, "d35cfbf2b7aa14d5a562fa15efbefbc0", hex.EncodeToString(conflictID[:]))
 }
 
 func TestAnIDKeepsItsKeyAndEventIDApart(t *testing.T) {

@@ -9,6 +9,13 @@ const (
 	OpeningAtLocationID = "opening-stock-at-location"
 )
 
+func openingIDAt(locationID string) string {
+	if locationID == "" {
+		return OpeningID
+	}
+	return OpeningAtLocationID
+}
+
 // An Opening is what one location of a key has when a flow starts.
 type Opening struct {
 	SellerID, SKU, LocationID string
@@ -20,11 +27,8 @@ type Opening struct {
 func OpeningEntry(opening Opening, level Level, format Format, at, acceptedAt time.Time) (entry Entry) {
 	d := Delivery{Source: NoSource, Format: format}
 	d.Event = Event{
-		EventID: OpeningID, SellerID: opening.SellerID, SKU: opening.SKU, LocationID: opening.LocationID,
-		DeltaQuantity: opening.Quantity, EventTime: at,
-	}
-	if opening.LocationID != "" {
-		d.EventID = OpeningAtLocationID
+		EventID: openingIDAt(opening.LocationID), SellerID: opening.SellerID, SKU: opening.SKU,
+		LocationID: opening.LocationID, DeltaQuantity: opening.Quantity, EventTime: at,
 	}
 	decision := Effect{Change: opening.Quantity}.Decision()
 	decision.Record(&entry, &d, level, acceptedAt)
