@@ -11,7 +11,7 @@ import (
 
 // The kinds of failure, for errors.Is. When the server answered, the error is also a [*Problem].
 var (
-	// ErrNotFound says that the ledger has no such SKU, event or replay.
+	// ErrNotFound says that the ledger has no such SKU, event, order or replay.
 	ErrNotFound = errors.New("not found")
 	// ErrNotReady says that the server is still catching up, stays busy, cannot write to Kafka,
 	// or ran out of time to wait for an outcome. Try again after the Problem's RetryAfter.
@@ -22,6 +22,11 @@ var (
 	ErrDenied = errors.New("the request was denied")
 	// ErrBadRequest says that the request is wrong or too large, so sending it again will not help.
 	ErrBadRequest = errors.New("bad request")
+	// ErrPending says that Kafka has the events or the order, but that the wait ran out before
+	// the outcome came. It is safe to make the same call again.
+	ErrPending = errors.New("the outcome is still pending")
+	// ErrRefused says that an order, or an action on one, was refused. The answer says why.
+	ErrRefused = errors.New("refused")
 )
 
 // A Problem is an error that the server answered with.

@@ -5,24 +5,62 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
+	"slices"
+	"time"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// Receipt says that Kafka has the events. Their outcomes come later.
+// Receipt says that Kafka has the events.
 type Receipt struct {
 	Received int `json:"received"`
+	// Outcomes is nil unless the request waited.
+	Outcomes []EventOutcome `json:"outcomes,omitzero" doc:"With wait: one for each event, in order."`
 }
 
+// Pending is the outcome of an event that was not decided before the wait ran out.
+const Pending ledger.Outcome = "pending"
+
+// An EventOutcome is what became of one posted event.
+type EventOutcome struct {
+	Outcome ledger.Outcome `json:"outcome" enum:"accepted,duplicate,rejected,pending"`
+	// Reason says why the event was rejected or, in a duplicate, why its first copy was.
+	Reason ledger.Reason `json:"reason,omitempty" doc:"Why the event, or a duplicate's first copy, was rejected."`
+	// Entry is the event's own or, in a duplicate, that of its first copy. Some rejections have none.
+	Entry *ledger.Entry `json:"entry,omitempty"`
+}
+
+// Applied reports whether the event has taken effect, by this copy or by an earlier one.
+func (o EventOutcome) Applied() bool { return o.Entry != nil && o.Entry.Kind == ledger.Applied }
+
 // PostEvents sends up to MaxEvents events through the server, and returns once
-// Kafka has them. [Client.Event] gives an event's outcome.
+// Kafka has them. [Client.PostEventsAndWait] also gives their outcomes.
 //
 // If any event is bad, none is sent and the error is a [*BadEventsError]. A seller
 // that keeps posting only known events gets ErrThrottled.
 func (c *Client) PostEvents(ctx context.Context, events ...ledger.Event) (Receipt, error) {
-	// The codec leaves invalid UTF-8 for the server to refuse. encoding/json would
-	// replace it, and so give two different events one id.
+	return c.postEvents(ctx, nil, events)
+}
+
+// PostEventsAndWait is PostEvents that waits, for up to MaxWait, and returns each event's
+// outcome in order. A rejection is an outcome, not an error.
+//
+// If the wait runs out, the error is ErrPending, and some of the outcomes are [Pending].
+func (c *Client) PostEventsAndWait(
+	ctx context.Context, wait time.Duration, events ...ledger.Event,
+) ([]EventOutcome, error) {
+	receipt, err := c.postEvents(ctx, url.Values{"wait": {wait.String()}}, events)
+	if slices.ContainsFunc(receipt.Outcomes, func(o EventOutcome) bool { return o.Outcome == Pending }) {
+		return receipt.Outcomes, ErrPending
+	}
+	return receipt.Outcomes, err
+}
+
+func (c *Client) postEvents(ctx context.Context, query url.Values, events []ledger.Event) (Receipt, error) {
+	// encoding/json would write a deltaQuantity beside every other operation. It would also
+	// replace invalid UTF-8, and so give two different events one id.
 	body := []byte{'['}
 	for i := range events {
 		if i > 0 {
@@ -32,7 +70,7 @@ func (c *Client) PostEvents(ctx context.Context, events ...ledger.Event) (Receip
 	}
 	body = append(body, ']')
 
-	receipt, err := post[Receipt](ctx, c, nil, body, "events")
+	receipt, err := post[Receipt](ctx, c, query, body, "events")
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		if bad := badEventsOf(problem); len(bad) > 0 {
 			return Receipt{}, &BadEventsError{Bad: bad, Total: len(events), problem: problem}
