@@ -1,8 +1,8 @@
-// Package client sends events and calls the HTTP API.
+// Package client sends events and orders, and calls the HTTP API.
 //
 // A [Client] calls a server: it reads stock, history, rejections and status,
-// posts events and starts replays. A [Sender] needs no server, and writes events
-// straight to a flow's input topic in Kafka.
+// posts events, places orders and starts replays. A [Sender] needs no server, and writes
+// events and orders straight to a flow's input topic in Kafka.
 //
 // Only a call that a busy server turned away is retried. An event counts once however
 // often it is sent, so after a failure it is safe to send the same events again.
@@ -24,8 +24,10 @@ const DefaultServer = rest.DefaultServer
 
 // Limits of the API.
 const (
-	// MaxWait, one minute, is the longest that [Client.Event] may wait.
+	// MaxWait, one minute, is the longest that a call may ask the server to wait.
 	MaxWait time.Duration = rest.MaxWait
+	// DefaultOrderWait is how long the server waits for the outcome of an order or an action.
+	DefaultOrderWait = 5 * time.Second
 	// MaxEvents and MaxBodyBytes bound one call of [Client.PostEvents].
 	MaxEvents    = 10_000
 	MaxBodyBytes = 8 << 20
@@ -97,15 +99,23 @@ func At(t time.Time) When {
 
 // get reads the answer at /v1 and the given path segments.
 func get[T any](ctx context.Context, c *Client, query url.Values, segments ...string) (T, error) {
-	for _, segment := range segments {
-		// The server would take such a path for another route, or for another name.
-		if segment == "" || !utf8.ValidString(segment) {
-			var none T
-			return none, fmt.Errorf("%w: %q cannot be a seller, a SKU or an id", ErrNotFound, segment)
-		}
+	if err := checkSegments(ErrNotFound, segments...); err != nil {
+		var none T
+		return none, err
 	}
 	answer, err := rest.Get[T](ctx, c.transport, c.withFresh(query), segments...)
 	return answer, publicError(err)
+}
+
+// checkSegments returns an error of the given kind for a path that the server would
+// take for another route, or for another name.
+func checkSegments(kind error, segments ...string) error {
+	for _, segment := range segments {
+		if segment == "" || !utf8.ValidString(segment) {
+			return fmt.Errorf("%w: %q cannot be a seller, a SKU or an id", kind, segment)
+		}
+	}
+	return nil
 }
 
 func post[T any](ctx context.Context, c *Client, query url.Values, body []byte, segments ...string) (T, error) {

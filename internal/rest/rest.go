@@ -75,6 +75,15 @@ func PostJSON[T any](ctx context.Context, c *Client, query url.Values, body []by
 	return callForJSON[T](ctx, c, request{method: http.MethodPost, segments: segments, query: query, body: body})
 }
 
+// Submit is PostJSON, with any method, for a route that answers a refusal with its usual
+// body and status 409. That is no error here.
+func Submit[T any](
+	ctx context.Context, c *Client, method string, query url.Values, body []byte, segments ...string,
+) (T, error) {
+	r := request{method: method, segments: segments, query: query, body: body, answersRefusals: true}
+	return callForJSON[T](ctx, c, r)
+}
+
 // Post calls a route that has a body in neither direction.
 func (c *Client) Post(ctx context.Context, segments ...string) error {
 	_, err := c.call(ctx, request{method: http.MethodPost, segments: segments})
@@ -86,6 +95,8 @@ type request struct {
 	segments []string
 	query    url.Values
 	body     []byte
+	// answersRefusals says that status 409 comes with an answer, not with a Problem.
+	answersRefusals bool
 }
 
 // target returns the request's path and query.
@@ -162,7 +173,8 @@ func (c *Client) callOnce(ctx context.Context, r request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if resp.StatusCode >= http.StatusMultipleChoices {
+	isRefusal := r.answersRefusals && resp.StatusCode == http.StatusConflict
+	if resp.StatusCode >= http.StatusMultipleChoices && !isRefusal {
 		return nil, readProblem(resp, body)
 	}
 	return body, nil

@@ -1,0 +1,80 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/rest"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// An OrderAnswer is an order as it stands, and why the request was refused, if it was.
+type OrderAnswer struct {
+	ledger.Order
+	Reason ledger.Reason `json:"reason,omitempty" doc:"Why the request was refused."`
+	Detail string        `json:"detail,omitempty" doc:"The same, in words."`
+	// Freshness is set only by [Client.Order].
+	Freshness Freshness `json:"freshness,omitzero"`
+}
+
+// Order returns an order's state and lines, or ErrNotFound.
+func (c *Client) Order(ctx context.Context, orderID string) (OrderAnswer, error) {
+	return get[OrderAnswer](ctx, c, url.Values{}, "orders", orderID)
+}
+
+// PlaceOrder gets all of an order's lines or none. With HoldSeconds it holds them, and
+// without it takes them. EventTime may be zero. See [Client.RequestOrder] for the errors.
+func (c *Client) PlaceOrder(ctx context.Context, order ledger.OrderRequest) (OrderAnswer, error) {
+	return c.RequestOrder(ctx, order, DefaultOrderWait)
+}
+
+// ConfirmOrder takes a held order's lines out of stock. It succeeds if they are taken already.
+func (c *Client) ConfirmOrder(ctx context.Context, orderID string) (OrderAnswer, error) {
+	return c.RequestOrder(ctx, ledger.OrderRequest{OrderID: orderID, Action: ledger.ConfirmOrder}, DefaultOrderWait)
+}
+
+// ReleaseOrder frees a held order's lines. If the order has not come yet, it never will count.
+func (c *Client) ReleaseOrder(ctx context.Context, orderID string) (OrderAnswer, error) {
+	return c.RequestOrder(ctx, ledger.OrderRequest{OrderID: orderID, Action: ledger.ReleaseOrder}, DefaultOrderWait)
+}
+
+// ExtendOrder gives a held order holdSeconds from now.
+func (c *Client) ExtendOrder(ctx context.Context, orderID string, holdSeconds int64) (OrderAnswer, error) {
+	request := ledger.OrderRequest{OrderID: orderID, Action: ledger.ExtendOrder, HoldSeconds: holdSeconds}
+	return c.RequestOrder(ctx, request, DefaultOrderWait)
+}
+
+// RequestOrder sends an order, or an action on one, and waits for up to MaxWait.
+//
+// The error is nil only if the order now stands as was asked. With ErrRefused, the answer has
+// the reason and any lines at fault. An action on an unknown order, other than a release, gives
+// ErrNotFound. After ErrPending or any failure, it is safe to make the same call again.
+func (c *Client) RequestOrder(
+	ctx context.Context, request ledger.OrderRequest, wait time.Duration,
+) (OrderAnswer, error) {
+	if err := checkSegments(ErrBadRequest, request.OrderID); err != nil {
+		return OrderAnswer{}, err
+	}
+	method, segments := http.MethodPut, []string{"orders", request.OrderID}
+	if request.Action != ledger.PlaceOrder {
+		method, segments = http.MethodPost, append(segments, string(request.Action))
+	}
+	query := url.Values{"wait": {wait.String()}}
+	body := codec.AppendOrder(nil, &request)
+	answer, err := rest.Submit[OrderAnswer](ctx, c.transport, method, query, body, segments...)
+	switch {
+	case err != nil:
+		return answer, publicError(err)
+	case answer.Reason != "":
+		return answer, fmt.Errorf("%w as %s: %s", ErrRefused, answer.Reason, answer.Detail)
+	case answer.State == ledger.OrderPending:
+		return answer, ErrPending
+	case answer.State == ledger.OrderUnknown:
+		return answer, fmt.Errorf("the answer about order %q has no state, so it is not a stockledger's", request.OrderID)
+	}
+	return answer, nil
+}
