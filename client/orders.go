@@ -78,3 +78,40 @@ func (c *Client) RequestOrder(
 	}
 	return answer, nil
 }
+
+// SendOrders returns once Kafka has the orders, and the actions on orders. Their outcomes
+// come later. A zero EventTime stands for now. If any is bad, none is sent and the error is
+// a [*BadEventsError]. After any other error it is safe to send them all again.
+func (s *Sender) SendOrders(ctx context.Context, requests ...ledger.OrderRequest) error {
+	checked, err := s.checkOrders(ctx, requests)
+	if err != nil {
+		return err
+	}
+	wait := s.input.StartOrders(ctx, checked)
+	_, err = wait()
+	return err
+}
+
+// checkOrders returns the requests as the flow reads them.
+func (s *Sender) checkOrders(ctx context.Context, requests []ledger.OrderRequest) ([]ledger.OrderRequest, error) {
+	decoder, err := s.input.OrderDecoder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checked := make([]ledger.OrderRequest, len(requests))
+	var bad []BadEvent
+	for i, request := range requests {
+		if request.EventTime.IsZero() {
+			request.EventTime = time.Now()
+		}
+		var fault *ledger.Fault
+		checked[i], fault = decoder.CheckOrder(request)
+		if fault != nil {
+			bad = append(bad, BadEvent{Index: i, Reason: fault.Reason, Detail: fault.Detail})
+		}
+	}
+	if len(bad) > 0 {
+		return nil, &BadEventsError{Bad: bad, Total: len(requests)}
+	}
+	return checked, nil
+}

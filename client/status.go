@@ -23,6 +23,8 @@ type Status struct {
 	FlowID     string        `json:"flowId"`
 	InputTopic string        `json:"inputTopic"`
 	Format     ledger.Format `json:"format"`
+	// Upgraded says that the flow was made with an older format, and so keeps the spelling of names.
+	Upgraded bool `json:"upgraded"`
 	// Version is the server's release.
 	Version string `json:"version"`
 	// Healthy says that every check was made, and passed.

@@ -37,6 +37,7 @@ func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
 		FlowID:     f.ID,
 		InputTopic: f.Input,
 		Format:     f.Format(),
+		Upgraded:   f.Rules().Upgraded,
 		Version:    s.config.Version,
 		ViewReady:  facts.ViewReady,
 		ViewBehind: client.Unknown,
