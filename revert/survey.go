@@ -1,0 +1,191 @@
+package revert
+
+import (
+	"context"
+	"errors"
+
+	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// rowBytes is about the memory of one row in a survey's maps, without a key's text.
+const rowBytes = 96
+
+var errShareTooLarge = errors.New("the share does not fit in memory")
+
+// A survey is what the history of a share says about its entries, which an entry cannot say
+// itself: whether it counts, whether it was reversed later, and whether a count has seen it.
+type survey struct {
+	*run
+	partition int32
+	share     share
+	fold      ledger.Fold
+	// next is the first offset that has not been read.
+	next int64
+
+	levels   map[string]ledger.Level
+	keyBytes int
+	// countedNanos is the time of each location's latest count, by ledger.IDOfLocation.
+	countedNanos map[ledger.ID]int64
+	// strays are the offsets of records that look like matching entries, and do not count.
+	strays    map[int64]bool
+	reversals map[targetID]reversalState
+	// matches runs from the first matching entry to the last.
+	matches kafka.Span
+}
+
+// A reversalState is what came of the reversals of one event.
+type reversalState struct {
+	// refusal is empty if one was applied.
+	refusal ledger.Reason
+	// targetMatches is set once a pass has met the event itself.
+	targetMatches bool
+}
+
+func (r *run) newSurvey(partition int32, share share) *survey {
+	return &survey{
+		run: r, partition: partition, share: share, fold: r.flow.Fold(partition),
+		levels: map[string]ledger.Level{}, countedNanos: map[ledger.ID]int64{},
+		strays: map[int64]bool{}, reversals: map[targetID]reversalState{},
+	}
+}
+
+// readFirst reads the history up to the end of a span.
+func (s *survey) readFirst(ctx context.Context, span kafka.Span) error {
+	if span.From > 0 {
+		return refusal.New(refusal.HistoryDamaged,
+			"%s partition %d has lost its records before offset %d", span.Topic, span.Partition, span.From)
+	}
+	s.matches = kafka.Span{Topic: span.Topic, Partition: span.Partition}
+	return s.scan(ctx, span, s.surveyEntry, func(next int64) error {
+		s.advance(next-s.next, 0)
+		s.next = next
+		return s.checkMemory()
+	})
+}
+
+func (s *survey) surveyEntry(e *ledger.Logged) error {
+	counted := s.foldEntry(e)
+	if counted {
+		s.noteCount(e)
+		s.noteReversal(e)
+	}
+	switch {
+	case !s.filter.matchesEntry(&e.Entry):
+	case counted:
+		if s.matches.To == 0 {
+			s.matches.From = e.Offset
+		}
+		s.matches.To = e.Offset + 1
+	case s.share.hasTarget(targetOf(&e.Entry)):
+		s.strays[e.Offset] = true
+	}
+	return nil
+}
+
+// scan visits the entries of the keys that are in the share and match the filter.
+// After each chunk of records it calls afterChunk with the next offset.
+func (s *survey) scan(
+	ctx context.Context, span kafka.Span, visit func(*ledger.Logged) error, afterChunk func(next int64) error,
+) error {
+	var e ledger.Logged
+	return s.flow.Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
+		if chunk.Compacted {
+			return refusal.New(refusal.HistoryDamaged,
+				"%s partition %d has lost records to compaction, near offset %d", span.Topic, span.Partition, chunk.Next)
+		}
+		for _, record := range chunk.Records {
+			isWanted := s.share.hasKey(record.Key) && s.filter.matchesKey(string(record.Key))
+			if !isWanted || changelog.Decode(record, &e) != nil {
+				continue
+			}
+			if err := visit(&e); err != nil {
+				return err
+			}
+		}
+		return afterChunk(chunk.Next)
+	})
+}
+
+// foldEntry reports whether an entry counts.
+func (s *survey) foldEntry(e *ledger.Logged) bool {
+	level, isKnown := s.levels[string(e.RecordKey)]
+	folded := s.fold.Next(level, e)
+	if !folded.Counted {
+		return false
+	}
+	if !isKnown {
+		s.keyBytes += len(e.RecordKey)
+	}
+	s.levels[string(e.RecordKey)] = folded.Level
+	return true
+}
+
+func (s *survey) noteCount(e *ledger.Logged) {
+	if e.IsCount() {
+		location := ledger.IDOfLocation(string(e.RecordKey), e.LocationID)
+		s.countedNanos[location] = max(s.countedNanos[location], e.EventTime.UnixNano())
+	}
+}
+
+// noteReversal passes over another sender's refused reversal, which stands in nobody's way.
+// A refused one of ours does, since it would be a duplicate if it were sent again.
+func (s *survey) noteReversal(e *ledger.Logged) {
+	if e.Reverses == "" {
+		return
+	}
+	target := targetOf(&e.Entry)
+	if !s.share.hasTarget(target) {
+		return
+	}
+	_, isNoted := s.reversals[target]
+	if e.Kind == ledger.Applied || !isNoted && e.EventID == target.reversalID() {
+		s.reversals[target] = reversalState{refusal: e.Reason}
+	}
+}
+
+// changeOfReversing returns what an entry's reversal adds to the stock, after the counts so far.
+func (s *survey) changeOfReversing(e *ledger.Logged) (change int64) {
+	e.EachMovement(string(e.RecordKey), func(location ledger.ID, nanos, quantity int64) {
+		if nanos > s.countedNanos[location] {
+			change -= quantity
+		}
+	})
+	return change
+}
+
+// bytesByKey is the memory that fewer keys would save. One key's cannot be halved.
+func (s *survey) bytesByKey() int {
+	if len(s.levels) <= 1 {
+		return 0
+	}
+	return s.keyBytes + rowBytes*(len(s.levels)+len(s.countedNanos))
+}
+
+func (s *survey) bytesByTarget() int { return rowBytes * (len(s.reversals) + len(s.strays)) }
+
+// checkMemory leaves half of the memory for batches, fetches and the garbage collector.
+func (s *survey) checkMemory() error {
+	const leastBytes = 16 * rowBytes
+	partitions := min(partitionsAtOnce, len(s.report.Offsets))
+	isHalvable := s.share.keys.of*s.share.targets.of < mostShares
+	if isHalvable && s.bytesByKey()+s.bytesByTarget() > max(leastBytes, s.config.Memory/2/partitions) {
+		return errShareTooLarge
+	}
+	return nil
+}
+
+// mostShares ends the halving of what no hash tells apart, such as copies of one stray.
+const mostShares = 1 << 12
+
+func (s *survey) halves() (first, second share) {
+	first, second = s.share, s.share
+	if s.bytesByKey() > s.bytesByTarget() {
+		first.keys, second.keys = s.share.keys.halves()
+	} else {
+		first.targets, second.targets = s.share.targets.halves()
+	}
+	return first, second
+}
