@@ -11,11 +11,13 @@ const (
 	strayRunbook   = "docs/runbook.md#stray-records"
 	inputRunbook   = "docs/runbook.md#input-skipped"
 	lostRunbook    = "docs/runbook.md#input-lost"
+	ruleRunbook    = "docs/runbook.md#entry-breaks-a-rule"
 	driftRunbook   = "docs/runbook.md#drift"
 )
 
 // A check is one question that a replay asks. It has a hook for each thing that
-// it looks at. A hook that returns text has found a fault.
+// it looks at. A hook that returns text has found a fault. What takes several entries
+// to see is found by a join, which names the check that fails.
 type check struct {
 	name string
 	// passes says what has been shown if it finds nothing.
@@ -31,6 +33,8 @@ type check struct {
 	ofLog func(*logState) string
 	// ofRecord looks at a changelog record that the fold has found a flaw in.
 	ofRecord func(*foldedRecord) string
+	// ofApplied looks at an applied entry beside what its key had before it.
+	ofApplied func(*appliedEntry) string
 	// ofEntry looks at an entry beside the other entries and the input records with its id.
 	ofEntry func(*joiner, *joinedEntry) (string, error)
 	// ofInput looks at a processed input record that has no outcome.
@@ -61,7 +65,23 @@ func newChecks(views []*comparedView) []*check {
 			name: CheckInputAudit, passes: "every processed input record that Kafka still holds has an outcome",
 			runbook: inputRunbook, needsAudit: true, ofInput: describeMissingOutcome,
 		},
-		{name: CopyTable, passes: "each entry's quantity is the sum so far", runbook: driftRunbook, ofKey: tableDrift},
+		{
+			name: CheckLocations, passes: "each location has its latest count, plus the movements dated after it",
+			runbook: ruleRunbook, ofApplied: checkLocations,
+		},
+		{
+			name: CheckHolds, passes: "held is the sum of the open holds; none ends twice, in part or too early",
+			runbook: ruleRunbook, ofApplied: checkHoldEffect,
+		},
+		{name: CheckReversals, passes: "each reversal is the one opposite of an earlier entry", runbook: ruleRunbook},
+		{
+			name: CheckGuards, passes: "no guarded event, hold or order took more than was available",
+			runbook: ruleRunbook, ofApplied: checkGuard,
+		},
+		{
+			name: CopyTable, passes: "each entry's quantity and held are the sums so far",
+			runbook: driftRunbook, ofKey: tableDrift,
+		},
 		{
 			name: CopyStockTopic, passes: "the stock topic agrees with the history",
 			runbook: driftRunbook, ofKey: copyDrift(stockTopicCopy),
@@ -100,10 +120,10 @@ func checkLogWhole(log *logState) string {
 type foldedRecord struct {
 	decodeErr error
 	entry     ledger.Logged
-	// before is its key's level, and fold the fold that it went through.
-	before ledger.Level
-	fold   ledger.Fold
+	fold      ledger.Fold
 	ledger.Folded
+	// applied is set if the record is an applied entry that counts.
+	applied appliedEntry
 }
 
 func checkDecodes(r *foldedRecord) string {
@@ -124,7 +144,7 @@ func checkSeq(r *foldedRecord) string {
 	if !r.Flaws.Has(ledger.OutOfSequence) {
 		return ""
 	}
-	return fmt.Sprintf("seq %d comes where %d should", r.entry.Seq, r.before.Seq+1)
+	return fmt.Sprintf("seq %d comes where %d should", r.entry.Seq, r.Before.Seq+1)
 }
 
 // checkAppliedOnce lets an id come back once it could be forgotten, but never as the same event.
@@ -132,9 +152,9 @@ func checkAppliedOnce(j *joiner, e *joinedEntry) (string, error) {
 	if !e.is(takesID) {
 		return "", nil
 	}
-	for earlier := range j.holders(e.previous) {
+	for earlier := range j.holders.overlapping(&e.mark, e.earlier) {
 		allowed := false
-		if earlier.content != e.content {
+		if !earlier.isRepeatedBy(&e.mark) {
 			forgettable, err := j.isForgettable(earlier)
 			if err != nil {
 				return "", err

@@ -17,8 +17,8 @@ func TestCheckLogWhole(t *testing.T) {
 }
 
 func TestEachRecordCheckLooksOnlyAtItsOwnFlaw(t *testing.T) {
-	r := &foldedRecord{before: ledger.Level{Seq: 4}, fold: ledger.Fold{Partitions: 1}}
-	r.entry.Seq = 2
+	r := &foldedRecord{fold: ledger.Fold{Partitions: 1}}
+	r.Before.Seq, r.entry.Seq = 4, 2
 	details := func() []string { return []string{checkDecodes(r), checkOwner(r), checkSeq(r)} }
 
 	r.Flaws = ledger.Misstated | ledger.OutsideTransaction | ledger.Overflows
@@ -68,21 +68,22 @@ func TestCheckSource(t *testing.T) {
 
 func TestCopyDrift(t *testing.T) {
 	// The history sums to 10 after seq 1, to 7 after seq 2, which is the fixed end, and to 9 after seq 3.
-	end := Row{Quantity: 7, Seq: 2}
+	end, ahead := Row{Quantity: 7, Seq: 2}, Row{Quantity: 9, Seq: 3}
 	for name, c := range map[string]struct {
 		copy         copyState
 		noHistory    bool
 		correctedSeq int64
 		problem      string
 	}{
-		"equal":               {copy: copyState{row: end, want: 7, found: true}},
-		"ahead":               {copy: copyState{row: Row{Quantity: 9, Seq: 3}, want: 9, found: true}},
+		"equal":               {copy: copyState{row: end, want: end}},
+		"ahead":               {copy: copyState{row: ahead, want: ahead}},
 		"in neither":          {noHistory: true},
-		"corrected meanwhile": {copy: copyState{row: Row{Quantity: 8, Seq: 2}, want: 7, found: true}, correctedSeq: 3},
-		"wrong":               {copy: copyState{row: Row{Quantity: 8, Seq: 2}, want: 7, found: true}, problem: "wrong"},
-		"ahead and wrong":     {copy: copyState{row: Row{Quantity: 7, Seq: 3}, want: 9, found: true}, problem: "wrong"},
+		"corrected meanwhile": {copy: copyState{row: Row{Quantity: 8, Seq: 2}, want: end}, correctedSeq: 3},
+		"wrong":               {copy: copyState{row: Row{Quantity: 8, Seq: 2}, want: end}, problem: "wrong"},
+		"ahead and wrong":     {copy: copyState{row: Row{Quantity: 7, Seq: 3}, want: ahead}, problem: "wrong"},
+		"wrongly held":        {copy: copyState{row: Row{Quantity: 7, Held: 1, Seq: 2}, want: end}, problem: "wrong"},
 		"behind": {
-			copy: copyState{row: Row{Quantity: 10, Seq: 1}, want: 10, found: true}, problem: "behind",
+			copy: copyState{row: Row{Quantity: 10, Seq: 1}, want: Row{Quantity: 10, Seq: 1}}, problem: "behind",
 		},
 		"missing":          {problem: "missing"},
 		"at an unused seq": {copy: copyState{row: Row{Quantity: 7, Seq: 99}}, problem: "phantom"},

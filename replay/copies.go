@@ -78,10 +78,14 @@ func (h *history) keepStockRecord(record *kafka.Record) error {
 
 func stockRow(key string, value []byte) Row {
 	stock, err := codec.DecodeStock(value)
-	if err != nil || ledger.Key(stock.SellerID, stock.SKU) != key {
+	if err != nil || ledger.Key(stock.SellerID, stock.SKU) != key || stock.Available != stock.Quantity-stock.Held {
 		return Row{Seq: unreadableSeq}
 	}
-	return Row{Quantity: stock.Quantity, Seq: stock.Seq}
+	return rowOf(stock.Level())
+}
+
+func rowOf(level ledger.Level) Row {
+	return Row{Quantity: level.Quantity, Held: level.Held, Seq: level.Seq}
 }
 
 func (h *history) readView(ctx context.Context, view *comparedView) error {
@@ -99,7 +103,7 @@ func (h *history) readView(ctx context.Context, view *comparedView) error {
 		}
 		for _, stock := range page.Items {
 			if name, isInPass := h.nameOf(ledger.AppendKey(nil, stock.SellerID, stock.SKU)); isInPass {
-				h.keys.state(name).copies[view.copy].row = Row{Quantity: stock.Quantity, Seq: stock.Seq}
+				h.keys.state(name).copies[view.copy].row = rowOf(stock.Level())
 				h.makeRoom(h.span.From)
 			}
 		}

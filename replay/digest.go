@@ -18,13 +18,12 @@ type digest struct {
 	// offset at which the keys were first split, and the passes note what to leave out.
 	isPutOff   bool
 	putOffFrom int64
-	// strays has a bit for each offset, in words of 64.
-	strays map[int64]uint64
+	strays     offsetSet
 }
 
 func (d *digest) putOff(from int64) {
 	if !d.isPutOff {
-		d.isPutOff, d.putOffFrom, d.strays = true, from, map[int64]uint64{}
+		d.isPutOff, d.putOffFrom, d.strays = true, from, offsetSet{}
 	}
 }
 
@@ -36,11 +35,9 @@ func (d *digest) addEntry(value []byte) {
 
 func (d *digest) addStray(offset int64) {
 	if d.isPutOff {
-		d.strays[offset/64] |= 1 << (offset % 64)
+		d.strays.add(offset)
 	}
 }
-
-func (d *digest) isStray(offset int64) bool { return d.strays[offset/64]&(1<<(offset%64)) != 0 }
 
 func (d *digest) write(value []byte) {
 	d.hash.Write(binary.BigEndian.AppendUint32(d.length[:0], uint32(len(value))))
@@ -57,7 +54,7 @@ func (h *history) finishDigest(ctx context.Context) error {
 	h.total.Add(rest.To - rest.From)
 	var e ledger.Logged
 	return h.scanRecords(ctx, "hashing the changelog", rest, func(record *kafka.Record) error {
-		if !h.request.hasKey(record.Key) || h.digest.isStray(record.Offset) {
+		if !h.request.hasKey(record.Key) || h.digest.strays.has(record.Offset) {
 			return nil
 		}
 		if err := changelog.Decode(record, &e); err != nil {

@@ -7,10 +7,13 @@ import (
 
 // A keyState is all that is known of one key.
 type keyState struct {
-	level ledger.Level
-	// checked is the key at the fixed end, and recorded its entry's quantity.
+	level     ledger.Level
+	locations keyLocations
+	// lastMovedNanos is the latest time of any of its movements.
+	lastMovedNanos int64
+	// checked is the key at the fixed end, and recorded what its entry says.
 	checked   Row
-	recorded  int64
+	recorded  Row
 	misstated misstatement
 	// correctedSeq is that of the last correction.
 	correctedSeq int64
@@ -21,11 +24,11 @@ type keyState struct {
 	stockOffset int64
 }
 
-// A misstatement is a key's latest entry, since its last correction, whose quantity is not the sum.
+// A misstatement is a key's latest entry, since its last correction, whose quantity or held is not the sum.
 type misstatement struct {
 	// right has seq zero if there is none.
 	right    Row
-	recorded int64
+	recorded Row
 }
 
 // The indexes of keyState.copies.
@@ -40,9 +43,8 @@ const unreadableSeq = -1
 type copyState struct {
 	// row has seq zero if the copy lacks the key.
 	row Row
-	// want is the sum after the entry with the row's seq, if that was found.
-	want  int64
-	found bool
+	// want is the history's row with that seq, or zero if it has none.
+	want Row
 }
 
 func tableDrift(k *keyState) *Change {
@@ -50,7 +52,7 @@ func tableDrift(k *keyState) *Change {
 	if right == (Row{}) {
 		return nil
 	}
-	return &Change{Problem: "wrong", Before: &Row{Quantity: k.misstated.recorded, Seq: right.Seq}, After: new(right)}
+	return &Change{Problem: "wrong", Before: new(k.misstated.recorded), After: new(right)}
 }
 
 // copyDrift compares a copy with the very entry that it claims to be at.
@@ -68,12 +70,12 @@ func copyDrift(index int) func(*keyState) *Change {
 			return nil
 		case c.row.Seq == 0:
 			return &Change{Problem: "missing", After: after}
-		case !c.found:
+		case c.want.Seq == 0:
 			return &Change{Problem: "phantom", Before: new(c.row), After: after}
 		case c.row.Seq < k.checked.Seq:
 			return &Change{Problem: "behind", Before: new(c.row), After: after}
-		case c.row.Quantity != c.want && c.row.Seq >= k.correctedSeq:
-			return &Change{Problem: "wrong", Before: new(c.row), After: &Row{Quantity: c.want, Seq: c.row.Seq}}
+		case c.row != c.want && c.row.Seq >= k.correctedSeq:
+			return &Change{Problem: "wrong", Before: new(c.row), After: new(c.want)}
 		}
 		return nil
 	}
@@ -116,7 +118,8 @@ func (h *history) compareKey(key string, k *keyState) error {
 		return nil
 	}
 	restatement := ledger.Repair{
-		V: ledger.RepairVersion, ReplayID: h.id, Seq: k.checked.Seq, Sum: k.checked.Quantity, Recorded: k.recorded,
+		V: ledger.RepairVersion, ReplayID: h.id, Seq: k.checked.Seq,
+		Sum: k.checked.Quantity, Recorded: k.recorded.Quantity,
 	}
 	command := intake.Command{Partition: h.span.Partition, Key: key, Repair: restatement}
 	return h.repairs.add(repair{Command: command, StockOffset: k.stockOffset})

@@ -141,6 +141,10 @@ const (
 	CheckAppliedIDs  = "applied_once"
 	CheckEntrySource = "entry_source"
 	CheckInputAudit  = "input_audit"
+	CheckLocations   = "locations"
+	CheckHolds       = "holds"
+	CheckReversals   = "reversals"
+	CheckGuards      = "guards"
 	CopyTable        = "table"
 	CopyStockTopic   = "stock_topic"
 )
@@ -194,5 +198,6 @@ type Change struct {
 // A Row is a key's stock after one entry.
 type Row struct {
 	Quantity int64 `json:"quantity"`
+	Held     int64 `json:"held,omitempty"`
 	Seq      int64 `json:"seq"`
 }

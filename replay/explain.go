@@ -22,9 +22,9 @@ type explanationKey struct {
 func (j *joiner) joinBySource(m *mark) error {
 	switch {
 	case m.is(isEntry):
-		j.entries = append(j.entries, joinedEntry{mark: *m})
+		j.holders.entries = append(j.holders.entries, joinedEntry{mark: *m})
 		key := conflictKey{source: m.source, id: m.id, content: m.content}
-		j.conflicts[key] = cmp.Or(j.conflicts[key], int32(len(j.entries)))
+		j.conflicts[key] = cmp.Or(j.conflicts[key], j.holders.count())
 	case m.is(isRejection | isPending):
 		j.explanations[explanationKey{source: m.source}] |= m.flags
 		j.explanations[explanationKey{source: m.source, id: m.id}] |= m.flags
@@ -37,8 +37,9 @@ func (j *joiner) joinBySource(m *mark) error {
 // explain finds the outcome of an input record that did not take its id.
 func (j *joiner) explain(input *mark) {
 	if i := j.conflicts[conflictKey{source: input.source, id: input.id, content: input.content}]; i > 0 {
-		j.entries[i-1].set(ofRealEvent, true)
-		j.matched(&j.entries[i-1], input)
+		conflict := &j.holders.entries[i-1]
+		conflict.set(ofRealEvent, true)
+		j.matched(conflict, input)
 		return
 	}
 	key := explanationKey{source: input.source}

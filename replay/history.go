@@ -24,8 +24,9 @@ type history struct {
 	// stock is how much of the stock topic's partition has been read.
 	stock  kafka.Span
 	passes []pass
-	// byID and bySource are nil if ids are not being checked.
-	byID, bySource *spillWriter
+	// The writers are nil if only the copies are being checked.
+	byID, bySource, byHold *spillWriter
+	lateCounts             lateCounts
 	// sourcesEnd is, for each input partition, the offset after the last that an entry names.
 	sourcesEnd map[int32]int64
 	digest     digest
@@ -36,6 +37,8 @@ type history struct {
 	checkFrom int64
 	// record is the one being folded.
 	record foldedRecord
+	// asked is its event, which would go to the heap as a local variable.
+	asked ledger.Event
 	// pastOpening says that an entry has come which is not opening stock.
 	pastOpening bool
 	// lastAccepted is the latest acceptedAt so far. No entry can pass for older than one before it.
@@ -57,13 +60,16 @@ func (in *inspection) checkPartition(ctx context.Context, span, stock kafka.Span
 		sourcesEnd: map[int32]int64{}, digest: digest{hash: sha256.New()},
 	}
 	h.record.fold = in.flow.Fold(span.Partition)
-	if in.byID != nil {
-		h.byID, h.bySource = in.byID.writer(), in.bySource.writer()
+	if s := in.spills; s != nil {
+		h.byID, h.bySource, h.byHold = s.byID.writer(), s.bySource.writer(), s.byHold.writer()
 	}
 	for i := 0; i < len(h.passes); i++ { // a pass can add others
 		if err := h.runPass(ctx, h.passes[i]); err != nil {
 			return nil, err
 		}
+	}
+	if err := h.checkLateCounts(ctx); err != nil {
+		return nil, err
 	}
 	if err := h.finishDigest(ctx); err != nil {
 		return nil, err
@@ -77,10 +83,10 @@ func (in *inspection) checkPartition(ctx context.Context, span, stock kafka.Span
 	if in.audit != nil {
 		in.audit.readAtLeastTo(h.sourcesEnd)
 	}
-	if h.byID == nil {
+	if in.spills == nil {
 		return h.digest.hash.Sum(nil), nil
 	}
-	return h.digest.hash.Sum(nil), flushAll(h.byID, h.bySource)
+	return h.digest.hash.Sum(nil), flushAll(h.byID, h.bySource, h.byHold)
 }
 
 func (h *history) runPass(ctx context.Context, p pass) error {
@@ -148,11 +154,11 @@ func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) e
 	r.decodeErr = changelog.Decode(record, &r.entry)
 	if r.decodeErr == nil {
 		k := h.keys.states[string(name)]
-		r.before = ledger.Level{}
+		var before ledger.Level
 		if k != nil {
-			r.before = k.level
+			before = k.level
 		}
-		r.Folded = r.fold.Next(r.before, &r.entry)
+		r.Folded = r.fold.Next(before, &r.entry)
 		if r.Counted && k == nil { // strays take no room
 			k = h.keys.state(name)
 		}
@@ -165,7 +171,13 @@ func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) e
 	}
 	h.count(record)
 	isFaulted, err := h.checkRecord(ctx)
-	if err != nil || h.byID == nil || r.decodeErr != nil {
+	if err != nil || h.spills == nil || r.decodeErr != nil {
+		return err
+	}
+	if r.Counted && r.entry.Kind == ledger.Applied {
+		err = h.checkApplied(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	return h.markEntry(isFaulted)
@@ -184,7 +196,7 @@ func (h *history) checkRecord(ctx context.Context) (isFaulted bool, err error) {
 		if detail == "" {
 			continue
 		}
-		fault := recordFault{at: locate(h.span.Partition, r.entry.Offset), counted: r.Counted, named: isFaulted}
+		fault := recordFault{at: locate(h.span.Partition, r.entry.Offset), counted: r.Counted}
 		isFaulted = true
 		fault.key = string(r.entry.RecordKey[:min(len(r.entry.RecordKey), maxTextBytes)])
 		fault.detail = shorten(detail)
@@ -199,6 +211,9 @@ func (h *history) checkRecord(ctx context.Context) (isFaulted bool, err error) {
 func (h *history) apply(k *keyState) {
 	e := &h.record.entry
 	k.level = h.record.Level
+	if e.Kind == ledger.Applied {
+		h.applyToLocations(k)
+	}
 	h.pastOpening = h.pastOpening || !h.isOpening(e)
 	if e.AcceptedAt.After(h.lastAccepted) {
 		h.lastAccepted = e.AcceptedAt
@@ -208,15 +223,15 @@ func (h *history) apply(k *keyState) {
 	}
 	for i := range k.copies {
 		if c := &k.copies[i]; c.row.Seq == e.Seq {
-			c.want, c.found = k.level.Quantity, true
+			c.want = rowOf(k.level)
 		}
 	}
 	if !h.span.Has(e.Offset) {
 		return
 	}
-	k.checked, k.recorded = Row{Quantity: k.level.Quantity, Seq: e.Seq}, e.Quantity
+	k.checked, k.recorded = rowOf(k.level), Row{Quantity: e.Quantity, Held: e.Held, Seq: e.Seq}
 	if h.record.Flaws.Has(ledger.Misstated) {
-		k.misstated = misstatement{right: k.checked, recorded: e.Quantity}
+		k.misstated = misstatement{right: k.checked, recorded: k.recorded}
 	}
 	k.selected = k.selected || h.request.hasEntry(e)
 }
@@ -241,33 +256,44 @@ func (h *history) count(record *kafka.Record) {
 // markEntry spills what the checks of ids and sources need of the entry.
 func (h *history) markEntry(isFaulted bool) error {
 	r, e := &h.record, &h.record.entry
-	if r.Counted && e.Kind == ledger.Correction {
+	if r.Counted && needsNoEvent(&e.Entry) {
 		return nil
 	}
+	asked := &h.asked
+	*asked = e.Asked()
 	source, hasSource := h.sourceOf(e)
-	m := h.newMark(e.RecordKey, &e.Event, source)
+	m := h.newMark(e.RecordKey, asked, source)
 	m.at = locate(h.span.Partition, e.Offset)
 	m.set(isEntry, true)
 	m.set(counted, r.Counted)
 	m.set(faulted, isFaulted)
 	m.set(outsideTransaction, r.Flaws.Has(ledger.OutsideTransaction))
 	m.set(refused, e.Kind == ledger.Refused)
-	m.set(takesID, e.Kind != ledger.Correction && !e.IsConflict())
+	m.set(takesID, e.HasEvent() && !e.IsConflict())
 	m.set(byFormat1, e.Operation == "")
 	m.set(beforeStart, e.Kind == ledger.Refused && e.Reason == ledger.BeforeStart)
 	m.set(beforeStart, e.IsConflict() && h.isBeforeStart(source))
 	if r.Counted && !h.isOpening(e) {
 		m.set(noSource, !hasSource)
 		// The audit reads only the input that is inside the scope's times.
-		m.set(needsSource, hasSource && h.request.hasTime(e.EventTime))
+		m.set(needsSource, hasSource && h.request.hasTime(asked.EventTime))
+	}
+	if e.Kind == ledger.Applied && ledger.OperationOf(asked).Reversible {
+		m.set(reversible, true)
+		m.movement = hashMovement(e.Moved(), &e.Entry)
 	}
 	if m.is(needsSource) && h.audit != nil {
 		h.noteSource(&m)
 	}
 	if r.Counted && e.IsConflict() { // one id can have any number of these
-		return h.bySource.add(&m)
+		return h.bySource.addBySource(&m)
 	}
-	return h.byID.add(&m)
+	return h.byID.addByID(&m)
+}
+
+// needsNoEvent reports whether an entry is a correction, or an expiry that leaves the stock on hand alone.
+func needsNoEvent(e *ledger.Entry) bool {
+	return !e.HasEvent() && e.Change() == 0 && e.Moved() == 0 && !e.IsCount()
 }
 
 func (h *history) noteSource(m *mark) {
@@ -294,6 +320,5 @@ func (h *history) sourceOf(e *ledger.Logged) (source location, isPossible bool) 
 
 // isOpening reports whether an entry can be the opening stock, which comes before all others.
 func (h *history) isOpening(e *ledger.Logged) bool {
-	return !h.pastOpening && h.flow.Opening.Keys > 0 && e.Source == ledger.NoSource &&
-		e.EventID == ledger.OpeningID && e.Seq == 1 && e.AcceptedAt.Equal(h.flow.CreatedAt)
+	return !h.pastOpening && h.flow.Opening.Keys > 0 && e.IsOpening() && e.AcceptedAt.Equal(h.flow.CreatedAt)
 }

@@ -45,7 +45,8 @@ func (in *inspection) readLog(ctx context.Context, held kafka.Span) error {
 	log := in.locateSource(held.Topic, held.Partition, 0)
 	position := in.audit.position(log)
 	r := inputReader{
-		inspection: in, processed: processed(*position), byID: in.byID.writer(), bySource: in.bySource.writer(),
+		inspection: in, processed: processed(*position),
+		byID: in.spills.byID.writer(), bySource: in.spills.bySource.writer(),
 	}
 	if held.To < r.processed.To && r.processed.From < r.processed.To {
 		return errCutMeanwhile(held)
@@ -110,7 +111,7 @@ func (r *inputReader) mark(source location, needsOutcome bool) error {
 		}
 		m := mark{source: source, flags: notAnEvent | cannotCount}
 		m.set(rejectionMayBeGone, r.audit.rejectionMayBeGone(source, source.partition()%r.flow.Partitions))
-		return r.bySource.add(&m)
+		return r.bySource.addBySource(&m)
 	}
 	m := r.newMark(key, event, source)
 	m.set(byFormat1, r.item.Format == ledger.Format1)
@@ -120,7 +121,7 @@ func (r *inputReader) mark(source location, needsOutcome bool) error {
 	horizon := r.horizonMillis[owner]
 	m.set(cannotCount, fault != nil || horizon != 0 && event.EventTime.UnixMilli() <= horizon)
 	m.set(rejectionMayBeGone, r.audit.rejectionMayBeGone(source, owner))
-	return r.byID.add(&m)
+	return r.byID.addByID(&m)
 }
 
 // hasEvent reports whether an input event is in the scope.

@@ -22,10 +22,10 @@ type inspection struct {
 	partitions []int32
 	checks     []*check
 	found      *findings
-	// audit is nil without the input audit, and the spills if ids are not being checked.
-	audit          *audit
-	byID, bySource *spill
-	horizonMillis  map[int32]int64
+	// audit is nil without the input audit, and spills if only the copies are being checked.
+	audit         *audit
+	spills        *spills
+	horizonMillis map[int32]int64
 	// repairs is nil unless drift is to be repaired.
 	repairs *repairList
 
@@ -70,10 +70,8 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer in.closeSpills()
-	if err := in.openSpills(table); err != nil {
-		return err
-	}
+	in.spills = in.newSpills(table)
+	defer in.spills.close()
 	if in.audit != nil {
 		in.total.Add(in.audit.size() + in.audit.rejections.size())
 		for _, loss := range in.audit.past.losses {
@@ -98,10 +96,16 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	if err := in.join(ctx); err != nil {
 		return err
 	}
+	if err := in.joinHolds(ctx); err != nil {
+		return err
+	}
 	return in.nameKeys(ctx)
 }
 
-func (in *inspection) openSpills(table []kafka.Span) (err error) {
+// spills hold what the joins bring together.
+type spills struct{ byID, bySource, byHold *spill }
+
+func (in *inspection) newSpills(table []kafka.Span) *spills {
 	var entries, rejections int64
 	for _, p := range in.partitions {
 		entries += table[p].To - table[p].From
@@ -109,19 +113,17 @@ func (in *inspection) openSpills(table []kafka.Span) (err error) {
 	if in.audit != nil {
 		rejections = in.audit.rejections.size()
 	}
-	in.byID, err = in.newSpill(entries, hashOfID)
-	if err == nil {
-		in.bySource, err = in.newSpill(rejections, hashOfSource)
+	return &spills{
+		byID:     in.newSpill(entries * keptMarkBytes),
+		bySource: in.newSpill(rejections * keptMarkBytes),
+		byHold:   in.newSpill(entries * openHoldBytes),
 	}
-	return err
 }
 
-func (in *inspection) closeSpills() {
-	for _, s := range []*spill{in.byID, in.bySource} {
-		if s != nil {
-			s.close()
-		}
-	}
+func (s *spills) close() {
+	s.byID.close()
+	s.bySource.close()
+	s.byHold.close()
 }
 
 // checkCopies runs only the checks that need neither ids nor the input.
@@ -209,8 +211,6 @@ type recordFault struct {
 	key, detail string
 	// counted says that the record is an entry which counts in the stock.
 	counted bool
-	// named says that an earlier check has already named the record.
-	named bool
 	// unproven says that the entry is not of the event that it names.
 	unproven bool
 }
@@ -243,6 +243,14 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 	return nil
 }
 
+// failEntry fails a check at an entry that counts, unless the detail is empty.
+func (in *inspection) failEntry(ctx context.Context, checkName string, at location, detail string) error {
+	if detail == "" {
+		return nil
+	}
+	return in.failRecord(ctx, in.check(checkName), recordFault{at: at, counted: true, detail: detail})
+}
+
 // failInput reports a processed input record that has no outcome.
 func (in *inspection) failInput(at location, isEvent bool) {
 	fault := Fault{Topic: in.topicOf(at), Partition: at.partition(), Offset: at.offset()}
@@ -258,7 +266,7 @@ func (in *inspection) failInput(at location, isEvent bool) {
 // are too small to hold them.
 func (in *inspection) nameKeys(ctx context.Context) error {
 	for _, c := range in.checks {
-		if c.ofEntry == nil && c.ofInput == nil {
+		if c.ofLog != nil || c.ofRecord != nil {
 			continue
 		}
 		faults := in.found.results[c].Faults

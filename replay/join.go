@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"iter"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -16,35 +15,29 @@ import (
 // forwarded events. In both, all that explains a record was written before the record.
 type joiner struct {
 	*inspection
-	ctx     context.Context
-	entries []joinedEntry
-	counts  counts
+	ctx    context.Context
+	counts counts
 
-	// lastHolder finds the latest counted entry that took an id. It counts from 1, so that zero is none.
-	lastHolder map[ledger.ID]int32
+	// holders has the part's entries that count.
+	holders holders
 	// leftOpen is nil if the join by source has nothing that could explain a record.
 	leftOpen *spillWriter
 
-	// conflicts finds a conflict's entry, in the same way.
+	// conflicts finds a conflict among the holders' entries. It counts from 1, so that zero is none.
 	conflicts    map[conflictKey]int32
 	explanations map[explanationKey]markFlags
 }
 
-type joinedEntry struct {
-	mark
-	// previous is the id's last holder before this entry.
-	previous int32
-}
-
 func (in *inspection) join(ctx context.Context) error {
 	in.advance("matching ids", 0)
-	canExplain := in.bySource.held() > 0
-	err := in.joinParts(ctx, in.byID, func(j *joiner, part spillPart) error {
+	byID, bySource := in.spills.byID, in.spills.bySource
+	canExplain := bySource.load() > 0
+	err := in.joinParts(ctx, byID, func(j *joiner, part spillPart) error {
 		if !canExplain {
-			return in.byID.each(part, j.joinByID)
+			return byID.eachMark(part, j.joinByID)
 		}
-		j.leftOpen = in.bySource.writer()
-		if err := in.byID.each(part, j.joinByID); err != nil {
+		j.leftOpen = bySource.writer()
+		if err := byID.eachMark(part, j.joinByID); err != nil {
 			return err
 		}
 		return j.leftOpen.flush()
@@ -52,8 +45,8 @@ func (in *inspection) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return in.joinParts(ctx, in.bySource, func(j *joiner, part spillPart) error {
-		return in.bySource.each(part, j.joinBySource)
+	return in.joinParts(ctx, bySource, func(j *joiner, part spillPart) error {
+		return bySource.eachMark(part, j.joinBySource)
 	})
 }
 
@@ -62,7 +55,7 @@ func (in *inspection) joinParts(ctx context.Context, s *spill, read func(*joiner
 	idle := make(chan *joiner, in.workers())
 	for range cap(idle) {
 		idle <- &joiner{
-			inspection: in, lastHolder: map[ledger.ID]int32{},
+			inspection: in, holders: newHolders(),
 			conflicts: map[conflictKey]int32{}, explanations: map[explanationKey]markFlags{},
 		}
 	}
@@ -70,15 +63,15 @@ func (in *inspection) joinParts(ctx context.Context, s *spill, read func(*joiner
 	return in.inParallel(ctx, len(parts), func(ctx context.Context, i int) error {
 		j := <-idle
 		defer func() { idle <- j }()
-		j.ctx, j.entries, j.counts = ctx, j.entries[:0], counts{}
-		clear(j.lastHolder)
+		j.ctx, j.counts = ctx, counts{}
+		j.holders.clear()
 		clear(j.conflicts)
 		clear(j.explanations)
 		if err := read(j, parts[i]); err != nil {
 			return err
 		}
-		for i := range j.entries {
-			if err := j.checkEntry(&j.entries[i]); err != nil {
+		for i := range j.holders.entries {
+			if err := j.checkEntry(&j.holders.entries[i]); err != nil {
 				return err
 			}
 		}
@@ -89,37 +82,29 @@ func (in *inspection) joinParts(ctx context.Context, s *spill, read func(*joiner
 
 func (j *joiner) joinByID(m *mark) error {
 	switch {
+	case m.is(isReversal):
+		return j.failEntry(j.ctx, CheckReversals, m.at, j.checkReversal(m))
 	case !m.is(isEntry):
 		return j.addEvent(m)
 	case !m.is(counted): // no input can change what is wrong with a stray, so it need not be kept
-		return j.checkEntry(&joinedEntry{mark: *m, previous: j.lastHolder[m.id]})
+		return j.checkEntry(&joinedEntry{mark: *m, earlier: j.holders.count()})
 	}
-	j.entries = append(j.entries, joinedEntry{mark: *m, previous: j.lastHolder[m.id]})
-	j.lastHolder[m.id] = int32(len(j.entries))
+	j.holders.add(m)
 	return nil
-}
-
-// holders yields an entry that took an id, and then those that took it before.
-func (j *joiner) holders(latest int32) iter.Seq[*joinedEntry] {
-	return func(yield func(*joinedEntry) bool) {
-		for i := latest; i > 0 && yield(&j.entries[i-1]); {
-			i = j.entries[i-1].previous
-		}
-	}
 }
 
 // addEvent finds the entry that an input event caused, or leaves the event to the join by source.
 func (j *joiner) addEvent(event *mark) error {
-	latest := j.lastHolder[event.id]
 	// Of an entry and its copies, only the first is the event's.
 	var first, own *joinedEntry
-	for holder := range j.holders(latest) {
-		if !holder.isOf(event) {
+	for holder := range j.holders.overlapping(event, j.holders.count()) {
+		event.set(cannotCount, true)
+		if !holder.isRepeatedBy(event) {
 			continue
 		}
-		first = holder
-		if holder.names(event) {
-			own = holder
+		first = firstOf(first, holder)
+		if holder.names(event) && holder.isExactly(event) {
+			own = firstOf(own, holder)
 		}
 	}
 	if first != nil {
@@ -130,12 +115,19 @@ func (j *joiner) addEvent(event *mark) error {
 		return nil
 	}
 	event.set(isRepeat, first != nil)
-	event.set(cannotCount, latest > 0)
 	if j.leftOpen == nil {
 		j.explain(event)
 		return nil
 	}
-	return j.leftOpen.add(event)
+	return j.leftOpen.addBySource(event)
+}
+
+// firstOf returns the earlier of two entries, of which the one found so far may be nil.
+func firstOf(found, other *joinedEntry) *joinedEntry {
+	if found != nil && found.earlier < other.earlier {
+		return found
+	}
+	return other
 }
 
 func (j *joiner) matched(entry *joinedEntry, event *mark) {
@@ -152,7 +144,7 @@ func (j *joiner) checkEntry(e *joinedEntry) error {
 		}
 		detail, err := c.ofEntry(j, e)
 		if err == nil && detail != "" {
-			fault := recordFault{at: e.at, counted: e.is(counted), named: e.is(faulted), detail: detail}
+			fault := recordFault{at: e.at, counted: e.is(counted), detail: detail}
 			fault.unproven = c.name == CheckEntrySource && e.is(needsSource)
 			e.set(faulted, true)
 			err = j.failRecord(j.ctx, c, fault)
@@ -173,8 +165,8 @@ func (j *joiner) isFalse(e *joinedEntry) bool {
 	if !e.is(counted) || e.is(ofRealEvent) {
 		return false
 	}
-	for earlier := range j.holders(e.previous) {
-		if earlier.content == e.content {
+	for earlier := range j.holders.overlapping(&e.mark, e.earlier) {
+		if earlier.isRepeatedBy(&e.mark) {
 			return true
 		}
 	}

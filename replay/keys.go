@@ -10,8 +10,8 @@ import (
 
 // The memory that a key takes besides its text, and that each copy of it adds.
 const (
-	keyStateBytes  = 224
-	copyStateBytes = 32
+	keyStateBytes  = 320
+	copyStateBytes = 48
 )
 
 var hashSeed = maphash.MakeSeed()
@@ -57,7 +57,7 @@ func (t *keyTable) state(name []byte) *keyState {
 }
 
 func (t *keyTable) size(nameBytes int, k *keyState) int {
-	return nameBytes + keyStateBytes + t.copies*copyStateBytes + cap(k.stockValue)
+	return nameBytes + keyStateBytes + t.copies*copyStateBytes + cap(k.stockValue) + k.locations.bytes
 }
 
 func (t *keyTable) remove(name string) {

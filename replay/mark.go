@@ -10,10 +10,15 @@ import (
 // A mark is what the join needs of an entry, an input record, a rejection or a forwarded event.
 type mark struct {
 	id ledger.ID
-	// content and core are hashes of the event's content, with and without its
-	// optional fields. Only an upgraded flow needs core.
+	// content and core are hashes of the event's time and operation, with and without
+	// its optional fields. Only an upgraded flow needs core.
 	content, core uint32
-	source        location
+	// reference is a hash, or zero if the event has none.
+	reference uint32
+	// movement is from hashMovement, in an entry that is reversible and in a reversal.
+	movement uint32
+	scope    scopeHash
+	source   location
 	// at is an entry's location in the changelog.
 	at    location
 	flags markFlags
@@ -26,6 +31,8 @@ const (
 	isRejection
 	// isPending: a forwarded event that its owner has not taken yet.
 	isPending
+	// isReversal: a reversal's entry, under the id of its target.
+	isReversal
 	// byFormat1: the event was read by format 1.
 	byFormat1
 	// beforeStart: the event is from before the flow's starting point, or its entry says so.
@@ -48,6 +55,11 @@ const (
 	ofRealEvent
 	// faulted: a check has named it.
 	faulted
+	// reversible: it is an applied adjustment, confirmation or transfer.
+	reversible
+	reversed
+	// hasFurther: it is the first of several with its id.
+	hasFurther
 
 	// These are an input record's.
 	notAnEvent
@@ -70,18 +82,41 @@ func (m *mark) set(flag markFlags, on bool) {
 
 func (in *inspection) newMark(key []byte, e *ledger.Event, source location) mark {
 	content := e.Content()
-	m := mark{id: ledger.NewID(string(key), e.EventID), source: source}
-	m.content = uint32(content.Hash())
+	m := mark{id: e.ID(string(key)), source: source, scope: hashScope(content.Scope)}
+	m.reference = uint32(content.Reference)
+	m.content = uint32(ledger.Content{TimeMillis: content.TimeMillis, Fields: content.Fields}.Hash())
 	if in.flow.Upgrade != nil {
 		m.core = uint32(content.Core().Hash())
 	}
 	return m
 }
 
-// isOf reports whether an entry records an input event with its id. As in
-// ledger.Seen.IsRepeatedBy, format 1 may have overlooked an optional field.
-func (m *mark) isOf(input *mark) bool {
-	return m.content == input.content || m.is(byFormat1) && !input.is(byFormat1) && m.core != 0 && m.core == input.core
+func hashScope(scope ledger.Scope) scopeHash {
+	return scopeHash{location: hashText(scope.LocationID), origin: hashText(scope.Origin)}
+}
+
+func hashText(text string) uint64 {
+	if text == "" {
+		return 0
+	}
+	return maphash.String(hashSeed, text) | 1
+}
+
+// isRepeatedBy is ledger.Seen.IsRepeatedBy, for an entry and a later event that claims its id.
+func (m *mark) isRepeatedBy(later *mark) bool {
+	sameOperation := m.content == later.content
+	switch {
+	case later.is(byFormat1):
+		return sameOperation
+	case m.is(byFormat1): // it may have overlooked an optional field
+		return sameOperation || m.core != 0 && m.core == later.core
+	}
+	return sameOperation && m.scope.location == later.scope.location && overlap(m.reference, later.reference)
+}
+
+// isExactly reports whether an entry that an input event repeats has also just that event's origin and reference.
+func (m *mark) isExactly(input *mark) bool {
+	return m.is(byFormat1) || m.scope == input.scope && m.reference == input.reference
 }
 
 // names reports whether an entry names an input event as its source.
@@ -92,27 +127,73 @@ func (m *mark) names(input *mark) bool {
 	return m.source == input.source && m.is(beforeStart) == input.is(beforeStart)
 }
 
-func hashOfID(m *mark) uint64     { return binary.LittleEndian.Uint64(m.id[:]) }
-func hashOfSource(m *mark) uint64 { return maphash.Comparable(hashSeed, m.source) }
+const (
+	// A mark is written without its scope if it has none.
+	markBytes  = 16 + 5*4 + 2*8
+	scopeBytes = 2 * 8
+	// keptMarkBytes is the memory that a join needs for each mark that it keeps. One that
+	// has a scope may share its id, and is then in several lists as well.
+	keptMarkBytes  = 224
+	keptScopeBytes = 320
+)
 
-const markBytes = 16 + 4 + 4 + 8 + 8 + 4
+func (m *mark) load() int {
+	switch {
+	case !m.is(isEntry | isRejection | isPending):
+		return 0
+	case m.scope == scopeHash{}:
+		return keptMarkBytes
+	}
+	return keptMarkBytes + keptScopeBytes
+}
+
+func (w *spillWriter) addByID(m *mark) error { return w.addMark(hashOfID(m.id), m) }
+
+func (w *spillWriter) addBySource(m *mark) error {
+	return w.addMark(maphash.Comparable(hashSeed, m.source), m)
+}
+
+func (w *spillWriter) addMark(hash uint64, m *mark) error {
+	return w.add(hash, m.appendTo(make([]byte, 0, markBytes+scopeBytes)), m.load())
+}
+
+func (s *spill) eachMark(part spillPart, visit func(*mark) error) error {
+	var m mark
+	return s.each(part, func(record []byte) error {
+		m = readMark(record)
+		return visit(&m)
+	})
+}
 
 func (m *mark) appendTo(b []byte) []byte {
 	b = append(b, m.id[:]...)
 	b = binary.LittleEndian.AppendUint32(b, m.content)
 	b = binary.LittleEndian.AppendUint32(b, m.core)
+	b = binary.LittleEndian.AppendUint32(b, m.reference)
+	b = binary.LittleEndian.AppendUint32(b, m.movement)
+	b = binary.LittleEndian.AppendUint32(b, uint32(m.flags))
 	b = binary.LittleEndian.AppendUint64(b, uint64(m.source))
 	b = binary.LittleEndian.AppendUint64(b, uint64(m.at))
-	return binary.LittleEndian.AppendUint32(b, uint32(m.flags))
+	if m.scope == (scopeHash{}) {
+		return b
+	}
+	b = binary.LittleEndian.AppendUint64(b, m.scope.location)
+	return binary.LittleEndian.AppendUint64(b, m.scope.origin)
 }
 
 func readMark(b []byte) mark {
-	return mark{
-		id:      ledger.ID(b),
-		content: binary.LittleEndian.Uint32(b[16:]),
-		core:    binary.LittleEndian.Uint32(b[20:]),
-		source:  location(binary.LittleEndian.Uint64(b[24:])),
-		at:      location(binary.LittleEndian.Uint64(b[32:])),
-		flags:   markFlags(binary.LittleEndian.Uint32(b[40:])),
+	m := mark{
+		id:        ledger.ID(b),
+		content:   binary.LittleEndian.Uint32(b[16:]),
+		core:      binary.LittleEndian.Uint32(b[20:]),
+		reference: binary.LittleEndian.Uint32(b[24:]),
+		movement:  binary.LittleEndian.Uint32(b[28:]),
+		flags:     markFlags(binary.LittleEndian.Uint32(b[32:])),
+		source:    location(binary.LittleEndian.Uint64(b[36:])),
+		at:        location(binary.LittleEndian.Uint64(b[44:])),
 	}
+	if scope := b[markBytes:]; len(scope) > 0 {
+		m.scope = scopeHash{location: binary.LittleEndian.Uint64(scope), origin: binary.LittleEndian.Uint64(scope[8:])}
+	}
+	return m
 }

@@ -45,7 +45,7 @@ func (a *audit) rejectionMayBeGone(source location, partition int32) bool {
 
 // readSideTopics spills what explains a record that has no entry of its own.
 func (in *inspection) readSideTopics(ctx context.Context) error {
-	marks := in.bySource.writer()
+	marks := in.spills.bySource.writer()
 	for _, p := range in.audit.loop {
 		span := kafka.Span{Topic: p.Topic, Partition: p.Partition, From: max(p.Offset, p.Start), To: p.End}
 		in.total.Add(max(0, span.To-span.From))
@@ -54,7 +54,7 @@ func (in *inspection) readSideTopics(ctx context.Context) error {
 			if !isForwarded || !canLocate(source) {
 				return nil
 			}
-			return marks.add(&mark{source: locate(source.Partition, source.Offset), flags: isPending})
+			return marks.addBySource(&mark{source: locate(source.Partition, source.Offset), flags: isPending})
 		})
 		if err != nil {
 			return err
@@ -95,7 +95,7 @@ func (in *inspection) markRejection(marks *spillWriter, record *kafka.Record) er
 	if first, anyHeld := in.audit.rejections.first[path]; !anyHeld || source.offset() < first {
 		in.audit.rejections.first[path] = source.offset()
 	}
-	return marks.add(&m)
+	return marks.addBySource(&m)
 }
 
 func (in *inspection) rejectedSource(record *kafka.Record, named ledger.Source) (source location, found bool) {

@@ -39,7 +39,7 @@ type Config struct {
 	// Memory is the bytes to stay within. The default is DefaultMemory. With less,
 	// a partition that has many keys is read more than once.
 	Memory int
-	// TempDir takes 44 bytes for each entry and input record while the replay
+	// TempDir takes about 60 bytes for each entry and input record while the replay
 	// runs. The default is the system's.
 	TempDir string
 	// ID and RunBy go into the evidence. The defaults are a new id and user@host.

@@ -60,6 +60,8 @@ type SetAsidePlan struct {
 	// firstFault is an offset, and firstFalse that of the first entry that should not count, if hasFalse.
 	firstFault, firstFalse int64
 	hasFalse               bool
+	// named has the records at fault, each of which several checks may name.
+	named offsetSet
 }
 
 // Check returns what is wrong with the request, whatever the flow.
@@ -123,7 +125,7 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 		if int(span.Partition) < len(table) { // what comes later has not been looked into
 			span.To = max(span.From+1, min(span.To, table[span.Partition].To))
 		}
-		plans = append(plans, SetAsidePlan{SetAside: SetAside{
+		plans = append(plans, SetAsidePlan{named: offsetSet{}, SetAside: SetAside{
 			V: evidence.Version, Type: evidence.TypeSetAside, Span: span,
 			Reason: request.Reason, RunBy: r.config.RunBy, At: time.Now().UTC(),
 		}})
@@ -183,9 +185,10 @@ func (p *SetAsidePlan) covers(at location) bool {
 
 func (p *SetAsidePlan) add(fault recordFault) {
 	offset := fault.at.offset()
-	if !p.covers(fault.at) || fault.named {
+	if !p.covers(fault.at) || p.named.has(offset) {
 		return
 	}
+	p.named.add(offset)
 	if p.Fault == "" || offset < p.firstFault {
 		p.Fault, p.firstFault = fault.detail, offset
 	}

@@ -27,12 +27,14 @@ func TestALocationHoldsAnyRecordsPlace(t *testing.T) {
 
 func TestAMarkSurvivesItsEncoding(t *testing.T) {
 	m := mark{
-		id: ledger.NewID(mug, "e1"), content: math.MaxUint32, core: 2,
+		id: ledger.NewID(mug, "e1"), content: math.MaxUint32, core: 2, reference: 3, movement: 4,
 		source: locate(3, 4), at: locate(5, 1<<40), flags: isEntry | unprocessed,
 	}
 	encoded := m.appendTo(nil)
 	require.Len(t, encoded, markBytes)
 	require.Equal(t, m, readMark(encoded))
+	m.scope = scopeHash{location: 5, origin: 7}
+	require.Equal(t, m, readMark(m.appendTo(nil)))
 }
 
 func TestOnlyAnEntryOfFormat1MayLackItsEventsGuard(t *testing.T) {
@@ -45,11 +47,11 @@ func TestOnlyAnEntryOfFormat1MayLackItsEventsGuard(t *testing.T) {
 	sale := eventOf(mug, "o1", -2)
 	guarded := markOf(sale.NotBelow(0), ledger.Format2)
 
-	require.True(t, markOf(sale.NotBelow(0), ledger.Format2).isOf(guarded))
-	require.True(t, markOf(sale, ledger.Format1).isOf(guarded))
-	require.False(t, markOf(sale, ledger.Format2).isOf(guarded))
-	require.False(t, markOf(sale, ledger.Format1).isOf(markOf(sale.NotBelow(0), ledger.Format1)))
-	require.False(t, markOf(eventOf(mug, "o1", -3), ledger.Format1).isOf(guarded))
+	require.True(t, markOf(sale.NotBelow(0), ledger.Format2).isRepeatedBy(guarded))
+	require.True(t, markOf(sale, ledger.Format1).isRepeatedBy(guarded))
+	require.False(t, markOf(sale, ledger.Format2).isRepeatedBy(guarded))
+	require.False(t, markOf(sale, ledger.Format1).isRepeatedBy(markOf(sale.NotBelow(0), ledger.Format1)))
+	require.False(t, markOf(eventOf(mug, "o1", -3), ledger.Format1).isRepeatedBy(guarded))
 }
 
 func TestASpillKeepsEachIDInOnePartAndEachWritersMarksInOrder(t *testing.T) {
@@ -57,14 +59,13 @@ func TestASpillKeepsEachIDInOnePartAndEachWritersMarksInOrder(t *testing.T) {
 	const writers, marksEach, ids = 2, 60_000, 1000
 	tempDir := t.TempDir()
 	r := &run{config: Config{TempDir: tempDir, Memory: 8 << 20}}
-	s, err := r.newSpill(2*int64(r.workerMemory()/heldMarkBytes), hashOfID)
-	require.NoError(t, err)
+	s := r.newSpill(2 * int64(r.workerMemory()))
 	require.Len(t, s.files, 3)
-	err = r.inParallel(t.Context(), writers, func(_ context.Context, writer int) error {
+	err := r.inParallel(t.Context(), writers, func(_ context.Context, writer int) error {
 		w := s.writer()
 		for i := range int64(marksEach) {
 			m := mark{id: ledger.NewID(mug, fmt.Sprint(i%ids)), at: locate(int32(writer), i), flags: isEntry}
-			if err := w.add(&m); err != nil {
+			if err := w.addByID(&m); err != nil {
 				return err
 			}
 		}
@@ -77,7 +78,7 @@ func TestASpillKeepsEachIDInOnePartAndEachWritersMarksInOrder(t *testing.T) {
 	require.Greater(t, len(s.parts()), len(s.files), "a file that has too many marks is read in rounds")
 	for file, part := range s.parts() {
 		var next [writers]int64
-		require.NoError(t, s.each(part, func(m *mark) error {
+		require.NoError(t, s.eachMark(part, func(m *mark) error {
 			if other, known := fileOf[m.id]; known && other != file || m.at.offset() < next[m.at.partition()] {
 				t.Fatalf("the mark %+v is out of place in file %d", m, file)
 			}

@@ -127,6 +127,9 @@ func describeRow(row *replay.Row) string {
 	if row == nil {
 		return "none"
 	}
+	if row.Held != 0 {
+		return fmt.Sprintf("%d, %d held (seq %d)", row.Quantity, row.Held, row.Seq)
+	}
 	return fmt.Sprintf("%d (seq %d)", row.Quantity, row.Seq)
 }
 
