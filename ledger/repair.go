@@ -11,6 +11,14 @@ type Repair struct {
 	Seq      int64  `json:"seq"`
 	Sum      int64  `json:"sum"`
 	Recorded int64  `json:"recorded"`
+	// Held is nil if the replay knew nothing of holds.
+	Held *HeldRepair `json:"held,omitempty"`
+}
+
+// A HeldRepair is a Repair's Sum and Recorded for what is held.
+type HeldRepair struct {
+	Sum      int64 `json:"sum"`
+	Recorded int64 `json:"recorded"`
 }
 
 // Restatements is what an owner knows about the quantities in a key's entries.
@@ -28,12 +36,19 @@ func (r *Repair) Correct(key string, level Level, known Restatements, now time.T
 	if r.Seq == 0 || r.Seq < known.Corrected || r.Seq > level.Seq {
 		return Entry{}, level, false
 	}
-	switch {
-	case r.Seq == level.Seq:
-		level.Quantity = r.Sum
-	case known.Misstated < r.Seq:
-		// The owner agreed with that entry, so its own level has the same error.
-		level.Quantity += r.Sum - r.Recorded
+	restate := func(own, sum, recorded int64) int64 {
+		switch {
+		case r.Seq == level.Seq:
+			return sum
+		case known.Misstated < r.Seq:
+			// The owner agreed with that entry, so its own level has the same error.
+			return own + sum - recorded
+		}
+		return own
+	}
+	level.Quantity = restate(level.Quantity, r.Sum, r.Recorded)
+	if r.Held != nil {
+		level.Held = restate(level.Held, r.Held.Sum, r.Held.Recorded)
 	}
 	sellerID, sku := SplitKey(key)
 	entry := Entry{

@@ -50,6 +50,19 @@ func TestARepairAllowsForLaterEntries(t *testing.T) {
 	}
 }
 
+func TestARepairRestatesWhatIsHeldOnlyIfItNamesThat(t *testing.T) {
+	heldAfter := func(repair ledger.Repair, before ledger.Level) int64 {
+		entry, level, _ := repair.Correct("acme:MUG", before, ledger.Restatements{}, noon)
+		require.Equal(t, entry.Held, level.Held)
+		return level.Held
+	}
+	threeTooMany := sevenTooMany
+	threeTooMany.Held = &ledger.HeldRepair{Sum: 2, Recorded: 5}
+	require.EqualValues(t, 2, heldAfter(threeTooMany, ledger.Level{Held: 99, Seq: 4}))
+	require.EqualValues(t, 6, heldAfter(threeTooMany, ledger.Level{Held: 9, Seq: 6}))
+	require.EqualValues(t, 5, heldAfter(sevenTooMany, ledger.Level{Held: 5, Seq: 4}))
+}
+
 func TestCopiesOfARepairActOnce(t *testing.T) {
 	entry, level, corrected := sevenTooMany.Correct("acme:MUG", levelAtNoon(15, 6), ledger.Restatements{}, noon)
 	require.True(t, corrected)

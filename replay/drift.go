@@ -120,6 +120,7 @@ func (h *history) compareKey(key string, k *keyState) error {
 	restatement := ledger.Repair{
 		V: ledger.RepairVersion, ReplayID: h.id, Seq: k.checked.Seq,
 		Sum: k.checked.Quantity, Recorded: k.recorded.Quantity,
+		Held: &ledger.HeldRepair{Sum: k.checked.Held, Recorded: k.recorded.Held},
 	}
 	command := intake.Command{Partition: h.span.Partition, Key: key, Repair: restatement}
 	return h.repairs.add(repair{Command: command, StockOffset: k.stockOffset})

@@ -72,7 +72,8 @@ func (t *keyTable) setStockValue(k *keyState, value []byte) {
 	k.stockValue = value
 }
 
-func (t *keyTable) isFull() bool { return t.bytes > t.maxBytes && t.to-t.from > 1 }
+// isFull is false if no split can help, as when one key has very many locations.
+func (t *keyTable) isFull() bool { return t.bytes > t.maxBytes && len(t.states) > 1 && t.to-t.from > 1 }
 
 // split gives up half of the table's range, and returns that half.
 func (t *keyTable) split() keyRange {

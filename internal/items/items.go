@@ -18,6 +18,11 @@ func Append(dst []byte, item *engine.Item) []byte {
 		return store.AppendNumbers(dst, item.Time.HorizonMillis, item.Time.SettledMillis, int64(item.Time.MaxDue))
 	case engine.Repair:
 		dst = store.AppendNumbers(dst, item.Repair.Seq, item.Repair.Sum, item.Repair.Recorded)
+		if held := item.Repair.Held; held != nil {
+			dst = store.AppendNumbers(dst, 1, held.Sum, held.Recorded)
+		} else {
+			dst = store.AppendNumbers(dst, 0)
+		}
 		return store.AppendText(dst, item.Repair.ReplayID)
 	case engine.Resume:
 		return dst
@@ -40,6 +45,9 @@ func Read(value store.Reader, item *engine.Item) {
 		item.Repair.Seq = value.Number()
 		item.Repair.Sum = value.Number()
 		item.Repair.Recorded = value.Number()
+		if hasHeld := value.Number() != 0; hasHeld {
+			item.Repair.Held = &ledger.HeldRepair{Sum: value.Number(), Recorded: value.Number()}
+		}
 		item.Repair.ReplayID = value.Text()
 	case engine.Resume:
 	case engine.Overdue:
