@@ -42,6 +42,13 @@ type script struct {
 	upgradedAt int
 	// changelogEnd is the offset of the next entry.
 	changelogEnd int64
+
+	// isBehind says that settledMillis no longer follows the clock.
+	isBehind      bool
+	settledMillis int64
+	// lane and arrived are those of what is being sent.
+	lane    engine.Lane
+	arrived time.Time
 }
 
 func newScript() *script {
@@ -60,7 +67,8 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		"flow": s.flow, "send": s.send, "earlier": s.earlier,
 		"rewind": s.rewind, "wait": s.wait, "forget": s.forget,
 		"append": s.append, "repair": s.repair, "upgrade": s.upgrade, "stock": s.stock,
-		"lose-horizon": s.loseHorizon,
+		"lose-horizon": s.loseHorizon, "opening": s.opening,
+		"fall-behind": s.fallBehind, "catch-up": s.catchUp, "offsets": s.offsets, "restart": s.restart,
 	}
 	require.Contains(t, commands, d.Cmd, d.Pos)
 	return strings.Join(commands[d.Cmd](t, d), "\n")
@@ -80,6 +88,7 @@ func (s *script) send(t *testing.T, d *datadriven.TestData) (out []string) {
 	if d.HasArg("forwarded") {
 		kind = engine.Forwarded
 	}
+	s.readArrival(t, d)
 	for line := range strings.Lines(d.Input) {
 		s.input = append(s.input, recordOf(t, line))
 		out = append(out, s.deliver(t, kind, len(s.input)-1))
@@ -124,6 +133,10 @@ func (s *script) deliver(t *testing.T, kind engine.Kind, offset int) string {
 	item.Format = rules.Format
 	item.Event, item.Fault = decoder.Decode(s.input[offset], codec.Headers{})
 	item.ID = ledger.NewID(item.Key(), item.EventID)
+	item.Place = engine.Place{InLoop: kind != engine.Event, Offset: int64(offset)}
+	item.Arrival = engine.Arrival{Lane: s.lane, Micros: s.arrived.UnixMicro()}
+	item.Arrival.NoteRead(s.now)
+	require.Empty(t, s.tick(t))
 	result := s.step(t, &item)
 	return strings.TrimSpace(item.EventID + " " + describe(&item, &result))
 }
@@ -147,7 +160,7 @@ func (s *script) step(t *testing.T, item *engine.Item) engine.Result {
 
 func (s *script) wait(t *testing.T, d *datadriven.TestData) []string {
 	s.now = s.now.Add(durationArg(t, d, "for"))
-	return []string{"it is " + s.now.Format(clockTime)}
+	return append([]string{"it is " + s.now.Format(clockTime)}, s.tick(t)...)
 }
 
 // forget does what a processor does now and then: it raises the horizon over the
@@ -194,9 +207,27 @@ func (s *script) upgrade(*testing.T, *datadriven.TestData) []string {
 
 func (s *script) stock(*testing.T, *datadriven.TestData) (out []string) {
 	for _, key := range slices.Sorted(maps.Keys(s.store.Levels)) {
-		out = append(out, fmt.Sprintf("%s = %d", key, s.store.Levels[key].Quantity))
+		level := s.store.Levels[key]
+		out = append(out, key+" = "+describeBalance(level.Quantity, level.Held))
+		var locations []string
+		for keyed, l := range s.store.Locations {
+			if keyed.Key == key {
+				locations = append(locations, fmt.Sprintf("  %q = %s", keyed.LocationID, describeBalance(l.Quantity, l.Held)))
+			}
+		}
+		slices.Sort(locations)
+		out = append(out, locations...)
 	}
 	return out
+}
+
+// opening gives the usual key an opening stock that is dated now.
+func (s *script) opening(t *testing.T, d *datadriven.TestData) []string {
+	opening := ledger.Opening{SellerID: "acme", SKU: "MUG"}
+	d.ScanArgs(t, "quantity", &opening.Quantity)
+	entry := ledger.OpeningEntry(opening, ledger.Level{}, s.rules.Format, s.now, s.now)
+	s.store.Put(&entry, ledger.Level{}.After(&entry))
+	return nil
 }
 
 func durationArg(t *testing.T, d *datadriven.TestData, name string) time.Duration {

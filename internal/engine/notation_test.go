@@ -45,6 +45,8 @@ func recordOf(t *testing.T, line string) []byte {
 func describe(item *engine.Item, result *engine.Result) string {
 	text := string(result.Outcome)
 	switch {
+	case result.Parked:
+		return "waits"
 	case result.Forward:
 		return fmt.Sprint("forwarded to partition ", item.Owner)
 	case item.Kind == engine.Earlier && result.Entry != nil:
@@ -68,7 +70,24 @@ func describe(item *engine.Item, result *engine.Result) string {
 }
 
 func describeEntry(e *ledger.Entry) string {
-	return fmt.Sprintf("entry %d, %s, stock %d", e.Seq, e.Kind, e.Quantity)
+	text := fmt.Sprintf("entry %d, %s, stock %s", e.Seq, e.Kind, describeBalance(e.Quantity, e.Held))
+	if !e.ExpiresAt.IsZero() {
+		text += ", until " + e.ExpiresAt.Format(clockTime)
+	}
+	if e.RequestedQuantity != 0 {
+		text += fmt.Sprintf(", a count had seen its %+d", e.RequestedQuantity)
+	}
+	if !e.RequestedTime.IsZero() {
+		text += ", dated " + e.EventTime.Format(clockTime)
+	}
+	return text
+}
+
+func describeBalance(quantity, held int64) string {
+	if held == 0 {
+		return fmt.Sprint(quantity)
+	}
+	return fmt.Sprintf("%d with %d held", quantity, held)
 }
 
 func describeRepair(result *engine.Result) string {
