@@ -50,12 +50,13 @@ func newComparison(f *flow.Flow, rules codec.Rules) (c comparison, err error) {
 type reading struct {
 	fields string
 	reason ledger.Reason
+	detail string
 }
 
 func read(decoder *codec.Decoder, r *kafka.Record) reading {
 	var event ledger.Event
 	if fault := intake.Decode(decoder, r, &event); fault != nil {
-		return reading{reason: fault.Reason}
+		return reading{reason: fault.Reason, detail: fault.Detail}
 	}
 	return reading{fields: string(ledger.AppendFields(nil, &event, ledger.Fields))}
 }
@@ -66,22 +67,33 @@ func (c comparison) difference(r *kafka.Record) (d Difference, differs bool) {
 		return d, false
 	}
 	d.Fields = []string{}
+	var causes []string
 	for field := range codec.FieldCount {
 		if read(c.without[field.String()], r) != after {
 			d.Fields = append(d.Fields, field.String())
+			causes = append(causes, describeCause(field))
 		}
 	}
-	fields := strings.Join(d.Fields, ", ")
+	cause := strings.Join(causes, ", ")
 	switch {
 	case before.reason != "":
-		d.Change = "rejected now, and would be events by another spelling of " + fields
+		d.Change = "rejected now, and would be events by " + cause
 	case after.reason != "":
-		const change = "events now, and would be rejected as %s for another spelling of %s"
-		d.Change = fmt.Sprintf(change, after.reason, fields)
+		d.Change = fmt.Sprintf("events now, and would be rejected as %s for %s", after.reason, cause)
 	default:
-		d.Change = "would gain a value from another spelling of " + fields
+		d.Change = "would gain a value from " + cause
 	}
 	return d, true
+}
+
+func describeCause(field codec.Field) string {
+	switch {
+	case field == codec.Origin:
+		return "the new field origin (or a CloudEvent's source)"
+	case field.Declared().Since > ledger.Format1:
+		return "the new field " + field.String()
+	}
+	return "another spelling of " + field.String()
 }
 
 // compare reads the latest records of each input partition by the flow's rules and by others.

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
+	"time"
+	"unique"
 
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -17,29 +19,63 @@ type collisions struct {
 	Conflicts int64    `json:"conflicts"`
 	Examples  []string `json:"examples,omitempty"`
 
-	// seen holds the hash of each id's first content.
-	seen map[ledger.ID]uint64
+	seen hashedIDs
+}
+
+// hashedIDs is a ledger.IDStore that keeps only enough to compare contents, since it holds a whole file's.
+type hashedIDs map[ledger.ID]hashedContent
+
+type hashedContent struct {
+	operation, reference uint64
+	scope                unique.Handle[ledger.Scope]
+}
+
+func hashOperation(c ledger.Content) uint64 {
+	return ledger.Content{TimeMillis: c.TimeMillis, Fields: c.Fields}.Hash()
+}
+
+// SetSeen implements ledger.IDStore.
+func (h hashedIDs) SetSeen(id ledger.ID, seen ledger.Seen) {
+	c := seen.Content
+	h[id] = hashedContent{operation: hashOperation(c), reference: c.Reference, scope: unique.Make(c.Scope)}
+}
+
+// Seen implements ledger.IDs. It gives the time and the fields only if they are those asked about.
+func (h hashedIDs) Seen(id ledger.ID, asked ledger.Content) (seen ledger.Seen, found bool, err error) {
+	known, found := h[id]
+	if !found {
+		return seen, false, nil
+	}
+	seen.Content = ledger.Content{Scope: known.scope.Value(), Reference: known.reference}
+	if known.operation == hashOperation(asked) {
+		seen.Content.TimeMillis, seen.Content.Fields = asked.TimeMillis, asked.Fields
+	}
+	return seen, true, nil
 }
 
 // add takes in the next event. It calls where, which names the event's place, only for an example.
 func (c *collisions) add(e *ledger.Event, where func() string) {
 	if c.seen == nil {
-		c.seen = map[ledger.ID]uint64{}
+		c.seen = hashedIDs{}
 	}
-	id := ledger.NewID(e.Key(), e.EventID)
-	content := e.Content().Hash()
-	first, known := c.seen[id]
+	// The rule looks only at the id of an event from before the start, so it needs no stock. With ids
+	// in memory, it cannot fail.
+	key := e.Key()
+	delivery := ledger.Delivery{Event: *e, ID: e.ID(key), Format: ledger.LatestFormat, BeforeStart: true}
+	decision, _ := ledger.Decide(ledger.State{IDs: c.seen}, &delivery)
 	switch {
-	case !known:
-		c.seen[id] = content
-		return
-	case first == content:
+	case decision.Outcome == ledger.Duplicate:
 		c.Repeats++
-	default:
+	case decision.Fault.Reason == ledger.Conflict:
 		c.Conflicts++
+	default:
+		var entry ledger.Entry
+		decision.Record(&entry, &delivery, ledger.Level{}, time.Time{})
+		_ = entry.Remember(c.seen, key, delivery.ID)
+		return
 	}
 	if len(c.Examples) < maxExamples {
-		c.Examples = append(c.Examples, fmt.Sprintf("%s: id %q of %q", where(), e.EventID, e.Key()))
+		c.Examples = append(c.Examples, fmt.Sprintf("%s: id %q of %q", where(), e.EventID, key))
 	}
 }
 

@@ -103,7 +103,7 @@ func (p *preview) add(decoder *codec.Decoder, record *kafka.Record) {
 func (p *preview) print(w io.Writer) error {
 	fmt.Fprintf(w, "Of the latest %s in %s, %d would be read as events and %d rejected.\n",
 		count(p.Records, "record"), p.Topic, p.Events, p.Records-p.Events)
-	if err := printTable(w, eventColumns, p.Sample); err != nil {
+	if err := printEvents(w, p.Sample); err != nil {
 		return err
 	}
 	for _, rejection := range p.Rejections {

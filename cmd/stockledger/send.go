@@ -38,10 +38,12 @@ func sendCommand() *cobra.Command {
 		Use:   "send FILE...",
 		Short: "Produce events from CSV, TSV or JSON files, or - for standard input",
 		Long: "Produce events from CSV, TSV, JSON Lines or JSON array files, or - for standard input.\n" +
-			"If any row is bad, nothing is sent. Sending a file again changes nothing.",
+			"A JSON file may hold orders too. If any row is bad, nothing is sent. Sending a file again changes nothing.",
 		Example: `  stockledger send events.jsonl --wait
   stockledger send sales.csv --derive-ids --set sellerId=shop --field sku=StockCode \
-    --field deltaQuantity=-Quantity --field eventTime=InvoiceDate --dry-run`,
+    --field deltaQuantity=-Quantity --field eventTime=InvoiceDate --dry-run
+  stockledger send stocktake.csv --derive-ids --set sellerId=shop --field locationId=Warehouse \
+    --field countedQuantity=Counted --set eventTime=2026-03-04T18:00:00Z --wait`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: action(s.run),
 	}
@@ -52,7 +54,7 @@ func sendCommand() *cobra.Command {
 	choices(cmd, "date-order", "dmy", "mdy", "ymd")
 	addDecimalFlag(cmd, &s.spelling)
 	flags.BoolVar(&s.dryRun, "dry-run", false, "check the files and look for id collisions; send nothing")
-	flags.BoolVar(&s.wait, "wait", false, "return only when the processors have dealt with every event")
+	flags.BoolVar(&s.wait, "wait", false, "wait for every outcome and count them; exit 5 if any is a rejection")
 	flags.BoolVar(&s.skipBad, "skip-bad-rows", false, "send the good rows even if some are bad")
 	flags.StringVar(&s.topic, "input-topic", "",
 		"`topic` to write, if the flow does not exist yet (default FLOW.events.v1)")
@@ -117,7 +119,13 @@ func (s *sendOptions) checkAndSend(ctx context.Context, target *flow.Flow) error
 			return fmt.Errorf("%w\nIt is safe to send the same files again", err)
 		}
 	}
-	return s.printReport()
+	if err := s.printReport(); err != nil {
+		return err
+	}
+	if s.report.sendOutcomes != nil && s.report.Rejected > 0 {
+		return &failure{status: exitRejected}
+	}
+	return nil
 }
 
 // A filePass is one reading of all the files.
@@ -126,19 +134,20 @@ type filePass struct {
 	step string
 	// needsIDs has missing ids derived, which is slow.
 	needsIDs bool
-	visit    func(in *input, row *files.Row) error
+	// visit is given the index of the row's file.
+	visit func(file int, row *files.Row) error
 }
 
 func (s *sendOptions) readRows(ctx context.Context, pass filePass) error {
 	bar := newProgressBar(s.totalBytes, pass.step, progressbar.OptionShowBytes(true))
 	defer bar.Close()
-	for _, in := range s.inputs {
+	for i, in := range s.inputs {
 		err := in.read(func(file io.Reader) error {
 			for row, err := range s.reader.Events(in.name, io.TeeReader(file, bar), pass.needsIDs) {
 				if err := cmp.Or(err, ctx.Err()); err != nil {
 					return err
 				}
-				if err := pass.visit(in, &row); err != nil {
+				if err := pass.visit(i, &row); err != nil {
 					return err
 				}
 			}
@@ -155,8 +164,8 @@ func (s *sendOptions) checkRows(ctx context.Context) error {
 	if s.dryRun {
 		s.report.Collisions = new(collisions)
 	}
-	addRow := func(in *input, row *files.Row) error {
-		s.report.addRow(in.name, row)
+	addRow := func(file int, row *files.Row) error {
+		s.report.addRow(s.inputs[file].name, row)
 		return nil
 	}
 	return s.readRows(ctx, filePass{step: "checking", needsIDs: s.dryRun, visit: addRow})
@@ -164,6 +173,8 @@ func (s *sendOptions) checkRows(ctx context.Context) error {
 
 func (s *sendOptions) printReport() error {
 	s.report.noteBadRows()
+	s.report.noteUnreadFields()
+	s.report.noteRejections()
 	switch {
 	case s.format.json:
 		return printJSON(os.Stdout, s.report)

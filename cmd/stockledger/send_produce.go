@@ -11,15 +11,13 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/outcomes"
 	"github.com/stockledger/stockledger/internal/progress"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-const (
-	eventsPerBatch = 8192
-	// stallWarning is how long the processors may stand still before `send --wait` says so.
-	stallWarning = 15 * time.Second
-)
+// stallWarning is how long the processors may stand still before `send --wait` says so.
+const stallWarning = 15 * time.Second
 
 // produce sends the files' good rows, and waits for the processors if it was asked to.
 func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
@@ -28,14 +26,19 @@ func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
 		return err
 	}
 	defer sender.Close()
+	batches := &batchSender{sender: sender, partitions: target.Partitions}
 	if !s.wait {
-		return s.sendRows(ctx, sender)
+		return s.sendRows(ctx, batches)
 	}
 	watch, err := newLossWatch(ctx, target, sender.Topic())
 	if err != nil {
 		return err
 	}
-	if err := s.sendRows(ctx, sender); err != nil {
+	batches.tracker, err = outcomes.NewTracker(ctx, target, s.report.Orders > 0)
+	if err := s.excuseOutcomes(err); err != nil {
+		return err
+	}
+	if err := s.sendRows(ctx, batches); err != nil {
 		return err
 	}
 	if err := s.awaitProcessors(ctx, target); err != nil {
@@ -45,6 +48,23 @@ func (s *sendOptions) produce(ctx context.Context, target *flow.Flow) error {
 		return err
 	}
 	s.report.Processed = true
+	if batches.tracker == nil {
+		return nil
+	}
+	summary, err := batches.tracker.Summarize(ctx)
+	if err == nil {
+		s.report.sendOutcomes = newSendOutcomes(summary, s.inputs)
+	}
+	return s.excuseOutcomes(err)
+}
+
+// excuseOutcomes lets a sender that cannot read the flow's output send and wait all the same.
+// It returns any other error.
+func (s *sendOptions) excuseOutcomes(err error) error {
+	if !kafka.Denied(err) && !kafka.Missing(err) && !errors.Is(err, outcomes.ErrNoSources) {
+		return err
+	}
+	s.report.OutcomesUnknown = err.Error()
 	return nil
 }
 
@@ -72,35 +92,22 @@ func (s *sendOptions) findTarget(ctx context.Context, conn *kafka.Client) (*flow
 	return target, nil
 }
 
-func (s *sendOptions) sendRows(ctx context.Context, sender *intake.Sender) error {
-	batch := make([]ledger.Event, 0, eventsPerBatch)
-	// One batch is in flight while the next is read.
-	waitForInFlight := func() error { return nil }
-	sendBatch := func() error {
-		waitForPrevious := waitForInFlight
-		waitForInFlight = sender.Start(ctx, batch)
-		s.report.Sent += int64(len(batch))
-		batch = batch[:0]
-		return waitForPrevious()
-	}
-	addRow := func(_ *input, row *files.Row) error {
+func (s *sendOptions) sendRows(ctx context.Context, batches *batchSender) error {
+	addRow := func(file int, row *files.Row) error {
 		if row.Bad != nil && s.skipBad {
 			return nil
 		}
 		if row.Bad != nil {
 			return fmt.Errorf("the file changed while it was being sent: %w", row.Bad)
 		}
-		batch = append(batch, row.Event)
-		if len(batch) < eventsPerBatch {
-			return nil
-		}
-		return sendBatch()
+		s.report.Sent++
+		return batches.add(ctx, file, row)
 	}
 	err := s.readRows(ctx, filePass{step: "sending", needsIDs: true, visit: addRow})
 	if err == nil {
-		err = sendBatch()
+		err = batches.flush(ctx)
 	}
-	lastErr := waitForInFlight()
+	lastErr := batches.wait()
 	return cmp.Or(err, lastErr)
 }
 

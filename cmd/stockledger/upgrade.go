@@ -29,12 +29,13 @@ unless --execute is given. Processors and servers may be running, but replace th
 all with this release first: older processors refuse the flow from then on, and an
 older server's replays fail on it.`,
 		Example: `  stockledger upgrade
-  stockledger upgrade --field reference= --execute`,
+  stockledger upgrade --field origin= --execute`,
 		Args: cobra.NoArgs,
 		RunE: action(u.run),
 	}
 	flags := cmd.Flags()
-	flags.Var(&u.fields, "field", "go on reading a field as before, under its exact name only, as `NAME=`")
+	flags.Var(&u.fields, "field",
+		"keep a new field unread, or read an old one under its exact name only, as `NAME=`")
 	flags.Int64Var(&u.upgrade.Sample, "sample", processor.DefaultSample,
 		"how many `records` of each input partition to compare")
 	flags.BoolVar(&u.upgrade.Execute, "execute", false, "raise the format")

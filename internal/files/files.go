@@ -44,18 +44,20 @@ func NewReader(m codec.Mapping, rules codec.Rules, s Spelling) (*Reader, error) 
 	return &Reader{decoder: decoder, mapping: m, spelling: s, names: strings.NewReplacer()}, err
 }
 
-// A Row is one event, or one bad row, and the line that it starts on.
+// A Row is one event, one order or one bad row, and the line that it starts on.
 type Row struct {
 	Line  int
 	Event ledger.Event
+	// Order is set, in place of Event, for an order or an action on one.
+	Order *ledger.OrderRequest
 	// Bad names the file, the line and the cause.
 	Bad error
 	// TooNew lists the row's fields that the flow's format is too old to read. The next row overwrites it.
 	TooNew []codec.Field
 }
 
-// A rawRow is a row's fields, or why it has none.
-type rawRow func(line int, raw *codec.Raw, fault *codec.Fault) (more bool)
+// A rawRow is a row's fields, or why it has none. A row of a table has no JSON.
+type rawRow func(line int, json []byte, raw *codec.Raw, fault *codec.Fault) (more bool)
 
 var (
 	jsonStart  = regexp.MustCompile(`^\s*(\{\s*["}]|"\{\\|\[\s*[{\]"])`)
@@ -69,19 +71,25 @@ func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, er
 		derived := occurrences{}
 		counts := derivedCounts{}
 		var event ledger.Event
-		err := r.read(file, func(line int, raw *codec.Raw, fault *codec.Fault) bool {
+		err := r.read(file, func(line int, json []byte, raw *codec.Raw, fault *codec.Fault) bool {
 			if fault == nil {
 				fault = raw.Rewrite(r.spelling.normalize)
 			}
 			if fault == nil {
 				fault = r.decoder.Build(&event, raw)
 			}
+			var order *ledger.OrderRequest
 			if fault == nil {
 				fault = counts.check(&event, line)
+			} else if json != nil {
+				order, fault = r.readOrder(json, fault)
 			}
 			if fault != nil {
 				bad := fmt.Errorf("%s:%d: %s", name, line, r.names.Replace(fault.Detail))
 				return yield(Row{Line: line, Bad: bad}, nil)
+			}
+			if order != nil {
+				return yield(Row{Line: line, Order: order}, nil)
 			}
 			if event.EventID == "" && ids {
 				event.EventID = derived.nextID(raw, &event)

@@ -9,13 +9,29 @@ import (
 	"io"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 func (r *Reader) jsonRow(line int, value []byte, raw *codec.Raw, row rawRow) error {
-	if !row(line, raw, r.decoder.Extract(raw, value, codec.Headers{})) {
+	if !row(line, value, raw, r.decoder.Extract(raw, value, codec.Headers{})) {
 		return errStopped
 	}
 	return nil
+}
+
+// readOrder tries a value that is no event as an order. If it is none, the event's fault stands.
+func (r *Reader) readOrder(value []byte, eventFault *codec.Fault) (*ledger.OrderRequest, *codec.Fault) {
+	order := new(ledger.OrderRequest)
+	if r.decoder.Format().HasOrders() {
+		if isOrder, fault := r.decoder.DecodeOrder(order, value, codec.Headers{}); isOrder {
+			return order, fault
+		}
+		return nil, eventFault
+	}
+	if isOrder, fault := codec.Plain.DecodeOrder(order, value, codec.Headers{}); isOrder && fault == nil {
+		return nil, ledger.Faultf(ledger.Invalid, "an order needs a flow of format 2: run `stockledger upgrade`")
+	}
+	return nil, eventFault
 }
 
 func (r *Reader) readJSONLines(text io.Reader, row rawRow) error {

@@ -199,7 +199,7 @@ func (r *Reader) readTable(text *bufio.Reader, head []byte, row rawRow) error {
 			continue
 		}
 		buf = h.fill(raw, cells, buf[:0])
-		if !row(line, raw, h.check(cells)) {
+		if !row(line, nil, raw, h.check(cells)) {
 			return errStopped
 		}
 	}
