@@ -99,28 +99,45 @@ func (o *Order) Expiry(now time.Time) OrderRecord { return o.nextRecord(OrderExp
 // granted or the action done. While the outcome waits for the order's decision, it is not final.
 func (o *Order) Outcome(action OrderAction, reason Reason) (fault *Fault, final bool) {
 	switch {
-	case reason == Conflict:
-		return Faultf(reason, "order %q is known with other lines or another holdSeconds", o.OrderID), true
-	case reason == NotFound:
-		return Faultf(reason, "no order %q had come", o.OrderID), true
-	case o.State == OrderPending:
+	case o.State == OrderPending && reason != Conflict && reason != NotFound:
 		return nil, false
-	case reason == "" && o.State != OrderRefused:
-		return nil, true
-	case action == PlaceOrder && o.State == OrderRefused:
-		return o.refusal(), true
-	case action == PlaceOrder:
-		return Faultf(reason, "order %q was released before it came", o.OrderID), true
-	case o.State == OrderExpired:
-		return Faultf(Expired, "order %q expired at %s", o.OrderID, formatMillis(o.ExpiresAt.UnixMilli())), true
+	case o.State == OrderRefused && reason == "" && action != PlaceOrder:
+		reason = AlreadyEnded
 	}
-	return Faultf(AlreadyEnded, "order %q was already %s", o.OrderID, o.State), true
+	return o.Rejection(action, reason), true
+}
+
+// Rejection explains the Reason of a request's record. For the request that placed the
+// order it explains the order's refusal. It is nil if there is neither.
+func (o *Order) Rejection(action OrderAction, reason Reason) *Fault {
+	switch {
+	case reason == "" && action == PlaceOrder && o.State == OrderRefused:
+		return o.refusal()
+	case reason == "":
+		return nil
+	case reason == Conflict:
+		return Faultf(reason, "order %q is known with other lines or another holdSeconds", o.OrderID)
+	case reason == NotFound:
+		return Faultf(reason, "no order %q had come", o.OrderID)
+	case reason == Expired:
+		return Faultf(reason, "order %q expired at %s", o.OrderID, formatMillis(o.ExpiresAt.UnixMilli()))
+	case action == PlaceOrder:
+		return Faultf(reason, "order %q was released before it came", o.OrderID)
+	case o.State == OrderPending:
+		return Faultf(reason, "order %q is already to be %s", o.OrderID, o.stateIfGranted())
+	}
+	return Faultf(reason, "order %q was already %s", o.OrderID, o.State)
 }
 
 func (o *Order) refusal() *Fault {
 	first := o.Faults[0]
-	fault := Faultf(first.Reason, "order %q asks for %d of %q, and %d are available",
-		o.OrderID, first.Quantity, first.Key(), first.Available)
+	fault := Faultf(first.Reason, "order %q asks for %d of %q", o.OrderID, first.Quantity, first.Key())
+	switch first.Reason {
+	case BelowMinimum:
+		fault = Faultf(first.Reason, "%s, with %d available", fault.Detail, first.Available)
+	case TooOld:
+		fault = Faultf(first.Reason, "%s, whose ids from the order's time are forgotten", fault.Detail)
+	}
 	if len(o.Faults) > 1 {
 		return Faultf(first.Reason, "%s; in all, %d lines are at fault", fault.Detail, len(o.Faults))
 	}

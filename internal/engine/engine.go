@@ -41,6 +41,9 @@ type stepping struct {
 	room          room
 	expiry        expiry
 	undecided     undecidedLines
+	// orders is nil in a flow that has none. steps is used again for each result.
+	orders *orders
+	steps  []OrderStep
 	// settledMillis is a tick's SettledMillis, once the holds that were due by then have expired.
 	settledMillis int64
 	// refusedMillis is when a refusal last had to ask about earlier input.
@@ -52,13 +55,13 @@ type stepping struct {
 // New returns the engine of a partition whose memory is restored. One that owns no key has
 // no memory. It parks items in queues from newQueue.
 func New(partition int32, memory Memory, horizonMillis int64, newQueue func() Queue) *Engine {
-	s := &stepping{horizonMillis: horizonMillis, room: newRoom(newQueue), undecided: undecidedLines{}}
+	s := &stepping{horizonMillis: horizonMillis, room: newRoom(newQueue), undecided: newUndecidedLines()}
 	return &Engine{partition: partition, memory: memory, stepping: s}
 }
 
 // Step decides an item, given its key and that key's level. A Resume is replaced by the
-// item that it stands for. Before the next step, the caller must put the result's entry
-// and level in the partition's memory. After an error, which can only be the memory's or
+// item that it stands for. Before the next step, the caller must put the result's entry,
+// level and order in the partition's memory. After an error, which can only be the memory's or
 // a queue's, nothing of the step may be written.
 func (e *Engine) Step(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
 	switch {
@@ -67,6 +70,9 @@ func (e *Engine) Step(key string, item *Item, level ledger.Level, now time.Time)
 	case item.Kind == Resume:
 		e.dueItems--
 		return e.resume(key, item, level, now)
+	case item.Kind == Overdue && IsOrderKey(key):
+		e.dueItems--
+		return e.tendOrder(key, item, now)
 	case item.Kind == Overdue:
 		e.dueItems--
 		return e.expire(key, item, level, now)
@@ -75,6 +81,16 @@ func (e *Engine) Step(key string, item *Item, level ledger.Level, now time.Time)
 		return result, err
 	case item.Kind == Repair:
 		return e.repair(key, item, level, now)
+	case item.Kind == Order:
+		return e.answerOrPark(key, item, now)
+	case item.Kind == Prepare:
+		return e.prepare(key, item, level, now)
+	case item.Kind == Vote:
+		return e.countVote(key, item, now)
+	case item.Kind == Settle:
+		return e.settle(key, item, level, now)
+	case item.Kind == Ask:
+		return e.remind(item.Step)
 	}
 	return e.decideOrPark(key, item, level, now)
 }
@@ -90,7 +106,7 @@ func (e *Engine) Screen(item *Item) (result Result, final bool, err error) {
 		return reject(item.Fault), true, nil
 	case item.Owner != e.partition:
 		return notOwned(item), true, nil
-	case item.Kind == Repair || item.LooksNew && item.Fault == nil:
+	case item.Kind == Repair || item.Kind.isOfOrders() || item.LooksNew && item.Fault == nil:
 		return Result{}, false, nil
 	}
 	decision, found, err := ledger.FindDuplicate(e.memory, &item.Delivery)
@@ -117,10 +133,10 @@ func resultOf(item *Item, decision *ledger.Decision) Result {
 func reject(fault *ledger.Fault) Result { return Result{Outcome: ledger.Rejected, Rejection: fault} }
 
 func notOwned(item *Item) Result {
-	switch item.Kind {
-	case Event:
+	switch {
+	case item.Kind == Event || item.Kind == Order && !item.Place.InLoop:
 		return Result{Forward: true}
-	case Repair: // of a stock record that is on the wrong partition
+	case item.Kind == Repair: // of a stock record that is on the wrong partition
 		return Result{WriteStock: true}
 	}
 	item.Source = ledger.NoSource // no processor forwarded it, so the source that it names means nothing
@@ -129,22 +145,31 @@ func notOwned(item *Item) Result {
 
 // decide changes nothing, so that its decision can still be put off.
 func (e *Engine) decide(key string, item *Item, level ledger.Level, now time.Time) (ledger.Decision, error) {
-	state := ledger.State{
+	item.BeforeStart = item.Kind == Earlier
+	return ledger.Decide(e.state(key, level, now), &item.Delivery)
+}
+
+func (e *Engine) state(key string, level ledger.Level, now time.Time) ledger.State {
+	return ledger.State{
 		Key: key, Level: level, IDs: e.memory, Details: e.memory.Details(), Movements: e.memory,
 		HorizonMillis: max(e.horizonMillis, e.memory.ForgottenUpTo()), Now: now,
 	}
-	item.BeforeStart = item.Kind == Earlier
-	return ledger.Decide(state, &item.Delivery)
 }
 
 // carryOut makes a decision final.
-func (e *Engine) carryOut(key string, item *Item, decision *ledger.Decision, level ledger.Level, now time.Time) Result {
-	result := resultOf(item, decision)
+func (e *Engine) carryOut(
+	key string, item *Item, decision *ledger.Decision, level ledger.Level, now time.Time,
+) (result Result, err error) {
+	if item.Kind == Prepare {
+		result, err = e.vote(key, item, decision, level)
+	} else {
+		result = resultOf(item, decision)
+	}
 	if decision.Kind != "" {
 		decision.Record(&e.entry, &item.Delivery, level, now)
 		e.write(key, item, level, &result)
 	}
-	return result
+	return result, err
 }
 
 // write puts the engine's entry in a result.
@@ -153,7 +178,7 @@ func (e *Engine) write(key string, item *Item, level ledger.Level, result *Resul
 	result.Level = level.After(&e.entry)
 	result.WriteStock = true
 	if e.entry.Kind == ledger.Applied && e.entry.HoldID != "" {
-		e.expiry.note(&e.entry)
+		e.expiry.noteEntry(&e.entry)
 		e.noteLine(key, item.Arrival)
 	}
 }

@@ -30,12 +30,19 @@ type expiry struct {
 	retryFromMillis, retryAtMillis int64
 }
 
-// note allows for an entry that opens or extends a hold.
-func (x *expiry) note(e *ledger.Entry) {
-	if e.HeldDelta < 0 {
-		return
+// A dueIndex is what an expiry goes through.
+type dueIndex interface {
+	DueHolds(from ledger.DuePlace, toMillis int64, visit func(key string, hold ledger.OpenHold) (more bool)) error
+}
+
+// noteEntry allows for an entry that opens or extends a hold.
+func (x *expiry) noteEntry(e *ledger.Entry) {
+	if e.HeldDelta >= 0 {
+		x.note(e.Hold().DueMillis())
 	}
-	dueMillis := e.Hold().DueMillis()
+}
+
+func (x *expiry) note(dueMillis int64) {
 	if dueMillis <= x.passEndMillis { // the clock has gone back
 		x.retry(dueMillis, x.passEndMillis)
 	}
@@ -58,7 +65,7 @@ func (x *expiry) retry(dueMillis, atMillis int64) {
 }
 
 // nextDue returns when there is next something to do.
-func (x *expiry) nextDue(memory Memory, nowMillis int64) (int64, error) {
+func (x *expiry) nextDue(memory dueIndex, nowMillis int64) (int64, error) {
 	if x.inPass {
 		return 0, nil
 	}
@@ -80,7 +87,7 @@ func (x *expiry) nextDue(memory Memory, nowMillis int64) (int64, error) {
 }
 
 // find returns the next holds of the pass, or none if that is over. It then begins another.
-func (x *expiry) find(memory Memory, t TickTime) (overdue []Item, err error) {
+func (x *expiry) find(memory dueIndex, t TickTime) (overdue []Item, err error) {
 	if !x.inPass && !x.begin(t.SettledMillis) {
 		return nil, nil
 	}
@@ -132,7 +139,7 @@ func (e *Engine) expire(key string, item *Item, level ledger.Level, now time.Tim
 	// A line ends only with its order, and a parked confirmation has come in time.
 	if hold.OrderID != "" || e.room.namesHold(key, hold.HoldName) {
 		e.expiry.retry(hold.DueMillis(), e.expiry.passEndMillis+retryMillis)
-		return Result{}, nil
+		return e.awaitOrder(key, hold), nil
 	}
 	ledger.RecordExpiry(&e.entry, key, hold, level, now)
 	e.write(key, item, level, &result)

@@ -23,8 +23,15 @@ const (
 	Tick
 	// Resume is due work: the next parked item of its key may be decided.
 	Resume
-	// Overdue is due work: a hold's time is up.
+	// Overdue is due work: a hold's time is up, or an order needs its owner.
 	Overdue
+	// Order is an order or an action on one, from the input or forwarded.
+	Order
+	// Prepare, Vote, Settle and Ask are the steps of an order; see OrderStep.
+	Prepare
+	Vote
+	Settle
+	Ask
 )
 
 // An Item is one step's input, already decoded.
@@ -45,6 +52,9 @@ type Item struct {
 	Repair ledger.Repair
 	Time   TickTime
 	Hold   ledger.HoldName
+	// Order is set in an item of that kind, and Step in a step.
+	Order *ledger.OrderRequest
+	Step  *OrderStep
 }
 
 // A Place is where the owner read an item: in its input partition or in its loop partition.
@@ -108,7 +118,12 @@ type Result struct {
 	// Rejection, if set, goes to the rejected topic. A duplicate has one if it is the
 	// very record that was refused, so that a rewind fills that topic again.
 	Rejection *ledger.Fault
-	// Forward says that the event goes to its owner.
+	// Order, if set, has a record for the orders topic. It is valid until the next step.
+	Order *OrderChange
+	// Steps go to their owners after the commit, and before the offsets pass this step's
+	// item. They are valid until the next step.
+	Steps []OrderStep
+	// Forward says that the event or the order goes to its owner.
 	Forward bool
 	// HorizonMillis, if not zero, is the partition's new horizon.
 	HorizonMillis int64

@@ -26,12 +26,21 @@ func (e *Engine) tick(t TickTime, now time.Time) (result Result, err error) {
 		}
 		e.dueItems = len(agenda.Due)
 	}
-	agenda.WakeMillis, err = e.expiry.nextDue(e.memory, now.UnixMilli())
+	agenda.WakeMillis, err = e.nextDue(now)
 	if !e.room.isEmpty() || now.UnixMilli() < e.refusedMillis+keepSettlingFor.Milliseconds() {
 		agenda.WakeMillis = 0
 	}
 	agenda.ParkedInput, agenda.ParkedLoop = e.room.firstPlaces()
 	return result, err
+}
+
+func (e *Engine) nextDue(now time.Time) (int64, error) {
+	holdMillis, err := e.expiry.nextDue(e.memory, now.UnixMilli())
+	if err != nil || e.orders == nil {
+		return holdMillis, err
+	}
+	orderMillis, err := e.orders.nextDue(now)
+	return min(holdMillis, orderMillis), err
 }
 
 // findDue puts expiries before parked items, which may be waiting for the stock that those free.
@@ -49,7 +58,12 @@ func (e *Engine) findDue(t TickTime, now time.Time) ([]Item, error) {
 	if err := e.room.admit(e.settledMillis+graceMillis, now.UnixMilli()); err != nil {
 		return nil, err
 	}
-	return append(overdue, e.room.resumes(t.MaxDue)...), nil
+	due := append(overdue, e.room.resumes(t.MaxDue)...)
+	if e.orders == nil {
+		return due, nil
+	}
+	dueOrders, err := e.orders.findDue(t, now)
+	return append(due, dueOrders...), err
 }
 
 func (e *Engine) settleUpTo(millis int64) {

@@ -1,25 +1,26 @@
 package engine
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
-// undecidedLines has, by key, the holds of orders that may still be refused. A refusal
-// waits for those of earlier orders, which may give their stock back. Since only the
-// later waits for the earlier, two orders do not wait for each other.
-type undecidedLines map[string]*linesOfKey
+// maxUndecided bounds the lines that a partition keeps track of while another stands still.
+// No refusal waits for a line beyond these.
+const maxUndecided = 1 << 16
+
+// undecidedLines has, by key, the holds of orders that may yet be refused, or are about to
+// expire. A refusal waits for those of earlier orders, which may give their stock back.
+// Since only the later waits for the earlier, two orders do not wait for each other.
+type undecidedLines struct {
+	byKey map[tag]*linesOfKey
+	count int
+}
 
 type linesOfKey struct {
-	lines []undecidedLine
-	// earliestMicros is at or before every line's.
+	// micros has each hold's arrival, and earliestMicros is at or before them all.
+	micros         map[tag]int64
 	earliestMicros int64
 }
 
-type undecidedLine struct {
-	hold   tag
-	micros int64
-}
+func newUndecidedLines() undecidedLines { return undecidedLines{byKey: map[tag]*linesOfKey{}} }
 
 // noteLine allows for the engine's entry, which is about a hold.
 func (e *Engine) noteLine(key string, arrival Arrival) {
@@ -28,51 +29,56 @@ func (e *Engine) noteLine(key string, arrival Arrival) {
 	}
 	hold := holdTag(key, e.entry.Hold().HoldName)
 	if e.entry.HeldDelta > 0 {
-		e.undecided.add(key, undecidedLine{hold: hold, micros: arrival.Micros})
+		e.undecided.add(key, hold, arrival.Micros)
 		return
 	}
 	e.undecided.remove(key, hold)
 	e.room.unblock(key)
 }
 
-func (u undecidedLines) add(key string, line undecidedLine) {
-	of := u[key]
-	if of == nil {
-		of = &linesOfKey{earliestMicros: line.micros}
-		u[key] = of
+// add leaves a line that it has as it is.
+func (u *undecidedLines) add(key string, hold tag, micros int64) (added bool) {
+	if u.count == maxUndecided {
+		return false
 	}
-	of.lines = append(of.lines, line)
-	of.earliestMicros = min(of.earliestMicros, line.micros)
+	of := u.byKey[keyTag(key)]
+	if of == nil {
+		of = &linesOfKey{micros: map[tag]int64{}, earliestMicros: micros}
+		u.byKey[keyTag(key)] = of
+	}
+	if _, has := of.micros[hold]; has {
+		return false
+	}
+	of.micros[hold] = micros
+	of.earliestMicros = min(of.earliestMicros, micros)
+	u.count++
+	return true
 }
 
-// remove is quick for a line near the front, and orders are decided in about the order of their lines.
-func (u undecidedLines) remove(key string, hold tag) {
-	of := u[key]
+func (u *undecidedLines) remove(key string, hold tag) {
+	of := u.byKey[keyTag(key)]
 	if of == nil {
 		return
 	}
-	i := slices.IndexFunc(of.lines, func(line undecidedLine) bool { return line.hold == hold })
-	if i < 0 {
-		return
-	}
-	copy(of.lines[1:], of.lines[:i])
-	of.lines = of.lines[1:]
-	if len(of.lines) == 0 {
-		delete(u, key)
+	u.count -= len(of.micros)
+	delete(of.micros, hold)
+	u.count += len(of.micros)
+	if len(of.micros) == 0 {
+		delete(u.byKey, keyTag(key))
 	}
 }
 
-func (u undecidedLines) hasBefore(key string, micros int64) bool {
-	of := u[key]
+func (u *undecidedLines) hasBefore(key string, micros int64) bool {
+	of := u.byKey[keyTag(key)]
 	if of == nil || micros <= of.earliestMicros {
 		return false
 	}
 	var earliestMicros int64 = math.MaxInt64
-	for _, line := range of.lines {
-		if line.micros < micros {
+	for _, lineMicros := range of.micros {
+		if lineMicros < micros {
 			return true
 		}
-		earliestMicros = min(earliestMicros, line.micros)
+		earliestMicros = min(earliestMicros, lineMicros)
 	}
 	of.earliestMicros = earliestMicros
 	return false

@@ -31,7 +31,7 @@ func (e *Engine) decideOrPark(key string, item *Item, level ledger.Level, now ti
 			return Result{Parked: true}, e.room.park(key, item)
 		}
 	}
-	return e.carryOut(key, item, &decision, level, now), nil
+	return e.carryOut(key, item, &decision, level, now)
 }
 
 // resume decides the key's first parked item, unless that has to wait longer.
@@ -41,6 +41,12 @@ func (e *Engine) resume(key string, item *Item, level ledger.Level, now time.Tim
 		return Result{}, nil
 	}
 	*item = next.Item
+	switch item.Kind {
+	case Order:
+		return e.resumeRequest(key, item, now)
+	case Prepare: // a queue keeps only its step
+		item.Delivery = item.Step.Hold(key)
+	}
 	decision, err := e.decide(key, item, level, now)
 	if err != nil {
 		return Result{}, err
@@ -53,7 +59,7 @@ func (e *Engine) resume(key string, item *Item, level ledger.Level, now time.Tim
 		}
 	}
 	e.room.finishFirst(key)
-	return e.carryOut(key, item, &decision, level, now), nil
+	return e.carryOut(key, item, &decision, level, now)
 }
 
 // couldChange reports whether a decision is a refusal that earlier input might prevent.
