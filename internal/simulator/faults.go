@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/ledgermodel"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -23,6 +24,7 @@ const (
 	interruptedRestore Fault = "interrupted restore"
 	wipedDisk          Fault = "wiped disk"
 	frozenOwner        Fault = "owner replaced without knowing"
+	outage             Fault = "outage"
 	rewind             Fault = "rewind"
 	forgottenIDs       Fault = "forgotten ids"
 	clockJump          Fault = "clock jump"
@@ -34,7 +36,8 @@ const (
 // Faults lists every Fault.
 var Faults = []Fault{
 	crashWhenIdle, crashInWrite, crashBeforeCommit, crashAfterCommit, failedWrite, lostCommit, lostAnswer,
-	interruptedRestore, wipedDisk, frozenOwner, rewind, forgottenIDs, clockJump, strayRecord, forgedEntry, cutTail,
+	interruptedRestore, wipedDisk, frozenOwner, outage, rewind, forgottenIDs, clockJump, strayRecord, forgedEntry,
+	cutTail,
 }
 
 // fault reports, one time in n, that a fault is to happen now.
@@ -57,10 +60,12 @@ func (w *world) disturb(r *replica) {
 		r.crash()
 	case p.owner != nil && p.owner != r.owner && w.fault(frozenOwner, 5):
 		w.tryTakeOver(r)
-	case p.offsets != offsets{} && w.fault(rewind, 25):
+	case p.stored.restart != offsets{} && w.fault(rewind, 25):
 		w.rewind(p)
-	case w.fault(clockJump, 15):
-		w.now = w.now.Add(time.Duration(w.random.Int64N(int64(4*retention))) - 3*retention/2)
+	case !w.nested && w.fault(outage, 150):
+		w.sufferOutage()
+	case w.model.ClockJumps && w.fault(clockJump, 15):
+		w.jumpClock()
 	case w.fault(strayRecord, 10):
 		w.writeStray(p)
 	case len(p.open) == 0:
@@ -73,34 +78,59 @@ func (w *world) rewind(p *partition) {
 	if p.owner != nil {
 		p.owner.stopOwning()
 	}
-	p.offsets.input -= w.random.IntN(p.offsets.input + 1)
-	p.offsets.loop -= w.random.IntN(min(p.offsets.loop, 10) + 1)
+	back := p.stored.restart
+	back.input -= w.random.IntN(back.input + 1)
+	back.loop -= w.random.IntN(min(back.loop, 10) + 1)
+	p.stored = position{read: back, restart: back}
+}
+
+// sufferOutage stops every processor for a minute or two, while producers carry on.
+func (w *world) sufferOutage() {
+	for _, r := range w.replicas {
+		r.crash()
+	}
+	for range 30 {
+		w.pass(shortHoldSeconds * time.Second / 2)
+		w.produce(w.traffic.Next(w.now))
+	}
+	w.outageEnd = w.now
+}
+
+func (w *world) jumpClock() {
+	if w.now.After(w.latestTime) {
+		w.latestTime = w.now
+	}
+	w.now = w.now.Add(-3 * shortRetention / 2)
+	w.pass(4 * shortRetention)
 }
 
 // nextEntry is a well-formed entry that no input caused.
-func (w *world) nextEntry(e event) ledger.Entry {
+func (w *world) nextEntry(e ledgermodel.Event) ledger.Entry {
+	level := w.model.Answer(e.Key, nil)
 	return ledger.Entry{
-		V: ledger.EntryVersion, Kind: ledger.Applied, Event: e.ledgerEvent(), Source: ledger.NoSource,
-		AcceptedAt: w.now,
-		Seq:        w.model.seq[e.key()] + 1, Quantity: w.model.stock[e.key()] + e.delta,
+		V: ledger.EntryVersion, Kind: ledger.Applied, Operation: ledger.Adjust.Name,
+		Event:  ledger.Event{EventID: e.ID, SellerID: e.Seller, SKU: e.SKU, DeltaQuantity: e.Delta.Value, EventTime: e.Time},
+		Source: ledger.NoSource, AcceptedAt: w.now,
+		Seq: w.model.Seq(e.Key) + 1, Quantity: level.Quantity + e.Delta.Value, Held: level.Held,
 	}
 }
 
-func (w *world) inventEvent() event {
-	e := w.newEvent()
-	e.id, e.delta, e.guarded = fmt.Sprint("invented", w.serial), 3, false
-	return e
+// inventEvent returns one that is dated after every count.
+func (w *world) inventEvent() ledgermodel.Event {
+	return ledgermodel.Event{
+		ID: fmt.Sprint("invented", w.serial), Key: w.traffic.Place().Key, Time: w.now.AddDate(0, 0, 1),
+		Request: ledgermodel.Request{Delta: ledgermodel.Some(3)},
+	}
 }
 
 // writeStray appends a record that must change nothing.
 func (w *world) writeStray(p *partition) {
-	e := w.inventEvent()
-	entry := w.nextEntry(e)
+	entry := w.nextEntry(w.inventEvent())
 	if w.chance(2) {
 		w.append(p, entry, false, visible)
 		return
 	}
-	if w.partitions[w.ownerOf(e)] != p { // as the key's first entry on this partition
+	if w.partitions[w.ownerOf(entry.Key())] != p { // as the key's first entry on this partition
 		entry.Seq = 1
 	} else if w.chance(2) {
 		entry.Seq = math.MaxInt32
@@ -115,21 +145,23 @@ func (w *world) writeStray(p *partition) {
 // for its change and not its quantity, and the owner has to allow for it.
 func (w *world) maybeForge(r *replica) {
 	e := w.inventEvent()
-	if w.ownerOf(e) != r.number || w.model.outcomeIfNew(e).word != "accepted" || !w.fault(forgedEntry, 10) {
+	if w.ownerOf(e.Key.String()) != r.number || !w.fault(forgedEntry, 10) {
 		return
 	}
 	entry := w.nextEntry(e)
+	w.model.Send(ledgermodel.Input{Event: e})
+	w.takeEntry(&entry)
 	if w.chance(2) {
 		entry.Quantity = 1000
 	}
 	w.append(r.partition, entry, true, visible)
 	w.appendMarker(r.partition)
-	w.model.enter(e, outcome{word: "accepted"})
 }
 
 // cutTail ends a run. Kafka loses a changelog's tail, which then grows past its old
 // end. Each store must be refused if, and only if, it has read into what was lost.
-func (w *world) cutTail(p *partition) {
+func (w *world) cutTail() {
+	p := w.partitions[0]
 	w.faults[cutTail]++
 	length := len(p.changelog)
 	kept := w.random.IntN(length + 1)

@@ -1,6 +1,9 @@
 package simulator
 
-import "github.com/stockledger/stockledger/ledger"
+import (
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/ledger"
+)
 
 // A partition is all that Kafka holds under one partition number.
 type partition struct {
@@ -9,8 +12,8 @@ type partition struct {
 	// earlierEnd is the end of what init put in the loop topic.
 	earlierEnd int
 	changelog  []*logRecord
-	// offsets are the group's.
-	offsets       offsets
+	// stored is the group's position.
+	stored        position
 	horizonMillis int64
 
 	// epoch rises with each fence, and open holds the records of the open transaction.
@@ -24,12 +27,14 @@ type offsets struct{ input, loop int }
 
 func (p *partition) ends() offsets { return offsets{input: len(p.input), loop: len(p.loop)} }
 
-// A delivery is a record of the input or the loop topic.
-type delivery struct {
-	event  event
-	source ledger.Source
-	// earlier says that the event is from before the flow's starting point.
-	earlier bool
+// A position is how far an owner has read, and where the next would start: at the first parked records.
+type position struct{ read, restart offsets }
+
+func (p *partition) deliveryAt(place engine.Place) delivery {
+	if place.InLoop {
+		return p.loop[place.Offset]
+	}
+	return p.input[place.Offset]
 }
 
 type recordState int

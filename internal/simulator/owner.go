@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/stockledger/stockledger/internal/barrier"
 	"github.com/stockledger/stockledger/internal/engine"
-	"github.com/stockledger/stockledger/ledger"
 )
 
 // A replica is what one processor has of one partition.
@@ -29,22 +29,28 @@ type owner struct {
 	engine   *engine.Engine
 	// staged is the committed store with the decided batches on top.
 	staged *Store
-	// read is how far it has decided, and finished how far its offsets may go.
-	read, finished offsets
-	decided        []*batch
+	// read is how far it has decided, and finished how far the group's position may go.
+	read     offsets
+	finished position
+	decided  []*batch
+
+	barrier                   barrier.Barrier
+	settledMillis, wakeMillis int64
+	due                       []engine.Item
 }
 
 // A batch is some decisions that are committed together.
 type batch struct {
 	steps []step
-	end   offsets
+	end   position
 	// horizonMillis is a new horizon. With cutoffMillis, ids are forgotten after the commit.
 	horizonMillis, cutoffMillis int64
 }
 
 type step struct {
-	delivery delivery
-	result   engine.Result
+	// delivery is zero for work that no record asked for.
+	delivery
+	result engine.Result
 }
 
 var (
@@ -73,7 +79,8 @@ func (w *world) takeOver(r *replica) error {
 	}
 	o.protocol, o.staged = protocol, r.committed.clone()
 	o.engine = engine.New(r.number, o.staged, r.partition.horizonMillis, engine.NewMemoryQueue)
-	o.read, o.finished = r.partition.offsets, r.partition.offsets
+	o.read = r.partition.stored.restart
+	o.finished = position{read: o.read, restart: o.read}
 	r.owner = o
 	if o.epoch == r.partition.epoch {
 		r.partition.owner = o
@@ -126,45 +133,39 @@ func (o *owner) CountTransactional(from, to int64) (count int, err error) {
 	return count, nil
 }
 
-// decide takes the next few records of the input or of the loop topic. As in the
-// processor, all are screened before any is stepped.
+// decide takes the due work, or the next few records of the input or of the loop topic.
+// As in the processor, all are screened before any is stepped.
 func (o *owner) decide() {
-	w, kind := o.world, engine.Event
-	log, next := o.partition.input, &o.read.input
-	if w.chance(2) || o.read.loop < o.partition.earlierEnd {
-		kind, log, next = engine.Forwarded, o.partition.loop, &o.read.loop
+	if len(o.due) > 0 {
+		o.doDue()
+		return
 	}
-	deliveries := log[*next:min(len(log), *next+1+w.random.IntN(6))]
+	w := o.world
+	log, next := o.partition.input, &o.read.input
+	inLoop := w.chance(2) || o.read.loop < o.partition.earlierEnd
+	if inLoop {
+		log, next = o.partition.loop, &o.read.loop
+	}
+	deliveries := log[*next:min(len(log), *next+1+w.random.IntN(12))]
 	if len(deliveries) == 0 {
 		return
 	}
-	*next += len(deliveries)
-	b := &batch{steps: make([]step, len(deliveries)), end: o.read}
-	items := make([]engine.Item, len(deliveries))
+	b := &batch{steps: make([]step, len(deliveries))}
 	screened := make([]bool, len(deliveries))
 	for i, d := range deliveries {
-		items[i] = w.item(kind, d)
-		b.steps[i].delivery = d
-		b.steps[i].result, screened[i], _ = o.engine.Screen(&items[i]) // a Store never fails
+		s := &b.steps[i]
+		s.delivery = d
+		s.item.Place = engine.Place{InLoop: inLoop, Offset: int64(*next + i)}
+		s.item.Arrival.NoteRead(w.now)
+		s.result, screened[i], _ = o.engine.Screen(&s.item) // a Store never fails
 	}
-	for i := range items {
+	*next += len(deliveries)
+	for i := range b.steps {
 		if !screened[i] {
-			b.steps[i].result = o.step(&items[i])
+			b.steps[i].result = o.step(&b.steps[i].item)
 		}
 	}
-	o.decided = append(o.decided, b)
-}
-
-func (w *world) item(kind engine.Kind, d delivery) engine.Item {
-	if d.earlier {
-		kind = engine.Earlier
-	}
-	return engine.Item{Kind: kind, Owner: w.ownerOf(d.event), Delivery: ledger.Delivery{
-		Event:  d.event.ledgerEvent(),
-		ID:     ledger.NewID(d.event.key(), d.event.id),
-		Source: d.source,
-		Format: ledger.LatestFormat,
-	}}
+	o.endBatch(b, 0)
 }
 
 func (o *owner) step(item *engine.Item) engine.Result {
@@ -178,10 +179,8 @@ func (o *owner) step(item *engine.Item) engine.Result {
 
 // startForgetting queues a tick that raises the horizon over the expired ids.
 func (o *owner) startForgetting() {
-	cutoff := o.world.now.Add(-retention).UnixMilli()
-	tick := engine.Item{Kind: engine.Tick, Time: engine.TickTime{HorizonMillis: o.committed.LatestExpired(cutoff)}}
-	raised := o.step(&tick).HorizonMillis
-	o.decided = append(o.decided, &batch{end: o.read, horizonMillis: raised, cutoffMillis: cutoff})
+	cutoff := o.world.now.Add(-o.world.retention).UnixMilli()
+	o.endBatch(&batch{cutoffMillis: cutoff}, o.committed.LatestExpired(cutoff))
 }
 
 // commit takes the oldest few batches. An owner may go on for a while after a
@@ -191,7 +190,10 @@ func (o *owner) commit() {
 	if len(o.decided) == 0 {
 		return
 	}
-	count := 1 + w.random.IntN(len(o.decided))
+	count := len(o.decided)
+	if !w.calm && w.chance(2) {
+		count -= w.random.IntN(count)
+	}
 	t := &transaction{owner: o, batches: o.decided[:count]}
 	o.decided = o.decided[count:]
 	err := o.protocol.Commit(t)
@@ -208,6 +210,6 @@ func (o *owner) commit() {
 // storeOffsets succeeds only for the group's present owner.
 func (o *owner) storeOffsets() {
 	if o.partition.owner == o {
-		o.partition.offsets = o.finished
+		o.partition.stored = o.finished
 	}
 }

@@ -10,32 +10,49 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"time"
 
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/ledgermodel"
 	"github.com/stockledger/stockledger/ledger"
 )
 
 const (
-	// turns is how many actions a run has before things calm down.
-	turns = 1500
-	// retention is the dedupe retention. A run lasts a few times as long.
-	retention = time.Hour
+	// turns is how many actions a run has before things calm down, and longestTurn the time that one may take.
+	turns       = 2000
+	longestTurn = 100 * time.Millisecond
+	// shortRetention is the dedupe retention of the runs that forget ids. They last a few times as long.
+	shortRetention   = 30 * time.Second
+	shortHoldSeconds = 10
 )
+
+var startTime = time.Date(2026, 3, 4, 9, 0, 0, 0, time.UTC)
 
 // A world is one run.
 type world struct {
-	random *rand.Rand
-	now    time.Time
-	keys   int
+	random    *rand.Rand
+	now       time.Time
+	retention time.Duration
+	// outageEnd is when the processors last came back from an outage.
+	outageEnd time.Time
+	// latestTime is the latest from which the clock has jumped back.
+	latestTime time.Time
 
 	partitions []*partition
 	replicas   []*replica
-	produced   []event
+	traffic    *ledgermodel.Traffic
+	decoder    *codec.Decoder
+	arrivals   []*arrival
 	serial     int
 
-	model  *model
+	model            *ledgermodel.Ledger
+	releasedConsumer ledgermodel.ReleasedConsumer
+	// records counts the committed entries and records of orders.
+	records int
+	// nextSource is the offset after the source of each stream's last entry.
+	nextSource map[stream]int64
+
 	faults map[Fault]int
 	// calm says that faults and traffic have stopped.
 	calm bool
@@ -44,17 +61,30 @@ type world struct {
 	violation error
 }
 
-// Run simulates one seed, and adds its faults to the counts. Its error is the
-// first thing that the model or the final checks did not allow.
-func Run(seed uint64, faults map[Fault]int) error {
-	w := newWorld(seed, faults)
+// A Tally counts what has happened in some runs.
+type Tally struct {
+	Faults map[Fault]int
+	// Outcomes are those that the model has checked.
+	Outcomes map[string]int
+}
+
+// NewTally returns that of no run.
+func NewTally() Tally { return Tally{Faults: map[Fault]int{}, Outcomes: map[string]int{}} }
+
+// Run simulates one seed, and adds to the tally. Its error is the first thing that the
+// model or the final checks did not allow.
+func Run(seed uint64, tally Tally) error {
+	w := newWorld(seed, tally)
 	for range turns {
 		if w.violation == nil {
 			w.turn()
 		}
 	}
 	w.calm = true
-	for _, step := range []func(){w.drain, w.checkComplete, w.checkStores, func() { w.cutTail(w.partitions[0]) }} {
+	for _, input := range w.traffic.Rest() {
+		w.produce(input)
+	}
+	for _, step := range []func(){w.drain, w.checkComplete, w.checkFullRewind, w.checkStores, w.cutTail} {
 		if w.violation == nil {
 			step()
 		}
@@ -62,10 +92,20 @@ func Run(seed uint64, faults map[Fault]int) error {
 	return w.violation
 }
 
-func newWorld(seed uint64, faults map[Fault]int) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), model: newModel(), faults: faults}
-	w.now = time.Date(2026, 3, 4, 9, 0, 0, 0, time.UTC)
-	w.keys = 1 + w.random.IntN(6)
+func newWorld(seed uint64, tally Tally) *world {
+	w := &world{
+		random: rand.New(rand.NewPCG(seed, 0)), now: startTime, retention: ledgermodel.LongHold,
+		model: ledgermodel.New(), nextSource: map[stream]int64{}, faults: tally.Faults,
+	}
+	w.decoder, w.violation = codec.NewDecoder(codec.Mapping{})
+	w.traffic = &ledgermodel.Traffic{
+		Random: w.random, Keys: 1 + w.random.IntN(4), Spread: shortRetention / 3, ShortHoldSeconds: shortHoldSeconds,
+		NoOrders: true,
+	}
+	w.model.Outcomes, w.model.PartitionOf, w.model.ClockJumps = tally.Outcomes, w.ownerOf, w.chance(3)
+	if w.chance(2) {
+		w.retention = shortRetention
+	}
 	partitions, processors := 1+w.random.Int32N(3), 1+w.random.IntN(3)
 	for number := range partitions {
 		p := &partition{fold: ledger.Fold{Partition: number, Partitions: partitions}}
@@ -75,7 +115,7 @@ func newWorld(seed uint64, faults map[Fault]int) *world {
 			w.replicas = append(w.replicas, empty)
 		}
 	}
-	if w.chance(2) {
+	if w.chance(3) {
 		w.copyEarlier()
 	}
 	return w
@@ -84,6 +124,11 @@ func newWorld(seed uint64, faults map[Fault]int) *world {
 func (w *world) chance(oneIn int) bool { return w.random.IntN(oneIn) == 0 }
 
 func (w *world) violate(err error) { w.violation = cmp.Or(w.violation, err) }
+
+// pass lets up to so much time go by.
+func (w *world) pass(longest time.Duration) {
+	w.now = w.now.Add(time.Duration(w.random.Int64N(longest.Milliseconds())) * time.Millisecond)
+}
 
 // meanwhile lets others act while a replica waits for Kafka.
 func (w *world) meanwhile() {
@@ -99,11 +144,11 @@ func (w *world) meanwhile() {
 
 // turn does one thing, chosen by chance.
 func (w *world) turn() {
-	w.now = w.now.Add(time.Duration(w.random.IntN(10_000)) * time.Millisecond)
+	w.pass(longestTurn)
 	r := w.replicas[w.random.IntN(len(w.replicas))]
-	switch dice := w.random.IntN(10); {
+	switch dice := w.random.IntN(20); {
 	case dice < 2:
-		w.produce()
+		w.produce(w.traffic.Next(w.now))
 	case r.busy:
 	default:
 		r.busy = true
@@ -125,7 +170,7 @@ func (w *world) work(r *replica) {
 	case o == nil && p.owner == nil:
 		w.tryTakeOver(r)
 	case o == nil && dice == 1: // a standby forgets by the horizon that it finds
-		r.committed.Forget(p.horizonMillis, w.now.Add(-retention).UnixMilli())
+		r.committed.Forget(p.horizonMillis, w.now.Add(-w.retention).UnixMilli())
 	case o == nil && dice < 5:
 		p.restore(r.committed, int64(len(p.changelog)))
 	case o == nil:
@@ -135,6 +180,8 @@ func (w *world) work(r *replica) {
 		o.storeOffsets()
 	case dice < 10:
 		o.commit()
+	case dice < 13:
+		o.settle()
 	default:
 		o.decide()
 	}
@@ -146,9 +193,10 @@ func (w *world) tryTakeOver(r *replica) {
 	}
 }
 
-// drain starts a new owner of each partition from the group's offsets, and lets
-// them work until there is nothing left.
+// drain starts a new owner of each partition from the group's offsets, and lets them
+// work until they have been idle for longer than a short hold lasts.
 func (w *world) drain() {
+	const idleRounds, mostRounds = 2*shortHoldSeconds + 5, 5000
 	for _, r := range w.replicas {
 		r.stopOwning()
 	}
@@ -157,46 +205,37 @@ func (w *world) drain() {
 			w.violate(w.takeOver(r))
 		}
 	}
-	for busy := true; busy && w.violation == nil; {
-		busy = false
-		for number, p := range w.partitions {
-			if p.owner == nil {
-				w.violate(fmt.Errorf("the owner of partition %d failed with no fault", number))
-			} else if p.owner.finished != p.ends() {
-				p.owner.decide()
-				p.owner.commit()
-				busy = true
-			}
+	if w.now.Before(w.latestTime) {
+		w.now = w.latestTime
+	}
+	for round, idle := 0, 0; idle < idleRounds && w.violation == nil; round++ {
+		if round == mostRounds {
+			w.violate(errors.New("the work never ends"))
+		}
+		if w.workRound() {
+			idle = 0
+			w.pass(longestTurn)
+		} else {
+			idle++
+			w.now = w.now.Add(time.Second)
 		}
 	}
 }
 
-func (w *world) checkComplete() {
-	for _, p := range w.partitions {
-		for _, d := range p.input {
-			if !w.model.decided[d.source] {
-				w.violate(fmt.Errorf("%+v from %+v has no outcome", d.event, d.source))
-			}
+// workRound lets each owner do each part of its work, and reports whether there was any.
+func (w *world) workRound() (busy bool) {
+	records := w.records
+	for number, p := range w.partitions {
+		o := p.owner
+		if o == nil {
+			w.violate(fmt.Errorf("the owner of partition %d failed with no fault", number))
+			return false
 		}
+		busy = busy || o.finished.restart != p.ends()
+		o.settle()
+		o.decide()
+		o.commit()
+		o.storeOffsets()
 	}
-}
-
-// checkStores requires that a new view agrees with the model, and every store with that view.
-func (w *world) checkStores() {
-	all := map[string]ledger.Level{}
-	views := map[*partition]*Store{}
-	for _, p := range w.partitions {
-		views[p] = NewStore()
-		p.restore(views[p], int64(len(p.changelog)))
-		maps.Copy(all, views[p].Levels)
-	}
-	w.violate(w.model.checkLevels(all))
-	for _, r := range w.replicas {
-		r.crash()
-		r.partition.restore(r.committed, int64(len(r.partition.changelog)))
-		if !maps.Equal(r.committed.Levels, views[r.partition].Levels) {
-			w.violate(fmt.Errorf("a store of partition %d is not the fold of its changelog", r.number))
-		}
-		r.committed = r.disk.clone()
-	}
+	return busy || w.records != records
 }

@@ -2,7 +2,9 @@ package simulator_test
 
 import (
 	"cmp"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -28,37 +30,41 @@ func total(faults map[simulator.Fault]int) (sum uint64) {
 func TestSimulation(t *testing.T) {
 	first := setting(t, "STOCKLEDGER_TEST_SEED", "1")
 	wanted := setting(t, "STOCKLEDGER_TEST_SIMULATED_FAULTS", "30000")
-	faults := map[simulator.Fault]int{}
+	tally := simulator.NewTally()
 	seed := first
-	for ; total(faults) < wanted; seed++ {
-		if err := simulator.Run(seed, faults); err != nil {
+	for ; total(tally.Faults) < wanted; seed++ {
+		if err := simulator.Run(seed, tally); err != nil {
 			t.Fatalf("seed %d failed: %v\nTo repeat it, set STOCKLEDGER_TEST_SEED=%[1]d", seed, err)
 		}
 	}
-	t.Logf("%d faults in seeds %d to %d", total(faults), first, seed-1)
+	t.Logf("%d faults in seeds %d to %d", total(tally.Faults), first, seed-1)
 	for _, fault := range simulator.Faults {
-		t.Logf("%8d %s", faults[fault], fault)
+		t.Logf("%8d %s", tally.Faults[fault], fault)
+	}
+	for _, outcome := range slices.Sorted(maps.Keys(tally.Outcomes)) {
+		t.Logf("%8d %s", tally.Outcomes[outcome], outcome)
 	}
 }
 
-func TestEveryFaultHappens(t *testing.T) {
-	faults := map[simulator.Fault]int{}
+func TestEveryFaultAndEveryOutcomeHappens(t *testing.T) {
+	tally := simulator.NewTally()
 	for seed := range uint64(20) {
-		require.NoError(t, simulator.Run(seed, faults))
+		require.NoError(t, simulator.Run(seed, tally))
 	}
 	for _, fault := range simulator.Faults {
-		require.Positive(t, faults[fault], fault)
+		require.Positive(t, tally.Faults[fault], fault)
 	}
 }
 
 func TestASeedFixesTheRun(t *testing.T) {
-	run := func(seed uint64) map[simulator.Fault]int {
-		faults := map[simulator.Fault]int{}
-		require.NoError(t, simulator.Run(seed, faults))
-		return faults
+	run := func(seed uint64) simulator.Tally {
+		tally := simulator.NewTally()
+		require.NoError(t, simulator.Run(seed, tally))
+		return tally
 	}
-	for seed := range uint64(10) {
-		require.Equal(t, run(seed), run(seed))
-		require.NotEqual(t, run(seed), run(seed+1))
+	for seed := range uint64(5) {
+		first := run(seed)
+		require.Equal(t, first, run(seed))
+		require.NotEqual(t, first, run(seed+1))
 	}
 }

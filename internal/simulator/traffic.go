@@ -2,90 +2,77 @@ package simulator
 
 import (
 	"fmt"
-	"math"
 	"time"
 
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/ledgermodel"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// An event is what a producer sends. The model knows it only in this form.
-type event struct {
-	sku, id    string
-	delta      int64
-	guarded    bool
-	timeMillis int64
+// An arrival is one record of the input topic.
+type arrival struct {
+	ledgermodel.Input
+	source ledger.Source
+	at     time.Time
+	// earlier says that it is from before the flow's starting point.
+	earlier bool
+	// isDecided says that it has had an outcome. refusal is the reason of its entry, if that was refused.
+	isDecided bool
+	refusal   ledger.Reason
 }
 
-const seller = "acme"
-
-func (e event) key() string { return ledger.Key(seller, e.sku) }
-
-func (e event) ledgerEvent() ledger.Event {
-	out := ledger.Event{
-		EventID: e.id, SellerID: seller, SKU: e.sku, DeltaQuantity: e.delta, EventTime: time.UnixMilli(e.timeMillis),
-	}
-	if e.guarded {
-		return out.NotBelow(0)
-	}
-	return out
+func (a *arrival) String() string {
+	return fmt.Sprintf("%s from %+v at %s", a.Input, a.source, a.at.Format(time.StampMilli))
 }
 
-func (w *world) ownerOf(e event) int32 {
-	return ledger.Owner([]byte(e.key()), int32(len(w.partitions)))
+// A delivery is a record of the input or the loop topic, as its reader decodes it.
+type delivery struct {
+	item engine.Item
+	*arrival
 }
 
-// produce sends one event, often to a partition that does not own it.
-func (w *world) produce() {
-	e := w.nextEvent()
-	w.produced = append(w.produced, e)
-	number := w.ownerOf(e)
+func (w *world) ownerOf(recordKey string) int32 {
+	return ledger.Owner([]byte(recordKey), int32(len(w.partitions)))
+}
+
+// produce sends some input, often to a partition that does not own it.
+func (w *world) produce(input ledgermodel.Input) {
+	number := w.ownerOf(input.RecordKey())
 	if w.chance(3) {
 		number = w.random.Int32N(int32(len(w.partitions)))
 	}
 	p := w.partitions[number]
-	p.input = append(p.input, delivery{event: e, source: ledger.Source{Partition: number, Offset: int64(len(p.input))}})
+	a := &arrival{Input: input, source: ledger.Source{Partition: number, Offset: int64(len(p.input))}, at: w.now}
+	w.model.Send(input)
+	w.arrivals = append(w.arrivals, a)
+	p.input = append(p.input, w.decode(a))
 }
 
 // copyEarlier makes the flow a take-over. Producers go on to repeat those events like any others.
 func (w *world) copyEarlier() {
-	const count = 20
+	const count = 10
 	for i := range int64(count) {
-		e := w.nextEvent()
-		w.produced = append(w.produced, e)
-		p := w.partitions[w.ownerOf(e)]
-		p.loop = append(p.loop, delivery{event: e, source: ledger.Source{Offset: i - count}, earlier: true})
+		a := &arrival{Input: w.traffic.Next(w.now), source: ledger.Source{Offset: i - count}, at: w.now, earlier: true}
+		if a.Order != nil {
+			continue
+		}
+		w.model.SendBeforeStart(a.Event)
+		d := w.decode(a)
+		d.item.Kind = engine.Earlier
+		p := w.partitions[d.item.Owner]
+		p.loop = append(p.loop, d)
 		p.earlierEnd = len(p.loop)
 	}
 }
 
-func (w *world) nextEvent() event {
-	if len(w.produced) == 0 || !w.chance(3) {
-		return w.newEvent()
+func (w *world) decode(a *arrival) delivery {
+	item := engine.Item{Kind: engine.Event, Owner: w.ownerOf(a.RecordKey())}
+	item.Source, item.Format = a.source, ledger.LatestFormat
+	item.Arrival = engine.Arrival{Lane: engine.Lane{Partition: a.source.Partition}, Micros: a.at.UnixMicro()}
+	if fault := w.decoder.DecodeInto(&item.Event, []byte(a.Input.String()), codec.Headers{}); fault != nil {
+		w.violate(fmt.Errorf("%s could not be read: %w", a, fault))
 	}
-	e := w.produced[w.random.IntN(len(w.produced))]
-	switch w.random.IntN(4) {
-	case 0: // a retry with a new time
-		e.timeMillis = w.now.UnixMilli()
-	case 1: // an id that is used twice
-		e.delta = w.random.Int64N(9) - 4
-	}
-	return e
-}
-
-// newEvent keeps stock near zero, so that the order of events decides which are refused.
-func (w *world) newEvent() event {
-	e := event{
-		sku:        fmt.Sprint("K", w.random.IntN(w.keys)),
-		id:         fmt.Sprint("e", len(w.produced)),
-		delta:      w.random.Int64N(13) - 7,
-		guarded:    !w.chance(8),
-		timeMillis: w.now.UnixMilli() - w.random.Int64N(retention.Milliseconds()/4),
-	}
-	switch w.random.IntN(200) {
-	case 0:
-		e.delta = math.MaxInt64 - w.random.Int64N(9)
-	case 1, 2:
-		e.timeMillis += (100 * retention).Milliseconds()
-	}
-	return e
+	item.ID = item.Event.ID(item.Key())
+	return delivery{item: item, arrival: a}
 }

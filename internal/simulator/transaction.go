@@ -3,6 +3,7 @@ package simulator
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/engine"
 )
@@ -86,17 +87,19 @@ func (t *transaction) Commit() error {
 func (t *transaction) publish() {
 	w := t.world
 	for _, b := range t.batches {
-		for i, s := range b.steps {
-			if s.result.Forward {
-				owner := w.partitions[w.ownerOf(s.delivery.event)]
-				owner.loop = append(owner.loop, s.delivery)
-				continue
+		for i := range b.steps {
+			switch s := &b.steps[i]; {
+			case s.result.Forward:
+				forwarded, owner := s.delivery, w.partitions[s.item.Owner]
+				forwarded.item.Kind = engine.Forwarded
+				owner.loop = append(owner.loop, forwarded)
+			case !s.result.Parked:
+				w.observe(s)
 			}
-			w.violate(w.model.observe(t.number, s.delivery, &b.steps[i].result))
 		}
 		if b.horizonMillis != 0 { // compaction keeps only the last record
 			t.partition.horizonMillis = b.horizonMillis
-			w.model.horizons[t.number] = max(w.model.horizons[t.number], b.horizonMillis)
+			w.model.Forget(t.number, time.UnixMilli(b.horizonMillis))
 		}
 	}
 }
