@@ -84,8 +84,13 @@ func pick[T Input | Event | Order | string](t *Traffic, from []T) T {
 	return from[t.Random.IntN(len(from))]
 }
 
-// recent returns the last few.
-func recent[T Event | Order](all []T) []T { return all[max(0, len(all)-6):] }
+// pickRecent takes one of the last few, as a rule.
+func pickRecent[T Event | Order](t *Traffic, from []T) T {
+	if t.chance(5) {
+		return pick(t, from)
+	}
+	return pick(t, from[max(0, len(from)-4):])
+}
 
 // Next returns the next input.
 func (t *Traffic) Next(now time.Time) Input {
@@ -220,7 +225,7 @@ func (t *Traffic) newEvent() Event {
 	case dice < 8 && len(t.holds) > 0:
 		return t.followHold()
 	case dice < 10 && len(t.movements) > 0:
-		e := t.naming(pick(t, recent(t.movements)))
+		e := t.naming(pickRecent(t, t.movements))
 		e.Reverses, e.ID = e.ID, t.newID()
 		return e
 	}
@@ -260,7 +265,7 @@ func (t *Traffic) naming(target Event) Event {
 }
 
 func (t *Traffic) followHold() Event {
-	e := t.naming(pick(t, recent(t.holds)))
+	e := t.naming(pickRecent(t, t.holds))
 	holdID := e.ID
 	e.ID = t.newID()
 	switch t.Random.IntN(4) {
@@ -278,7 +283,7 @@ func (t *Traffic) followHold() Event {
 // newOrder returns an order, or an action on a recent one.
 func (t *Traffic) newOrder() *Order {
 	if len(t.orders) > 0 && t.chance(3) {
-		id, action := pick(t, recent(t.orders)).ID, pick(t, []string{confirm, confirm, release, extend})
+		id, action := pickRecent(t, t.orders).ID, pick(t, []string{confirm, confirm, release, extend})
 		o := &Order{ID: id, Time: t.eventTime(), Action: action}
 		if action == extend {
 			o.HoldSeconds = t.holdSeconds()

@@ -40,9 +40,9 @@ var Faults = []Fault{
 	cutTail,
 }
 
-// fault reports, one time in n, that a fault is to happen now.
+// fault reports, one time in n or fewer, that a fault is to happen now.
 func (w *world) fault(kind Fault, n int) bool {
-	if w.calm || !w.chance(n) {
+	if w.calm || !w.chance(n*w.mildness) {
 		return false
 	}
 	w.faults[kind]++

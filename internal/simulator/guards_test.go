@@ -2,6 +2,7 @@ package simulator_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,102 +15,47 @@ import (
 
 // A removal takes one guard out of the source.
 type removal struct {
-	name, file     string
+	name, file string
+	// guard is text that the file has once. Its expression between « and » is replaced by without.
 	guard, without string
 }
 
-const (
-	ownerFile  = "internal/engine/owner.go"
-	engineFile = "internal/engine/engine.go"
-	decideFile = "ledger/decide.go"
-	foldFile   = "ledger/fold.go"
-)
+// switchSource is added to each package that has a guard. Both expressions are evaluated.
+const switchSource = `package %s
 
-// removals are named after the invariants in docs/design.md.
-var removals = []removal{
-	{
-		name: "1 an entry holds the new stock", file: decideFile,
-		guard: "level.Quantity + decision.Change", without: "level.Quantity",
-	},
-	{
-		name: "1 an entry makes its id known", file: decideFile,
-		guard: "earlier, known, err := state.IDs.Seen(d.ID,", without: "earlier, known, err := state.IDs.Seen(ID{},",
-	},
-	{
-		name: "2 nothing is finished before its commit", file: ownerFile,
-		guard: "return t.Commit()", without: "t.Finish()\nreturn t.Commit()",
-	},
-	{
-		name: "3 a failed write fails the transaction", file: ownerFile,
-		guard: "written, err := t.Write()", without: "written, _ := t.Write()\nvar err error",
-	},
-	{
-		name: "3 a failure is final", file: ownerFile,
-		guard: "if o.failure == nil && !t.Empty()", without: "if !t.Empty()",
-	},
-	{
-		name: "4 a duplicate waits for the write in front of it", file: ownerFile,
-		guard: "if o.failure != nil {", without: "if o.failure != nil && !t.Empty() {",
-	},
-	{
-		name: "5 a new owner fences the old", file: ownerFile,
-		guard: "err := log.Fence()", without: "err := error(nil)",
-	},
-	{
-		name: "5 an owner restores before it writes", file: ownerFile,
-		guard: "if position != o.next", without: "if false",
-	},
-	{
-		name: "7 a conflict is recorded", file: decideFile,
-		guard: "decision.Kind = Refused", without: "_ = decision",
-	},
-	{
-		name: "7 a recorded conflict is not decided again", file: decideFile,
-		guard: "case wasConflict:", without: "case wasConflict && false:",
-	},
-	{
-		name: "7 a forgotten id is not decided again", file: decideFile,
-		guard: "case tooOld:", without: "case false:",
-	},
-	{
-		name: "7 the horizon never falls", file: engineFile,
-		guard: "item.HorizonMillis <= e.horizonMillis", without: "item.HorizonMillis == 0",
-	},
-	{
-		name: "9 an entry is written in a transaction", file: foldFile,
-		guard: "if !e.Transactional", without: "if false",
-	},
-	{
-		name: "9 an entry follows its key's seq", file: foldFile,
-		guard: "if e.Seq != level.Seq+1", without: "if false",
-	},
-	{
-		name: "9 an entry is on its key's partition", file: foldFile,
-		guard: "flaws |= WrongPartition", without: "_ = flaws",
-	},
-	{
-		name: "9 the stock is the sum", file: foldFile,
-		guard: "Quantity: l.Quantity + e.Change()", without: "Quantity: e.Quantity",
-	},
-	{
-		name: "9 an owner notices another writer", file: ownerFile,
-		guard: "return ErrOtherWriter", without: "return nil",
-	},
-	{
-		name: "9 a store proves its last record", file: ownerFile,
-		guard: "err := log.ProveStore()", without: "err := error(nil)",
-	},
+import "os"
+
+var removedGuard = os.Getenv("REMOVED_GUARD")
+
+func unlessRemoved[T any](name string, guard, without T) T {
+	if name == removedGuard {
+		return without
+	}
+	return guard
 }
+`
 
-// TestTheSimulatorCatchesEachRemovedGuard builds the simulator again for each
-// guard, with the compiler reading an edited copy of one file.
+// TestTheSimulatorCatchesEachRemovedGuard builds the simulator once more, with the compiler
+// reading edited copies in which an environment variable takes any one guard out.
 func TestTheSimulatorCatchesEachRemovedGuard(t *testing.T) {
-	out, err := simulate(t)
+	program := filepath.Join(t.TempDir(), "simulator.test")
+	// The simulator has one goroutine, so the race detector would only slow it down.
+	build := exec.CommandContext(t.Context(),
+		"go", "test", "-c", "-race=false", "-vet=off", "-overlay", writeOverlay(t), "-o", program)
+	out, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	simulate := func(removed string, faults int) ([]byte, error) {
+		run := exec.CommandContext(t.Context(), program, "-test.run=^TestSimulation$")
+		run.Env = append(os.Environ(), "REMOVED_GUARD="+removed, fmt.Sprint("STOCKLEDGER_TEST_SIMULATED_FAULTS=", faults))
+		return run.CombinedOutput()
+	}
+
+	out, err = simulate("none", 300)
 	require.NoError(t, err, "with every guard in place: %s", out)
 	for _, r := range removals {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
-			out, err := simulate(t, "-overlay", r.overlay(t))
+			out, err := simulate(r.name, 30_000)
 			require.Error(t, err)
 			caught := regexp.MustCompile(`seed \d+ failed: .{1,100}`).Find(out)
 			require.NotNil(t, caught, "%s", out)
@@ -118,26 +64,39 @@ func TestTheSimulatorCatchesEachRemovedGuard(t *testing.T) {
 	}
 }
 
-// simulate runs TestSimulation in a new build. The simulator has one goroutine,
-// so the race detector would only slow it down.
-func simulate(t *testing.T, buildFlags ...string) ([]byte, error) {
-	args := append([]string{"test", "-race=false", "-vet=off", "-run=^TestSimulation$"}, buildFlags...)
-	return exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
+// writeOverlay returns a file that has the go command read the edited sources.
+func writeOverlay(t *testing.T) string {
+	sources := map[string]string{}
+	for _, r := range removals {
+		path, err := filepath.Abs(filepath.Join("../..", r.file))
+		require.NoError(t, err)
+		if sources[path] == "" {
+			original, err := os.ReadFile(path)
+			require.NoError(t, err)
+			sources[path] = string(original)
+		}
+		sources[path] = r.addSwitch(t, sources[path])
+		folder := filepath.Dir(path)
+		sources[filepath.Join(folder, "removed_guard.go")] = fmt.Sprintf(switchSource, filepath.Base(folder))
+	}
+	copies := map[string]string{}
+	for path, source := range sources {
+		copies[path] = writeFile(t, []byte(source))
+	}
+	overlay, err := json.Marshal(map[string]map[string]string{"Replace": copies})
+	require.NoError(t, err)
+	return writeFile(t, overlay)
 }
 
-// overlay returns a file that has the go command leave the guard out.
-func (r removal) overlay(t *testing.T) string {
-	original, err := filepath.Abs(filepath.Join("../..", r.file))
-	require.NoError(t, err)
-	source, err := os.ReadFile(original)
-	require.NoError(t, err)
-	require.Equal(t, 1, strings.Count(string(source), r.guard), "the guard must be in %s once", r.file)
+func (r removal) addSwitch(t *testing.T, source string) string {
+	guard := strings.NewReplacer("«", "", "»", "").Replace(r.guard)
+	switched := strings.NewReplacer("«", fmt.Sprintf("unlessRemoved(%q, ", r.name), "»", ", "+r.without+")")
+	require.Equal(t, 1, strings.Count(source, guard), "%q must be in %s once", guard, r.file)
+	return strings.Replace(source, guard, switched.Replace(r.guard), 1)
+}
 
-	edited := filepath.Join(t.TempDir(), "edited.go")
-	require.NoError(t, os.WriteFile(edited, []byte(strings.Replace(string(source), r.guard, r.without, 1)), 0o600))
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {original: edited}})
-	require.NoError(t, err)
-	path := filepath.Join(t.TempDir(), "overlay.json")
-	require.NoError(t, os.WriteFile(path, overlay, 0o600))
+func writeFile(t *testing.T, content []byte) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, content, 0o600))
 	return path
 }

@@ -54,6 +54,8 @@ type world struct {
 	nextSource map[stream]int64
 
 	faults map[Fault]int
+	// mildness makes them rarer. Only in a mild run do the owners keep up with the traffic.
+	mildness int
 	// calm says that faults and traffic have stopped.
 	calm bool
 	// nested says that a turn is being taken inside another.
@@ -103,6 +105,7 @@ func newWorld(seed uint64, tally Tally) *world {
 		NoOrders: true,
 	}
 	w.model.Outcomes, w.model.PartitionOf, w.model.ClockJumps = tally.Outcomes, w.ownerOf, w.chance(3)
+	w.mildness = []int{1, 1, 3, 10}[w.random.IntN(4)]
 	if w.chance(2) {
 		w.retention = shortRetention
 	}
@@ -146,6 +149,9 @@ func (w *world) meanwhile() {
 func (w *world) turn() {
 	w.pass(longestTurn)
 	r := w.replicas[w.random.IntN(len(w.replicas))]
+	if r.partition.owner != nil && w.chance(2) {
+		r = r.partition.owner.replica
+	}
 	switch dice := w.random.IntN(20); {
 	case dice < 2:
 		w.produce(w.traffic.Next(w.now))

@@ -1,0 +1,185 @@
+package simulator_test
+
+import "slices"
+
+var removals = slices.Concat(invariantRemovals, operationRemovals, waitingRemovals)
+
+// invariantRemovals are named after the invariants in docs/design.md.
+var invariantRemovals = []removal{
+	{
+		name: "1 an entry holds the new stock", file: "ledger/decide.go",
+		guard: "«level.Quantity + decision.Change»", without: "level.Quantity",
+	},
+	{
+		name: "1 an entry makes its id known", file: "ledger/scope.go",
+		guard: "earlier, found, err := ids.Seen(«d.ID»,", without: "ID{}",
+	},
+	{
+		name: "2 nothing is finished before its commit", file: "internal/engine/owner.go",
+		guard: "return «t.Commit»()", without: "func() error { t.Finish(); return t.Commit() }",
+	},
+	{
+		name: "3 a failed write fails the transaction", file: "internal/engine/owner.go",
+		guard: "«t.Write»()", without: "func() (Written, error) { w, _ := t.Write(); return w, nil }",
+	},
+	{
+		name: "3 a failure is final", file: "internal/engine/owner.go",
+		guard: "«o.failure == nil» &&", without: "true",
+	},
+	{
+		name: "4 a duplicate waits for the write in front of it", file: "internal/engine/owner.go",
+		guard: "if «o.failure != nil» {", without: "o.failure != nil && !t.Empty()",
+	},
+	{
+		name: "5 a new owner fences the old", file: "internal/engine/owner.go",
+		guard: "«log.Fence»()", without: "func() error { return nil }",
+	},
+	{
+		name: "5 an owner restores before it writes", file: "internal/engine/owner.go",
+		guard: "«position != o.next»", without: "false",
+	},
+	{
+		name: "7 a conflict is recorded", file: "ledger/decide.go",
+		guard: "«!recorded»", without: "false",
+	},
+	{
+		name: "7 a recorded conflict is not decided again", file: "ledger/decide.go",
+		guard: "case «wasConflict»:", without: "false",
+	},
+	{
+		name: "7 a forgotten id is not decided again", file: "ledger/decide.go",
+		guard: "case «tooOld»:", without: "false",
+	},
+	{
+		name: "7 the horizon never falls", file: "internal/engine/tick.go",
+		guard: "«t.HorizonMillis > e.horizonMillis»", without: "t.HorizonMillis != 0",
+	},
+	{
+		name: "9 an entry is written in a transaction", file: "ledger/fold.go",
+		guard: "«!e.Transactional»", without: "false",
+	},
+	{
+		name: "9 an entry follows its key's seq", file: "ledger/fold.go",
+		guard: "«e.Seq != level.Seq+1»", without: "false",
+	},
+	{
+		name: "9 an entry is on its key's partition", file: "ledger/fold.go",
+		guard: "«Owner(e.RecordKey, f.Partitions) != f.Partition»", without: "false",
+	},
+	{
+		name: "9 the stock is the sum", file: "ledger/fold.go",
+		guard: "«l.Quantity + e.Change()»", without: "e.Quantity",
+	},
+	{
+		name: "9 an owner notices another writer", file: "internal/engine/owner.go",
+		guard: "«count != written.Entries»", without: "false",
+	},
+	{
+		name: "9 a store proves its last record", file: "internal/engine/owner.go",
+		guard: "«log.ProveStore»()", without: "func() error { return nil }",
+	},
+}
+
+// operationRemovals are of the operations' rules.
+var operationRemovals = []removal{
+	{
+		name: "locations tell ids apart", file: "ledger/scope.go",
+		guard: "«overlap(s.LocationID, other.LocationID)»", without: "true",
+	},
+	{
+		name: "an absent origin matches any", file: "ledger/scope.go",
+		guard: "«overlap(s.Origin, other.Origin)»", without: "s.Origin == other.Origin",
+	},
+	{
+		name: "another reference is a conflict", file: "ledger/seen.go",
+		guard: "«!first.hasOtherReferenceThan(c)»", without: "true",
+	},
+	{
+		name: "a guard allows for what is held", file: "ledger/move.go",
+		guard: "after := «l.Available()»", without: "l.Quantity",
+	},
+	{
+		name: "a count has seen earlier movements", file: "ledger/move.go",
+		guard: "«m.nanos <= location.Counted.Nanos»", without: "false",
+	},
+	{
+		name: "a count has seen earlier transfers to it", file: "ledger/move.go",
+		guard: "«m.nanos <= destination.Counted.Nanos»", without: "false",
+	},
+	{
+		name: "a late count keeps later movements", file: "ledger/count.go",
+		guard: "«change.add»)", without: "func(int64) {}",
+	},
+	{
+		name: "an older count changes nothing", file: "ledger/count.go",
+		guard: "«!e.CountMark().After(location.Counted)»", without: "false",
+	},
+	{
+		name: "a hold is guarded", file: "ledger/hold.go",
+		guard: "«cmp.Or(e.MinQuantity, keepNothingBack)»", without: "e.MinQuantity",
+	},
+	{
+		name: "a release blocks its late hold", file: "ledger/hold.go",
+		guard: "|| «hasEnded» {", without: "false",
+	},
+	{
+		name: "a confirmation takes no more than was held", file: "ledger/confirm.go",
+		guard: "«taken > hold.Quantity»", without: "false",
+	},
+	{
+		name: "a confirmation frees the rest", file: "ledger/confirm.go",
+		guard: "heldDelta: «-hold.Quantity»", without: "-taken",
+	},
+	{
+		name: "an event is reversed once", file: "ledger/reverse.go",
+		guard: "if «isReversed» {", without: "false",
+	},
+	{
+		name: "a reversal has its target's time", file: "ledger/reverse.go",
+		guard: "nanos: «target.EventNanos»", without: "e.EventTime.UnixNano()",
+	},
+}
+
+// waitingRemovals are of the guards by which being late changes no outcome.
+var waitingRemovals = []removal{
+	{
+		name: "a refusal waits for earlier input", file: "internal/engine/waiting.go",
+		guard: "«item.Arrival.ReadMillis <= e.settledMillis+graceMillis»", without: "true",
+	},
+	{
+		name: "a missing target is waited for", file: "internal/engine/waiting.go",
+		guard: "«decision.Fault.Reason == ledger.NotFound»\n}", without: "false",
+	},
+	{
+		name: "a key's later events wait in their lane", file: "internal/engine/waiting.go",
+		guard: "«e.room.hasInLane(key, item.Arrival.Lane)»", without: "false",
+	},
+	{
+		name: "a refusal waits for its key's parked events", file: "internal/engine/waiting.go",
+		guard: "«e.room.has(key)»", without: "false",
+	},
+	{
+		name: "offsets stay at a parked record", file: "internal/engine/room.go",
+		guard: "return «input», loop", without: "nil",
+	},
+	{
+		name: "the barrier follows forwarded events", file: "internal/barrier/barrier.go",
+		guard: "r.trip <= «loopTrips»", without: "0",
+	},
+	{
+		name: "an expiry waits for earlier input", file: "internal/engine/tick.go",
+		guard: "e.expiry.find(e.memory, «t»)", without: "TickTime{SettledMillis: now.UnixMilli(), MaxDue: t.MaxDue}",
+	},
+	{
+		name: "an expiry waits for a parked confirmation", file: "internal/engine/expiry.go",
+		guard: "«e.room.namesHold(key, hold.HoldName)»", without: "false",
+	},
+	{
+		name: "an extended hold does not expire", file: "internal/engine/expiry.go",
+		guard: "«hold.DueMillis() > e.expiry.passEndMillis»", without: "false",
+	},
+	{
+		name: "a new hold wakes the engine", file: "internal/engine/expiry.go",
+		guard: "«dueMillis <= x.lookedToMillis»", without: "false",
+	},
+}
