@@ -31,7 +31,7 @@ func (in Input) String() string {
 	return in.Event.String()
 }
 
-const sellerPrefix = "shop"
+const sellerPrefix = "trader"
 
 // IsTrafficKey reports whether a ledger key can be one of a Traffic's.
 func IsTrafficKey(key string) bool { return strings.HasPrefix(key, sellerPrefix) }

@@ -136,7 +136,7 @@ func (o *owner) CountTransactional(from, to int64) (count int, err error) {
 // decide takes the due work, or the next few records of the input or of the loop topic.
 // As in the processor, all are screened before any is stepped.
 func (o *owner) decide() {
-	if len(o.due) > 0 {
+	if len(o.due) > 0 && o.world.chance(2) { // other batches may be on their way already
 		o.doDue()
 		return
 	}

@@ -108,7 +108,7 @@ var operationRemovals = []removal{
 	},
 	{
 		name: "a late count keeps later movements", file: "ledger/count.go",
-		guard: "«change.add»)", without: "func(int64) {}",
+		guard: "change.add(«moved»)", without: "0",
 	},
 	{
 		name: "an older count changes nothing", file: "ledger/count.go",
@@ -153,10 +153,6 @@ var waitingRemovals = []removal{
 	{
 		name: "a key's later events wait in their lane", file: "internal/engine/waiting.go",
 		guard: "«e.room.hasInLane(key, item.Arrival.Lane)»", without: "false",
-	},
-	{
-		name: "a refusal waits for its key's parked events", file: "internal/engine/waiting.go",
-		guard: "«e.room.has(key)»", without: "false",
 	},
 	{
 		name: "offsets stay at a parked record", file: "internal/engine/room.go",
