@@ -17,6 +17,8 @@ type HistoryQuery struct {
 	// From and To are event times. Both ends are included.
 	From When
 	To   When
+	// LocationID, if set, selects the entries in that location, and the transfers to it.
+	LocationID *string
 	// Conflicts also selects the entries of events whose id another had first.
 	Conflicts bool
 	Paging
@@ -24,7 +26,7 @@ type HistoryQuery struct {
 
 // History returns a page of a SKU's entries, newest first, or ErrNotFound if the SKU has none at all.
 func (c *Client) History(ctx context.Context, q HistoryQuery) (Page[ledger.Entry], error) {
-	query := q.parameters()
+	query := withLocation(q.parameters(), q.LocationID)
 	query.Set("from", string(q.From))
 	query.Set("to", string(q.To))
 	if q.Conflicts {
@@ -46,13 +48,15 @@ func (c *Client) AllHistory(ctx context.Context, q HistoryQuery) iter.Seq2[ledge
 type TimelineQuery struct {
 	SellerID string
 	SKU      string
+	// LocationID, if set, asks for one location.
+	LocationID *string
 	// Points is the most points to return, from 2 to 2,000. The default is 300.
 	Points int
 }
 
 // Timeline returns a SKU's stock over event time, oldest first and all in one page.
 func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Page[ledger.Point], error) {
-	query := url.Values{}
+	query := withLocation(url.Values{}, q.LocationID)
 	if q.Points != 0 {
 		query.Set("points", strconv.Itoa(q.Points))
 	}

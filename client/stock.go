@@ -9,10 +9,11 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// StockAnswer is one SKU's stock.
+// StockAnswer is one SKU's stock: in all its locations, or in the one that was asked for.
 type StockAnswer struct {
 	ledger.Stock
-	Freshness Freshness `json:"freshness"`
+	LocationID *string   `json:"locationId,omitempty"`
+	Freshness  Freshness `json:"freshness"`
 }
 
 // Stock returns a SKU's stock now, or ErrNotFound if the SKU has no entry.
@@ -20,10 +21,13 @@ func (c *Client) Stock(ctx context.Context, sellerID, sku string) (StockAnswer, 
 	return c.StockAt(ctx, StockAtQuery{SellerID: sellerID, SKU: sku})
 }
 
-// A StockAtQuery asks for a SKU's stock in the past. With both times, an event must meet both to count.
+// A StockAtQuery asks for a SKU's stock in one location, or in the past.
+// With both times, an event must meet both to count.
 type StockAtQuery struct {
 	SellerID string
 	SKU      string
+	// LocationID, if set, asks for one location. The empty text is the location with no name.
+	LocationID *string
 	// AsOf counts the events that are dated up to and including this time.
 	AsOf When
 	// KnownAt counts the events that were accepted up to and including this time.
@@ -34,7 +38,7 @@ type StockAtQuery struct {
 // A time before the flow's opening stock gives ErrBadRequest.
 func (c *Client) StockAt(ctx context.Context, q StockAtQuery) (StockAnswer, error) {
 	query := url.Values{"asOf": {string(q.AsOf)}, "knownAt": {string(q.KnownAt)}}
-	return get[StockAnswer](ctx, c, query, "stock", q.SellerID, q.SKU)
+	return get[StockAnswer](ctx, c, withLocation(query, q.LocationID), "stock", q.SellerID, q.SKU)
 }
 
 // A StockQuery selects stock. The zero query selects all.
@@ -42,15 +46,24 @@ type StockQuery struct {
 	SellerID string
 	// Prefix is the start of the SKU or, with no SellerID, of the key "sellerId:sku".
 	Prefix string
+	// AsOf and KnownAt are as in a StockAtQuery. The SKUs that had no entry by then are left out.
+	AsOf    When
+	KnownAt When
 	Paging
+}
+
+func (q StockQuery) parameters() url.Values {
+	query := q.Paging.parameters()
+	query.Set("sellerId", q.SellerID)
+	query.Set("prefix", q.Prefix)
+	query.Set("asOf", string(q.AsOf))
+	query.Set("knownAt", string(q.KnownAt))
+	return query
 }
 
 // ListStock returns a page of stock, in the order of the keys.
 func (c *Client) ListStock(ctx context.Context, q StockQuery) (Page[ledger.Stock], error) {
-	query := q.parameters()
-	query.Set("sellerId", q.SellerID)
-	query.Set("prefix", q.Prefix)
-	return get[Page[ledger.Stock]](ctx, c, query, "stock")
+	return get[Page[ledger.Stock]](ctx, c, q.parameters(), "stock")
 }
 
 // AllStock yields the stock of every page of ListStock.

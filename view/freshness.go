@@ -45,7 +45,7 @@ func (c *copies) partitionsOf(parts []Part) iter.Seq2[*topic, int] {
 			}
 			first, last := 0, len(t.partitions)-1
 			if part.key != "" {
-				first = int(c.owner(part.key).number)
+				first = int(c.owner(c.canonicalKey(part.key)).number)
 				last = first
 			}
 			for n := first; n <= last; n++ {

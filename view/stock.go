@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"strings"
 
@@ -11,33 +10,6 @@ import (
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/ledger"
 )
-
-// DefaultLimit is the size of a page when none is asked for.
-const DefaultLimit = 100
-
-// Paging asks for one page of a list.
-type Paging struct {
-	// Cursor is what the page before returned, or empty for the first.
-	Cursor string
-	Limit  int
-}
-
-func (p Paging) limit() int {
-	if p.Limit <= 0 {
-		return DefaultLimit
-	}
-	return p.Limit
-}
-
-func (p Paging) position() (string, error) {
-	position, err := base64.RawURLEncoding.DecodeString(p.Cursor)
-	if err != nil {
-		return "", ErrCursor
-	}
-	return string(position), nil
-}
-
-func cursorAt(position string) string { return base64.RawURLEncoding.EncodeToString([]byte(position)) }
 
 func (v *View) readable() (*copies, error) {
 	if c := v.copies.Load(); c != nil && v.Serving() {
@@ -58,7 +30,7 @@ func (v *View) readKey(key string, query func(*history.Store) error) error {
 // Stock returns a SKU's stock, or ErrNotFound if it has no entry.
 func (v *View) Stock(sellerID, sku string) (ledger.Stock, error) {
 	none := ledger.Stock{SellerID: sellerID, SKU: sku}
-	key := ledger.Key(sellerID, sku)
+	key := v.keyOf(sellerID, sku)
 	for {
 		answering := v.stock.Load()
 		if answering == nil {
@@ -105,7 +77,7 @@ func (v *View) List(q StockQuery) ([]ledger.Stock, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return list(c.partitions, q)
+	return list(c.partitions, v.keyPrefix(q), q.Paging)
 }
 
 // ListPartition is List for one partition, after waiting until ctx ends for it
@@ -120,31 +92,58 @@ func (v *View) ListPartition(ctx context.Context, n int32, offset int64, q Stock
 	}
 	// A view that does not get there is shown as it is, and so has drifted.
 	_ = v.changed.await(ctx, func() bool { return c.partitions[n].Position() >= offset })
-	return list(c.partitions[n:n+1], q)
+	return list(c.partitions[n:n+1], v.keyPrefix(q), q.Paging)
 }
 
 // maxPageKeyBytes ends a very long page early, if its keys are long too.
 const maxPageKeyBytes = 1 << 20
 
-func list(partitions []*partition, q StockQuery) (items []ledger.Stock, next string, err error) {
-	prefix := q.Prefix
-	if q.SellerID != "" {
-		prefix = ledger.Key(q.SellerID, q.Prefix)
-	}
-	start, err := q.position()
-	if err != nil || start != "" && !strings.HasPrefix(start, prefix) {
-		return nil, "", ErrCursor
-	}
+// readAll runs a query on the stores of some partitions, if all have caught up.
+func readAll(partitions []*partition, query func([]*history.Store) error) error {
 	stores := make([]*history.Store, len(partitions))
 	for i, p := range partitions {
 		p.mu.RLock()
 		defer p.mu.RUnlock()
 		if err := p.check(); err != nil {
-			return nil, "", err
+			return err
 		}
 		stores[i] = p.store
 	}
-	rows, err := history.List(stores, max(start, prefix), prefix+"\xff") // no UTF-8 text has that byte
+	return query(stores)
+}
+
+// readSelected runs a query on every store. It is given the prefix of the keys that q
+// selects, and the place at which its page starts.
+func (v *View) readSelected(q StockQuery, query func(stores []*history.Store, prefix string, start place) error) error {
+	if v.config.StockOnly {
+		return ErrStockOnly
+	}
+	c, err := v.readable()
+	if err != nil {
+		return err
+	}
+	prefix := v.keyPrefix(q)
+	start, err := q.place(prefix)
+	if err != nil {
+		return err
+	}
+	return readAll(c.partitions, func(stores []*history.Store) error { return query(stores, prefix, start) })
+}
+
+func list(partitions []*partition, prefix string, paging Paging) (items []ledger.Stock, next string, err error) {
+	start, err := paging.position()
+	if err != nil || start != "" && !strings.HasPrefix(start, prefix) {
+		return nil, "", ErrCursor
+	}
+	err = readAll(partitions, func(stores []*history.Store) (err error) {
+		items, next, err = listLevels(stores, max(start, prefix), prefix+textEnd, paging.limit())
+		return err
+	})
+	return items, next, err
+}
+
+func listLevels(stores []*history.Store, start, end string, limit int) (items []ledger.Stock, next string, err error) {
+	rows, err := history.List(stores, start, end)
 	if err != nil {
 		return nil, "", err
 	}
@@ -152,7 +151,7 @@ func list(partitions []*partition, q StockQuery) (items []ledger.Stock, next str
 	items = []ledger.Stock{}
 	keyBytes := 0
 	for rows.Next() {
-		if len(items) == q.limit() || keyBytes > maxPageKeyBytes {
+		if len(items) == limit || keyBytes > maxPageKeyBytes {
 			return items, cursorAt(string(rows.Key())), nil
 		}
 		stock := rows.Stock()

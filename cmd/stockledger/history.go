@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +25,39 @@ var entryColumns = []column[ledger.Entry]{
 	timeColumn("acceptedAt", func(e ledger.Entry) time.Time { return e.AcceptedAt }),
 	textColumn("eventId", func(e ledger.Entry) string { return e.EventID }),
 	textColumn("reference", func(e ledger.Entry) string { return cmp.Or(e.Reference, e.ReplayID) }),
+	textColumn("operation", func(e ledger.Entry) string { return e.Operation }),
+	textColumn("locationId", func(e ledger.Entry) string { return e.LocationID }),
+	numberColumn("held", func(e ledger.Entry) int64 { return e.Held }),
+	textColumn("details", entryDetails),
+}
+
+// detailFields are the fields of an event that have no column.
+var detailFields = ledger.FieldsExcept(ledger.FieldEventID, ledger.FieldSellerID, ledger.FieldSKU,
+	ledger.FieldDeltaQuantity, ledger.FieldEventTime, ledger.FieldReference, ledger.FieldLocationID)
+
+// entryDetails gives what else an entry says, as in "transferQuantity=5 toLocationId=MAN".
+func entryDetails(e ledger.Entry) string {
+	var details []string
+	add := func(name, value string) {
+		if value != "" {
+			details = append(details, name+"="+value)
+		}
+	}
+	for _, field := range detailFields {
+		switch {
+		case !field.IsSet(&e.Event):
+		case field.Text != nil:
+			add(field.Name, *field.Text(&e.Event))
+		default:
+			add(field.Name, strconv.FormatInt(field.GetNumber(&e.Event), 10))
+		}
+	}
+	if e.RequestedQuantity != 0 {
+		add("requestedQuantity", strconv.FormatInt(e.RequestedQuantity, 10))
+	}
+	add("orderId", e.OrderID)
+	add("expiresAt", formatTime(e.ExpiresAt))
+	return strings.Join(details, " ")
 }
 
 func kindAndReason(e ledger.Entry) string {
@@ -34,6 +68,7 @@ type historyOptions struct {
 	remote
 	from      string
 	to        string
+	location  locationFlag
 	eventID   string
 	conflicts bool
 	wait      time.Duration
@@ -51,6 +86,7 @@ func historyCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&h.from, "from", "", "the earliest event `time`: a date, RFC 3339, or how long ago")
 	cmd.Flags().StringVar(&h.to, "to", "", "the latest event `time`")
+	cmd.Flags().Var(&h.location, "location", "show only the entries in the location with this `id`")
 	cmd.Flags().StringVar(&h.eventID, "event", "", "show only what became of the event with this `id`")
 	cmd.Flags().DurationVar(&h.wait, "wait", 0, "how long to wait for that event")
 	cmd.Flags().BoolVar(&h.conflicts, "conflicts", false, "also show the entries of events whose id another had first")
@@ -65,12 +101,13 @@ func (h *historyOptions) run(ctx context.Context, args []string) error {
 	}
 	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Entry], error) {
 		return h.client.History(ctx, client.HistoryQuery{
-			SellerID:  seller,
-			SKU:       sku,
-			From:      client.When(h.from),
-			To:        client.When(h.to),
-			Conflicts: h.conflicts,
-			Paging:    paging,
+			SellerID:   seller,
+			SKU:        sku,
+			From:       client.When(h.from),
+			To:         client.When(h.to),
+			LocationID: h.location.id,
+			Conflicts:  h.conflicts,
+			Paging:     paging,
 		})
 	}
 	err := show(h.format, entryColumns, listItems(ctx, &h.remote, fetch), "There are no entries in that time.")

@@ -33,7 +33,15 @@ func numberColumn[T any](name string, number func(T) int64) column[T] {
 }
 
 func timeColumn[T any](name string, at func(T) time.Time) column[T] {
-	return textColumn(name, func(item T) string { return at(item).UTC().Format("2006-01-02T15:04:05.000Z") })
+	return textColumn(name, func(item T) string { return formatTime(at(item)) })
+}
+
+// formatTime gives the empty text for the zero time.
+func formatTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format("2006-01-02T15:04:05.000Z")
 }
 
 // printList streams items as a table, CSV or a JSON array, and returns how many

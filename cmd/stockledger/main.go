@@ -36,7 +36,8 @@ repaired, 4 a reconciliation check failed.`,
 	}
 	addGroup(root, "Run:", devCommand(), initCommand(), processCommand(), serveCommand(), sendCommand(),
 		upgradeCommand())
-	addGroup(root, "Ask:", stockCommand(), historyCommand(), rejectionsCommand(), evidenceCommand(), statusCommand())
+	addGroup(root, "Ask:", stockCommand(), historyCommand(), reportCommand(),
+		rejectionsCommand(), evidenceCommand(), statusCommand())
 	addGroup(root, "Prove and repair:", replayCommand(), revertCommand(), rewindCommand(), setAsideCommand(),
 		settleLossesCommand())
 	return root

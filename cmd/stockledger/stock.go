@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -19,6 +20,9 @@ type stockOptions struct {
 	prefix    string
 	asOf      string
 	knownAt   string
+	location  locationFlag
+	locations bool
+	holds     bool
 	compare   string
 	stockFile stockFileFlags
 }
@@ -29,6 +33,8 @@ var stockColumns = []column[ledger.Stock]{
 	numberColumn("quantity", func(s ledger.Stock) int64 { return s.Quantity }),
 	numberColumn("seq", func(s ledger.Stock) int64 { return s.Seq }),
 	timeColumn("updatedAt", func(s ledger.Stock) time.Time { return s.UpdatedAt }),
+	numberColumn("held", func(s ledger.Stock) int64 { return s.Held }),
+	numberColumn("available", func(s ledger.Stock) int64 { return s.Available }),
 }
 
 func stockCommand() *cobra.Command {
@@ -37,7 +43,9 @@ func stockCommand() *cobra.Command {
 		Use:   "stock [SELLER [SKU...]]",
 		Short: "Show stock, or compare it with another system's export",
 		Example: `  stockledger stock acme
-  stockledger stock acme MUG-350 --as-of 2026-03-04
+  stockledger stock acme --as-of 2026-03-31
+  stockledger stock acme MUG-350 --location LHR
+  stockledger stock acme MUG-350 --holds
   stockledger stock --csv > stock.csv
   stockledger stock --compare export.csv --set sellerId=acme --field quantity=OnHand`,
 		RunE: s.action(s.run),
@@ -45,10 +53,14 @@ func stockCommand() *cobra.Command {
 	cmd.Flags().StringVar(&s.prefix, "prefix", "", "list only SKUs that start with this `text`")
 	cmd.Flags().StringVar(&s.asOf, "as-of", "", "count events dated up to this `time`")
 	cmd.Flags().StringVar(&s.knownAt, "known-at", "", "count events accepted up to this `time`")
+	cmd.Flags().Var(&s.location, "location", "show the SKUs' stock in the location with this `id`")
+	cmd.Flags().BoolVar(&s.locations, "locations", false, "show a row for each location")
+	cmd.Flags().BoolVar(&s.holds, "holds", false, "show one SKU's open holds")
 	cmd.Flags().StringVar(&s.compare, "compare", "",
 		"list the differences from this `file` of stock; exit 3 if there are any")
 	s.stockFile.add(cmd, "")
 	s.addList(cmd, 0)
+	cmd.MarkFlagsMutuallyExclusive("location", "locations", "holds", "compare")
 	return cmd
 }
 
@@ -65,6 +77,10 @@ func (s *stockOptions) run(ctx context.Context, args []string) error {
 	switch {
 	case s.compare != "":
 		return s.compareWithFile(ctx, seller)
+	case s.holds:
+		return s.showHolds(ctx, seller, skus[0])
+	case s.locations:
+		return s.showLocations(ctx, seller, skus)
 	case len(skus) > 0:
 		return s.showSKUs(ctx, seller, skus)
 	}
@@ -74,8 +90,18 @@ func (s *stockOptions) run(ctx context.Context, args []string) error {
 // check refuses flags that do not go with each other or with the arguments.
 func (s *stockOptions) check(seller string, skus []string) error {
 	hasSKUs := len(skus) > 0
-	if !hasSKUs && (s.asOf != "" || s.knownAt != "") {
-		return errors.New("--as-of and --known-at need a seller and a SKU")
+	isPast := s.asOf != "" || s.knownAt != ""
+	switch {
+	case isPast && (s.locations || s.holds):
+		return errors.New("--locations and --holds show only the present; `stockledger report` has past locations")
+	case s.location.id != nil && !hasSKUs:
+		return errors.New("--location needs a seller and a SKU; --locations lists those of many")
+	case s.holds && len(skus) != 1:
+		return errors.New("--holds needs a seller and one SKU")
+	case s.locations && len(skus) > 1:
+		return errors.New("--locations takes at most one SKU")
+	case isPast && s.compare != "":
+		return errors.New("--compare compares the present stock, so it takes no --as-of or --known-at")
 	}
 	badPrefix := s.prefix != "" && (seller == "" || hasSKUs || s.compare != "")
 	badCompare := s.compare != "" && hasSKUs
@@ -86,20 +112,32 @@ func (s *stockOptions) check(seller string, skus []string) error {
 }
 
 func (s *stockOptions) listStock(ctx context.Context, seller string) iter.Seq2[ledger.Stock, error] {
+	query := client.StockQuery{SellerID: seller, Prefix: s.prefix, AsOf: pinned(s.asOf), KnownAt: pinned(s.knownAt)}
 	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Stock], error) {
-		return s.client.ListStock(ctx, client.StockQuery{SellerID: seller, Prefix: s.prefix, Paging: paging})
+		query.Paging = paging
+		return s.client.ListStock(ctx, query)
 	}
 	return listItems(ctx, &s.remote, fetch)
+}
+
+// pinned turns a time such as "2h" into an instant, so that it is the same for every page.
+func pinned(text string) client.When {
+	instant, err := timetext.Until(text)
+	if err != nil {
+		return client.When(text) // the server says what is wrong with it
+	}
+	return client.At(instant)
 }
 
 func (s *stockOptions) showSKUs(ctx context.Context, seller string, skus []string) error {
 	var found []ledger.Stock
 	for _, sku := range skus {
 		query := client.StockAtQuery{
-			SellerID: seller,
-			SKU:      sku,
-			AsOf:     client.When(s.asOf),
-			KnownAt:  client.When(s.knownAt),
+			SellerID:   seller,
+			SKU:        sku,
+			LocationID: s.location.id,
+			AsOf:       client.When(s.asOf),
+			KnownAt:    client.When(s.knownAt),
 		}
 		answer, err := ask(ctx, func(ctx context.Context) (client.StockAnswer, error) {
 			return s.client.StockAt(ctx, query)

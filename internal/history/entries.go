@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
 	"slices"
 
 	"github.com/stockledger/stockledger/internal/store"
@@ -38,11 +37,11 @@ func (s *Store) Scan(ctx context.Context, key string, offset int64, visit func(*
 	return s.db.Scan(ctx, store.RowKey(entryRow, key+keyEnd), appendOffset(nil, offset), visitRow)
 }
 
-// Movements yields a key's applied entries up to an offset. Each loop over them gets the same
+// Movements yields a key's applied entries. Each loop over them gets the same
 // ones, whatever is folded meanwhile. If a loop is cut short by an error, it sets err.
-func (s *Store) Movements(ctx context.Context, key string, offset int64, err *error) iter.Seq[ledger.Movement] {
+func (s *Store) Movements(ctx context.Context, key string, err *error) iter.Seq[ledger.Movement] {
 	s.changing.Lock()
-	offset = min(offset, s.Checkpoint().Position-1)
+	offset := s.Checkpoint().Position - 1
 	s.changing.Unlock()
 	return func(yield func(ledger.Movement) bool) {
 		scanErr := s.Scan(ctx, key, offset, func(row *Row) bool { return !row.IsApplied() || yield(row.Movement) })
@@ -51,9 +50,6 @@ func (s *Store) Movements(ctx context.Context, key string, offset int64, err *er
 		}
 	}
 }
-
-// Newest is the offset from which a scan gets all entries.
-const Newest = math.MaxInt64
 
 // entryAt returns a key's entry at an offset. The store must have it.
 func (s *Store) entryAt(key string, offset int64) (*ledger.Entry, error) {

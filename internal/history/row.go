@@ -83,6 +83,11 @@ func (row *Row) read(offset int64, value store.Reader) {
 // IsApplied reports whether the row's Movement counts.
 func (row *Row) IsApplied() bool { return row.Cause != notApplied }
 
+// IsIn reports whether the entry is in a location, or is a transfer to it.
+func (row *Row) IsIn(locationID string) bool {
+	return row.LocationID == locationID || locationID != "" && row.ToLocationID == locationID
+}
+
 // Entry decodes the whole row, which is one of a ledger key's.
 func (row *Row) Entry(key string) (e ledger.Entry) {
 	ledger.ReadEntry(string(row.entry), &e)

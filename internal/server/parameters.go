@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -34,19 +35,72 @@ type Paged struct {
 
 func (p Paged) paging() view.Paging { return view.Paging{Cursor: p.Cursor, Limit: p.Limit} }
 
+// admitPage waits for the freshness that a list asks for, and then for the memory of its page.
+func (s *Server) admitPage(ctx context.Context, in Paged, part view.Part) (client.Freshness, error) {
+	freshness := s.freshness(ctx, in.Fresh, part)
+	return freshness, s.reserveAnswer(ctx, scanCost+in.Limit*costPerItem)
+}
+
+// Selection is the query parameters of a list of many SKUs.
+type Selection struct {
+	Paged
+	SellerID string `query:"sellerId"`
+	Prefix   string `query:"prefix" doc:"The start of the SKU or, without sellerId, of the key sellerId:sku."`
+}
+
+func (s Selection) query() view.StockQuery {
+	return view.StockQuery{SellerID: s.SellerID, Prefix: s.Prefix, Paging: s.paging()}
+}
+
+// InLocation is the query parameter that narrows a read of one SKU.
+type InLocation struct {
+	LocationID string `query:"locationId" doc:"Only this location. An empty value is the location with no name."`
+	// location is nil if the parameter is absent, which huma does not tell from empty.
+	location *string
+}
+
+// Resolve implements huma.Resolver.
+func (l *InLocation) Resolve(ctx huma.Context) []error {
+	if url := ctx.URL(); url.RawQuery != "" && url.Query().Has("locationId") {
+		l.location = &l.LocationID
+	}
+	return nil
+}
+
+// InThePast is the query parameters of a read of past stock.
+type InThePast struct {
+	AsOf    string `query:"asOf" doc:"Take in the entries whose eventTime is up to and including this."`
+	KnownAt string `query:"knownAt" doc:"The same by acceptedAt."`
+}
+
+func (p InThePast) isSet() bool { return p.AsOf != "" || p.KnownAt != "" }
+
+func (p InThePast) times() (asOf, knownAt time.Time, err error) {
+	asOf, err = parseUntil("asOf", p.AsOf, time.UTC)
+	if err != nil {
+		return asOf, knownAt, err
+	}
+	knownAt, err = parseUntil("knownAt", p.KnownAt, time.UTC)
+	return asOf, knownAt, err
+}
+
 // parseRange reads the parameters from and to.
 func parseRange(fromText, toText string) (from, to time.Time, err error) {
-	from, err = timetext.Since(fromText)
+	return parseRangeIn(fromText, toText, time.UTC)
+}
+
+func parseRangeIn(fromText, toText string, zone *time.Location) (from, to time.Time, err error) {
+	from, err = timetext.SinceIn(fromText, zone)
 	if err != nil {
 		return from, to, huma.Error400BadRequest("from: " + err.Error())
 	}
-	to, err = parseUntil("to", toText)
+	to, err = parseUntil("to", toText, zone)
 	return from, to, err
 }
 
 // parseUntil reads a parameter that ends a range of time.
-func parseUntil(name, text string) (time.Time, error) {
-	until, err := timetext.Until(text)
+func parseUntil(name, text string, zone *time.Location) (time.Time, error) {
+	until, err := timetext.UntilIn(text, zone)
 	if err != nil {
 		return until, huma.Error400BadRequest(name + ": " + err.Error())
 	}

@@ -16,6 +16,8 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	api := humago.New(routes, apiConfig(s.config.Version))
 	s.addStockRoutes(api)
 	s.addHistoryRoutes(api)
+	s.addLocationRoutes(api)
+	s.addReportRoute(api)
 	s.addRejectionRoute(api)
 	s.ingest.addRoute(api)
 	s.addReplayRoutes(api)

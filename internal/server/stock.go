@@ -16,51 +16,65 @@ const keyPath = "/v1/stock/{sellerId}/{sku}"
 
 func (s *Server) addStockRoutes(api huma.API) {
 	register(api, get(keyPath, "getStock", "One SKU's stock, now or at a time"), s.getStock)
-	register(api, get("/v1/stock", "listStock", "Stock in the order of its keys"), s.listStock)
+	register(api, get("/v1/stock", "listStock", "Stock in the order of its keys, now or at a time"), s.listStock)
 	register(api, post(httpd.BatchRead, "batchStock", "The stock of many SKUs; a read token is enough"), s.batchStock)
 }
 
 type getStockInput struct {
 	KeyPath
 	Fresh
-	AsOf    string `query:"asOf" doc:"Sum the applied entries whose eventTime is up to and including this."`
-	KnownAt string `query:"knownAt" doc:"The same by acceptedAt."`
+	InLocation
+	InThePast
 }
 
 func (s *Server) getStock(ctx context.Context, in *getStockInput) (out client.StockAnswer, err error) {
 	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
-	if in.AsOf == "" && in.KnownAt == "" {
+	switch {
+	case in.isSet():
+		out.Stock, err = s.pastStock(ctx, in)
+	case in.location != nil:
+		out.Stock, err = s.view.LocationStock(in.SellerID, in.SKU, in.LocationID)
+	default:
 		out.Stock, err = s.view.Stock(in.SellerID, in.SKU)
-		return out, err
 	}
-	asOf, err := parseUntil("asOf", in.AsOf)
-	if err != nil {
-		return out, err
+	if in.location != nil {
+		out.LocationID = new(s.view.Canonical(in.LocationID))
 	}
-	knownAt, err := parseUntil("knownAt", in.KnownAt)
-	if err != nil {
-		return out, err
-	}
-	if err := s.reserveAnswer(ctx, scanCost); err != nil {
-		return out, err
-	}
-	out.Stock, err = s.view.StockAt(ctx, in.SellerID, in.SKU, asOf, knownAt)
 	return out, err
 }
 
+func (s *Server) pastStock(ctx context.Context, in *getStockInput) (ledger.Stock, error) {
+	asOf, knownAt, err := in.times()
+	if err != nil {
+		return ledger.Stock{}, err
+	}
+	if err := s.reserveAnswer(ctx, scanCost); err != nil {
+		return ledger.Stock{}, err
+	}
+	if in.location != nil {
+		return s.view.LocationStockAt(ctx, in.SellerID, in.SKU, in.LocationID, asOf, knownAt)
+	}
+	return s.view.StockAt(ctx, in.SellerID, in.SKU, asOf, knownAt)
+}
+
 type listStockInput struct {
-	Paged
-	SellerID string `query:"sellerId"`
-	Prefix   string `query:"prefix" doc:"The start of the SKU or, without sellerId, of the key sellerId:sku."`
+	Selection
+	InThePast
 }
 
 func (s *Server) listStock(ctx context.Context, in *listStockInput) (out client.Page[ledger.Stock], err error) {
-	query := view.StockQuery{SellerID: in.SellerID, Prefix: in.Prefix, Paging: in.paging()}
-	out.Freshness = s.freshness(ctx, in.Fresh)
-	if err := s.reserveAnswer(ctx, scanCost+in.Limit*costPerItem); err != nil {
+	asOf, knownAt, err := in.times()
+	if err != nil {
 		return out, err
 	}
-	out.Items, out.NextCursor, err = s.view.List(query)
+	out.Freshness, err = s.admitPage(ctx, in.Paged, view.AllStock)
+	switch {
+	case err != nil:
+	case in.isSet():
+		out.Items, out.NextCursor, err = s.view.ListAt(ctx, in.query(), asOf, knownAt)
+	default:
+		out.Items, out.NextCursor, err = s.view.List(in.query())
+	}
 	return out, err
 }
 

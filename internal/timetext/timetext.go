@@ -20,7 +20,10 @@ var (
 
 // Since reads the start of a range: a date (its first instant, in UTC), RFC 3339,
 // a Unix time, "now", or how long ago ("2h", "3d"). Empty text gives the zero time.
-func Since(text string) (time.Time, error) {
+func Since(text string) (time.Time, error) { return SinceIn(text, time.UTC) }
+
+// SinceIn is Since with a zone for a date, or for a time that has no offset.
+func SinceIn(text string, zone *time.Location) (time.Time, error) {
 	text = strings.TrimSpace(strings.TrimSuffix(text, "ago"))
 	switch text {
 	case "":
@@ -29,7 +32,7 @@ func Since(text string) (time.Time, error) {
 		return time.Now().UTC(), nil
 	}
 	text = spaceBeforeOffset.ReplaceAllString(text, "$1+$2")
-	if instant, ok := parseInstant(text); ok {
+	if instant, ok := parseInstant(text, zone); ok {
 		return instant, nil
 	}
 	if age, ok := parseAge(text); ok {
@@ -40,21 +43,43 @@ func Since(text string) (time.Time, error) {
 }
 
 // Until reads the end of a range. It differs from Since in that a date takes in its whole day.
-func Until(text string) (time.Time, error) {
+func Until(text string) (time.Time, error) { return UntilIn(text, time.UTC) }
+
+// UntilIn is Until with a zone, as for SinceIn.
+func UntilIn(text string, zone *time.Location) (time.Time, error) {
 	if day, err := time.Parse(time.DateOnly, text); err == nil {
-		return day.Add(24*time.Hour - time.Nanosecond), nil
+		return startOfDay(day.AddDate(0, 0, 1), zone).Add(-time.Nanosecond), nil
 	}
-	return Since(text)
+	return SinceIn(text, zone)
 }
 
-func parseInstant(text string) (time.Time, bool) {
-	// The codec takes only the years that an event may have, but a range may end in any year.
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if instant, err := time.Parse(layout, text); err == nil {
-			return instant.UTC(), true
-		}
+// Zone returns the time zone with an IANA name. The empty name is UTC.
+func Zone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || zone == time.Local { // that would be the server's, which the caller cannot know
+		return nil, fmt.Errorf("%.60q is not a time zone: use a name such as Europe/London", name)
 	}
-	instant, err := codec.ParseTime([]byte(text), time.UTC)
+	return zone, nil
+}
+
+// startOfDay returns the first instant that has a day's date in a zone.
+func startOfDay(day time.Time, zone *time.Location) time.Time {
+	start := time.Date(day.Year(), day.Month(), day.Day(), 0, 0, 0, 0, zone)
+	if start.Day() != day.Day() { // the clocks went forward over midnight
+		_, start = start.ZoneBounds()
+	}
+	return start.UTC()
+}
+
+func parseInstant(text string, zone *time.Location) (time.Time, bool) {
+	// The codec takes only the years that an event may have, but a range may end in any year.
+	if instant, err := time.Parse(time.RFC3339, text); err == nil {
+		return instant.UTC(), true
+	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return startOfDay(day, zone), true
+	}
+	instant, err := codec.ParseTime([]byte(text), zone)
 	return instant, err == nil
 }
 

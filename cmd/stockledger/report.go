@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+var reportColumns = []column[ledger.ReportRow]{
+	textColumn("sellerId", func(r ledger.ReportRow) string { return r.SellerID }),
+	textColumn("sku", func(r ledger.ReportRow) string { return r.SKU }),
+	textColumn("locationId", func(r ledger.ReportRow) string { return r.LocationID }),
+	numberColumn("opening", func(r ledger.ReportRow) int64 { return r.Opening }),
+	numberColumn("in", func(r ledger.ReportRow) int64 { return r.In }),
+	numberColumn("out", func(r ledger.ReportRow) int64 { return r.Out }),
+	numberColumn("variance", func(r ledger.ReportRow) int64 { return r.Variance }),
+	numberColumn("closing", func(r ledger.ReportRow) int64 { return r.Closing }),
+}
+
+type reportOptions struct {
+	remote
+	query client.ReportQuery
+}
+
+func reportCommand() *cobra.Command {
+	var r reportOptions
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Show what became of the stock in a period, for each SKU and location",
+		Long: `Show what became of the stock in a period, for each SKU and location.
+
+In each row, opening + in - out + variance = closing. The variance is what counts found.`,
+		Example: `  stockledger report --from 2026-03-01 --to 2026-03-31 --seller acme
+  stockledger report --from 2026-03-01 --to 2026-03-31 --timezone Europe/London --csv > march.csv`,
+		Args: cobra.NoArgs,
+		RunE: r.action(r.run),
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&r.query.From), "from", "", "the first day or event `time`; by default the ledger's start")
+	flags.StringVar((*string)(&r.query.To), "to", "", "the last day or event `time`; by default now")
+	flags.StringVar(&r.query.SellerID, "seller", "", "show only the seller with this `id`")
+	flags.StringVar(&r.query.Timezone, "timezone", "", "the `zone` of those days, such as Europe/London; by default UTC")
+	r.addList(cmd, 0)
+	return cmd
+}
+
+func (r *reportOptions) run(ctx context.Context, _ []string) error {
+	query := r.query
+	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.ReportRow], error) {
+		query.Paging = paging
+		page, err := r.client.Report(ctx, query)
+		if err == nil {
+			query = query.OfPeriod(page)
+		}
+		return page.Page, err
+	}
+	return show(r.format, reportColumns, listItems(ctx, &r.remote, fetch), "There was no such stock in that period.")
+}
