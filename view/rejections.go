@@ -108,6 +108,7 @@ func decodeRejectionHead(value []byte) (r ledger.Rejection, err error) {
 // Rejections returns a page of rejections, newest first and each once, and the
 // next page's cursor.
 func (v *View) Rejections(ctx context.Context, q RejectionQuery) ([]ledger.Rejection, string, error) {
+	q.SellerID, q.SKU, q.EventID = v.Canonical(q.SellerID), v.Canonical(q.SKU), v.Canonical(q.EventID)
 	query := documents.Query{Term: q.term(), Matches: q.matches}
 	values, next, err := v.listDocuments(ctx, rejectionsOf, query, q.Paging)
 	if err != nil {

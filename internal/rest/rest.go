@@ -108,7 +108,8 @@ func (r request) target() string {
 	}
 	query := url.Values{}
 	for name, values := range r.query {
-		if r.query.Get(name) != "" {
+		// An empty value sets no limit, but an empty locationId is the location with no name.
+		if r.query.Get(name) != "" || name == "locationId" {
 			query[name] = values
 		}
 	}
