@@ -93,8 +93,8 @@ func (s *survey) scan(
 	var e ledger.Logged
 	return s.flow.Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
 		if chunk.Compacted {
-			return refusal.New(refusal.HistoryDamaged,
-				"%s partition %d has lost records to compaction, near offset %d", span.Topic, span.Partition, chunk.Next)
+			const problem = "%s partition %d has lost records to compaction, near offset %d"
+			return refusal.New(refusal.HistoryDamaged, problem, span.Topic, span.Partition, chunk.Next)
 		}
 		for _, record := range chunk.Records {
 			isWanted := s.share.hasKey(record.Key) && s.filter.matchesKey(string(record.Key))

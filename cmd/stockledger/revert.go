@@ -34,7 +34,7 @@ func revertCommand() *cobra.Command {
 		Long: `Reverse the adjustments, confirmations and transfers that match every filter given.
 It only shows what it would do unless --execute is given. It is safe to repeat, and
 stores evidence. Exit status 5 says that some matching entries cannot be reversed.`,
-		Example: `  stockledger revert --seller acme --accepted-from 2026-03-04T09:00:00Z --accepted-to 2026-03-04T10:30:00Z
+		Example: `  stockledger revert --seller acme --accepted-from 2026-03-04T09:00:00Z
   stockledger revert --id-prefix import-77- --reason 'the file was in grams' --execute
   stockledger revert --past`,
 		Args:    cobra.NoArgs,

@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/stockledger/stockledger/revert"
+)
+
+func TestRevertOnAFlowThatTookOverItsTopic(t *testing.T) {
+	r, _, init := takenOver(t, 30)
+	r.ok(init...)
+	r.process()
+	r.produce(r.kgo, r.orders(30, 10)...)
+	const badOrder = `{"line":"=bad\u001b[2J","placed":"2026-03-04 10:15:00","item":{"code":"K1","qty":1000}}`
+	r.produce(r.kgo, kgo.StringRecord(badOrder))
+	r.drained()
+	untouched := r.spans(r.input)
+
+	require.Contains(t, r.run(2, "revert", "--execute").err, "needs a filter")
+	require.Contains(t, r.run(2, "revert", "--seller", "acme", "--sku", "", "--execute").err, "--sku is empty")
+	planned := r.ok("revert", "--id-prefix", "=bad")
+	require.Contains(t, planned, "Units to put back in stock: 1,000.")
+	require.NotContains(t, planned, "\x1b")
+	require.Regexp(t, `(?m)^\d+ left: opening stock`, r.run(5, "revert", "--seller", "acme").out)
+	require.Contains(t, r.ok("revert", "--past", "--json"), "[]")
+
+	listed := r.ok("revert", "--id-prefix", "=bad", "--reason", "deploy 412", "--execute", "--csv")
+	require.Regexp(t, `^status,.*\r?\nreversed,acme,K1,,,"?'=bad.*,-1000,1000,\r?\n$`, listed)
+	repeated := asJSON[revert.Report](r, 0, "revert", "--id-prefix", "=bad", "--execute")
+	require.EqualValues(t, 1, repeated.Entries(revert.AlreadyReversed))
+	require.Equal(t, untouched, r.spans(r.input))
+	r.exact()
+
+	require.Regexp(t, `1 reversed, 0 left .* deploy 412`, r.ok("revert", "--past"))
+	r.clean()
+	require.Empty(t, r.status().Problems)
+	require.NotContains(t, r.ok("evidence"), repeated.ID)
+}
+
+func TestRevertOnAFlowOfFormat1NamesTheUpgrade(t *testing.T) {
+	r := releasedFlow(t, 1)
+	require.Contains(t, r.run(1, "revert", "--seller", "acme").err, "stockledger upgrade")
+}
