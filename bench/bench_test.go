@@ -17,9 +17,9 @@ func names(entrants []entrant) (names []string) {
 	return names
 }
 
-func eventsOf(w workload) (events []ledger.Event, model map[string]int64) {
-	model = w.each(func(e *ledger.Event) { events = append(events, *e) })
-	return events, model
+func eventsOf(w workload) (events []ledger.Event, stock map[string]level) {
+	model := w.each(func(e *ledger.Event) { events = append(events, *e) })
+	return events, model.stock
 }
 
 func TestTheModelCountsEachEventOnce(t *testing.T) {
@@ -27,18 +27,55 @@ func TestTheModelCountsEachEventOnce(t *testing.T) {
 	require.Len(t, events, 10_000)
 
 	firstByID := map[string]ledger.Event{}
-	stock := map[string]int64{}
+	stock := map[string]level{}
 	for _, e := range events {
 		if first, isCopy := firstByID[e.EventID]; isCopy {
 			require.Equal(t, first, e, "a copy that differs would be a conflict")
 			continue
 		}
 		firstByID[e.EventID] = e
-		stock[e.Key()] += e.DeltaQuantity
+		stock[e.Key()] = level{Quantity: stock[e.Key()].Quantity + e.DeltaQuantity}
 	}
 	require.Equal(t, stock, model)
 	require.Len(t, model, 50)
 	require.InDelta(t, 500, len(events)-len(firstByID), 75, "one record in twenty is a copy")
+}
+
+func TestTheModelOfHoldsAndLocationsAgreesWithTheRule(t *testing.T) {
+	for _, w := range []workload{{asks: confirmedHolds}, {asks: abandonedHolds, holdSeconds: 60}, {locations: 20}} {
+		w.events, w.keys = 3*holdsAtOnce, 3
+		book := ledger.NewBook()
+		for key, quantity := range w.opening() {
+			book.Levels[key] = ledger.Level{Quantity: quantity}
+		}
+		model := w.each(func(e *ledger.Event) {
+			key := e.Key()
+			delivery := ledger.Delivery{Event: *e, ID: e.ID(key), Format: ledger.LatestFormat}
+			decision, err := ledger.Decide(book.State(key, epoch), &delivery)
+			require.NoError(t, err)
+			require.NotEqual(t, ledger.Rejected, decision.Outcome)
+			if decision.Outcome == ledger.Accepted {
+				var entry ledger.Entry
+				decision.Record(&entry, &delivery, book.Levels[key], epoch)
+				book.Put(&entry, book.Levels[key].After(&entry))
+			}
+		})
+		require.Len(t, model.locations, w.keys*w.locations)
+		for key, decided := range book.Levels {
+			require.Equal(t, level{Quantity: decided.Quantity, Held: decided.Held}, model.stock[key])
+		}
+	}
+}
+
+func TestTheModelTakesAnOrderWholeOrNotAtAll(t *testing.T) {
+	m := newModel(map[string]int64{"s:A": 5, "s:B": 1})
+	order := ledger.OrderRequest{Lines: []ledger.OrderLine{
+		{SellerID: "s", SKU: "A", Quantity: 2}, {SellerID: "s", SKU: "B", Quantity: 1},
+	}}
+	require.Equal(t, ledger.OrderTaken, m.addOrder(&order))
+	require.Equal(t, ledger.OrderRefused, m.addOrder(&order))
+	require.NoError(t, m.checkStock(map[string]level{"s:A": {Quantity: 3}, "s:B": {}}))
+	require.ErrorContains(t, m.checkStock(map[string]level{"s:A": {Quantity: 3, Held: 2}, "s:B": {}}), "s:A")
 }
 
 func TestAShorterInputIsTheStartOfALongerOne(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // A job is one contender's work on one input. Its name is its consumer group,
@@ -36,7 +38,7 @@ type contender interface {
 	start(ctx context.Context, j job) (int, error)
 	stop() error
 	// stock returns nil if the contender keeps none.
-	stock(ctx context.Context, j job) (map[string]int64, error)
+	stock(ctx context.Context, j job) (map[string]level, error)
 	close()
 }
 
@@ -57,9 +59,12 @@ func (e entrant) keepsStockTopic() bool { return e.stockTopic != "" }
 const unlimited = math.MaxInt
 
 func (b *bench) entrants() []entrant {
-	everything := map[string]int{}
-	for name := range workloads {
+	everything, allAdjustments := map[string]int{}, map[string]int{}
+	for name, w := range workloads {
 		everything[name] = unlimited
+		if w.asks == adjustments {
+			allAdjustments[name] = unlimited
+		}
 	}
 	return []entrant{
 		{
@@ -72,26 +77,28 @@ func (b *bench) entrants() []entrant {
 		{
 			name:       "released",
 			contender:  b.released(),
-			limits:     everything,
+			limits:     allAdjustments,
 			stockTopic: flow.Name("").Stock(),
 			loopTopic:  flow.Name("").Loop(),
 		},
 		{
 			name:       "streams",
 			contender:  &streams{bench: b},
-			limits:     everything,
+			limits:     allAdjustments,
 			stockTopic: streamsStock,
 			loopTopic:  "-loop-repartition",
 		},
 		{
 			name:      "postgres-batched",
 			contender: &postgres{goPeer: goPeer{bench: b, kind: "postgres-batched"}},
-			limits:    map[string]int{"even": unlimited, "skewed": unlimited},
+			limits: map[string]int{
+				"even": unlimited, "skewed": unlimited, "orders": unlimited, "orders-skewed": unlimited,
+			},
 		},
 		{
 			name:      "postgres-single",
 			contender: &postgres{goPeer: goPeer{bench: b, kind: "postgres-single"}},
-			limits:    map[string]int{"even": 5e4},
+			limits:    map[string]int{"even": 5e4, "orders": 5e4, "orders-skewed": 5e4},
 		},
 		{
 			name:      "goka-usual",
@@ -157,18 +164,18 @@ func (c *child) stop() error {
 
 func (c *child) close() { _ = c.stop() }
 
-// latest returns the quantity in each key's last record.
-func (b *bench) latest(ctx context.Context, topic string) (map[string]int64, error) {
+// latest returns the level in each key's last record.
+func (b *bench) latest(ctx context.Context, topic string) (map[string]level, error) {
 	values := map[string][]byte{}
 	err := b.client.ReadAll(ctx, topic, kafka.End, func(r *kafka.Record) error {
 		values[string(r.Key)] = append(values[string(r.Key)][:0], r.Value...)
 		return nil
 	})
-	stock := map[string]int64{}
+	stock := map[string]level{}
 	for key, value := range values {
-		var record struct{ Quantity int64 }
+		var record level
 		err = errors.Join(err, json.Unmarshal(value, &record))
-		stock[key] = record.Quantity
+		stock[key] = record
 	}
 	return stock, err
 }
@@ -192,7 +199,52 @@ const (
 )
 
 func (o *ours) start(ctx context.Context, j job) (int, error) {
+	if err := o.open(ctx, j); err != nil {
+		return 0, err
+	}
 	return o.daemon(ctx, j, "process", processorAddress, "--input-topic", j.topic)
+}
+
+// open makes the flow of a job that has an opening stock. Any other's processor makes its own.
+func (o *ours) open(ctx context.Context, j job) error {
+	opening := j.opening()
+	if opening == nil {
+		return nil
+	}
+	rows := []byte("sellerId,sku,quantity\n")
+	for key, quantity := range opening {
+		sellerID, sku := ledger.SplitKey(key)
+		rows = fmt.Appendf(rows, "%s,%s,%d\n", sellerID, sku, quantity)
+	}
+	file := filepath.Join(o.dir, "opening.csv")
+	if err := os.WriteFile(file, rows, 0o600); err != nil {
+		return err
+	}
+	_, err := o.command(ctx, j, "init", "--input-topic", j.topic, "--start-offsets", "earliest", "--opening", file)
+	return err
+}
+
+// command runs one of the binary's commands on a job's flow, and returns its output.
+func (o *ours) command(ctx context.Context, j job, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, o.binary, args...)
+	cmd.Env = append(os.Environ(),
+		"STOCKLEDGER_BROKERS="+o.brokers, "STOCKLEDGER_FLOW="+j.name, "STOCKLEDGER_SERVER="+serverAddress)
+	var complaints bytes.Buffer
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: %s%.1000s", args[0], err, &complaints, out)
+	}
+	return out, nil
+}
+
+// serve starts a server, and returns once its view has caught up.
+func (o *ours) serve(ctx context.Context, j job) (int, error) {
+	pid, err := o.daemon(ctx, j, "serve", serverAddress)
+	if err != nil {
+		return 0, err
+	}
+	return pid, awaitView(ctx)
 }
 
 func (o *ours) daemon(ctx context.Context, j job, command, address string, args ...string) (int, error) {
@@ -231,7 +283,7 @@ func isReady(address string) bool {
 	return resp.StatusCode == http.StatusOK
 }
 
-func (o *ours) stock(ctx context.Context, j job) (map[string]int64, error) {
+func (o *ours) stock(ctx context.Context, j job) (map[string]level, error) {
 	return o.latest(ctx, flow.Name(j.name).Stock())
 }
 
@@ -280,7 +332,7 @@ func (s *streams) stop() error {
 	return s.expect("stopped")
 }
 
-func (s *streams) stock(ctx context.Context, j job) (map[string]int64, error) {
+func (s *streams) stock(ctx context.Context, j job) (map[string]level, error) {
 	return s.latest(ctx, j.name+streamsStock)
 }
 
@@ -297,13 +349,17 @@ func (g *goPeer) start(_ context.Context, j job) (int, error) {
 		return 0, err
 	}
 	dir := filepath.Join(g.dir, j.name)
-	if err := g.launch(self, "peer", g.kind, g.brokers, j.name, j.topic, dir, g.database); err != nil {
+	kind := g.kind
+	if j.asks == orders {
+		kind += "-orders"
+	}
+	if err := g.launch(self, "peer", kind, g.brokers, j.name, j.topic, dir, g.database); err != nil {
 		return 0, err
 	}
 	return g.cmd.Process.Pid, g.expect("ready")
 }
 
-func (g *goPeer) stock(ctx context.Context, j job) (map[string]int64, error) {
+func (g *goPeer) stock(ctx context.Context, j job) (map[string]level, error) {
 	if strings.HasSuffix(g.kind, "empty") {
 		return nil, nil
 	}

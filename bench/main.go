@@ -38,7 +38,8 @@ type bench struct {
 }
 
 const (
-	defaultSuites     = "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces"
+	defaultSuites = "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces," +
+		"holds,locations,orders,orders-skewed,put-orders,counts,expiry,report"
 	defaultContenders = "stockledger,streams,postgres-batched,postgres-single,goka-usual,goka-empty"
 )
 
@@ -137,6 +138,18 @@ func (b *bench) runSuite(ctx context.Context, suite string, entrants []entrant) 
 		return b.failOver(ctx)
 	case "interfaces":
 		return b.interfaces(ctx)
+	case "holds":
+		return b.holdsAgainstAdjustments(ctx)
+	case "locations":
+		return b.manyLocationsAgainstOne(ctx)
+	case "put-orders":
+		return b.putOrders(ctx)
+	case "counts":
+		return b.lateCounts(ctx)
+	case "expiry":
+		return b.expiry(ctx)
+	case "report":
+		return b.report(ctx)
 	}
 	w, ok := workloads[suite]
 	if !ok {

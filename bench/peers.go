@@ -22,9 +22,13 @@ func runPeer(ctx context.Context, args []string) error {
 	kind, brokers, group, topic, dir, database := args[0], args[1], args[2], args[3], args[4], args[5]
 	switch kind {
 	case "postgres-batched":
-		return consumeIntoPostgres(ctx, brokers, group, topic, database, 5000)
+		return consumeIntoPostgres(ctx, brokers, group, topic, database, adjustInBatchesOf(5000))
 	case "postgres-single":
-		return consumeIntoPostgres(ctx, brokers, group, topic, database, 1)
+		return consumeIntoPostgres(ctx, brokers, group, topic, database, adjustInBatchesOf(1))
+	case "postgres-batched-orders":
+		return consumeIntoPostgres(ctx, brokers, group, topic, database, takeOrdersInBatches)
+	case "postgres-single-orders":
+		return consumeIntoPostgres(ctx, brokers, group, topic, database, takeOrdersSingly)
 	case "goka-usual":
 		return runGoka(ctx, brokers, dir, goka.DefineGroup(goka.Group(group),
 			goka.Input(goka.Stream(topic), new(gokacodec.Bytes), applyUsually), goka.Persist(usualCodec{})))

@@ -20,6 +20,7 @@ import (
 )
 
 const schema = `
+ALTER ROLE CURRENT_USER RESET ALL;
 DROP TABLE IF EXISTS accepted, stock;
 CREATE TABLE accepted (
   key text COLLATE "C", event_id text COLLATE "C", delta bigint NOT NULL, event_time timestamptz NOT NULL,
@@ -88,6 +89,9 @@ func (p *postgres) start(ctx context.Context, j job) (int, error) {
 		return 0, err
 	}
 	_, err = conn.Exec(ctx, schema)
+	if err == nil && j.asks == orders {
+		err = prepareForOrders(ctx, conn, j.opening())
+	}
 	err = errors.Join(err, conn.Close(ctx))
 	if err != nil {
 		return 0, err
@@ -99,18 +103,22 @@ func (p *postgres) stop() error {
 	return errors.Join(p.goPeer.stop(), p.tool("pg_ctl", "-m", "immediate", "stop"))
 }
 
-func (p *postgres) stock(ctx context.Context, _ job) (map[string]int64, error) {
+func (p *postgres) stock(ctx context.Context, _ job) (map[string]level, error) {
 	conn, err := pgx.Connect(ctx, p.database)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close(ctx)
-	stock := map[string]int64{}
+	rows, _ := conn.Query(ctx, "SELECT key, quantity FROM stock") // readStock reports a failure
+	return readStock(rows)
+}
+
+func readStock(rows pgx.Rows) (map[string]level, error) {
+	stock := map[string]level{}
 	var key string
 	var quantity int64
-	rows, _ := conn.Query(ctx, "SELECT key, quantity FROM stock")
-	_, err = pgx.ForEachRow(rows, []any{&key, &quantity}, func() error {
-		stock[key] = quantity
+	_, err := pgx.ForEachRow(rows, []any{&key, &quantity}, func() error {
+		stock[key] = level{Quantity: quantity}
 		return nil
 	})
 	return stock, err
@@ -125,9 +133,20 @@ func (p *postgres) close() {
 	}
 }
 
-// consumeIntoPostgres gives each partition a connection. Keys never cross
+// A postgresWriter stores records. A fetch is cut into batches, which its connections share.
+type postgresWriter struct {
+	connections, batch int
+	write              func(ctx context.Context, conn *pgx.Conn, records []*kgo.Record) error
+}
+
+// adjustInBatchesOf has one connection for each partition. Keys never cross
 // partitions, so the connections never wait for each other's rows.
-func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database string, batch int) error {
+func adjustInBatchesOf(batch int) postgresWriter {
+	return postgresWriter{connections: 1, batch: batch, write: adjust}
+}
+
+// consumeIntoPostgres gives each partition its own connections.
+func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database string, writer postgresWriter) error {
 	var ready sync.Once
 	announce := func(context.Context, *kgo.Client, map[string][]int32) {
 		ready.Do(func() { fmt.Println("ready") })
@@ -153,7 +172,7 @@ func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database st
 			if queues[p.Partition] == nil {
 				queue := make(chan []*kgo.Record, 2)
 				queues[p.Partition] = queue
-				workers.Go(func() error { return writeToPostgres(running, client, database, batch, queue) })
+				workers.Go(func() error { return writer.run(running, client, database, queue) })
 			}
 			select {
 			case queues[p.Partition] <- p.Records:
@@ -170,35 +189,50 @@ func consumeIntoPostgres(ctx context.Context, brokers, group, topic, database st
 	return nil
 }
 
-func writeToPostgres(
-	ctx context.Context, client *kgo.Client, database string, batch int, queue <-chan []*kgo.Record,
+func (w postgresWriter) run(
+	ctx context.Context, client *kgo.Client, database string, queue <-chan []*kgo.Record,
 ) error {
-	conn, err := pgx.Connect(ctx, database)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	for fetched := range queue {
-		for records := range slices.Chunk(fetched, batch) {
-			keys := make([]string, len(records))
-			ids := make([]string, len(records))
-			deltas := make([]int64, len(records))
-			times := make([]time.Time, len(records))
-			for i, r := range records {
-				e, fault := codec.Plain.Decode(r.Value, codec.Headers{})
-				if fault != nil {
-					return fault
-				}
-				keys[i] = string(r.Key)
-				ids[i] = e.EventID
-				deltas[i] = e.DeltaQuantity
-				times[i] = e.EventTime
-			}
-			if _, err := conn.Exec(ctx, apply, keys, ids, deltas, times); err != nil {
-				return err
-			}
-			client.MarkCommitRecords(records[len(records)-1])
+	idle := make(chan *pgx.Conn, w.connections)
+	for range w.connections {
+		conn, err := pgx.Connect(ctx, database)
+		if err != nil {
+			return err
 		}
+		defer conn.Close(ctx)
+		idle <- conn
+	}
+	for fetched := range queue {
+		var writes errgroup.Group
+		for records := range slices.Chunk(fetched, w.batch) {
+			conn := <-idle
+			writes.Go(func() error {
+				defer func() { idle <- conn }()
+				return w.write(ctx, conn, records)
+			})
+		}
+		if err := writes.Wait(); err != nil {
+			return err
+		}
+		client.MarkCommitRecords(fetched[len(fetched)-1])
 	}
 	return nil
+}
+
+func adjust(ctx context.Context, conn *pgx.Conn, records []*kgo.Record) error {
+	keys := make([]string, len(records))
+	ids := make([]string, len(records))
+	deltas := make([]int64, len(records))
+	times := make([]time.Time, len(records))
+	for i, r := range records {
+		e, fault := codec.Plain.Decode(r.Value, codec.Headers{})
+		if fault != nil {
+			return fault
+		}
+		keys[i] = string(r.Key)
+		ids[i] = e.EventID
+		deltas[i] = e.DeltaQuantity
+		times[i] = e.EventTime
+	}
+	_, err := conn.Exec(ctx, apply, keys, ids, deltas, times)
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -215,15 +215,31 @@ func (b *bench) drain(ctx context.Context, e entrant, j job, into *results) erro
 	if err == nil && j.roundRobin {
 		err = b.await(ctx, pid, j.name, j.name+e.loopTopic)
 	}
+	if err == nil && j.asks == orders && e.loopTopic != "" {
+		err = b.awaitSteps(ctx, pid, j.name)
+	}
 	if err != nil {
 		return err
 	}
 	into.add(e.name, m.read(j.events))
-	stock, err := e.stock(ctx, j)
-	if err == nil && stock != nil && !maps.Equal(stock, j.model) {
-		err = errors.New("the stock differs from the model")
+	return errors.Join(b.check(ctx, e, j), e.stop())
+}
+
+// awaitSteps returns when a flow's orders have no step left. A step is written before
+// the offset of its cause is committed, so the loop topic is then done and grows no more.
+func (b *bench) awaitSteps(ctx context.Context, pid int, name string) error {
+	loop := flow.Name(name).Loop()
+	var awaited []kafka.Span
+	for {
+		spans, err := b.client.Spans(ctx, loop, kafka.End)
+		if err != nil || slices.Equal(spans, awaited) {
+			return err
+		}
+		awaited = spans
+		if err := b.await(ctx, pid, name, loop); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, e.stop())
 }
 
 // ended reports whether a child has exited, which leaves it a zombie until it is stopped.
