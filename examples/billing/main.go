@@ -76,7 +76,8 @@ func run(ctx context.Context, brokers []string, changelog, path string) error {
 			if err := codec.DecodeEntry(record.Value, &e); err != nil {
 				return err
 			}
-			if e.Kind != ledger.Applied || e.Seq <= done[e.Key()] {
+			// A hold, its release and its expiry are applied entries too, but move no money.
+			if e.Kind != ledger.Applied || e.DeltaQuantity == 0 || e.Seq <= done[e.Key()] {
 				continue
 			}
 			charge := line{Tenant: e.SellerID, Account: e.SKU, Seq: e.Seq, Charge: e.EventID, Cents: e.DeltaQuantity}
