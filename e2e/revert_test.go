@@ -28,7 +28,7 @@ func TestRevertOnAFlowThatTookOverItsTopic(t *testing.T) {
 	require.Contains(t, r.ok("revert", "--past", "--json"), "[]")
 
 	listed := r.ok("revert", "--id-prefix", "=bad", "--reason", "deploy 412", "--execute", "--csv")
-	require.Regexp(t, `^status,.*\r?\nreversed,acme,K1,,,"?'=bad.*,-1000,1000,\r?\n$`, listed)
+	require.Regexp(t, `^status,.*\r?\nreversed,acme,K1,,,"'.*bad.*,-1000,1000,\r?\n$`, listed)
 	repeated := asJSON[revert.Report](r, 0, "revert", "--id-prefix", "=bad", "--execute")
 	require.EqualValues(t, 1, repeated.Entries(revert.AlreadyReversed))
 	require.Equal(t, untouched, r.spans(r.input))
