@@ -51,13 +51,10 @@ type OpenHold struct {
 }
 
 // DueMillis is when the hold needs its owner: to expire or, as the line of an order, to
-// ask what has become of that.
+// learn what has become of that.
 func (h OpenHold) DueMillis() int64 {
 	const askAfterMillis = 10_000
-	if h.OrderID == "" {
-		return h.ExpiresMillis
-	}
-	return cmp.Or(h.ExpiresMillis, h.AcceptedMillis) + askAfterMillis
+	return cmp.Or(h.ExpiresMillis, h.AcceptedMillis+askAfterMillis)
 }
 
 func (e *Event) holdName(id string) HoldName {

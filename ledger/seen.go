@@ -95,7 +95,7 @@ func (e *Entry) Seen() Seen {
 // Remember gives a store all that later decisions need of a counted entry, whose key
 // and event's ID are given.
 func (e *Entry) Remember(ids IDStore, key string, id ID) error {
-	if e.OrderID != "" && e.HoldQuantity == nil { // the line's open hold keeps these from happening twice
+	if e.OrderID != "" && e.HeldDelta < 0 { // only an open hold can end, so a line never ends twice
 		return nil
 	}
 	e.rememberEnd(ids, key)

@@ -34,12 +34,9 @@ func headersOf(r *kafka.Record) (h codec.Headers) {
 }
 
 // Read makes an item of a record of the input or the loop topic, and returns its
-// ledger key, which may share the record's memory.
+// key, which may share the record's memory. See IsSteps for the records that it is not for.
 func Read(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
-	*item = engine.Item{}
-	item.Place = engine.Place{
-		InLoop: r.Topic != f.Input, Offset: r.Offset, Epoch: r.LeaderEpoch, StampMillis: r.Timestamp.UnixMilli(),
-	}
+	*item = engine.Item{Place: placeOf(f, r)}
 	item.Arrival.Micros = item.Place.StampMillis * microsPerMilli
 	switch {
 	case r.Topic == f.Input:
@@ -49,8 +46,18 @@ func Read(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
 	default:
 		key = readForwarded(f, r, item)
 	}
-	item.Owner = ledger.Owner(key, f.Partitions)
+	if item.Kind == engine.Order {
+		item.Owner = ledger.OrderOwner(item.Order.OrderID, f.Partitions)
+	} else {
+		item.Owner = ledger.Owner(key, f.Partitions)
+	}
 	return key
+}
+
+func placeOf(f *flow.Flow, r *kafka.Record) engine.Place {
+	return engine.Place{
+		InLoop: r.Topic != f.Input, Offset: r.Offset, Epoch: r.LeaderEpoch, StampMillis: r.Timestamp.UnixMilli(),
+	}
 }
 
 func readEvent(f *flow.Flow, r *kafka.Record, item *engine.Item, source ledger.Source) (key []byte) {
@@ -60,12 +67,25 @@ func readEvent(f *flow.Flow, r *kafka.Record, item *engine.Item, source ledger.S
 	item.Format = decoder.Format()
 	item.BeforeUpgrade = f.PassedBeforeUpgrade(source)
 	item.Fault = Decode(decoder, r, &item.Event)
+	if item.Fault != nil && !item.Fault.ValidInFormat1 && readOrder(decoder, r, item) {
+		return []byte(engine.OrderKey(item.Order.OrderID))
+	}
 	key = r.Key
 	if string(ledger.AppendKey(make([]byte, 0, 96), item.SellerID, item.SKU)) != string(key) {
 		key = ledger.AppendKey(make([]byte, 0, len(item.SellerID)+1+len(item.SKU)), item.SellerID, item.SKU)
 	}
 	item.ID = ledger.NewID(string(key), item.EventID)
 	return key
+}
+
+// readOrder reads a record that is no valid event as an order, and reports whether it is one.
+func readOrder(decoder *codec.Decoder, r *kafka.Record, item *engine.Item) bool {
+	request := new(ledger.OrderRequest)
+	isOrder, fault := decoder.DecodeOrder(request, r.Value, headersOf(r))
+	if isOrder {
+		item.Kind, item.Order, item.Fault, item.Event = engine.Order, request, fault, ledger.Event{}
+	}
+	return isOrder
 }
 
 func readForwarded(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
@@ -79,6 +99,9 @@ func readForwarded(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte
 	key = readEvent(f, r, item, source)
 	if millis, isGiven := arrivalOf(r); isGiven {
 		item.Arrival.Micros = millis * microsPerMilli
+	}
+	if item.Kind == engine.Order {
+		return key
 	}
 	for _, header := range r.Headers[1:] {
 		switch header.Key {

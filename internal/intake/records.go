@@ -22,6 +22,7 @@ const (
 	earlierHeader = "stockledger-earlier" // a loop record from before the starting point
 	faultHeader   = "stockledger-fault"   // a loop record that only format 1 reads: REASON:DETAIL
 	repairHeader  = "stockledger-repair"  // a loop record that is a repair
+	stepsHeader   = "stockledger-steps"   // a loop record that holds steps of orders
 	idHeader      = "ce_id"
 	timeHeader    = "ce_time"
 	originHeader  = "ce_source"
@@ -32,7 +33,7 @@ const usualEventBytes = 208
 
 const microsPerMilli = 1000
 
-// Forward returns the loop record that takes an event to its owner. It holds only
+// Forward returns the loop record that takes an event or an order to its owner. It holds only
 // the fields that were read, so it is small whatever the input record was.
 func Forward(f *flow.Flow, item *engine.Item, key []byte) kafka.Record {
 	buffer := appendSource(make([]byte, 0, usualEventBytes), item.Source)
@@ -40,7 +41,7 @@ func Forward(f *flow.Flow, item *engine.Item, key []byte) kafka.Record {
 		buffer = strconv.AppendInt(append(buffer, ':'), item.Arrival.Micros/microsPerMilli, 10)
 	}
 	valueStart := len(buffer)
-	buffer = codec.AppendEvent(buffer, &item.Event)
+	buffer = appendPlain(buffer, item)
 	headers := []kafka.Header{{Key: sourceHeader, Value: buffer[:valueStart]}, {Key: plainHeader}}
 	if item.Kind == engine.Earlier {
 		headers = append(headers, kafka.Header{Key: earlierHeader})
@@ -54,12 +55,19 @@ func Forward(f *flow.Flow, item *engine.Item, key []byte) kafka.Record {
 	}
 }
 
+func appendPlain(dst []byte, item *engine.Item) []byte {
+	if item.Order != nil {
+		return codec.AppendOrder(dst, item.Order)
+	}
+	return codec.AppendEvent(dst, &item.Event)
+}
+
 // CopyEarlier returns the loop record that tells an owner of an event from before
 // the starting point, or false if r is no event. It shares no memory with r.
 func CopyEarlier(f *flow.Flow, r *kafka.Record) (kafka.Record, bool) {
 	var item engine.Item
 	key := Read(f, r, &item)
-	if item.Fault != nil {
+	if item.Fault != nil || item.Kind == engine.Order {
 		return kafka.Record{}, false
 	}
 	item.Kind = engine.Earlier
@@ -71,7 +79,7 @@ func appendSource(dst []byte, source ledger.Source) []byte {
 	return strconv.AppendInt(append(dst, ':'), source.Offset, 10)
 }
 
-// ForwardedFrom returns the source of a loop record that is an event.
+// ForwardedFrom returns the source of a loop record that is an event or an order.
 func ForwardedFrom(r *kafka.Record) (ledger.Source, bool) {
 	if len(r.Headers) == 0 || r.Headers[0].Key != sourceHeader {
 		return ledger.NoSource, false

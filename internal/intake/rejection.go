@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -28,13 +27,21 @@ func Reject(f *flow.Flow, r *kafka.Record, item *engine.Item, fault *ledger.Faul
 		Source:     item.Source,
 		SellerID:   item.SellerID,
 		SKU:        item.SKU,
-		EventID:    item.EventID,
+		EventID:    idOf(item),
 		RejectedAt: now,
 		Original:   original[:min(len(original), maxOriginalBytes)],
 		Truncated:  truncated || len(original) > maxOriginalBytes,
 	})
-	key := rejectionKey(f, r, item.Source)
+	key := rejectionKey(f, r, item)
 	return kafka.Record{Topic: f.Name.Rejected(), Partition: r.Partition % f.Partitions, Key: key, Value: value}
+}
+
+// idOf returns what a rejection has as its eventId.
+func idOf(item *engine.Item) string {
+	if item.Order != nil {
+		return item.Order.OrderID
+	}
+	return item.EventID
 }
 
 // RecordAt returns a record with no key or value, which is all that Reject needs for an item with no fault.
@@ -49,20 +56,25 @@ func RecordAt(f *flow.Flow, partition int32, place engine.Place) *kafka.Record {
 
 // originalOf leaves out the fields that are not read, which may be private.
 func originalOf(f *flow.Flow, r *kafka.Record, item *engine.Item) (original []byte, truncated bool) {
-	if item.Fault == nil {
-		return codec.AppendEvent(nil, &item.Event), false
+	switch {
+	case item.Fault == nil:
+		return appendPlain(nil, item), false
+	case item.Order != nil: // it has the fields that could be read
+		return appendPlain(nil, item), true
 	}
 	return f.Decoder(item.Source).Excerpt(r.Value, headersOf(r))
 }
 
 // rejectionKey is the identity of the rejected record, so that a rejection which is
 // written again counts once.
-func rejectionKey(f *flow.Flow, r *kafka.Record, source ledger.Source) []byte {
-	switch {
+func rejectionKey(f *flow.Flow, r *kafka.Record, item *engine.Item) []byte {
+	switch source := item.Source; {
+	case source.Sent() && item.Order != nil: // an order is refused at a later record than its own
+		return fmt.Appendf(nil, "%s:%d:%d:%s", f.Name.Loop(), r.Partition, source.Offset, item.Order.OrderID)
 	case source.Sent(): // a loop topic that is made anew has the same offsets again
 		return fmt.Appendf(nil, "%s:%d:%d:%d", r.Topic, r.Partition, r.Offset, r.Timestamp.UnixMilli())
 	case source == ledger.NoSource:
 		return fmt.Appendf(nil, "%s:%d:%d", r.Topic, r.Partition, r.Offset)
 	}
-	return fmt.Appendf(nil, "%s:%d:%d", f.InputID, source.Partition, source.Offset)
+	return fmt.Appendf(nil, "%s:%d:%d", f.InputID, item.Source.Partition, item.Source.Offset)
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/steps"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -29,6 +30,10 @@ func Append(dst []byte, item *engine.Item) []byte {
 	case engine.Overdue:
 		dst = store.AppendText(store.AppendText(dst, item.Hold.ID), item.Hold.LocationID)
 		return store.AppendText(store.AppendText(dst, item.Hold.Origin), item.Hold.OrderID)
+	case engine.Order:
+		return appendOrder(appendArrival(dst, item), item)
+	case engine.Prepare, engine.Vote, engine.Settle, engine.Ask:
+		return steps.Append(appendArrival(dst, item), item.Step)
 	}
 	return appendEvent(appendArrival(dst, item), item)
 }
@@ -55,6 +60,12 @@ func Read(value store.Reader, item *engine.Item) {
 		item.Hold.LocationID = value.Text()
 		item.Hold.Origin = value.Text()
 		item.Hold.OrderID = value.Text()
+	case engine.Order:
+		readArrival(&value, item)
+		readOrder(value, item)
+	case engine.Prepare, engine.Vote, engine.Settle, engine.Ask:
+		readArrival(&value, item)
+		readStep(value, item)
 	default:
 		readArrival(&value, item)
 		readEvent(value, item)

@@ -1,0 +1,88 @@
+package intake
+
+import (
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/steps"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A record of steps takes no more once it has this many, or this many bytes. The count is
+// in its first byte, so that a reader can tell its work before it reads it.
+const (
+	maxStepsPerRecord = 128
+	fullStepsBytes    = 8 << 10
+)
+
+var stepsHeaders = []kafka.Header{{Key: stepsHeader}}
+
+// An Outbox packs steps into few loop records. Those for one partition stay in order.
+type Outbox struct {
+	Records []kafka.Record
+	// Bytes is the size of all the steps.
+	Bytes int
+	// open has the index in Records of each partition's latest record.
+	open map[int32]int
+}
+
+// Add puts a step in the outbox.
+func (o *Outbox) Add(f *flow.Flow, step *engine.OrderStep) {
+	record := o.recordFor(f, step.Owner(f.Partitions))
+	o.Bytes -= len(record.Value)
+	record.Value = steps.Append(record.Value, step)
+	record.Value[0]++
+	o.Bytes += len(record.Value)
+}
+
+func (o *Outbox) recordFor(f *flow.Flow, partition int32) *kafka.Record {
+	if i, isOpen := o.open[partition]; isOpen {
+		if value := o.Records[i].Value; value[0] < maxStepsPerRecord && len(value) < fullStepsBytes {
+			return &o.Records[i]
+		}
+	}
+	if o.open == nil {
+		o.open = map[int32]int{}
+	}
+	o.open[partition] = len(o.Records)
+	const usualBytes = 512
+	o.Records = append(o.Records, kafka.Record{
+		Topic: f.Name.Loop(), Partition: partition, Value: make([]byte, 1, usualBytes), Headers: stepsHeaders,
+	})
+	return &o.Records[len(o.Records)-1]
+}
+
+// IsSteps reports whether a record holds steps of orders. ReadSteps reads those, and Read the others.
+func IsSteps(f *flow.Flow, r *kafka.Record) bool {
+	return len(r.Headers) > 0 && r.Headers[0].Key == stepsHeader && r.Topic != f.Input && f.Format().HasOrders()
+}
+
+// CountItems returns how many items a record has.
+func CountItems(f *flow.Flow, r *kafka.Record) int {
+	if !IsSteps(f, r) || len(r.Value) == 0 {
+		return 1
+	}
+	return max(int(r.Value[0]), 1)
+}
+
+// ReadSteps visits an item for each of a record's steps. The item is valid until visit
+// returns. If some cannot be read, the last item has that fault.
+func ReadSteps(f *flow.Flow, r *kafka.Record, visit func(key string, item *engine.Item) error) error {
+	var step engine.OrderStep
+	var item engine.Item
+	rest := string(r.Value[min(len(r.Value), 1):])
+	for range CountItems(f, r) {
+		var err error
+		rest, err = steps.Read(rest, &step)
+		item = engine.Item{Kind: step.Kind, Owner: step.Owner(f.Partitions), Step: &step, Place: placeOf(f, r)}
+		item.Source = ledger.NoSource
+		if err != nil || item.Owner != r.Partition {
+			item.Fault = ledger.Faultf(ledger.Malformed, "%v", steps.ErrUnreadable)
+			return visit("", &item)
+		}
+		if err := visit(step.Key(), &item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
