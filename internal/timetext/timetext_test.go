@@ -63,3 +63,27 @@ func TestOtherTextIsRefusedWithExamples(t *testing.T) {
 		assert.ErrorContains(t, err, "is not a time: use 2026-03-04", text)
 	}
 }
+
+func TestADayInAZoneEndsJustBeforeTheNextBegins(t *testing.T) {
+	for _, c := range []struct{ zone, day, nextDay, boundary string }{
+		{"Europe/London", "2026-03-29", "2026-03-30", "2026-03-29T23:00:00Z"},    // a day of 23 hours
+		{"America/Santiago", "2024-09-07", "2024-09-08", "2024-09-08T04:00:00Z"}, // a day with no midnight
+		{"Asia/Beirut", "2024-03-30", "2024-03-31", "2024-03-30T22:00:00Z"},      // the same, east of UTC
+	} {
+		zone, err := timetext.Zone(c.zone)
+		require.NoError(t, err)
+		end, err := timetext.UntilIn(c.day, zone)
+		require.NoError(t, err)
+		start, err := timetext.SinceIn(c.nextDay, zone)
+		require.NoError(t, err)
+		assert.Equal(t, c.boundary, start.Format(time.RFC3339Nano), c.zone)
+		assert.Equal(t, time.Nanosecond, start.Sub(end), c.zone)
+	}
+}
+
+func TestAZoneMustBeTheSameEverywhere(t *testing.T) {
+	for _, name := range []string{"Local", "London"} {
+		_, err := timetext.Zone(name)
+		assert.ErrorContains(t, err, "use a name such as Europe/London")
+	}
+}
