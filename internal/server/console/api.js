@@ -7,6 +7,7 @@ export const httpStatus = {
   unauthorized: 401,
   forbidden: 403,
   notFound: 404,
+  unprocessable: 422,
   unavailable: 503,
 };
 

@@ -1,4 +1,4 @@
-import { get } from "./api.js";
+import { get, httpStatus } from "./api.js";
 import { stockChart } from "./chart.js";
 import {
   badge,
@@ -21,6 +21,7 @@ import {
 } from "./components.js";
 import { element } from "./dom.js";
 import { formatNumber } from "./format.js";
+import { describeOperation } from "./operation.js";
 import { loadPagedTable } from "./table.js";
 
 const entryTones = { applied: "good", refused: "bad", correction: "warn" };
@@ -29,13 +30,30 @@ const stockColumns = [
   { heading: "Seller", cell: sellerLink },
   { heading: "SKU", cell: skuLink },
   { heading: "Stock", cell: stockQuantity, alignRight: true },
+  { heading: "Held", cell: (stock) => formatNumber(stock.held), alignRight: true },
+  { heading: "Available", cell: (stock) => formatNumber(stock.available), alignRight: true },
   { heading: "Entries", cell: (stock) => formatNumber(stock.seq), alignRight: true },
   { heading: "Updated (UTC)", cell: (stock) => timestamp(stock.updatedAt), alignRight: true },
+];
+
+const locationColumns = [
+  { heading: "Location", cell: (location) => locationName(location.locationId) },
+  { heading: "Stock", cell: stockQuantity, alignRight: true },
+  { heading: "Held", cell: (location) => formatNumber(location.held), alignRight: true },
+  { heading: "Available", cell: (location) => formatNumber(location.available), alignRight: true },
+];
+
+const holdColumns = [
+  { heading: "Hold", cell: (hold) => untrustedText(hold.orderId ? `order ${hold.orderId}` : hold.holdId) },
+  { heading: "Location", cell: (hold) => locationName(hold.locationId) },
+  { heading: "Quantity", cell: (hold) => formatNumber(hold.quantity), alignRight: true },
+  { heading: "Expires (UTC)", cell: (hold) => (hold.expiresAt ? timestamp(hold.expiresAt) : "not yet decided") },
 ];
 
 const entryColumns = [
   { heading: "Seq", cell: (entry) => formatNumber(entry.seq) },
   { heading: "Entry", cell: entryBadge },
+  { heading: "Operation", cell: (entry) => untrustedText(describeOperation(entry)) },
   { heading: "Change", cell: entryChange, alignRight: true },
   { heading: "Stock after", cell: (entry) => element("strong", {}, formatNumber(entry.quantity)), alignRight: true },
   { heading: "Event time (UTC)", cell: (entry) => timestamp(entry.eventTime) },
@@ -78,10 +96,12 @@ function stockQuantity({ quantity }) {
 
 export async function skuPage({ sellerId = "", sku = "" }, visit) {
   const stockPath = ["stock", sellerId, sku];
-  // This read waits for the view to catch up, so the two after it are at least as new.
+  // This read waits for the view to catch up, so those after it are at least as new.
   const stock = await get(stockPath, { fresh: true });
-  const [timeline, entries] = await Promise.all([
+  const [timeline, locations, holds, entries] = await Promise.all([
     get([...stockPath, "timeline"]),
+    loadLocationsCard(stockPath),
+    loadHoldsCard(stockPath, stock),
     loadPagedTable({
       path: [...stockPath, "history"],
       filters: { conflicts: true },
@@ -93,10 +113,48 @@ export async function skuPage({ sellerId = "", sku = "" }, visit) {
   visit.show(
     skuHeading({ sellerId, sku }),
     freshnessNotice(stock.freshness),
-    tileRow(tile("In stock", formatNumber(stock.quantity)), tile("Entries", formatNumber(stock.seq))),
+    tileRow(
+      tile("In stock", formatNumber(stock.quantity)),
+      tile("Held", formatNumber(stock.held)),
+      tile("Available", formatNumber(stock.available)),
+      tile("Entries", formatNumber(stock.seq)),
+    ),
     card("Stock over time", chart),
+    locations,
+    holds,
     card("Entries, newest first", entries),
   );
+}
+
+// A SKU that has never been in a named location gets no card.
+async function loadLocationsCard(stockPath) {
+  const path = [...stockPath, "locations"];
+  try {
+    const { items } = await get(path, { limit: 2 });
+    if (!items.some((location) => location.locationId)) {
+      return null;
+    }
+  } catch (error) {
+    // A flow of format 1 has no locations.
+    if (error.status === httpStatus.unprocessable) {
+      return null;
+    }
+    throw error;
+  }
+  return card("Locations", await loadPagedTable({ path, columns: locationColumns, showsFreshness: false }));
+}
+
+async function loadHoldsCard(stockPath, { held }) {
+  if (held === 0) {
+    return null;
+  }
+  const path = [...stockPath, "holds"];
+  const emptyMessage = "They have just ended.";
+  return card("Open holds", await loadPagedTable({ path, columns: holdColumns, emptyMessage, showsFreshness: false }));
+}
+
+function locationName(locationId) {
+  return locationId ? untrustedText(locationId) : element("span", { class: "soft" }, "no name");
 }
 
 function skuHeading(key) {
@@ -109,7 +167,11 @@ function entryBadge({ kind, reason }) {
   return badge(entryTones[kind], reason ? `${kind}: ${reason}` : kind);
 }
 
-function entryChange({ kind, deltaQuantity }) {
+function entryChange({ kind, operation = "adjust", deltaQuantity }) {
+  // Only an adjustment says what change it asked for.
+  if (kind === "refused" && operation !== "adjust") {
+    return "none";
+  }
   // A refused change is struck through, since the stock did not move.
   const tag = kind === "refused" ? "s" : "span";
   const sign = deltaQuantity > 0 ? "+" : "";
