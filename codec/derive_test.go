@@ -31,3 +31,23 @@ func TestOnlyARecordWithoutAnIDGetsADerivedOne(t *testing.T) {
 		require.Equal(t, "e1", decode(t, decoder, plain).EventID)
 	}
 }
+
+func TestADerivedIDHasTheOperationButNoLocationOrOrigin(t *testing.T) {
+	located := mug
+	located.LocationID, located.Origin = "LHR", "wms"
+	require.Equal(t, codec.DeriveID(&mug, 1), codec.DeriveID(&located, 1))
+
+	const start = "4:acme,3:MUG,1:0,13:1772615700000,0:,0:,1:1,"
+	for members, end := range map[string]string{
+		`"countedQuantity":0,"expectedSeq":7`:     "15:countedQuantity,1:0,11:expectedSeq,1:7,",
+		`"transferQuantity":2,"toLocationId":"B"`: "16:transferQuantity,1:2,12:toLocationId,1:B,",
+		`"holdQuantity":2,"holdSeconds":60`:       "12:holdQuantity,1:2,11:holdSeconds,2:60,",
+		`"extends":"h","holdSeconds":60`:          "7:extends,1:h,11:holdSeconds,2:60,",
+		`"confirms":"h","confirmQuantity":1`:      "8:confirms,1:h,15:confirmQuantity,1:1,",
+		`"releases":"h"`:                          "8:releases,1:h,",
+		`"reverses":"e0"`:                         "8:reverses,2:e0,",
+	} {
+		event := decodeBy(t, format2, asking(members))
+		require.Equal(t, hexSHA256(start+end), codec.DeriveID(&event, 1), members)
+	}
+}

@@ -40,8 +40,15 @@ func TestDifferences(t *testing.T) {
 		"becomes invalid": {
 			members: `"sellerId":"acme","min_quantity":"few"`, change: "rejected as invalid", field: "minQuantity",
 		},
-		"left unread":   {members: `"sellerId":"acme","min_quantity":0`, unread: []string{"minQuantity"}},
-		"keeps its key": {members: `"sellerId":"acme","seller_id":"other"`},
+		"gains a location": {
+			members: `"sellerId":"acme","locationId":"LHR"`, change: "from the new field", field: "locationId",
+		},
+		"gains a second operation": {
+			members: `"sellerId":"acme","countedQuantity":3`, change: "rejected as invalid", field: "countedQuantity",
+		},
+		"new field left unread": {members: `"sellerId":"acme","origin":"CN"`, unread: []string{"origin"}},
+		"left unread":           {members: `"sellerId":"acme","min_quantity":0`, unread: []string{"minQuantity"}},
+		"keeps its key":         {members: `"sellerId":"acme","seller_id":"other"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			upgrade := flow.Upgrade{Format: ledger.LatestFormat, Unread: c.unread}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +12,29 @@ import (
 	"strconv"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// A difference is a key whose stock is not the same in the ledger and in a file.
-// The quantity of a side that lacks the key is nil.
-type difference struct {
+// A stockPlace is a key and, in a comparison by location, one of its locations.
+type stockPlace struct {
 	client.Key
+	LocationID string `json:"locationId,omitempty"`
+}
+
+func placeOf(sellerID, sku, locationID string) stockPlace {
+	return stockPlace{Key: client.Key{SellerID: sellerID, SKU: sku}, LocationID: locationID}
+}
+
+func (p stockPlace) compare(other stockPlace) int {
+	return cmp.Or(
+		cmp.Compare(p.SellerID, other.SellerID), cmp.Compare(p.SKU, other.SKU), cmp.Compare(p.LocationID, other.LocationID))
+}
+
+// A difference is a place whose stock is not the same in the ledger and in a file.
+// The quantity of a side that lacks the place is nil.
+type difference struct {
+	stockPlace
 	Ledger *int64 `json:"ledger"`
 	File   *int64 `json:"file"`
 }
@@ -29,6 +46,9 @@ var differenceColumns = []column[difference]{
 	{name: "file", text: func(d difference) string { return quantityOrAbsent(d.File) }, isNumber: true},
 }
 
+var locationDifferenceColumns = slices.Insert(slices.Clone(differenceColumns), 2,
+	textColumn("locationId", func(d difference) string { return d.LocationID }))
+
 func quantityOrAbsent(quantity *int64) string {
 	if quantity == nil {
 		return "absent"
@@ -36,24 +56,41 @@ func quantityOrAbsent(quantity *int64) string {
 	return strconv.FormatInt(*quantity, 10)
 }
 
+// A stockExport is another system's stock.
+type stockExport struct {
+	quantities map[stockPlace]int64
+	// byLocation says that some row names a location. Otherwise the rows are totals.
+	byLocation bool
+}
+
 // compareWithFile is `stock --compare`.
 func (s *stockOptions) compareWithFile(ctx context.Context, seller string) error {
-	export, err := s.readExport(seller)
+	status, err := ask(ctx, s.client.Status)
 	if err != nil {
 		return err
 	}
-	rows := len(export)
+	format := cmp.Or(status.Format, ledger.Format1) // a server of that format names none
+	rules := codec.Rules{Format: format, Upgraded: status.Upgraded}
+	export, err := s.readExport(rules, seller)
+	if err != nil {
+		return err
+	}
 	s.limit = 0 // a key beyond a limit would seem to be absent
+	columns, listing := differenceColumns, s.listTotals(ctx, seller)
+	if export.byLocation {
+		columns, listing = locationDifferenceColumns, s.listComparedLocations(ctx, rules, seller)
+	}
+	rows := len(export.quantities)
 	keys := 0
-	ledgerStock := func(yield func(ledger.Stock, error) bool) {
-		for stock, err := range s.listStock(ctx, seller) {
+	ledgerStock := func(yield func(ledger.LocationStock, error) bool) {
+		for stock, err := range listing {
 			keys++
 			if !yield(stock, err) {
 				return
 			}
 		}
 	}
-	found, err := printList(os.Stdout, s.format, differenceColumns, differences(ledgerStock, export))
+	found, err := printList(os.Stdout, s.format, columns, differences(ledgerStock, export.quantities))
 	if err != nil {
 		return err
 	}
@@ -70,23 +107,54 @@ func (s *stockOptions) compareWithFile(ctx context.Context, seller string) error
 	return nil
 }
 
-// differences compares the ledger's stock with an export, from which it deletes each key
-// that it meets. A key that one side lacks counts as zero there, since exports often
+// listTotals gives each key's total as if it were all in the location with no name.
+func (s *stockOptions) listTotals(ctx context.Context, seller string) iter.Seq2[ledger.LocationStock, error] {
+	return func(yield func(ledger.LocationStock, error) bool) {
+		for stock, err := range s.listStock(ctx, seller) {
+			if !yield(ledger.LocationStock{SellerID: stock.SellerID, SKU: stock.SKU, Quantity: stock.Quantity}, err) {
+				return
+			}
+		}
+	}
+}
+
+// listComparedLocations gives every location, or only the one that --set says the whole file is about.
+func (s *stockOptions) listComparedLocations(
+	ctx context.Context, rules codec.Rules, seller string,
+) iter.Seq2[ledger.LocationStock, error] {
+	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.LocationStock], error) {
+		return s.client.ListLocations(ctx, client.StockQuery{SellerID: seller, Paging: paging})
+	}
+	only := rules.Canonical(s.stockFile.set[ledger.FieldLocationID.Name])
+	return func(yield func(ledger.LocationStock, error) bool) {
+		for stock, err := range listItems(ctx, &s.remote, fetch) {
+			isCompared := err != nil || only == "" || stock.LocationID == only
+			if isCompared && !yield(stock, err) {
+				return
+			}
+		}
+	}
+}
+
+// differences compares the ledger's stock with an export, from which it deletes each place
+// that it meets. A place that one side lacks counts as zero there, since exports often
 // leave out what is sold out.
-func differences(ledgerStock iter.Seq2[ledger.Stock, error], export map[string]int64) iter.Seq2[difference, error] {
+func differences(
+	ledgerStock iter.Seq2[ledger.LocationStock, error], export map[stockPlace]int64,
+) iter.Seq2[difference, error] {
 	return func(yield func(difference, error) bool) {
 		for stock, err := range ledgerStock {
 			if err != nil {
 				yield(difference{}, err)
 				return
 			}
-			key := ledger.Key(stock.SellerID, stock.SKU)
-			exported, listed := export[key]
-			delete(export, key)
+			place := placeOf(stock.SellerID, stock.SKU, stock.LocationID)
+			exported, listed := export[place]
+			delete(export, place)
 			if exported == stock.Quantity {
 				continue
 			}
-			found := difference{Key: client.Key{SellerID: stock.SellerID, SKU: stock.SKU}, Ledger: &stock.Quantity}
+			found := difference{stockPlace: place, Ledger: &stock.Quantity}
 			if listed {
 				found.File = &exported
 			}
@@ -94,44 +162,35 @@ func differences(ledgerStock iter.Seq2[ledger.Stock, error], export map[string]i
 				return
 			}
 		}
-		// The keys that are left are those that the ledger lacks.
-		for _, key := range slices.Sorted(maps.Keys(export)) {
-			if export[key] == 0 {
-				continue
-			}
-			seller, sku := ledger.SplitKey(key)
-			found := difference{Key: client.Key{SellerID: seller, SKU: sku}, File: new(export[key])}
-			if !yield(found, nil) {
+		// The places that are left are those that the ledger lacks.
+		for _, place := range slices.SortedFunc(maps.Keys(export), stockPlace.compare) {
+			if export[place] != 0 && !yield(difference{stockPlace: place, File: new(export[place])}, nil) {
 				return
 			}
 		}
 	}
 }
 
-// readExport returns the file's quantities by ledger key: one seller's, or everyone's if seller is empty.
-func (s *stockOptions) readExport(seller string) (map[string]int64, error) {
-	reader, err := s.stockFile.reader()
+// readExport reads the file as the flow spells names: one seller's rows, or everyone's if seller is empty.
+func (s *stockOptions) readExport(rules codec.Rules, seller string) (stockExport, error) {
+	export := stockExport{quantities: map[stockPlace]int64{}}
+	reader, err := s.stockFile.reader(rules)
 	if err != nil {
-		return nil, err
+		return export, err
 	}
 	file, err := openInput(s.compare)
 	if err != nil {
-		return nil, err
+		return export, err
 	}
 	defer file.close()
-	quantities := map[string]int64{}
-	for row, err := range file.stock(reader, nil) {
+	seller = rules.Canonical(seller)
+	isWanted := func(rowSeller string) bool { return seller == "" || rowSeller == seller }
+	for row, err := range file.stock(reader, isWanted) {
 		if err != nil {
-			return nil, err
+			return export, err
 		}
-		if seller != "" && row.SellerID != seller {
-			continue
-		}
-		key := ledger.Key(row.SellerID, row.SKU)
-		if _, twice := quantities[key]; twice {
-			return nil, fmt.Errorf("%s lists %q twice: give each seller and SKU one row", file.name, key)
-		}
-		quantities[key] = row.Quantity
+		export.quantities[placeOf(row.SellerID, row.SKU, row.LocationID)] = row.Quantity
+		export.byLocation = export.byLocation || row.LocationID != ""
 	}
-	return quantities, nil
+	return export, nil
 }

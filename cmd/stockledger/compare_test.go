@@ -11,13 +11,16 @@ import (
 )
 
 func TestAKeyThatOneSideLacksCountsAsZero(t *testing.T) {
-	stock := []ledger.Stock{
+	stock := []ledger.LocationStock{
 		{SellerID: "acme", SKU: "same", Quantity: 4},
 		{SellerID: "acme", SKU: "other", Quantity: -1},
 		{SellerID: "acme", SKU: "only-ledger", Quantity: 2},
 		{SellerID: "acme", SKU: "sold-out"},
 	}
-	export := map[string]int64{"acme:same": 4, "acme:other": 0, "acme:only-file": 3, "acme:never-stocked": 0}
+	export := map[stockPlace]int64{
+		placeOf("acme", "same", ""): 4, placeOf("acme", "other", ""): 0,
+		placeOf("acme", "only-file", ""): 3, placeOf("acme", "never-stocked", ""): 0,
+	}
 
 	var out strings.Builder
 	_, err := printList(&out, asCSV, differenceColumns, differences(itemsOf(stock), export))
@@ -31,7 +34,8 @@ acme,only-file,absent,3
 
 func TestAFailedListingMakesNoKeyAbsent(t *testing.T) {
 	var yielded []error
-	for _, err := range differences(thenBroken[ledger.Stock](), map[string]int64{"acme:MUG": 3}) {
+	export := map[stockPlace]int64{placeOf("acme", "MUG", ""): 3}
+	for _, err := range differences(thenBroken[ledger.LocationStock](), export) {
 		yielded = append(yielded, err)
 	}
 	assert.Equal(t, []error{errBroken}, yielded)

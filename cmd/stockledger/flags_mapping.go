@@ -63,7 +63,7 @@ func (s *stockFileFlags) add(cmd *cobra.Command, prefix string) {
 	addDecimalFlag(cmd, &s.spelling)
 }
 
-func (s *stockFileFlags) reader() (*files.Reader, error) {
-	r, err := files.NewStockReader(s.fields, s.set, s.spelling, "--"+s.prefix)
+func (s *stockFileFlags) reader(rules codec.Rules) (*files.Reader, error) {
+	r, err := files.NewStockReader(s.fields, s.set, rules, s.spelling, "--"+s.prefix)
 	return r, usage(err)
 }

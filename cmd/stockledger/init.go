@@ -14,6 +14,7 @@ import (
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/processor"
 )
 
@@ -81,7 +82,8 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 		return usage(err)
 	}
 	if in.opening != "" {
-		reader, err := in.stockFile.reader()
+		// These rules leave names as they are written. Init spells them, once it knows the flow.
+		reader, err := in.stockFile.reader(codec.Rules{Format: ledger.LatestFormat, Upgraded: true})
 		if err != nil {
 			return err
 		}

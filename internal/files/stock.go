@@ -13,7 +13,9 @@ import (
 
 // NewStockReader returns a reader of stock, whose fields are sellerId, sku, quantity
 // and an optional locationId. flagPrefix is how its messages name the flags for them.
-func NewStockReader(fields, set map[string]string, s Spelling, flagPrefix string) (*Reader, error) {
+func NewStockReader(
+	fields, set map[string]string, rules codec.Rules, s Spelling, flagPrefix string,
+) (*Reader, error) {
 	// A row of stock is read as an event that adds it, with the rest constant.
 	m := codec.Mapping{Fields: map[string]string{}, Set: map[string]string{}}
 	for f := range codec.FieldCount {
@@ -29,9 +31,8 @@ func NewStockReader(fields, set map[string]string, s Spelling, flagPrefix string
 	if err := cmp.Or(asEventFields(m.Fields, fields), asEventFields(m.Set, set)); err != nil {
 		return nil, err
 	}
-	// A stock file's other members are the old system's, and may be spelled like ours. These rules
-	// read the seller and the SKU by their exact names, and leave their spelling to the flow.
-	rules := codec.Rules{Format: ledger.LatestFormat, Upgraded: true, Unread: []string{"sellerId", "sku"}}
+	// A stock file's other members are the old system's, and may be spelled like ours.
+	rules.Unread = []string{"sellerId", "sku"}
 	r, err := NewReader(m, rules, s)
 	if err != nil {
 		return nil, err

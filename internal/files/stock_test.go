@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -14,7 +15,7 @@ var sevenMugs = ledger.Opening{SellerID: "acme", SKU: "MUG", Quantity: 7}
 // readStock returns all that a file named "f" yields.
 func readStock(t *testing.T, fields, set map[string]string, text string) (stocks []ledger.Opening, lastErr error) {
 	t.Helper()
-	reader, err := NewStockReader(fields, set, Spelling{}, "--opening-")
+	reader, err := NewStockReader(fields, set, codec.LatestRules, Spelling{}, "--opening-")
 	require.NoError(t, err)
 	for stock, err := range reader.Stock("f", strings.NewReader(text), nil) {
 		lastErr = err
@@ -50,7 +51,7 @@ func TestStockFieldsCanBeMappedOrConstant(t *testing.T) {
 }
 
 func TestAStockFileHasNoneOfAnEventsOtherFields(t *testing.T) {
-	_, err := NewStockReader(map[string]string{"eventId": "id"}, nil, Spelling{}, "--opening-")
+	_, err := NewStockReader(map[string]string{"eventId": "id"}, nil, codec.LatestRules, Spelling{}, "--opening-")
 	require.ErrorContains(t, err, `unknown stock field "eventId"`)
 }
 
