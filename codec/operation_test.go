@@ -115,7 +115,7 @@ func TestAnUnreadNewFieldIsStillReadWhereItIsMeant(t *testing.T) {
 	count := mugWith(func(e *ledger.Event) { e.CountedQuantity = new(int64(3)) })
 	mapped := newDecoder(t, rules, codec.Mapping{Fields: map[string]string{"countedQuantity": "qty"}})
 	require.Equal(t, count, decode(t, mapped, asking(`"qty":3`)))
-	sent, fault := newDecoder(t, rules, codec.Mapping{}).Decode(codec.AppendEvent(nil, &count), codec.Headers{Plain: true})
+	sent, fault := mapped.Decode(codec.AppendEvent(nil, &count), codec.Headers{Plain: true})
 	require.Nil(t, fault)
 	require.Equal(t, count, sent)
 }

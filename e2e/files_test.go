@@ -65,7 +65,8 @@ func TestOpeningStockAndAStocktakeByLocation(t *testing.T) {
 	stocktake := writeFile(t, "stocktake.csv", "SKU,Location,On hand\nMUG,Shop,0\n")
 	mapping := []string{"--set", "sellerId=acme", "--field", "locationId=Location"}
 	send := append([]string{
-		"send", stocktake, "--derive-ids", "--field", "countedQuantity=On hand", "--set", "eventTime=2026-03-04", "--wait",
+		"send", stocktake, "--derive-ids", "--field", "countedQuantity=On hand",
+		"--set", "eventTime=2026-03-04", "--wait",
 	}, mapping...)
 	require.Contains(t, r.ok(send...), "1 accepted")
 	require.Equal(t, map[string]int64{"acme:MUG": 6, "acme:CUP": 1}, r.viewStock())

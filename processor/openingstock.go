@@ -61,7 +61,8 @@ func (s Setup) openingStock(rules codec.Rules) iter.Seq2[ledger.Opening, error] 
 			return
 		}
 		s.Opening(func(stock ledger.Stock, err error) bool {
-			return yieldCanonical(ledger.Opening{SellerID: stock.SellerID, SKU: stock.SKU, Quantity: stock.Quantity}, err)
+			unnamed := ledger.Opening{SellerID: stock.SellerID, SKU: stock.SKU, Quantity: stock.Quantity}
+			return yieldCanonical(unnamed, err)
 		})
 	}
 }

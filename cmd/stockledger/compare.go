@@ -28,7 +28,10 @@ func placeOf(sellerID, sku, locationID string) stockPlace {
 
 func (p stockPlace) compare(other stockPlace) int {
 	return cmp.Or(
-		cmp.Compare(p.SellerID, other.SellerID), cmp.Compare(p.SKU, other.SKU), cmp.Compare(p.LocationID, other.LocationID))
+		cmp.Compare(p.SellerID, other.SellerID),
+		cmp.Compare(p.SKU, other.SKU),
+		cmp.Compare(p.LocationID, other.LocationID),
+	)
 }
 
 // A difference is a place whose stock is not the same in the ledger and in a file.

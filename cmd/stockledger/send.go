@@ -38,7 +38,8 @@ func sendCommand() *cobra.Command {
 		Use:   "send FILE...",
 		Short: "Produce events from CSV, TSV or JSON files, or - for standard input",
 		Long: "Produce events from CSV, TSV, JSON Lines or JSON array files, or - for standard input.\n" +
-			"A JSON file may hold orders too. If any row is bad, nothing is sent. Sending a file again changes nothing.",
+			"A JSON file may hold orders too.\n" +
+			"If any row is bad, nothing is sent. Sending a file again changes nothing.",
 		Example: `  stockledger send events.jsonl --wait
   stockledger send sales.csv --derive-ids --set sellerId=shop --field sku=StockCode \
     --field deltaQuantity=-Quantity --field eventTime=InvoiceDate --dry-run

@@ -57,8 +57,8 @@ func asEventFields(event, stock map[string]string) error {
 	return nil
 }
 
-// Stock yields a file's stock: one seller's, or everyone's if wanted is nil. The first bad row
-// ends it, and so does a second row for one key and location.
+// Stock yields a file's stock: that of the wanted sellers, or of all if wanted is nil. The first bad
+// row ends it, and so does a second row for one key and location.
 func (r *Reader) Stock(name string, file io.Reader, wanted func(seller string) bool) iter.Seq2[ledger.Opening, error] {
 	return func(yield func(ledger.Opening, error) bool) {
 		listedAt := map[ledger.ID]int{}
@@ -77,7 +77,9 @@ func (r *Reader) Stock(name string, file io.Reader, wanted func(seller string) b
 				return
 			}
 			listedAt[place] = row.Line
-			stock := ledger.Opening{SellerID: e.SellerID, SKU: e.SKU, LocationID: e.LocationID, Quantity: e.DeltaQuantity}
+			stock := ledger.Opening{
+				SellerID: e.SellerID, SKU: e.SKU, LocationID: e.LocationID, Quantity: e.DeltaQuantity,
+			}
 			if !yield(stock, nil) {
 				return
 			}
@@ -87,5 +89,6 @@ func (r *Reader) Stock(name string, file io.Reader, wanted func(seller string) b
 
 func (r *Reader) listedTwice(name string, firstLine int, row Row) error {
 	advice := r.names.Replace(adviceOnRepeat(&row.Event))
-	return fmt.Errorf("%s lists %s twice, on lines %d and %d: %s", name, placeOf(&row.Event), firstLine, row.Line, advice)
+	const problem = "%s lists %s twice, on lines %d and %d: %s"
+	return fmt.Errorf(problem, name, placeOf(&row.Event), firstLine, row.Line, advice)
 }

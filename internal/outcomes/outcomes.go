@@ -222,7 +222,8 @@ func (p *partition) readRejections(ctx context.Context, f *flow.Flow) error {
 		found, row := p.sent.find(rejection.Source, throughLoop)
 		if found != nil && *found != rejected && *found != applied {
 			*found = rejected
-			p.rejections = keepFirst(p.rejections, Rejection{Row: row, Reason: rejection.Reason, Detail: rejection.Detail})
+			explained := Rejection{Row: row, Reason: rejection.Reason, Detail: rejection.Detail}
+			p.rejections = keepFirst(p.rejections, explained)
 		}
 		return nil
 	})
