@@ -75,7 +75,7 @@ func (e *Engine) Step(key string, item *Item, level ledger.Level, now time.Time)
 		return e.tendOrder(key, item, now)
 	case item.Kind == Overdue:
 		e.dueItems--
-		return e.expire(key, item, level, now)
+		return e.expireOrPark(key, item, level, now)
 	case item.Fault != nil || item.Owner != e.partition:
 		result, _, err := e.Screen(item)
 		return result, err

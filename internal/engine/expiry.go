@@ -99,8 +99,10 @@ func (x *expiry) find(memory dueIndex, t TickTime) (overdue []Item, err error) {
 			x.inPass = true
 			return false
 		}
-		overdue = append(overdue, dueItem(Overdue, key))
-		overdue[len(overdue)-1].Hold = hold.HoldName
+		item := dueItem(Overdue, key)
+		item.Hold = hold.HoldName
+		item.Arrival = Arrival{Lane: expiryLane, Micros: time.UnixMilli(hold.DueMillis()).UnixMicro()}
+		overdue = append(overdue, item)
 		return true
 	})
 	if !x.inPass {
@@ -128,6 +130,18 @@ func dueItem(kind Kind, key string) Item {
 	item := Item{Kind: kind}
 	item.SellerID, item.SKU = ledger.SplitKey(key)
 	return item
+}
+
+// expiryLane is that of the expiries which wait for their key's parked items. No partition has its number.
+var expiryLane = Lane{Partition: math.MinInt32}
+
+// expireOrPark gives an expiry its turn among the key's parked items, by the time at which
+// it was due. So what it frees goes to no buyer who came before that.
+func (e *Engine) expireOrPark(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
+	if e.room.has(key) && item.Hold.OrderID == "" {
+		return Result{Parked: true}, e.room.park(key, item)
+	}
+	return e.expire(key, item, level, now)
 }
 
 // expire ends a hold whose time is up, unless an event since the tick has ended or extended it.

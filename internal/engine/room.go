@@ -62,6 +62,16 @@ func (r *room) hasInLane(key string, lane Lane) bool {
 	return !r.isEmpty() && r.counts[laneTag(key, lane)] > 0
 }
 
+// isAhead reports whether something that is parked must be decided before an item: one of
+// its lane, or one that may end the same hold.
+func (r *room) isAhead(key string, item *Item) bool {
+	if r.isEmpty() {
+		return false
+	}
+	name, namesOne := item.NamedHold()
+	return r.hasInLane(key, item.Arrival.Lane) || namesOne && r.namesHold(key, name)
+}
+
 func (r *room) namesHold(key string, name ledger.HoldName) bool {
 	return !r.isEmpty() && r.counts[holdTag(key, name)] > 0
 }
@@ -224,7 +234,7 @@ func (r *room) firstPlaces() (input, loop *Place) {
 		if len(lane.admitted) > 0 {
 			item = lane.admitted[0]
 		}
-		if item == nil {
+		if item == nil || lane.Lane == expiryLane {
 			continue
 		}
 		first := &input

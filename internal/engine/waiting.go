@@ -18,7 +18,7 @@ const graceMillis = 1000
 const MaxStall = 55 * time.Second
 
 func (e *Engine) decideOrPark(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
-	if e.room.hasInLane(key, item.Arrival.Lane) {
+	if e.room.isAhead(key, item) {
 		return Result{Parked: true}, e.room.park(key, item)
 	}
 	decision, err := e.decide(key, item, level, now)
@@ -44,6 +44,9 @@ func (e *Engine) resume(key string, item *Item, level ledger.Level, now time.Tim
 	switch item.Kind {
 	case Order:
 		return e.resumeRequest(key, item, now)
+	case Overdue:
+		e.room.finishFirst(key)
+		return e.expire(key, item, level, now)
 	case Prepare: // a queue keeps only its step
 		item.Delivery = item.Step.Hold(key)
 	}

@@ -28,6 +28,7 @@ func Append(dst []byte, item *engine.Item) []byte {
 	case engine.Resume:
 		return dst
 	case engine.Overdue:
+		dst = appendArrival(dst, item)
 		dst = store.AppendText(store.AppendText(dst, item.Hold.ID), item.Hold.LocationID)
 		return store.AppendText(store.AppendText(dst, item.Hold.Origin), item.Hold.OrderID)
 	case engine.Order:
@@ -56,6 +57,7 @@ func Read(value store.Reader, item *engine.Item) {
 		item.Repair.ReplayID = value.Text()
 	case engine.Resume:
 	case engine.Overdue:
+		readArrival(&value, item)
 		item.Hold.ID = value.Text()
 		item.Hold.LocationID = value.Text()
 		item.Hold.Origin = value.Text()
