@@ -5,9 +5,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/orderstore"
 	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
@@ -39,16 +43,25 @@ type batch struct {
 	ids  []ledger.ID
 
 	entries []kafka.Record
-	// entryBytes backs the keys and values of entries.
+	// orders are the records for the orders topic, and steps follow their commit.
+	orders []kafka.Record
+	steps  intake.Outbox
+	// entryBytes backs the keys and values of entries and orders.
 	entryBytes []byte
 	// others are rejections, forwarded events and horizons.
 	others []kafka.Record
 	stock  []stockChange
 	tally  traffic.Tally
+	// orderStates counts the orders that have entered each state, and expiries the holds that have expired.
+	orderStates map[ledger.OrderState]int
+	expiries    int
 	// parked is as it stands at the end of this batch.
 	parked parkedAt
-	// cut, if set, holds the store's rows up to the end of this batch.
-	cut *state.Cut
+	// cut and orderCut, if set, hold their store's rows up to the end of this batch.
+	cut      *state.Cut
+	orderCut *orderstore.Cut
+	// finished, if set, is closed once the batch is committed and its steps are sent.
+	finished chan struct{}
 }
 
 // A control asks for something to be done between two of a partition's batches.
@@ -67,18 +80,41 @@ type stockChange struct {
 	level ledger.Level
 }
 
-var batches = sync.Pool{New: func() any { return &batch{tally: traffic.NewTally()} }}
+var batches = sync.Pool{New: func() any {
+	return &batch{tally: traffic.NewTally(), orderStates: map[ledger.OrderState]int{}}
+}}
 
 // recordWeight is about the memory that a record's work needs until it is committed.
 const recordWeight = 900
 
-// weigh estimates the memory that records need until they are committed.
-func weigh(records []*kafka.Record) int64 {
-	weight := int64(recordWeight * (len(records) + 1))
+// firstBatch returns as many of some records as make a batch, and about the memory that
+// they need until they are committed. A record of steps counts as that many records.
+func firstBatch(f *flow.Flow, records []*kafka.Record) (first []*kafka.Record, weight int64) {
+	weight = recordWeight
+	items := 0
 	for _, r := range records {
-		weight += int64(r.Size())
+		if items >= maxBatchRecords {
+			break
+		}
+		count := intake.CountItems(f, r)
+		items += count
+		weight += int64(count*recordWeight + r.Size())
+		first = records[:len(first)+1]
 	}
-	return weight
+	return first, weight
+}
+
+// isAwaited reports whether something waits for the batch's commit: a store's next cut, or a control's caller.
+func (b *batch) isAwaited() bool {
+	return b.cut != nil || b.orderCut != nil || b.control != nil || b.finished != nil
+}
+
+// checkpointAfter returns the one after the last of some written records, or zero if there are none.
+func checkpointAfter(records []kafka.Record) changelog.Checkpoint {
+	if len(records) == 0 {
+		return changelog.Checkpoint{}
+	}
+	return changelog.After(&records[len(records)-1])
 }
 
 // reserve makes room for an entry for each message, in a few allocations.
@@ -95,13 +131,18 @@ func (b *batch) addEntry(topic, key string, value []byte) {
 	b.entryBytes = append(b.entryBytes, key...)
 	valueStart := len(b.entryBytes)
 	b.entryBytes = append(b.entryBytes, value...)
-	b.entries = append(b.entries, kafka.Record{
+	b.entries = append(b.entries, b.newRecord(topic, keyStart, valueStart))
+}
+
+// newRecord returns the record whose key and value are at the end of entryBytes.
+func (b *batch) newRecord(topic string, keyStart, valueStart int) kafka.Record {
+	return kafka.Record{
 		Topic:     topic,
 		Partition: b.Partition,
 		Key:       b.entryBytes[keyStart:valueStart],
 		Value:     b.entryBytes[valueStart:],
 		Timestamp: b.now,
-	})
+	}
 }
 
 func (b *batch) recycle() {
@@ -110,17 +151,21 @@ func (b *batch) recycle() {
 	b.tally.Reset()
 	clear(b.keys)
 	clear(b.entries)
+	clear(b.orders)
+	clear(b.orderStates)
 	clear(b.others)
 	clear(b.stock)
 	*b = batch{
-		messages:   b.messages,
-		keys:       b.keys[:0],
-		ids:        b.ids[:0],
-		entries:    b.entries[:0],
-		entryBytes: b.entryBytes[:0],
-		others:     b.others[:0],
-		stock:      b.stock[:0],
-		tally:      b.tally,
+		messages:    b.messages,
+		keys:        b.keys[:0],
+		ids:         b.ids[:0],
+		entries:     b.entries[:0],
+		entryBytes:  b.entryBytes[:0],
+		orders:      b.orders[:0],
+		orderStates: b.orderStates,
+		others:      b.others[:0],
+		stock:       b.stock[:0],
+		tally:       b.tally,
 	}
 	batches.Put(b)
 }

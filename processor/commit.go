@@ -1,13 +1,13 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
@@ -35,7 +35,8 @@ func (p *partition) commit(t *transaction) error {
 	ctx, cancel := context.WithTimeout(p.committing, transactionTimeout)
 	defer cancel()
 	t.ctx = ctx
-	return p.owner.Commit(t)
+	err := p.owner.Commit(t)
+	return cmp.Or(err, t.stepsErr)
 }
 
 // gather returns a transaction of all the batches that are decided, and of those
@@ -49,8 +50,7 @@ func (p *partition) gather(b *batch) *transaction {
 		t.batches = append(t.batches, b)
 		weight += b.weight
 		stillQueued := p.queued.Add(-1)
-		// The store's next cut waits for this one's commit, and someone for a control's.
-		if b.cut != nil || b.control != nil || weight >= p.session.budget.total/3 {
+		if b.isAwaited() || weight >= p.session.budget.total/3 {
 			waitForMore = false
 		}
 		if len(p.decided) == 0 && (stillQueued == 0 || !waitForMore) {
@@ -66,11 +66,14 @@ type transaction struct {
 	ctx       context.Context
 	partition *partition
 	batches   []*batch
+	// stepsErr, if set, has kept a committed transaction from being finished.
+	stepsErr error
 }
 
 func (t *transaction) Empty() bool {
 	// Every entry comes with a stock change.
-	return !slices.ContainsFunc(t.batches, func(b *batch) bool { return len(b.stock)+len(b.others) > 0 })
+	hasRecords := func(b *batch) bool { return len(b.stock)+len(b.orders)+len(b.others) > 0 }
+	return !slices.ContainsFunc(t.batches, hasRecords)
 }
 
 func (t *transaction) Write() (written engine.Written, err error) {
@@ -81,7 +84,7 @@ func (t *transaction) Write() (written engine.Written, err error) {
 	}
 	var all [][]kafka.Record
 	for _, b := range t.batches {
-		all = append(all, b.entries, b.others)
+		all = append(all, b.entries, b.orders, b.others)
 	}
 	all = append(all, stock.records)
 	for _, records := range all {
@@ -99,13 +102,22 @@ func (t *transaction) Write() (written engine.Written, err error) {
 		return written, err
 	}
 	stock.recycle()
+	var orders engine.Written
 	for _, b := range t.batches {
-		if n := len(b.entries); n > 0 {
-			written.Entries += n
-			written.LastOffset = b.entries[n-1].Offset
-		}
+		addWritten(&written, b.entries)
+		addWritten(&orders, b.orders)
 	}
-	return written, nil
+	if p.orders != nil {
+		err = p.orders.owner.CheckAlone(orders)
+	}
+	return written, err
+}
+
+func addWritten(written *engine.Written, records []kafka.Record) {
+	if n := len(records); n > 0 {
+		written.Entries += n
+		written.LastOffset = records[n-1].Offset
+	}
 }
 
 // leaveOutAbsent drops the records for absent topics. If one of those is back it fails the
@@ -129,7 +141,16 @@ func (t *transaction) leaveOutAbsent(stock *stockRecords) error {
 
 func (t *transaction) Commit() error { return t.partition.writer.Commit(t.ctx) }
 
+// Finish sends the steps first: the offsets must not pass the cause of one that may be lost.
 func (t *transaction) Finish() {
+	var steps []kafka.Record
+	for _, b := range t.batches {
+		steps = append(steps, b.steps.Records...)
+	}
+	if err := t.partition.sendSteps(t.ctx, steps); err != nil {
+		t.stepsErr = err
+		return
+	}
 	for _, b := range t.batches {
 		t.partition.finish(b)
 	}
@@ -138,23 +159,27 @@ func (t *transaction) Finish() {
 // finish lets the store, the counters and the input offset follow a commit.
 func (p *partition) finish(b *batch) {
 	s := p.session
-	var after changelog.Checkpoint
-	if n := len(b.entries); n > 0 {
-		after = changelog.After(&b.entries[n-1])
-	}
+	written := checkpoints{changelog: checkpointAfter(b.entries), orders: checkpointAfter(b.orders)}
 	if p.store != nil {
-		p.store.Committed(len(b.entries), after, b.cut)
+		p.store.Committed(len(b.entries), written.changelog, b.cut)
+	}
+	if p.orders != nil {
+		p.orders.store.Committed(len(b.orders), written.orders, b.orderCut)
+	}
+	p.unsentBytes.Add(-int64(b.steps.Bytes))
+	if b.finished != nil {
+		close(b.finished)
 	}
 	if b.control != nil {
 		close(b.control.committed)
 		return
 	}
-	s.metrics.count(&b.tally)
+	s.metrics.count(b)
 	p.traffic.Count(&b.tally)
 	if len(b.Records) > 0 {
 		s.metrics.pollDuration.Observe(time.Since(b.fetchedAt).Seconds())
 	}
-	s.offsets.advance(b.Chunk, after, b.parked)
+	s.offsets.advance(b.Chunk, written, b.parked)
 	if b.isDue {
 		p.finishDue(b)
 	} else {

@@ -67,6 +67,9 @@ type screening struct {
 func (p *partition) screen(b *batch, scratch *screening) error {
 	b.now = time.Now().UTC().Truncate(time.Millisecond)
 	for i, record := range b.Records {
+		if intake.IsSteps(p.flow, record) {
+			continue
+		}
 		scratch.keys[i] = intake.Read(p.flow, record, &scratch.items[i])
 		scratch.items[i].Arrival.NoteRead(b.fetchedAt)
 		scratch.ids[i] = scratch.items[i].ID
@@ -75,24 +78,10 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 		p.store.FindNew(scratch.ids[:len(b.Records)], func(i int) { scratch.items[i].LooksNew = true })
 	}
 	for i, record := range b.Records {
-		item, key := &scratch.items[i], scratch.keys[i]
-		result, final, err := p.engine.Screen(item)
-		switch {
-		case err != nil:
+		if intake.IsSteps(p.flow, record) {
+			p.screenSteps(b, record)
+		} else if err := p.screenItem(b, i, scratch.keys[i], &scratch.items[i]); err != nil {
 			return err
-		case !final:
-			if b.messages.Len() == 0 {
-				b.messages.Reserve(len(b.Records) - i)
-			}
-			b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
-			b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
-		case result.Forward:
-			b.others = append(b.others, intake.Forward(p.flow, item, key))
-			b.tally.Forwarded++
-		case result.WriteStock:
-			b.stock = append(b.stock, stockChange{key: string(key), level: result.Level})
-		default:
-			p.addOutcome(b, record, item, &result)
 		}
 	}
 	clear(scratch.keys[:]) // they share the records' memory
@@ -100,6 +89,50 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 	b.messages.Add(p.flow.Input, b.Partition, b.Next, nil, new(p.newTick(b)))
 	b.reserve()
 	return nil
+}
+
+// screenItem screens the item of the batch's record at an index.
+func (p *partition) screenItem(b *batch, index int, key []byte, item *engine.Item) error {
+	record := b.Records[index]
+	if item.Kind == engine.Order {
+		p.checkOrderFits(record, item)
+	}
+	result, final, err := p.engine.Screen(item)
+	switch {
+	case err != nil:
+		return err
+	case !final:
+		if b.messages.Len() == 0 {
+			b.messages.Reserve(len(b.Records) - index)
+		}
+		b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
+		if item.Kind != engine.Order {
+			b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
+		}
+	case result.Forward:
+		b.others = append(b.others, intake.Forward(p.flow, item, key))
+		b.tally.Forwarded++
+	case result.WriteStock:
+		b.stock = append(b.stock, stockChange{key: string(key), level: result.Level})
+	default:
+		p.addOutcome(b, record, item, &result)
+	}
+	return nil
+}
+
+// screenSteps makes a message of each of a record's steps.
+func (p *partition) screenSteps(b *batch, record *kafka.Record) {
+	if b.messages.Len() == 0 {
+		b.messages.Reserve(int(b.weight / recordWeight))
+	}
+	for key, item := range intake.ReadSteps(p.flow, record) {
+		if item.Fault != nil {
+			p.addOutcome(b, record, item, &engine.Result{Outcome: ledger.Rejected, Rejection: item.Fault})
+			return
+		}
+		item.Arrival.NoteRead(b.fetchedAt)
+		b.messages.Add(b.Topic, b.Partition, record.Offset, []byte(key), item)
+	}
 }
 
 // Step implements gokaio.Decider.
@@ -117,6 +150,10 @@ func (p *partition) Step(key string, item *engine.Item, level ledger.Level) (*le
 		return nil, level
 	}
 	p.addOutcome(b, nil, item, &result)
+	p.addOrderWork(b, &result)
+	if result.Entry != nil && result.Entry.Operation == ledger.ExpireName {
+		b.expiries++
+	}
 	if result.WriteStock {
 		b.stock = append(b.stock, stockChange{key: key, level: result.Level})
 	}
@@ -151,14 +188,15 @@ func (p *partition) addOutcome(b *batch, record *kafka.Record, item *engine.Item
 		b.tally.Accepted++
 	case result.Outcome == ledger.Duplicate && result.Redelivered:
 		b.tally.Redelivered++
-		b.tally.Sellers[item.SellerID]++
 	case result.Outcome == ledger.Duplicate:
 		b.tally.Resent++
-		b.tally.Sellers[item.SellerID]++
 	case result.Outcome == ledger.Rejected:
 		b.tally.Rejected[result.Rejection.Reason]++
 	case item.Kind == engine.Repair && result.Entry != nil:
 		b.tally.Corrections++
+	}
+	if result.Outcome == ledger.Duplicate && item.Kind != engine.Order { // an order has no one seller
+		b.tally.Sellers[item.SellerID]++
 	}
 	if result.Rejection == nil {
 		return
@@ -173,14 +211,34 @@ func (p *partition) addOutcome(b *batch, record *kafka.Record, item *engine.Item
 func (p *partition) seal() {
 	b := p.deciding
 	p.deciding = nil
+	if err := p.sealStores(b); err != nil {
+		p.fail(err)
+		return
+	}
+	if p.unsentBytes.Add(int64(b.steps.Bytes)) < maxUnsentBytes {
+		send(p.committing, p.decided, b)
+		return
+	}
+	finished := make(chan struct{})
+	b.finished = finished
+	send(p.committing, p.decided, b)
+	select {
+	case <-finished:
+	case <-p.committing.Done():
+	}
+}
+
+// maxUnsentBytes bounds the steps that wait for their commit. The session's budget cannot:
+// a short action on a large order has many.
+const maxUnsentBytes = 2 << 20
+
+func (p *partition) sealStores(b *batch) (err error) {
 	asked := b.control != nil && b.control.writeStore
 	if p.store != nil && (asked || p.store.Full()) {
-		cut, err := p.store.Seal(p.committing)
-		if err != nil {
-			p.fail(err)
-			return
-		}
-		b.cut = cut
+		b.cut, err = p.store.Seal(p.committing)
 	}
-	send(p.committing, p.decided, b)
+	if err == nil && p.orders != nil && p.orders.store.Full() {
+		b.orderCut, err = p.orders.store.Seal(p.committing)
+	}
+	return err
 }

@@ -164,12 +164,32 @@ func (f *feed) moveTo(at kafka.Cursor) error {
 	return f.enqueue(b)
 }
 
-// dispatch hands a chunk to the partition as soon as there is memory for it. A chunk
+// dispatch hands a chunk to the partition, in as many batches as its work needs. A chunk
 // of no records still moves the offset.
 func (f *feed) dispatch(chunk kafka.Chunk) error {
-	p := f.partition
 	fetchedAt := time.Now()
-	weight, err := p.session.budget.take(p.ctx, &p.share, weigh(chunk.Records))
+	// A chunk that was declined after some of its batches comes again whole.
+	for len(chunk.Records) > 0 && chunk.Records[0].Offset < f.at.Offset {
+		chunk.Records = chunk.Records[1:]
+	}
+	for {
+		records, weight := firstBatch(f.partition.flow, chunk.Records)
+		if len(records) == len(chunk.Records) {
+			return f.dispatchBatch(chunk, weight, fetchedAt)
+		}
+		part, last := chunk, records[len(records)-1]
+		part.Records, part.Next, part.Epoch = records, last.Offset+1, last.LeaderEpoch
+		chunk.Records = chunk.Records[len(records):]
+		if err := f.dispatchBatch(part, weight, fetchedAt); err != nil {
+			return err
+		}
+	}
+}
+
+// dispatchBatch waits until there is memory for the batch.
+func (f *feed) dispatchBatch(chunk kafka.Chunk, weight int64, fetchedAt time.Time) error {
+	p := f.partition
+	weight, err := p.session.budget.take(p.ctx, &p.share, weight)
 	if err != nil {
 		return err
 	}

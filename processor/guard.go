@@ -62,7 +62,7 @@ func (absent absentTopics) checkStillAbsent(ctx context.Context, f *flow.Flow) e
 // guard repeats the checks of the start until one refuses, a store fails or the flow changes.
 func (p *Processor) guard(ctx context.Context, absent absentTopics) error {
 	for clock.Sleep(ctx, flow.VerifyEvery) {
-		checkpoints, err := p.stores.checkpoints()
+		checkpoints, err := p.stores.checkpoints(p.name)
 		if err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (p *Processor) guard(ctx context.Context, absent absentTopics) error {
 	return nil
 }
 
-func (p *Processor) verify(ctx context.Context, absent absentTopics, checkpoints map[int32]changelog.Checkpoint) error {
+func (p *Processor) verify(ctx context.Context, absent absentTopics, checkpoints storeCheckpoints) error {
 	f := p.flow.Load()
 	absentNow, _, err := checkTopics(ctx, f)
 	if err != nil {
@@ -87,8 +87,10 @@ func (p *Processor) verify(ctx context.Context, absent absentTopics, checkpoints
 	if !maps.Equal(absent, absentNow) {
 		return errTopicsChanged
 	}
-	if err := changelog.CheckEnds(ctx, f.Client, p.name.Table(), checkpoints); err != nil {
-		return err
+	for topic, ofTopic := range checkpoints {
+		if err := changelog.CheckEnds(ctx, f.Client, topic, ofTopic); err != nil {
+			return err
+		}
 	}
 	latest, err := flow.Load(ctx, f.Client, p.name)
 	if err != nil {
@@ -103,8 +105,8 @@ func (p *Processor) verify(ctx context.Context, absent absentTopics, checkpoints
 
 // checkUpToDate returns a change if a partition goes by facts that no longer hold.
 func (s *session) checkUpToDate(ctx context.Context, latest *flow.Flow) error {
-	// An upgrade starts new sessions, unless it froze for so long that it lost the group.
-	if slices.ContainsFunc(s.processing(), func(p *partition) bool { return p.flow.Format() < latest.Format() }) {
+	// A take-over notices an upgrade. This is for a session that has had none since.
+	if s.flow.Format() < latest.Format() {
 		return errUpgraded
 	}
 	positions := s.offsets.positions()

@@ -19,6 +19,9 @@ var errLeftovers = errors.New("an earlier owner's transaction is open in a parti
 func (p *partition) findLeftovers() (*kafka.Leftovers, error) {
 	name := p.session.name
 	written := []string{name.Table(), name.FlowTopic(), name.Loop(), name.Stock(), name.Rejected()}
+	if p.session.flow.Format().HasOrders() {
+		written = append(written, name.Orders())
+	}
 	found, err := p.writer.FindLeftovers(p.ctx, p.session.flow.Client, written)
 	if err == nil {
 		p.leftovers.Store(found)

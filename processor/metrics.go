@@ -6,7 +6,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/stockledger/stockledger/internal/progress"
-	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -18,7 +17,8 @@ type metrics struct {
 	accepted, duplicates, rejected, redelivered, resent prometheus.Counter
 	suppressed, forwarded, corrections, forgotten, lost prometheus.Counter
 	commitFailures, retries                             prometheus.Counter
-	rejections                                          *prometheus.CounterVec
+	expiries                                            prometheus.Counter
+	orders, rejections                                  *prometheus.CounterVec
 	pollDuration                                        prometheus.Histogram
 	positions                                           progress.Gauges
 	recovery, ready                                     *prometheus.Desc
@@ -48,6 +48,11 @@ func newMetrics(p *Processor) *metrics {
 	m.suppressed = counter("duplicate_suppressed_total", "Duplicates that were not applied.")
 	m.forwarded = counter("forwarded_total", "Events passed on to the partition that owns their key.")
 	m.corrections = counter("corrections_total", "Corrections written for replays.")
+	m.expiries = counter("expired_holds_total", "Holds that expired, those of orders' lines included.")
+	m.orders = counters("orders_total", "Times that an order entered each state.", "state")
+	for _, state := range ledger.OrderStates {
+		m.orders.WithLabelValues(string(state))
+	}
 	m.forgotten = counter("forgotten_ids_total", "Ids deleted from the local stores by the dedupe retention.")
 	m.lost = counter("lost_input_total", "Offsets that were deleted before they were processed.")
 	m.commitFailures = counter("commit_failures_total", "Transactions and offset commits that failed.")
@@ -63,7 +68,12 @@ func newMetrics(p *Processor) *metrics {
 	return m
 }
 
-func (m *metrics) count(t *traffic.Tally) {
+func (m *metrics) count(b *batch) {
+	m.expiries.Add(float64(b.expiries))
+	for state, n := range b.orderStates {
+		m.orders.WithLabelValues(string(state)).Add(float64(n))
+	}
+	t := &b.tally
 	m.accepted.Add(float64(t.Accepted))
 	m.duplicates.Add(float64(t.Redelivered + t.Resent))
 	m.suppressed.Add(float64(t.Redelivered + t.Resent))

@@ -68,9 +68,11 @@ func (c *offsetCommitter) begin(position flow.Position) {
 	delete(c.parked, position.Partition)
 }
 
-// advance moves a partition's position past a chunk whose work is committed. written
-// is after the chunk's last entry, or zero if it has none.
-func (c *offsetCommitter) advance(chunk kafka.Chunk, written changelog.Checkpoint, parked parkedAt) {
+// checkpoints are after a batch's last record in each history, or zero where it has none.
+type checkpoints struct{ changelog, orders changelog.Checkpoint }
+
+// advance moves a partition's position past a chunk whose work is committed.
+func (c *offsetCommitter) advance(chunk kafka.Chunk, written checkpoints, parked parkedAt) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.parked[chunk.Partition] = parked
@@ -85,7 +87,7 @@ func (c *offsetCommitter) advance(chunk kafka.Chunk, written changelog.Checkpoin
 	default:
 		position.Loop = chunk.Cursor()
 	}
-	position.Changelog = cmp.Or(written, position.Changelog)
+	position.Changelog = cmp.Or(written.changelog, position.Changelog)
 	c.finished[chunk.Partition] = position
 }
 

@@ -47,6 +47,10 @@ type partition struct {
 	engine  *engine.Engine
 	claim   *gokaio.Claim
 	parking *parking.Lot
+	// orders is nil without a store, and in a flow that has no orders.
+	orders *ownedOrders
+	// unsentBytes is the size of the steps that are decided and not sent.
+	unsentBytes atomic.Int64
 	// resumedMillis is when the partition settled where to carry on.
 	resumedMillis int64
 
@@ -97,6 +101,9 @@ func (p *partition) run() error {
 		return err
 	}
 	storeErr := p.store.Unstage()
+	if p.orders != nil {
+		storeErr = cmp.Or(storeErr, p.orders.close())
+	}
 	if storeErr != nil { // stores are closed, and opened afresh, only between sessions
 		p.session.fail(storeErr)
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
-	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/internal/supervise"
 )
@@ -40,7 +39,7 @@ func New(config Config) (*Processor, error) {
 		return nil, err
 	}
 	p := &Processor{config: config, name: name, log: config.Logger.With("flow", string(name))}
-	p.stores = &stores{memory: config.Memory, opened: map[int32]*state.Store{}}
+	p.stores = &stores{memory: config.Memory}
 	p.upkeep.forgotAt = map[int32]time.Time{}
 	p.metrics = newMetrics(p)
 	if config.Registerer == nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -89,6 +90,9 @@ func (p *partition) resume() ([]*feed, error) {
 	r := all.resumption(p.number)
 	// The offsets pass events whose entries a cut changelog no longer has.
 	if err := r.Changelog.Prove(p.ctx, p.flow.Client, p.changelogTopic, p.number); err != nil {
+		return nil, err
+	}
+	if _, err := p.resumeOrders(changelog.Checkpoint{}); err != nil {
 		return nil, err
 	}
 	if commit := all.inputCommits[p.number]; commit.Offset > r.Input.Offset {

@@ -12,8 +12,8 @@ import (
 func (s *session) standBy() {
 	f := s.flow
 	table := s.changelog.NewTable(s.ctx, f.Name.Table(), f.Partitions, s.check)
-	var forgetting sync.WaitGroup
-	defer forgetting.Wait()
+	var workers sync.WaitGroup
+	defer workers.Wait()
 	for n := range f.Partitions {
 		if s.partitions[n] != nil {
 			continue
@@ -30,7 +30,10 @@ func (s *session) standBy() {
 				return store.Checkpoint().Prove(ctx, f.Client, f.Name.Table(), n)
 			})
 		})
-		forgetting.Go(func() { s.forgetOnStandby(n, store) })
+		workers.Go(func() { s.forgetOnStandby(n, store) })
+		if f.Format().HasOrders() {
+			workers.Go(func() { s.check(s.followOrders(n, log)) })
+		}
 	}
 	graph := s.graph(table, s.fail)
 	graph.Standby = true

@@ -33,12 +33,19 @@ func (p *partition) takeOver() (err error) {
 		return err
 	}
 	p.flow = p.facts.flow
+	if p.flow.Format() != s.flow.Format() { // the session knows nothing of the topics that came with it
+		s.fail(errUpgraded)
+		return errUpgraded
+	}
 	var memory engine.Memory
 	if p.store != nil {
 		memory = p.store
 	}
 	p.engine = engine.New(p.number, memory, p.facts.horizons[p.number], p.parking.NewQueue)
-	return nil
+	if p.store == nil || !p.flow.Format().HasOrders() {
+		return nil
+	}
+	return p.takeOverOrders()
 }
 
 // checkRestored is needed because Goka takes some interruptions for success.
@@ -87,11 +94,14 @@ func (c ownedChangelog) ProveStore() error {
 }
 
 func (c ownedChangelog) CountTransactional(from, to int64) (int, error) {
-	p, s := c.partition, c.partition.session
+	return c.partition.countTransactional(c.partition.changelogTopic, from, to)
+}
+
+func (p *partition) countTransactional(topic string, from, to int64) (int, error) {
 	ctx, cancel := context.WithTimeout(p.committing, transactionTimeout)
 	defer cancel()
-	span := kafka.Span{Topic: p.changelogTopic, Partition: p.number, From: from, To: to}
-	return s.flow.Client.CountTransactional(ctx, span)
+	span := kafka.Span{Topic: topic, Partition: p.number, From: from, To: to}
+	return p.session.flow.Client.CountTransactional(ctx, span)
 }
 
 // A storeCopy is a store as a gokaio.Copy.

@@ -13,6 +13,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/internal/provision"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -80,6 +81,10 @@ func (u Upgrade) Run(ctx context.Context) (UpgradeReport, error) {
 		return report, err
 	}
 	if err := checkMembers(ctx, f); err != nil || !u.Execute {
+		return report, err
+	}
+	upgrade.OrdersID, err = provision.AddOrdersTopic(ctx, f)
+	if err != nil {
 		return report, err
 	}
 	err = groupOf(f, "upgrade", DefaultSessionTimeout).Pause(ctx, u.Kafka, func() error {

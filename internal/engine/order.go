@@ -83,11 +83,7 @@ func (e *Engine) resumeRequest(key string, item *Item, now time.Time) (Result, e
 // answer gives an order that it places no outcome: its decision has that.
 func (e *Engine) answer(r *request, now time.Time) Result {
 	if r.isRepeat {
-		result := Result{Outcome: ledger.Duplicate, Redelivered: r.earlier.Source == r.Source}
-		if result.Redelivered {
-			result.Rejection = r.order.Rejection(r.Order.Action, r.earlier.Reason)
-		}
-		return result
+		return e.repeat(r)
 	}
 	record := ledger.DecideOrder(&r.order, r.Order, r.Source, now)
 	if record.Places() {
@@ -97,6 +93,20 @@ func (e *Engine) answer(r *request, now time.Time) Result {
 	}
 	result := e.record(&r.order, &record)
 	result.setOutcome(r.order.Rejection(record.Action, record.Reason))
+	return result
+}
+
+// repeat settles the lines again after an action. If its steps were lost, a held line
+// would not ask before its time is up.
+func (e *Engine) repeat(r *request) Result {
+	result := Result{Outcome: ledger.Duplicate, Redelivered: r.earlier.Source == r.Source}
+	if result.Redelivered {
+		result.Rejection = r.order.Rejection(r.Order.Action, r.earlier.Reason)
+	}
+	if r.Order.Action != ledger.PlaceOrder && r.order.State != ledger.OrderPending {
+		e.steps = AppendSteps(e.steps[:0], &r.order)
+		result.Steps = e.steps
+	}
 	return result
 }
 

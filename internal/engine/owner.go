@@ -101,16 +101,17 @@ func (o *Owner) commit(t Transaction) error {
 	if err != nil {
 		return err
 	}
-	if err := o.checkAlone(written); err != nil {
+	if err := o.CheckAlone(written); err != nil {
 		return err
 	}
 	return t.Commit()
 }
 
-// checkAlone fails if the changelog has gained a record that a fold may count,
+// CheckAlone fails if the changelog has gained a record that a fold may count,
 // which the owner's decisions have not allowed for. Records outside a transaction
-// never count, so they hold nobody up.
-func (o *Owner) checkAlone(written Written) error {
+// never count, so they hold nobody up. Commit calls it; it is exported for the owner of
+// a second log, which is written in the first one's transactions.
+func (o *Owner) CheckAlone(written Written) error {
 	if written.Entries == 0 {
 		return nil
 	}

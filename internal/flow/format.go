@@ -30,6 +30,8 @@ type Upgrade struct {
 	PendingLoop []kafka.Span `json:"pendingLoop"`
 	// ChangelogOffsets are the changelog's ends.
 	ChangelogOffsets []int64 `json:"changelogOffsets"`
+	// OrdersID is that of the orders topic, which the upgrade made.
+	OrdersID string `json:"ordersTopicId,omitempty"`
 }
 
 // Rules returns the rules of decoding after the upgrade.

@@ -45,6 +45,8 @@ type Record struct {
 	TableID    string `json:"changelogTopicId"`
 	// LoopID is that of the flow's first loop topic. Format 1 left it out.
 	LoopID string `json:"loopTopicId,omitempty"`
+	// OrdersID is that of the orders topic, if the flow was made with one.
+	OrdersID string `json:"ordersTopicId,omitempty"`
 	// Start holds the first input offset that counts in each partition, and
 	// StartSpec how it was asked for.
 	Start     []int64       `json:"startOffsets"`

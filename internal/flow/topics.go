@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -28,8 +29,9 @@ var (
 )
 
 // Topics returns the topics that the flow writes.
-func (r *Record) Topics() []Topic {
-	return []Topic{
+func (f *Flow) Topics() []Topic {
+	r := &f.Record
+	topics := []Topic{
 		{Name: r.Name.Table(), Partitions: r.Partitions, Settings: keptForEver},
 		{Name: r.Name.Loop(), Partitions: r.Partitions, Settings: keptForEver},
 		{Name: r.Name.Stock(), Partitions: r.Partitions, Settings: compacted},
@@ -37,6 +39,22 @@ func (r *Record) Topics() []Topic {
 		{Name: r.Name.Evidence(), Partitions: 1, Settings: keptForEver},
 		{Name: r.Name.FlowTopic(), Partitions: 1, Settings: compacted},
 	}
+	if f.Format().HasOrders() {
+		topics = slices.Insert(topics, 1, r.OrdersTopic())
+	}
+	return topics
+}
+
+// OrdersTopic is among the Topics of a flow whose format has orders.
+func (r *Record) OrdersTopic() Topic {
+	return Topic{Name: r.Name.Orders(), Partitions: r.Partitions, Settings: keptForEver}
+}
+
+func (f *Flow) ordersID() string {
+	if f.Upgrade != nil {
+		return f.Upgrade.OrdersID
+	}
+	return f.OrdersID
 }
 
 // NewTopic says how one of the flow's topics is made.

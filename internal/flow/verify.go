@@ -32,11 +32,11 @@ type DefectKind string
 // The kinds of defect.
 const (
 	Missing DefectKind = "missing"
-	// Recreated is known only of the changelog and the input, whose ids are in the flow record.
+	// Recreated is known only of the changelog, the input and the orders topic, whose ids are in the flow record.
 	Recreated     DefectKind = "recreated"
 	Repartitioned DefectKind = "repartitioned"
 	UnsafeSetting DefectKind = "unsafe_setting"
-	// HeadDeleted is a defect only in the changelog.
+	// HeadDeleted is a defect only in the changelog and the orders topic.
 	HeadDeleted DefectKind = "head_deleted"
 )
 
@@ -47,13 +47,16 @@ func (f *Flow) Defects(ctx context.Context) ([]Defect, error) {
 	if err != nil {
 		return nil, err
 	}
-	unsafe, err := f.unsafeSettings(ctx, found)
+	unsafe, err := f.unsafeSettings(ctx, found, f.allTopics())
 	if err != nil {
 		return nil, err
 	}
 	defects = append(defects, unsafe...)
 	if changelog, ok := found[f.Name.Table()]; ok {
-		defects = append(defects, f.deletedHead(ctx, changelog)...)
+		defects = append(defects, f.deletedHead(ctx, "changelog", changelog)...)
+	}
+	if orders, ok := found[f.Name.Orders()]; ok {
+		defects = append(defects, f.deletedHead(ctx, "orders topic", orders)...)
 	}
 	return defects, ctx.Err()
 }
@@ -68,6 +71,14 @@ func (f *Flow) VerifyTopics(ctx context.Context) error { return f.verify(ctx, f.
 // VerifyTable refuses a changelog that is not the flow's own.
 func (f *Flow) VerifyTable(ctx context.Context) error {
 	return f.verify(ctx, Topic{Name: f.Name.Table(), Partitions: f.Partitions})
+}
+
+// VerifyOrders refuses an orders topic that is not the flow's own.
+func (f *Flow) VerifyOrders(ctx context.Context) error { return f.verify(ctx, f.OrdersTopic()) }
+
+// VerifySettings refuses a topic that lacks the settings that it must keep.
+func (f *Flow) VerifySettings(ctx context.Context, got kafka.Topic, want Topic) error {
+	return first(f.unsafeSettings(ctx, map[string]kafka.Topic{want.Name: got}, []Topic{want}))
 }
 
 // VerifyInput refuses an input topic that is not the flow's own.
@@ -142,6 +153,8 @@ func (f *Flow) compare(want Topic, got kafka.Topic) (DefectKind, error) {
 		return kind, refusal.New(refusal.HistoryDamaged, replaced, "changelog", want.Name, f.Name)
 	case want.Name == f.Input && (missing || IsAnotherTopic(got, f.InputID)):
 		return kind, refusal.New(refusal.NewFlow, replaced, "input topic", want.Name, f.Name)
+	case want.Name == f.Name.Orders() && (missing || IsAnotherTopic(got, f.ordersID())):
+		return kind, refusal.New(refusal.HistoryDamaged, replaced, "orders topic", want.Name, f.Name)
 	case missing:
 		return Missing, refusal.New("Follow docs/runbook.md#a-topic-is-missing",
 			"the topic %s of flow %s does not exist", want.Name, f.Name)
@@ -153,7 +166,7 @@ func (f *Flow) compare(want Topic, got kafka.Topic) (DefectKind, error) {
 }
 
 func (f *Flow) repartitionedWayOut(topic string) string {
-	if topic == f.Name.Table() || topic == f.Name.FlowTopic() {
+	if topic == f.Name.Table() || topic == f.Name.Orders() || topic == f.Name.FlowTopic() {
 		return refusal.NewFlow
 	}
 	return "Delete that topic, and follow docs/runbook.md#a-topic-is-missing"
@@ -166,7 +179,9 @@ func IsAnotherTopic(t kafka.Topic, recordedID string) bool {
 	return hadID && t.HasID() && TopicID(t) != recordedID
 }
 
-func (f *Flow) unsafeSettings(ctx context.Context, found map[string]kafka.Topic) (defects []Defect, err error) {
+func (f *Flow) unsafeSettings(
+	ctx context.Context, found map[string]kafka.Topic, wanted []Topic,
+) (defects []Defect, err error) {
 	if len(found) == 0 {
 		return nil, nil
 	}
@@ -175,7 +190,7 @@ func (f *Flow) unsafeSettings(ctx context.Context, found map[string]kafka.Topic)
 		return nil, fmt.Errorf("read the settings of flow %s's topics: %w", f.Name, err)
 	}
 	const fix = "Fix it with: kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s=%s"
-	for _, topic := range f.allTopics() {
+	for _, topic := range wanted {
 		for _, setting := range slices.Sorted(maps.Keys(topic.Settings)) {
 			want := topic.Settings[setting]
 			got, reported := actual[topic.Name][setting]
@@ -195,12 +210,12 @@ func isSafe(setting, got, want string) bool {
 	return keepsEverything || strings.EqualFold(got, want)
 }
 
-func (f *Flow) deletedHead(ctx context.Context, changelog kafka.Topic) []Defect {
-	for p, start := range f.Client.KnownOffsets(ctx, changelog, kafka.Start) {
+func (f *Flow) deletedHead(ctx context.Context, what string, history kafka.Topic) []Defect {
+	for p, start := range f.Client.KnownOffsets(ctx, history, kafka.Start) {
 		if start > 0 {
 			err := refusal.New(refusal.HistoryDamaged,
-				"the changelog %s has lost its first %d records in partition %d", changelog.Name, start, p)
-			return []Defect{{Topic: changelog.Name, Kind: HeadDeleted, Err: err}}
+				"the %s %s has lost its first %d records in partition %d", what, history.Name, start, p)
+			return []Defect{{Topic: history.Name, Kind: HeadDeleted, Err: err}}
 		}
 	}
 	return nil

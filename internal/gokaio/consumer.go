@@ -48,14 +48,14 @@ func (c consumer) ConsumePartition(_ string, partition int32, offset int64) (sar
 
 func (t *Table) read(f *feed, p *tablePartition, span kafka.Span) error {
 	if span.From < span.To {
-		return t.source.scan(f.ctx, span, f.deliver)
+		return t.source.Scan(f.ctx, span, f.deliver)
 	}
 	if p.beforeFollowing != nil {
 		if err := p.beforeFollowing(f.ctx); err != nil {
 			return err
 		}
 	}
-	return t.source.follow(f.ctx, span, f.deliver)
+	return t.source.Follow(f.ctx, span, f.deliver)
 }
 
 // A feed is one partition's records on their way to Goka.

@@ -115,7 +115,7 @@ func (p *Processor) callback(ctx goka.Context, message any) {
 	defer spareItems.Put(item)
 	item.Owner = ctx.Partition()
 	var level ledger.Level
-	if item.Kind != engine.Tick {
+	if item.Kind != engine.Tick && !engine.IsOrderKey(ctx.Key()) {
 		item.SellerID, item.SKU = ledger.SplitKey(ctx.Key())
 		level = ctx.Value().(*levelRow).level()
 	}

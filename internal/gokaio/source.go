@@ -28,7 +28,8 @@ func NewSource(ctx context.Context, client *kafka.Client) *Source {
 	return &Source{client: client, scans: make(chan struct{}, 4), follower: sync.OnceValues(newFollower)}
 }
 
-func (s *Source) scan(ctx context.Context, span kafka.Span, visit func(kafka.Chunk) error) error {
+// Scan reads a span, when its turn comes. It returns nil if ctx ends before that.
+func (s *Source) Scan(ctx context.Context, span kafka.Span, visit func(kafka.Chunk) error) error {
 	select {
 	case s.scans <- struct{}{}:
 		defer func() { <-s.scans }()
@@ -38,8 +39,8 @@ func (s *Source) scan(ctx context.Context, span kafka.Span, visit func(kafka.Chu
 	return s.client.Scan(ctx, span, visit)
 }
 
-// follow reads a partition from a span's start until ctx ends.
-func (s *Source) follow(ctx context.Context, span kafka.Span, visit func(kafka.Chunk) error) error {
+// Follow reads a partition from a span's start until ctx ends.
+func (s *Source) Follow(ctx context.Context, span kafka.Span, visit func(kafka.Chunk) error) error {
 	follower, err := s.follower()
 	if err != nil {
 		return err

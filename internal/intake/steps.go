@@ -1,6 +1,8 @@
 package intake
 
 import (
+	"iter"
+
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -65,24 +67,24 @@ func CountItems(f *flow.Flow, r *kafka.Record) int {
 	return max(int(r.Value[0]), 1)
 }
 
-// ReadSteps visits an item for each of a record's steps. The item is valid until visit
-// returns. If some cannot be read, the last item has that fault.
-func ReadSteps(f *flow.Flow, r *kafka.Record, visit func(key string, item *engine.Item) error) error {
-	var step engine.OrderStep
-	var item engine.Item
-	rest := string(r.Value[min(len(r.Value), 1):])
-	for range CountItems(f, r) {
-		var err error
-		rest, err = steps.Read(rest, &step)
-		item = engine.Item{Kind: step.Kind, Owner: step.Owner(f.Partitions), Step: &step, Place: placeOf(f, r)}
-		item.Source = ledger.NoSource
-		if err != nil || item.Owner != r.Partition {
-			item.Fault = ledger.Faultf(ledger.Malformed, "%v", steps.ErrUnreadable)
-			return visit("", &item)
-		}
-		if err := visit(step.Key(), &item); err != nil {
-			return err
+// ReadSteps yields the key and the item of each of a record's steps. An item is valid until
+// the next. If some cannot be read, the last item has that fault.
+func ReadSteps(f *flow.Flow, r *kafka.Record) iter.Seq2[string, *engine.Item] {
+	return func(yield func(string, *engine.Item) bool) {
+		var step engine.OrderStep
+		var item engine.Item
+		rest := string(r.Value[min(len(r.Value), 1):])
+		for range CountItems(f, r) {
+			var err error
+			rest, err = steps.Read(rest, &step)
+			item = engine.Item{Kind: step.Kind, Owner: step.Owner(f.Partitions), Step: &step, Place: placeOf(f, r)}
+			item.Source = ledger.NoSource
+			if err != nil || item.Owner != r.Partition {
+				item.Fault = ledger.Faultf(ledger.Malformed, "%v", steps.ErrUnreadable)
+			}
+			if !yield(step.Key(), &item) || item.Fault != nil {
+				return
+			}
 		}
 	}
-	return nil
 }

@@ -35,11 +35,18 @@ const (
 
 // NewProducer returns a producer, which does not connect yet.
 func NewProducer(config cluster.Config) (*Producer, error) {
+	return newProducer(config, 2*time.Millisecond)
+}
+
+// NewPromptProducer returns a producer that waits for no more records, because its caller has gathered them.
+func NewPromptProducer(config cluster.Config) (*Producer, error) { return newProducer(config, 0) }
+
+func newProducer(config cluster.Config, linger time.Duration) (*Producer, error) {
 	limits := &batchLimits{largest: 1_000_000}
 	cl, err := NewFranzClient(config,
 		limits.option(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerLinger(2*time.Millisecond),
+		kgo.ProducerLinger(linger),
 		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.RecordDeliveryTimeout(deliveryTimeout),
 		kgo.AllowIdempotentProduceCancellation(),

@@ -98,6 +98,12 @@ func fence(ctx context.Context, config cluster.Config, options WriterOptions) (*
 // Timeout is how long a transaction may last before the broker aborts it.
 func (w *Writer) Timeout() time.Duration { return w.timeout }
 
+// Limit is the size of the largest batch that the writer can put in a topic.
+func (w *Writer) Limit(ctx context.Context, topic string) int {
+	w.limits.learn(ctx, w.kgo, []Record{{Topic: topic}})
+	return int(w.limits.of(topic))
+}
+
 // Begin starts a transaction.
 func (w *Writer) Begin() error {
 	w.acks = new(acks)

@@ -88,7 +88,7 @@ func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
 	if err := createTopics(ctx, f); err != nil {
 		return err
 	}
-	if err := checkChangelogEmpty(ctx, f); err != nil {
+	if err := cmp.Or(checkEmpty(ctx, f, f.Name.Table()), checkEmpty(ctx, f, f.Name.Orders())); err != nil {
 		return err
 	}
 	proposal, err := f.Proposal()
@@ -146,7 +146,7 @@ func otherPartitionCount(input kafka.Topic, asked int32) error {
 		"the input topic %s already exists with %d partitions, not %d", input.Name, input.Partitions, asked)
 }
 
-// createTopics also puts the ids of the input and the changelog in the flow's record.
+// createTopics also puts the ids of the input, the loop and the histories in the flow's record.
 func createTopics(ctx context.Context, f *flow.Flow) error {
 	wanted := []kafka.NewTopic{{Name: f.Input, Partitions: f.Partitions, Needed: flow.InputSettings}}
 	for _, topic := range f.Topics() {
@@ -162,14 +162,15 @@ func createTopics(ctx context.Context, f *flow.Flow) error {
 	f.InputID = flow.TopicID(topics[f.Input])
 	f.TableID = flow.TopicID(topics[f.Name.Table()])
 	f.LoopID = flow.TopicID(topics[f.Name.Loop()])
+	f.OrdersID = flow.TopicID(topics[f.Name.Orders()])
 	return f.Verify(ctx)
 }
 
-func checkChangelogEmpty(ctx context.Context, f *flow.Flow) error {
-	ends, err := f.Client.Offsets(ctx, f.Name.Table(), f.Partitions, kafka.End)
+func checkEmpty(ctx context.Context, f *flow.Flow, history string) error {
+	ends, err := f.Client.Offsets(ctx, history, f.Partitions, kafka.End)
 	if err != nil || slices.Max(ends) == 0 {
 		return err
 	}
 	return refusal.New("Restore that topic, or use another Config.Flow",
-		"%s already holds records, but %s has no flow record", f.Name.Table(), f.Name.FlowTopic())
+		"%s already holds records, but %s has no flow record", history, f.Name.FlowTopic())
 }

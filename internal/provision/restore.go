@@ -46,7 +46,7 @@ func Restore(ctx context.Context, f *flow.Flow, spec Spec) (remade []string, err
 		record.RejectionRetention = spec.recordedRetention()
 	}
 	var wanted []kafka.NewTopic
-	for _, topic := range record.Topics() {
+	for _, topic := range f.Topics() {
 		if slices.Contains(remade, topic.Name) {
 			wanted = append(wanted, record.NewTopic(topic))
 		}

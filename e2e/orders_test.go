@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// orderOf returns an order for one of each SKU. More fields may follow its id, after a comma.
+func orderOf(idAndFields string, skus ...string) *kgo.Record {
+	var lines []string
+	for _, sku := range skus {
+		lines = append(lines, fmt.Sprintf(`{"sellerId":"acme","sku":%q,"quantity":1}`, sku))
+	}
+	return orderRequest(idAndFields + `,"lines":[` + strings.Join(lines, ",") + "]")
+}
+
+func orderRequest(idAndFields string) *kgo.Record {
+	id, fields, _ := strings.Cut(idAndFields, ",")
+	value := fmt.Appendf(nil, `{"orderId":%q,"eventTime":"2026-03-04T09:15:00Z",%s}`, id, fields)
+	return &kgo.Record{Key: []byte(id), Value: value}
+}
+
+func restockOf(sku string, quantity int) *kgo.Record {
+	const event = `{"eventId":"in","sellerId":"acme","sku":%q,"deltaQuantity":%d,"eventTime":"2026-03-04T09:00:00Z"}`
+	return &kgo.Record{Key: []byte("acme:" + sku), Value: fmt.Appendf(nil, event, sku, quantity)}
+}
+
+// orderStates returns the last state that the orders topic has for each order.
+func (r *rig) orderStates() map[string]ledger.OrderState {
+	states := map[string]ledger.OrderState{}
+	r.read(r.name.Orders(), func(record *kgo.Record) {
+		var decoded ledger.OrderRecord
+		if codec.DecodeOrderRecord(record.Value, &decoded) == nil {
+			states[decoded.OrderID] = decoded.State
+		}
+	})
+	return states
+}
+
+func (r *rig) awaitOrder(id string, state ledger.OrderState) {
+	r.t.Helper()
+	eventually(r.t, fmt.Sprint(id, " is ", state), func() bool { return r.orderStates()[id] == state })
+}
+
+// awaitLevel waits until a SKU's last entry has this much on hand and held.
+func (r *rig) awaitLevel(sku string, quantity, held int64) {
+	r.t.Helper()
+	eventually(r.t, fmt.Sprintf("%s has %d, with %d held", sku, quantity, held), func() bool {
+		var last ledger.Entry
+		r.read(r.name.Table(), func(record *kgo.Record) {
+			if string(record.Key) == "acme:"+sku {
+				require.NoError(r.t, codec.DecodeEntry(record.Value, &last))
+			}
+		})
+		return last.Quantity == quantity && last.Held == held
+	})
+}
+
+// rejectedOrders returns the reason of each rejection, by its id.
+func (r *rig) rejectedOrders() map[string]ledger.Reason {
+	reasons := map[string]ledger.Reason{}
+	r.read(r.name.Rejected(), func(record *kgo.Record) {
+		var rejection ledger.Rejection
+		require.NoError(r.t, json.Unmarshal(record.Value, &rejection))
+		reasons[rejection.EventID] = rejection.Reason
+	})
+	return reasons
+}
+
+func (r *rig) countRecords(topics ...string) (n int) {
+	for _, topic := range topics {
+		r.read(topic, func(*kgo.Record) { n++ })
+	}
+	return n
+}
+
+func TestInvariant11OrdersFromAnyPartitionEndWholeAndOnce(t *testing.T) {
+	r := newFlow(t, 3)
+	var backlog []*kgo.Record
+	for i := range 300 {
+		backlog = append(backlog, orderOf(fmt.Sprint("race-", i), "MUG", "TEA", "JAM"))
+	}
+	backlog = append(backlog,
+		restockOf("MUG", 1000), restockOf("TEA", 100), restockOf("JAM", 1000), restockOf("OIL", 9),
+		orderRequest(`paid,"action":"confirm"`), orderOf(`paid,"holdSeconds":600`, "OIL"),
+		orderOf(`left,"holdSeconds":1`, "OIL"), orderOf(`open,"holdSeconds":600`, "OIL"), orderOf("empty"))
+	r.produce(r.producer(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())), backlog...)
+
+	first := r.process()
+	r.awaitOrder("left", ledger.OrderExpired)
+	r.awaitOrder("paid", ledger.OrderTaken)
+	r.awaitLevel("MUG", 900, 0)
+	r.awaitLevel("TEA", 0, 0)
+	r.awaitLevel("JAM", 900, 0)
+	r.awaitLevel("OIL", 8, 1)
+	r.drained()
+	require.EqualValues(t, 101, first.metric(`consumer_orders_total{state="taken"}`))
+	require.EqualValues(t, 200, first.metric(`consumer_orders_total{state="refused"}`))
+	require.EqualValues(t, 1, first.metric("consumer_expired_holds_total"))
+	require.Len(t, r.rejectedOrders(), 201)
+	require.Equal(t, ledger.Invalid, r.rejectedOrders()["empty"])
+	first.stop()
+
+	written := r.countRecords(r.name.Table(), r.name.Orders())
+	r.ok("rewind", "--to-earliest", "--execute")
+	r.process()
+	r.drained()
+	require.Equal(t, written, r.countRecords(r.name.Table(), r.name.Orders()))
+
+	r.produce(r.kgo, orderRequest(`open,"action":"release"`), orderOf("paid", "MUG"))
+	r.awaitLevel("OIL", 8, 0)
+	r.drained()
+	require.Equal(t, ledger.Conflict, r.rejectedOrders()["paid"])
+}

@@ -1,0 +1,172 @@
+package orderstore
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/items"
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// The kinds of row, besides the checkpoint.
+const (
+	orderRow   = 'o' // orderId → the order
+	answerRow  = 'a' // request's ID → its source, and its reason if it was refused
+	pendingRow = 'p' // arrival, orderId → the lines that are granted
+	heldRow    = 'h' // expiry, orderId → a byte, since a row cannot be empty
+)
+
+var lastArrivalKey = []byte("last-arrival")
+
+// rows are the store's tables, as an engine.OrderMemory.
+type rows struct {
+	orders, answers, pending, held *store.Table
+	lastArrival                    int64
+	// encoded is used again for the next order.
+	encoded []byte
+}
+
+type rowsCut struct {
+	tables      []*store.TableCut
+	lastArrival int64
+}
+
+func newRows(db *store.DB, budget store.Budget) rows {
+	return rows{
+		orders:  store.NewTable(db, orderRow, budget.Share(32)),
+		answers: store.NewTable(db, answerRow, budget.Share(256)),
+		pending: store.NewTable(db, pendingRow, budget.Share(128)),
+		held:    store.NewTable(db, heldRow, 0),
+	}
+}
+
+func (r *rows) tables() []*store.Table { return []*store.Table{r.pending, r.orders, r.held, r.answers} }
+
+func (r *rows) reset(db *store.DB) (err error) {
+	for _, table := range r.tables() {
+		table.Reset()
+	}
+	r.lastArrival, err = db.Number(store.RowKey(store.MetaRow, lastArrivalKey))
+	return err
+}
+
+func (r *rows) unwritten() (bytes int) {
+	for _, table := range r.tables() {
+		bytes += table.Unwritten()
+	}
+	return bytes
+}
+
+func (r *rows) seal() rowsCut {
+	cut := rowsCut{lastArrival: r.lastArrival}
+	for _, table := range r.tables() {
+		cut.tables = append(cut.tables, table.Seal())
+	}
+	return cut
+}
+
+func (c rowsCut) put(w *store.Write) {
+	for _, table := range c.tables {
+		table.Put(w)
+	}
+	w.Put(store.MetaRow, lastArrivalKey, store.AppendNumbers(nil, c.lastArrival))
+}
+
+func (r *rows) written(cut rowsCut) {
+	for i, table := range r.tables() {
+		table.Written(cut.tables[i])
+	}
+}
+
+func (r *rows) put(change *engine.OrderChange) {
+	before, after := &change.Before, &change.After
+	r.encoded = ledger.AppendOrder(r.encoded[:0], after)
+	// The id is copied with the order, because it may share the memory of a whole batch.
+	row := append([]byte(after.OrderID), r.encoded...)
+	r.orders.Put(items.SharedText(row[:len(after.OrderID)]), row[len(after.OrderID):])
+	if request, answer, isAnswer := change.Answered(); isAnswer {
+		value := store.AppendNumbers(nil, int64(answer.Source.Partition), answer.Source.Offset)
+		r.answers.Put(string(request[:]), store.AppendText(value, string(answer.Reason)))
+	}
+	if before.State == after.State && before.ExpiresAt.Equal(after.ExpiresAt) {
+		return
+	}
+	switch before.State {
+	case ledger.OrderPending:
+		r.pending.Delete(placeKey(engine.PlaceOf(before)))
+	case ledger.OrderHeld:
+		r.held.Delete(placeKey(engine.PlaceOf(before)))
+	}
+	switch after.State {
+	case ledger.OrderPending:
+		r.pending.Insert(placeKey(engine.PlaceOf(after)), noneGranted[:])
+		r.lastArrival = max(r.lastArrival, after.ArrivedAt.UnixMicro())
+	case ledger.OrderHeld:
+		r.held.Insert(placeKey(engine.PlaceOf(after)), []byte{0})
+	}
+}
+
+var noneGranted engine.LineSet
+
+const timeBytes = 8
+
+func placeKey(place engine.OrderPlace) string {
+	return string(append(binary.BigEndian.AppendUint64(make([]byte, 0, 64), uint64(place.Time)), place.OrderID...))
+}
+
+// Order implements engine.OrderMemory.
+func (r *rows) Order(orderID string) (ledger.Order, error) {
+	value, err := r.orders.Get(orderID)
+	return ledger.ReadOrder(orderID, items.SharedText(value)), err
+}
+
+// Answer implements engine.OrderMemory.
+func (r *rows) Answer(request ledger.ID) (answer engine.Answer, found bool, err error) {
+	value, err := r.answers.Get(string(request[:]))
+	if value == nil {
+		return answer, false, err
+	}
+	row := store.Reader(value)
+	answer.Source.Partition = int32(row.Number())
+	answer.Source.Offset = row.Number()
+	answer.Reason = ledger.Reason(row.Text())
+	return answer, true, nil
+}
+
+// LastArrival implements engine.OrderMemory.
+func (r *rows) LastArrival() int64 { return r.lastArrival }
+
+// PendingOrders implements engine.OrderMemory.
+func (r *rows) PendingOrders(from engine.OrderPlace, toMicros int64, visit func(engine.OrderPlace) bool) error {
+	return scanPlaces(r.pending, from, toMicros, visit)
+}
+
+// HeldOrders implements engine.OrderMemory.
+func (r *rows) HeldOrders(from engine.OrderPlace, toMillis int64, visit func(engine.OrderPlace) bool) error {
+	return scanPlaces(r.held, from, toMillis, visit)
+}
+
+func scanPlaces(table *store.Table, from engine.OrderPlace, to int64, visit func(engine.OrderPlace) bool) error {
+	start, limit := placeKey(from), placeKey(engine.OrderPlace{Time: to + 1})
+	if limit <= start {
+		return nil
+	}
+	return table.Scan(context.Background(), start, limit, func(key string, _ []byte) bool {
+		at := binary.BigEndian.Uint64([]byte(key[:timeBytes]))
+		return visit(engine.OrderPlace{Time: int64(at), OrderID: key[timeBytes:]})
+	})
+}
+
+// Granted implements engine.OrderMemory.
+func (r *rows) Granted(order *ledger.Order) (granted engine.LineSet, err error) {
+	value, err := r.pending.Get(placeKey(engine.PlaceOf(order)))
+	copy(granted[:], value)
+	return granted, err
+}
+
+// SetGranted implements engine.OrderMemory.
+func (r *rows) SetGranted(order *ledger.Order, granted engine.LineSet) {
+	r.pending.Put(placeKey(engine.PlaceOf(order)), granted[:])
+}
