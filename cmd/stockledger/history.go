@@ -56,7 +56,9 @@ func entryDetails(e ledger.Entry) string {
 		add("requestedQuantity", strconv.FormatInt(e.RequestedQuantity, 10))
 	}
 	add("orderId", e.OrderID)
-	add("expiresAt", formatTime(e.ExpiresAt))
+	if !e.ExpiresAt.IsZero() {
+		add("expiresAt", formatTime(e.ExpiresAt))
+	}
 	return strings.Join(details, " ")
 }
 

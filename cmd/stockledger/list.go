@@ -36,13 +36,17 @@ func timeColumn[T any](name string, at func(T) time.Time) column[T] {
 	return textColumn(name, func(item T) string { return formatTime(at(item)) })
 }
 
-// formatTime gives the empty text for the zero time.
-func formatTime(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format("2006-01-02T15:04:05.000Z")
+// optionalTimeColumn leaves the cell of a zero time empty.
+func optionalTimeColumn[T any](name string, at func(T) time.Time) column[T] {
+	return textColumn(name, func(item T) string {
+		if at(item).IsZero() {
+			return ""
+		}
+		return formatTime(at(item))
+	})
 }
+
+func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 // printList streams items as a table, CSV or a JSON array, and returns how many
 // it printed. After an error, what came before it is still printed.

@@ -33,7 +33,7 @@ var locationColumns = []column[ledger.LocationStock]{
 	numberColumn("quantity", func(l ledger.LocationStock) int64 { return l.Quantity }),
 	numberColumn("held", func(l ledger.LocationStock) int64 { return l.Held }),
 	numberColumn("available", func(l ledger.LocationStock) int64 { return l.Available }),
-	timeColumn("countedAt", func(l ledger.LocationStock) time.Time { return l.CountedAt }),
+	optionalTimeColumn("countedAt", func(l ledger.LocationStock) time.Time { return l.CountedAt }),
 }
 
 var holdColumns = []column[ledger.HeldStock]{
@@ -41,7 +41,7 @@ var holdColumns = []column[ledger.HeldStock]{
 	textColumn("locationId", func(h ledger.HeldStock) string { return h.LocationID }),
 	numberColumn("quantity", func(h ledger.HeldStock) int64 { return h.Quantity }),
 	timeColumn("acceptedAt", func(h ledger.HeldStock) time.Time { return h.AcceptedAt }),
-	timeColumn("expiresAt", func(h ledger.HeldStock) time.Time { return h.ExpiresAt }),
+	optionalTimeColumn("expiresAt", func(h ledger.HeldStock) time.Time { return h.ExpiresAt }),
 	textColumn("orderId", func(h ledger.HeldStock) string { return h.OrderID }),
 	textColumn("origin", func(h ledger.HeldStock) string { return h.Origin }),
 }

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (source *summarySource[T]) fill(ctx context.Context, s *Store, keys Keys, s
 	return s.eachKey(ctx, keys, func(key string, movements iter.Seq[ledger.Movement], scanErr *error) error {
 		value, err := summarize(key, movements)
 		if err := cmp.Or(*scanErr, err); err != nil {
-			return err
+			return fmt.Errorf("%q: %w", key, err)
 		}
 		select {
 		case source.summaries <- Summary[T]{Key: key, Value: value}:
