@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -121,11 +120,24 @@ func TestAWalkGivesNothingThatFollowsAFailure(t *testing.T) {
 	first, second := newTrial(t), newTrial(t)
 	first.foldNew(first.nextEntry("A", ledger.Applied, 1))
 	second.foldNew(second.nextEntry("B", ledger.Applied, 1))
-	errDisk := first.store.Fail(errors.New("the disk is gone"))
+	second.foldNew(second.nextEntry("C", ledger.Applied, 1))
+	bIsReady := make(chan struct{})
+	failAtA := func(key string, _ iter.Seq[ledger.Movement]) (int, error) {
+		switch key {
+		case "acme:A":
+			<-bIsReady
+			return 0, ledger.ErrOverflow
+		case "acme:C":
+			close(bIsReady)
+		}
+		return 1, nil
+	}
 
 	var errs []error
-	for _, err := range Walk(t.Context(), []*Store{first.store, second.store}, Keys{}, countMovements) {
+	for _, err := range Walk(t.Context(), []*Store{first.store, second.store}, Keys{}, failAtA) {
 		errs = append(errs, err)
 	}
-	require.Equal(t, []error{errDisk}, errs)
+	require.Len(t, errs, 1)
+	require.ErrorIs(t, errs[0], ledger.ErrOverflow)
+	require.ErrorContains(t, errs[0], "acme:A")
 }
