@@ -26,8 +26,9 @@ type copies struct {
 	stock        *topic
 	stockTopicID string
 	partitions   []*partition
-	// rejections, evidence and decisions are nil in a stock-only view.
+	// rejections, evidence, orders and decisions are nil in a stock-only view.
 	rejections, evidence *documentTopic
+	orders               *orderTopic
 	decisions            *decisions
 }
 
@@ -72,10 +73,9 @@ func (v *View) openCopies(ctx context.Context, dir *store.Dir) (*copies, error) 
 		return nil, err
 	}
 	if !v.config.StockOnly {
-		c.rejections = v.newDocumentTopic(c, v.name.Rejected(), f.Partitions, indexRejection)
-		c.rejections.expires = true
-		c.evidence = v.newDocumentTopic(c, v.name.Evidence(), 1, indexEvidence)
-		c.evidence.onNew = v.config.OnEvidence
+		c.rejections = v.newRejections(c)
+		c.evidence = v.newEvidence(c)
+		c.orders = v.newOrders(c)
 		c.decisions = newDecisions()
 	}
 	return c, nil

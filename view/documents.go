@@ -1,62 +1,75 @@
 package view
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"strings"
-	"time"
 
 	"github.com/stockledger/stockledger/internal/documents"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/store"
 )
 
 // An indexer fills in how to find a document, or says why it cannot be read.
 type indexer func(*documents.Document) error
 
-// A documentPartition is one partition of a documentTopic, as a gokaio.Copy. It is
-// used only while that has a store.
-type documentPartition struct {
-	topic  *documentTopic
-	number int32
+// A documentTopic is the copy of the rejected or the evidence topic.
+type documentTopic = sideTopic[*documents.Store]
+
+// newRejections returns a copy in which a rejection goes when Kafka deletes its record.
+func (v *View) newRejections(c *copies) *documentTopic {
+	partitions := c.flow().Partitions
+	rules := v.documentRules(c, partitions, c.budget.Memory, indexRejection, func(documents.Document) {})
+	rules.expire = (*documents.Store).Expire
+	return newSideTopic(v, c, v.name.Rejected(), partitions, rules)
 }
 
-func (p documentPartition) Position() int64 { return p.topic.store.Position(p.number) }
+// newEvidence returns a copy that gives each record to Config.OnEvidence once, from the first.
+func (v *View) newEvidence(c *copies) *documentTopic {
+	onNew := v.config.OnEvidence
+	var reportedUpTo int64
+	report := func(document documents.Document) {
+		if onNew != nil && document.Offset >= reportedUpTo {
+			onNew(document.Value)
+			reportedUpTo = document.Offset + 1
+		}
+	}
+	rules := v.documentRules(c, 1, store.MinMemory, indexEvidence, report) // evidence is small
+	rules.readAnew = onNew != nil
+	rules.onAnotherLog = func() { reportedUpTo = 0 }
+	return newSideTopic(v, c, v.name.Evidence(), 1, rules)
+}
 
-func (p documentPartition) Apply(chunk kafka.Chunk) error {
-	t := p.topic
+func (v *View) documentRules(
+	c *copies, partitions int32, memory int, index indexer, added func(documents.Document),
+) sideRules[*documents.Store] {
+	return sideRules[*documents.Store]{
+		open: func(ctx context.Context, name string) (*documents.Store, error) {
+			return documents.Open(ctx, c.dir, name, partitions, memory)
+		},
+		apply: func(s *documents.Store, partition int32, chunk kafka.Chunk) error {
+			return s.Add(partition, v.readDocumentsIn(chunk, index), chunk.Next, added)
+		},
+	}
+}
+
+func (v *View) readDocumentsIn(chunk kafka.Chunk, index indexer) []documents.Document {
 	readable := make([]documents.Document, 0, len(chunk.Records))
 	for _, r := range chunk.Records {
 		document := documents.Document{Offset: r.Offset, Key: string(r.Key), Value: r.Value}
-		if err := t.index(&document); err != nil {
-			t.view.warnOfUnreadable(r, err)
+		if err := index(&document); err != nil {
+			v.warnOfUnreadable(r, err)
 			continue
 		}
 		readable = append(readable, document)
 	}
-	if err := t.store.Add(p.number, readable, chunk.Next, t.report); err != nil {
-		return err
-	}
-	t.partitions[p.number].advance(chunk.Next)
-	t.view.changed.fire()
-	return nil
-}
-
-func (t *documentTopic) report(document documents.Document) {
-	if t.onNew != nil && document.Offset >= t.reported {
-		t.onNew(document.Value)
-		t.reported = document.Offset + 1
-	}
+	return readable
 }
 
 func rejectionsOf(c *copies) *documentTopic { return c.rejections }
 func evidenceOf(c *copies) *documentTopic   { return c.evidence }
-
-// loadingGrace is how long a query waits for documents that are still being read. That
-// is enough for most flows, so a query straight after the view is ready seldom fails.
-const loadingGrace = 2 * time.Second
 
 // loadedDocuments returns one of the document topics once it can be read.
 func (v *View) loadedDocuments(ctx context.Context, choose func(*copies) *documentTopic) (*documentTopic, error) {
@@ -68,10 +81,7 @@ func (v *View) loadedDocuments(ctx context.Context, choose func(*copies) *docume
 		return nil, ErrStockOnly
 	}
 	t := choose(c)
-	grace, cancel := context.WithTimeout(ctx, loadingGrace)
-	defer cancel()
-	_ = v.changed.await(grace, func() bool { return t.checkAll() == nil || t.trouble.Load() != nil })
-	return t, cmp.Or(context.Cause(ctx), t.checkAll())
+	return t, t.awaitLoaded(ctx)
 }
 
 // readDocuments runs a query on one of the document topics.
@@ -81,15 +91,6 @@ func (v *View) readDocuments(choose func(*copies) *documentTopic, query func(*do
 		return err
 	}
 	return t.read(query)
-}
-
-func (t *documentTopic) read(query func(*documents.Store) error) error {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	if err := t.checkAll(); err != nil {
-		return err
-	}
-	return query(t.store)
 }
 
 func (v *View) listDocuments(

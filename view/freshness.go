@@ -20,6 +20,7 @@ const (
 	stockPart partKind = iota
 	rejectionsPart
 	evidencePart
+	ordersPart
 )
 
 // The parts of a view. Stock includes its history.
@@ -27,15 +28,19 @@ var (
 	AllStock      = Part{kind: stockPart}
 	AllRejections = Part{kind: rejectionsPart}
 	AllEvidence   = Part{kind: evidencePart}
+	AllOrders     = Part{kind: ordersPart}
 )
 
 // StockOf is the part of AllStock that holds one SKU.
 func StockOf(sellerID, sku string) Part { return Part{kind: stockPart, key: ledger.Key(sellerID, sku)} }
 
+// OrderOf is the part of AllOrders that holds one order.
+func OrderOf(orderID string) Part { return Part{kind: ordersPart, key: orderID} }
+
 // partitionsOf yields the topics and partitions of some parts, or of all if none is given.
 func (c *copies) partitionsOf(parts []Part) iter.Seq2[*topic, int] {
 	if len(parts) == 0 {
-		parts = []Part{AllStock, AllRejections, AllEvidence}
+		parts = []Part{AllStock, AllRejections, AllEvidence, AllOrders}
 	}
 	return func(yield func(*topic, int) bool) {
 		for _, part := range parts {
@@ -58,7 +63,7 @@ func (c *copies) partitionsOf(parts []Part) iter.Seq2[*topic, int] {
 	}
 }
 
-// topicOf returns nil for a part that a stock-only view lacks.
+// topicOf returns nil for a part that a stock-only view, or the flow's format, lacks.
 func (c *copies) topicOf(kind partKind) *topic {
 	switch {
 	case kind == stockPart:
@@ -67,8 +72,12 @@ func (c *copies) topicOf(kind partKind) *topic {
 		return nil
 	case kind == rejectionsPart:
 		return c.rejections.topic
+	case kind == evidencePart:
+		return c.evidence.topic
+	case !c.flow().Format().HasOrders():
+		return nil
 	}
-	return c.evidence.topic
+	return c.orders.topic
 }
 
 // Check returns nil once a part has been read in full, and can be queried. Until

@@ -34,7 +34,7 @@ type Config struct {
 	// DataDir keeps the copy between runs. Without it a temporary folder is used.
 	DataDir string
 	// StockOnly reads the compacted stock topic instead of the changelog. It is
-	// ready sooner, but has no history, rejections or evidence.
+	// ready sooner, but has no history, rejections, orders or evidence.
 	StockOnly bool
 	// Memory is the bytes that queues and caches are sized for; default 512 MiB.
 	Memory int
@@ -48,7 +48,7 @@ type Config struct {
 var (
 	ErrNotReady  = errors.New("the view is still catching up")
 	ErrNotFound  = errors.New("not found")
-	ErrStockOnly = errors.New("a stock-only view has no history, rejections or evidence")
+	ErrStockOnly = errors.New("a stock-only view has no history, rejections, orders or evidence")
 	ErrCursor    = errors.New("the cursor did not come from this list")
 	ErrOverflow  = ledger.ErrOverflow
 
@@ -194,6 +194,7 @@ func (v *View) startBesideStock(ctx context.Context, c *copies, running *sync.Wa
 		return
 	}
 	running.Go(func() { c.evidence.run(ctx) })
+	running.Go(func() { c.orders.runOnceUpgraded(ctx) })
 	running.Go(func() { c.decisions.run(ctx, c.flow()) })
 	running.Go(func() {
 		// There may be millions, which would take the CPU and the disk from the stock.

@@ -1,51 +1,111 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
-	"github.com/stockledger/stockledger/internal/documents"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/supervise"
 )
 
-// A documentTopic is the copy of the rejected or the evidence topic. Stock does
+// A sideTopic is the copy of the rejected, the evidence or the orders topic. Stock does
 // not depend on these, so no trouble of theirs delays it or ends the view.
-type documentTopic struct {
+type sideTopic[S sideStore] struct {
 	*topic
+	sideRules[S]
 	view   *View
 	copies *copies
-	index  indexer
-	// expires says that a document goes when Kafka deletes its record.
-	expires bool
-	// onNew, if set, is given each document once. Those before offset reported have had their turn.
-	onNew    func(record []byte)
-	reported int64
 
 	// topicID is that of the topic which was last copied.
 	topicID string
-	// Only run's goroutine replaces the store, which is nil while there is no copy.
-	mu    sync.RWMutex
-	store *documents.Store
+	// Only run's goroutine opens and closes the store.
+	mu     sync.RWMutex
+	store  S
+	isOpen bool
 }
 
-func (v *View) newDocumentTopic(c *copies, name string, partitions int32, index indexer) *documentTopic {
-	t := &documentTopic{topic: newTopic(name, partitions), view: v, copies: c, index: index}
+// A sideStore holds all the partitions of a sideTopic.
+type sideStore interface {
+	Position(partition int32) int64
+	Err() error
+	Close()
+}
+
+// sideRules are what differs from one sideTopic to another.
+type sideRules[S sideStore] struct {
+	open func(ctx context.Context, name string) (S, error)
+	// apply takes in a chunk, and moves the store's position past it.
+	apply func(store S, partition int32, chunk kafka.Chunk) error
+	// expire, if set, is given the offsets at which Kafka's partitions now start.
+	expire func(store S, ctx context.Context, starts []int64) error
+	// onAnotherLog, if set, is called when the copy is dropped because the topic is not the one that it was.
+	onAnotherLog func()
+	// readAnew says that no store is kept from before.
+	readAnew bool
+	// isHistory says that a copy of records which Kafka has lost may be their last, and is kept.
+	isHistory bool
+}
+
+func newSideTopic[S sideStore](v *View, c *copies, name string, partitions int32, rules sideRules[S]) *sideTopic[S] {
+	t := &sideTopic[S]{topic: newTopic(name, partitions), sideRules: rules, view: v, copies: c}
 	for n := range partitions {
-		t.partitions[n].Copy = documentPartition{topic: t, number: n}
+		t.partitions[n].Copy = sidePartition[S]{topic: t, number: n}
 	}
 	return t
 }
 
+// A sidePartition is one partition of a sideTopic, as a gokaio.Copy. It is used only
+// while that has a store.
+type sidePartition[S sideStore] struct {
+	topic  *sideTopic[S]
+	number int32
+}
+
+func (p sidePartition[S]) Position() int64 { return p.topic.store.Position(p.number) }
+
+func (p sidePartition[S]) Apply(chunk kafka.Chunk) error {
+	t := p.topic
+	if err := t.apply(t.store, p.number, chunk); err != nil {
+		return err
+	}
+	t.partitions[p.number].advance(chunk.Next)
+	t.view.changed.fire()
+	return nil
+}
+
+// read runs a query on a store that has caught up.
+func (t *sideTopic[S]) read(query func(S) error) error {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if err := t.checkAll(); err != nil {
+		return err
+	}
+	return query(t.store)
+}
+
+// loadingGrace is how long a query waits for a topic that is still being read. That is
+// enough for most flows, so a query straight after the view is ready seldom fails.
+const loadingGrace = 2 * time.Second
+
+// awaitLoaded returns nil once the copy can be read.
+func (t *sideTopic[S]) awaitLoaded(ctx context.Context) error {
+	grace, cancel := context.WithTimeout(ctx, loadingGrace)
+	defer cancel()
+	_ = t.view.changed.await(grace, func() bool { return t.checkAll() == nil || t.trouble.Load() != nil })
+	return cmp.Or(context.Cause(ctx), t.checkAll())
+}
+
 // run keeps the copy up to date until ctx ends.
-func (t *documentTopic) run(ctx context.Context) {
+func (t *sideTopic[S]) run(ctx context.Context) {
 	defer t.closeStore()
 	_ = supervise.Run(ctx, t.view.log.With("topic", t.name), func(func()) error {
 		// Only the text is kept: here even a refusal is waited out.
@@ -56,7 +116,7 @@ func (t *documentTopic) run(ctx context.Context) {
 	}, func() {})
 }
 
-func (t *documentTopic) follow(ctx context.Context) error {
+func (t *sideTopic[S]) follow(ctx context.Context) error {
 	described, spans, err := t.reconcile(ctx)
 	if err != nil {
 		return err
@@ -88,10 +148,10 @@ func (t *documentTopic) follow(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-var errCopyOutdated = errors.New("the topic was cut or made anew, so its copy is rebuilt")
+var errCopyOutdated = errors.New("the topic was cut or made anew")
 
-// guard returns when ctx ends or the store has to be replaced. Until then it lets documents expire.
-func (t *documentTopic) guard(ctx context.Context) error {
+// guard returns when ctx ends or the store has to be replaced. Until then it lets records expire.
+func (t *sideTopic[S]) guard(ctx context.Context) error {
 	for clock.Sleep(ctx, flow.VerifyEvery) {
 		if err := t.store.Err(); err != nil {
 			return err
@@ -106,7 +166,7 @@ func (t *documentTopic) guard(ctx context.Context) error {
 		case t.isOutdated(positions, described, spans):
 			return errCopyOutdated
 		}
-		if err := t.expire(ctx, spans); err != nil {
+		if err := t.expireUpTo(ctx, spans); err != nil {
 			return err
 		}
 	}
@@ -114,39 +174,50 @@ func (t *documentTopic) guard(ctx context.Context) error {
 }
 
 // reconcile leaves a store open that agrees with the topic as it is now.
-func (t *documentTopic) reconcile(ctx context.Context) (kafka.Topic, []kafka.Span, error) {
-	if t.store != nil && t.store.Err() != nil {
+func (t *sideTopic[S]) reconcile(ctx context.Context) (kafka.Topic, []kafka.Span, error) {
+	if t.isOpen && t.store.Err() != nil {
 		t.closeStore()
 	}
 	described, spans, err := t.describe(ctx)
 	if errors.Is(err, errTopicUnusable) {
-		t.reported, t.topicID = 0, ""
-		err = errors.Join(err, t.discardStores(""))
+		err = errors.Join(err, t.dropCopy())
 	}
 	if err != nil {
 		return described, nil, err
 	}
-	if t.store == nil {
+	if !t.isOpen {
 		if err := t.openStore(ctx, described); err != nil {
 			return described, nil, err
 		}
 	}
 	if t.isOutdated(t.positions(), described, spans) {
-		t.reported, t.topicID = 0, ""
-		if err := t.discardStores(""); err != nil {
+		if err := t.dropCopy(); err != nil {
 			return described, nil, err
 		}
 		if err := t.openStore(ctx, described); err != nil {
 			return described, nil, err
 		}
 	}
-	return described, spans, t.expire(ctx, spans)
+	return described, spans, t.expireUpTo(ctx, spans)
+}
+
+// dropCopy deals with a copy that is not of the log which Kafka has now.
+func (t *sideTopic[S]) dropCopy() error {
+	if t.isHistory {
+		t.closeStore()
+		return refusal.New(refusal.HistoryDamaged, "%s no longer holds all that was read from it", t.name)
+	}
+	t.topicID = ""
+	if t.onAnotherLog != nil {
+		t.onAnotherLog()
+	}
+	return t.discardStores("")
 }
 
 var errTopicUnusable = errors.New("the topic cannot be used")
 
 // describe returns the topic, and what its partitions hold up to their high watermarks.
-func (t *documentTopic) describe(ctx context.Context) (kafka.Topic, []kafka.Span, error) {
+func (t *sideTopic[S]) describe(ctx context.Context) (kafka.Topic, []kafka.Span, error) {
 	client := t.copies.flow().Client
 	described, err := client.Topic(ctx, t.name)
 	if kafka.Missing(err) || err == nil && int(described.Partitions) < len(t.partitions) {
@@ -168,7 +239,7 @@ func (t *documentTopic) describe(ctx context.Context) (kafka.Topic, []kafka.Span
 }
 
 // defect returns the flow's word on a topic that seems to be missing, with the way out.
-func (t *documentTopic) defect(ctx context.Context) error {
+func (t *sideTopic[S]) defect(ctx context.Context) error {
 	defects, err := t.copies.flow().Defects(ctx)
 	if err != nil {
 		return err
@@ -181,7 +252,7 @@ func (t *documentTopic) defect(ctx context.Context) error {
 	return fmt.Errorf("%s has only just been made", t.name)
 }
 
-func (t *documentTopic) positions() (all []int64) {
+func (t *sideTopic[S]) positions() (all []int64) {
 	for n := range t.partitions {
 		all = append(all, t.partitions[n].Position())
 	}
@@ -189,51 +260,45 @@ func (t *documentTopic) positions() (all []int64) {
 }
 
 // isOutdated reports whether the copy is of another log. The positions must be older than the spans.
-func (t *documentTopic) isOutdated(positions []int64, described kafka.Topic, spans []kafka.Span) bool {
+func (t *sideTopic[S]) isOutdated(positions []int64, described kafka.Topic, spans []kafka.Span) bool {
 	wasCut := slices.ContainsFunc(spans, func(s kafka.Span) bool { return positions[s.Partition] > s.To })
 	return wasCut || flow.IsAnotherTopic(described, t.topicID)
 }
 
-func (t *documentTopic) expire(ctx context.Context, spans []kafka.Span) error {
-	if !t.expires {
+func (t *sideTopic[S]) expireUpTo(ctx context.Context, spans []kafka.Span) error {
+	if t.expire == nil {
 		return nil
 	}
 	starts := make([]int64, len(spans))
 	for n, span := range spans {
 		starts[n] = span.From
 	}
-	return t.store.Expire(ctx, starts)
+	return t.expire(t.store, ctx, starts)
 }
 
-func (t *documentTopic) openStore(ctx context.Context, described kafka.Topic) error {
+func (t *sideTopic[S]) openStore(ctx context.Context, described kafka.Topic) error {
 	if t.topicID == "" {
 		t.topicID = flow.TopicID(described)
 	}
 	name := storeName(t.name, t.topicID)
 	kept := name
-	if t.onNew != nil { // it is owed every document from the first
+	if t.readAnew {
 		kept = ""
 	}
-	if err := t.discardStores(kept); err != nil {
-		return err
+	if !t.isHistory {
+		if err := t.discardStores(kept); err != nil {
+			return err
+		}
 	}
-	opened, err := documents.Open(ctx, t.copies.dir, name, int32(len(t.partitions)), t.memory())
+	opened, err := t.open(ctx, name)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.store = opened
+	t.store, t.isOpen = opened, err == nil
 	return err
 }
 
-// memory is what the store is sized for. Evidence is small, so it gets little.
-func (t *documentTopic) memory() int {
-	if t.expires {
-		return t.copies.budget.Memory
-	}
-	return store.MinMemory
-}
-
 // discardStores closes the store, and removes every copy of the topic but the named one.
-func (t *documentTopic) discardStores(kept string) error {
+func (t *sideTopic[S]) discardStores(kept string) error {
 	t.closeStore()
 	for _, name := range t.copies.dir.Names(t.name + "-") {
 		if name == kept {
@@ -246,12 +311,12 @@ func (t *documentTopic) discardStores(kept string) error {
 	return nil
 }
 
-func (t *documentTopic) closeStore() {
+func (t *sideTopic[S]) closeStore() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.reset()
-	if t.store != nil {
+	if t.isOpen {
 		t.store.Close()
-		t.store = nil
+		t.isOpen = false
 	}
 }

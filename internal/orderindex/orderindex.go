@@ -1,0 +1,148 @@
+// Package orderindex is a view's store for the orders topic: each order as it stands, the
+// answer to each request, and the orders that have not ended.
+package orderindex
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// layout changes whenever a row's form does.
+const layout = store.Layout("orderindex-1")
+
+// The kinds of row, besides the positions and the counts.
+const (
+	orderRow  = 'o' // orderId → order
+	answerRow = 'a' // a request's ID → Answer
+	dueRow    = 'd' // due time, orderId → nothing
+)
+
+// A Store is the fold of all partitions of the orders topic. Each write goes to LevelDB's
+// journal, with no fsync, and can be read at once.
+type Store struct {
+	db        *store.DB
+	positions []atomic.Int64
+
+	// changing is held to change rows, and guards counts.
+	changing sync.Mutex
+	counts   map[ledger.OrderState]int64
+}
+
+// An Answer is what the record of a request says of it.
+type Answer struct {
+	// Reason is set if the request was refused.
+	Reason ledger.Reason
+	// Source is that of the request's first copy.
+	Source ledger.Source
+}
+
+// Open opens a store by name.
+func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
+	tableBytes := min(budget.Memory/64, store.MaxCutBytes)
+	tuning := store.Tuning{TableBytes: tableBytes, MergeAt: 8, BlockCacheBytes: tableBytes, OpenFiles: 128}
+	db, err := dir.Open(name, layout, tuning)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db, positions: make([]atomic.Int64, budget.Partitions), counts: map[ledger.OrderState]int64{}}
+	if err := s.load(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) load() error {
+	for p := range s.positions {
+		position, err := s.db.Number(store.RowKey(store.MetaRow, positionKey(int32(p))))
+		if err != nil {
+			return err
+		}
+		s.positions[p].Store(position)
+	}
+	for _, state := range ledger.OrderStates {
+		count, err := s.db.Number(store.RowKey(store.MetaRow, countKey(state)))
+		if err != nil {
+			return err
+		}
+		s.counts[state] = count
+	}
+	return nil
+}
+
+func positionKey(partition int32) []byte      { return []byte("position-" + strconv.Itoa(int(partition))) }
+func countKey(state ledger.OrderState) []byte { return []byte("count-" + state) }
+
+// Position is the offset that the store needs next in a partition.
+func (s *Store) Position(partition int32) int64 { return s.positions[partition].Load() }
+
+// Err returns the first failure of the disk or of the data on it.
+func (s *Store) Err() error { return s.db.Err() }
+
+// Close closes the store. Err then has any failure.
+func (s *Store) Close() { _ = s.db.Fail(s.db.Close()) }
+
+// Order returns an order, whose Seq is zero if it has no record.
+func (s *Store) Order(orderID string) (ledger.Order, error) {
+	value, err := s.db.Get(store.RowKey(orderRow, orderID))
+	return ledger.ReadOrder(orderID, string(value)), err
+}
+
+// Answer returns the answer to a request, if a record has it. An order that is read
+// afterwards stands at that record or later.
+func (s *Store) Answer(request ledger.ID) (answer Answer, found bool, err error) {
+	value, err := s.db.Get(store.RowKey(answerRow, request[:]))
+	if value == nil {
+		return answer, false, err
+	}
+	row := store.Reader(value)
+	answer.Source.Partition = int32(row.Number())
+	answer.Source.Offset = row.Number()
+	answer.Reason = ledger.Reason(row.Text())
+	return answer, true, nil
+}
+
+func appendAnswer(row []byte, r *ledger.OrderRecord) []byte {
+	row = store.AppendNumbers(row, int64(r.Source.Partition), r.Source.Offset)
+	return store.AppendText(row, string(r.Reason))
+}
+
+// Counts returns the number of orders in each state.
+func (s *Store) Counts() map[ledger.OrderState]int64 {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	return maps.Clone(s.counts)
+}
+
+const dueBytes = 8
+
+// dueKey is nil for an order that needs nothing more of its owner.
+func dueKey(o *ledger.Order) []byte {
+	var due time.Time
+	switch o.State {
+	case ledger.OrderPending:
+		due = o.AcceptedAt
+	case ledger.OrderHeld:
+		due = o.ExpiresAt
+	default:
+		return nil
+	}
+	return append(binary.BigEndian.AppendUint64(nil, uint64(due.UnixMilli())), o.OrderID...)
+}
+
+// Due visits the ids of the orders that have been pending, or held past their expiry, since
+// before a time. The longest overdue comes first.
+func (s *Store) Due(ctx context.Context, before time.Time, visit func(orderID string) (more bool)) error {
+	return s.db.Scan(ctx, []byte{dueRow}, nil, func(key, _ []byte) bool {
+		dueMillis := int64(binary.BigEndian.Uint64(key))
+		return dueMillis < before.UnixMilli() && visit(string(key[dueBytes:]))
+	})
+}
