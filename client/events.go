@@ -66,7 +66,7 @@ func (c *Client) postEvents(ctx context.Context, query url.Values, events []ledg
 		if i > 0 {
 			body = append(body, ',')
 		}
-		body = codec.AppendEvent(body, &events[i])
+		body = codec.AppendAllFields(body, &events[i])
 	}
 	body = append(body, ']')
 
@@ -126,4 +126,42 @@ func (e *BadEventsError) Unwrap() error {
 		return ErrBadRequest
 	}
 	return e.problem
+}
+
+// An EventQuery asks what became of one event.
+type EventQuery struct {
+	SellerID string
+	SKU      string
+	EventID  string
+	// LocationID and Origin, if set, leave out the id's events that have another.
+	LocationID string
+	Origin     string
+	// Wait is how long the server waits for the event's outcome, up to MaxWait.
+	Wait time.Duration
+}
+
+// EventAnswer is an event's entry and the rejections under its id.
+type EventAnswer struct {
+	// Entry is that of the id's first event. It is nil if none was accepted or refused.
+	Entry      *ledger.Entry      `json:"entry,omitempty"`
+	Others     []ledger.Entry     `json:"others,omitempty" doc:"The id's entries in other locations and from other origins."`
+	More       bool               `json:"more,omitempty" doc:"A list was cut at 100. Ask by locationId or origin for the rest."`
+	Rejections []ledger.Rejection `json:"rejections"`
+	Freshness  Freshness          `json:"freshness"`
+}
+
+// Event returns what became of an event, or ErrNotFound if it has no outcome after the wait.
+//
+// With a Wait, the answer covers every event that Kafka had at the call. If the time runs
+// out first, an earlier event's outcome is not passed off as this one's: the error is ErrNotReady.
+func (c *Client) Event(ctx context.Context, q EventQuery) (EventAnswer, error) {
+	query := url.Values{}
+	if q.LocationID != "" {
+		query.Set("locationId", q.LocationID)
+	}
+	query.Set("origin", q.Origin)
+	if q.Wait != 0 {
+		query.Set("wait", q.Wait.String())
+	}
+	return get[EventAnswer](ctx, c, query, "stock", q.SellerID, q.SKU, "events", q.EventID)
 }

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"net/url"
 	"strconv"
-	"time"
 
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -61,33 +60,4 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Page[ledger.Poi
 		query.Set("points", strconv.Itoa(q.Points))
 	}
 	return get[Page[ledger.Point]](ctx, c, query, "stock", q.SellerID, q.SKU, "timeline")
-}
-
-// An EventQuery asks what became of one event.
-type EventQuery struct {
-	SellerID string
-	SKU      string
-	EventID  string
-	// Wait is how long the server waits for the event's outcome, up to MaxWait.
-	Wait time.Duration
-}
-
-// EventAnswer is an event's entry and the rejections under its id.
-type EventAnswer struct {
-	// Entry is nil if no event with the id was accepted or refused.
-	Entry      *ledger.Entry      `json:"entry,omitempty"`
-	Rejections []ledger.Rejection `json:"rejections"`
-	Freshness  Freshness          `json:"freshness"`
-}
-
-// Event returns what became of an event, or ErrNotFound if it has no outcome after the wait.
-//
-// With a Wait, the answer covers every event that Kafka had at the call. If the time runs
-// out first, an earlier event's outcome is not passed off as this one's: the error is ErrNotReady.
-func (c *Client) Event(ctx context.Context, q EventQuery) (EventAnswer, error) {
-	query := url.Values{}
-	if q.Wait != 0 {
-		query.Set("wait", q.Wait.String())
-	}
-	return get[EventAnswer](ctx, c, query, "stock", q.SellerID, q.SKU, "events", q.EventID)
 }

@@ -2,40 +2,75 @@ package view
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
-	"github.com/stockledger/stockledger/internal/documents"
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/ledger"
 )
 
+// An EventQuery selects the events with one id.
+type EventQuery struct {
+	SellerID, SKU, EventID string
+	// Scope leaves out the events that have another location, or another origin.
+	ledger.Scope
+}
+
 // A Trace is what became of one event id.
 type Trace struct {
 	// Entry is that of the id's first event. It is absent if none was accepted or refused.
-	Entry      *ledger.Entry      `json:"entry,omitempty"`
+	Entry *ledger.Entry `json:"entry,omitempty"`
+	// Others are the entries of later events that have the id in other locations or from other origins.
+	Others     []ledger.Entry     `json:"others,omitempty"`
 	Rejections []ledger.Rejection `json:"rejections"`
+	// More says that Others or Rejections was cut at DefaultLimit. A Scope finds the rest.
+	More bool `json:"more,omitempty"`
 }
 
-// Event returns an event's entry and the rejections under its id, or ErrNotFound.
-// If wait is not zero, it first does as AwaitEvent.
-func (v *View) Event(ctx context.Context, sellerID, sku, eventID string, wait time.Duration) (trace Trace, err error) {
+// Event is Trace for an id in all locations and origins. If wait is not zero, it first does as AwaitEvent.
+func (v *View) Event(ctx context.Context, sellerID, sku, eventID string, wait time.Duration) (Trace, error) {
+	q := EventQuery{SellerID: sellerID, SKU: sku, EventID: eventID}
 	if wait > 0 {
-		if err := v.AwaitEvent(ctx, sellerID, sku, eventID, wait); err != nil {
-			return trace, err
+		if err := v.AwaitEvent(ctx, q, wait); err != nil {
+			return Trace{}, err
 		}
 	}
-	trace.Rejections, _, err = v.Rejections(ctx, RejectionQuery{SellerID: sellerID, SKU: sku, EventID: eventID})
+	return v.Trace(ctx, q)
+}
+
+// Trace returns the entries and the rejections under an id, or ErrNotFound.
+func (v *View) Trace(ctx context.Context, q EventQuery) (Trace, error) {
+	q = v.canonicalEventQuery(q)
+	rejections, moreRejections, err := v.rejectionsInScope(ctx, q, DefaultLimit)
 	if err != nil {
-		return trace, err
+		return Trace{}, err
 	}
-	trace.Entry, err = v.firstEntry(ctx, sellerID, sku, eventID)
-	if err == nil && trace.Entry == nil && len(trace.Rejections) == 0 {
-		err = ErrNotFound
+	entries, moreEntries, err := v.entriesInScope(ctx, q, 1+DefaultLimit)
+	if err != nil {
+		return Trace{}, err
 	}
-	return trace, err
+	trace := Trace{Rejections: rejections, More: moreRejections || moreEntries}
+	if len(entries) > 0 {
+		trace.Entry = &entries[0]
+	}
+	if len(entries) > 1 {
+		trace.Others = entries[1:]
+	}
+	if len(entries) == 0 && len(rejections) == 0 {
+		return trace, ErrNotFound
+	}
+	return trace, nil
+}
+
+func (v *View) canonicalEventQuery(q EventQuery) EventQuery {
+	for _, text := range []*string{&q.SellerID, &q.SKU, &q.EventID, &q.LocationID, &q.Origin} {
+		*text = v.Canonical(*text)
+	}
+	return q
 }
 
 // AwaitEvent waits until the ledger has decided all that is in Kafka now, the view has
@@ -43,22 +78,23 @@ func (v *View) Event(ctx context.Context, sellerID, sku, eventID string, wait ti
 // mistaken for an earlier one with its id.
 //
 // If the time runs out, the error is ErrUndecided, ErrNotFound if the id has no outcome, or both.
-func (v *View) AwaitEvent(ctx context.Context, sellerID, sku, eventID string, wait time.Duration) error {
+func (v *View) AwaitEvent(ctx context.Context, q EventQuery, wait time.Duration) error {
 	c, err := v.readable()
 	if err != nil {
 		return err
 	}
-	if _, err := v.hasOutcome(ctx, sellerID, sku, eventID); err != nil { // no wait would cure it in time
+	q = v.canonicalEventQuery(q)
+	if _, err := v.hasOutcome(ctx, q); err != nil { // no wait would cure it in time
 		return err
 	}
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	outcomes := []Part{StockOf(sellerID, sku), AllRejections}
+	outcomes := []Part{StockOf(q.SellerID, q.SKU), AllRejections}
 	unsettled := c.decisions.await(waiting)
 	if unsettled == nil {
 		unsettled = v.CatchUp(waiting, outcomes...)
 	}
-	found, err := v.hasOutcome(ctx, sellerID, sku, eventID)
+	found, err := v.hasOutcome(ctx, q)
 	switch {
 	case err != nil:
 		return err
@@ -69,7 +105,7 @@ func (v *View) AwaitEvent(ctx context.Context, sellerID, sku, eventID string, wa
 	case found:
 		return nil
 	}
-	if err := v.awaitOutcome(waiting, sellerID, sku, eventID); err != nil {
+	if err := v.awaitAnyOutcome(waiting, q); err != nil {
 		return err
 	}
 	// An entry and its rejection come by different topics.
@@ -86,12 +122,12 @@ func undecided(cause error) error {
 	return fmt.Errorf("%w: %w", ErrUndecided, cause)
 }
 
-// awaitOutcome waits for an event that had not reached Kafka yet.
-func (v *View) awaitOutcome(ctx context.Context, sellerID, sku, eventID string) (err error) {
+// awaitAnyOutcome waits for an event that had not reached Kafka yet.
+func (v *View) awaitAnyOutcome(ctx context.Context, q EventQuery) (err error) {
 	found := false
 	_ = v.changed.await(ctx, func() bool {
-		clock.Sleep(ctx, 10*time.Millisecond) // a busy view changes far more often
-		found, err = v.hasOutcome(ctx, sellerID, sku, eventID)
+		clock.Sleep(ctx, 10*time.Millisecond) // a busy view changes far too often for a search each time
+		found, err = v.hasOutcome(ctx, q)
 		return found || err != nil
 	})
 	if !found && ctx.Err() != nil {
@@ -100,35 +136,85 @@ func (v *View) awaitOutcome(ctx context.Context, sellerID, sku, eventID string) 
 	return err
 }
 
-func (v *View) hasOutcome(ctx context.Context, sellerID, sku, eventID string) (bool, error) {
-	t, err := v.loadedDocuments(ctx, rejectionsOf)
-	if err != nil {
+func (v *View) hasOutcome(ctx context.Context, q EventQuery) (bool, error) {
+	if _, err := v.loadedDocuments(ctx, rejectionsOf); err != nil {
 		return false, err
 	}
-	entry, err := v.firstEntry(ctx, sellerID, sku, eventID)
-	if entry != nil || err != nil {
-		return entry != nil, err
+	_, hasEntry, err := v.entriesInScope(ctx, q, 0)
+	if hasEntry || err != nil {
+		return hasEntry, err
 	}
-	rejected := false
-	err = t.read(func(s *documents.Store) error {
-		// A page with room for none reads no document, and has a cursor if there is any.
-		_, next, err := s.List(ctx, documents.Query{Term: eventTerm(sellerID, sku, eventID)})
-		rejected = next != ""
-		return err
-	})
-	return rejected, err
+	_, hasRejection, err := v.rejectionsInScope(ctx, q, 0)
+	return hasRejection, err
 }
 
-// firstEntry returns the entry of the first event that had an id, or nil.
-func (v *View) firstEntry(ctx context.Context, sellerID, sku, eventID string) (entry *ledger.Entry, err error) {
-	key := ledger.Key(sellerID, sku)
+// entriesInScope returns up to limit entries, oldest first, and reports whether there are more.
+func (v *View) entriesInScope(
+	ctx context.Context, q EventQuery, limit int,
+) (entries []ledger.Entry, more bool, err error) {
+	key := ledger.Key(q.SellerID, q.SKU)
 	err = v.readKey(key, func(s *history.Store) error {
-		return s.EntriesWithID(ctx, key, eventID, nil, func(e *ledger.Entry) bool {
-			entry = e
-			return false
+		return s.EntriesWithID(ctx, key, q.EventID, nil, func(entry *ledger.Entry) bool {
+			if entry.IsConflict() || !q.Overlaps(entry.Scope()) {
+				return true
+			}
+			more = len(entries) == limit
+			if !more {
+				entries = append(entries, *entry)
+			}
+			return !more
 		})
 	})
-	return entry, err
+	return entries, more, err
+}
+
+// rejectionsInScope returns up to limit rejections, newest first, and reports whether there are more.
+func (v *View) rejectionsInScope(
+	ctx context.Context, q EventQuery, limit int,
+) (rejections []ledger.Rejection, more bool, err error) {
+	rejections = []ledger.Rejection{}
+	for rejection, err := range v.rejectionsWithID(ctx, q.SellerID, q.SKU, q.EventID) {
+		switch {
+		case err != nil:
+			return nil, false, err
+		case !q.Overlaps(scopeOf(rejection)):
+			continue
+		case len(rejections) == limit:
+			return rejections, true, nil
+		}
+		rejections = append(rejections, rejection)
+	}
+	return rejections, false, nil
+}
+
+// scopeOf gives a record that could not be read as an event the scope that overlaps all.
+func scopeOf(rejection ledger.Rejection) (scope ledger.Scope) {
+	_ = json.Unmarshal(rejection.Original, &scope)
+	return scope
+}
+
+// rejectionsWithID yields all the rejections under an id, newest first.
+func (v *View) rejectionsWithID(ctx context.Context, sellerID, sku, eventID string) iter.Seq2[ledger.Rejection, error] {
+	return func(yield func(ledger.Rejection, error) bool) {
+		query := RejectionQuery{SellerID: sellerID, SKU: sku, EventID: eventID}
+		for {
+			page, next, err := v.Rejections(ctx, query)
+			if err != nil {
+				yield(ledger.Rejection{}, err)
+				return
+			}
+			for _, rejection := range page {
+				more := yield(rejection, nil)
+				if !more {
+					return
+				}
+			}
+			if next == "" {
+				return
+			}
+			query.Cursor = next
+		}
+	}
 }
 
 // Knows reports whether this very event has an entry. It is cheap.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"hash/maphash"
 
-	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/orderindex"
@@ -46,8 +46,8 @@ func (t *orderTopic) changeOf(orderID string) *signal {
 func (t *orderTopic) fold(s *orderindex.Store, partition int32, chunk kafka.Chunk) error {
 	records := make([]ledger.LoggedOrder, 0, len(chunk.Records))
 	for _, r := range chunk.Records {
-		logged := ledger.LoggedOrder{Offset: r.Offset, Transactional: r.Transactional()}
-		if err := codec.DecodeOrderRecord(r.Value, &logged.OrderRecord); err != nil {
+		var logged ledger.LoggedOrder
+		if err := changelog.DecodeOrder(r, &logged); err != nil {
 			t.view.warnOfUnreadable(r, err)
 			continue
 		}

@@ -125,11 +125,8 @@ func (s *Sender) OrderDecoder(ctx context.Context) (*codec.Decoder, error) {
 	if !f.Format().HasOrders() {
 		return nil, ErrNoOrders
 	}
-	decoder, err := f.Rules().NewDecoder(f.Mapping.ForPlainEvents())
-	if err == nil {
-		s.orderDecoder.Store(decoder)
-	}
-	return decoder, err
+	s.orderDecoder.Store(f.PresentDecoder())
+	return f.PresentDecoder(), nil
 }
 
 // SendOrder sends one checked request, and spares the check that follows a write. The

@@ -9,11 +9,13 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/httpd"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // admission keeps the requests in flight within the server's memory. Each kind has a
@@ -51,7 +53,9 @@ const (
 	costPerBodyByte = 4
 	// A value is an event and its record, or a fault and its text.
 	costPerValue = 768
-	costPerItem  = 4 << 10
+	// valuesPerAnsweredEvent is for an event with its entry, and that as text. Each has that many commas.
+	valuesPerAnsweredEvent = 4
+	costPerItem            = 4 << 10
 	// scanCost is for LevelDB's iterators.
 	scanCost = 1 << 20
 	// documentPageCost is for a page of rejections or replays, or of a partition's rows.
@@ -132,8 +136,9 @@ func (m admittingMux) HandleFunc(pattern string, handle func(http.ResponseWriter
 const maxOtherBodyBytes = 1 << 20
 
 func (a *admission) admit(w http.ResponseWriter, r *http.Request, held *request) (err error) {
-	if r.Method != http.MethodPost {
-		if r.URL.RawQuery != "" && r.URL.Query().Has("wait") {
+	waits := r.URL.RawQuery != "" && r.URL.Query().Has("wait")
+	if r.Method != http.MethodPost && r.Method != http.MethodPut {
+		if waits {
 			return held.takeSlot(a.waiting)
 		}
 		return nil
@@ -148,29 +153,36 @@ func (a *admission) admit(w http.ResponseWriter, r *http.Request, held *request)
 		return err
 	}
 	defer upload.Close()
-	if postsEvents {
-		return a.admitEvents(r.Context(), upload, held)
+	switch {
+	case postsEvents && !waits:
+		return a.admitWrite(r.Context(), upload, held, a.posting, client.MaxEvents)
+	case postsEvents:
+		return a.admitWrite(r.Context(), upload, held, a.waiting, valuesPerAnsweredEvent*client.MaxEvents)
+	case strings.HasPrefix(r.URL.Path, ordersPath):
+		return a.admitWrite(r.Context(), upload, held, a.waiting, ledger.MaxOrderLines)
 	}
-	if err := held.load(r.Context(), upload, a.reads); err != nil {
+	if err := held.load(r.Context(), upload, a.reads, client.MaxEvents); err != nil {
 		return err
 	}
 	r.Body = io.NopCloser(bytes.NewReader(held.body))
 	return checkValueCount(held.body, upload.Commas)
 }
 
-func (a *admission) admitEvents(ctx context.Context, upload *httpd.Upload, held *request) error {
-	if err := held.takeSlot(a.posting); err != nil {
+func (a *admission) admitWrite(
+	ctx context.Context, upload *httpd.Upload, held *request, slots *semaphore.Weighted, maxValues int,
+) error {
+	if err := held.takeSlot(slots); err != nil {
 		return err
 	}
 	if upload.Small() {
-		return held.load(ctx, upload, a.smallPosts)
+		return held.load(ctx, upload, a.smallPosts, maxValues)
 	}
-	return held.load(ctx, upload, a.largePosts)
+	return held.load(ctx, upload, a.largePosts, maxValues)
 }
 
 // load brings a body into memory, once a pool has room for it and for what is made of it.
-func (r *request) load(ctx context.Context, upload *httpd.Upload, from pool) (err error) {
-	cost := costPerBodyByte*upload.Size + costPerValue*min(upload.Commas+1, client.MaxEvents)
+func (r *request) load(ctx context.Context, upload *httpd.Upload, from pool, maxValues int) (err error) {
+	cost := costPerBodyByte*upload.Size + costPerValue*min(upload.Commas+1, maxValues)
 	if err := r.reserve(ctx, from, cost); err != nil {
 		return err
 	}

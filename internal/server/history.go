@@ -13,7 +13,6 @@ import (
 func (s *Server) addHistoryRoutes(api huma.API) {
 	register(api, get(keyPath+"/history", "history", "A SKU's entries, newest first"), s.history)
 	register(api, get(keyPath+"/timeline", "timeline", "A SKU's stock over event time, for a chart"), s.timeline)
-	register(api, get(keyPath+"/events/{eventId}", "event", "What became of an event"), s.event)
 }
 
 type historyInput struct {
@@ -60,35 +59,4 @@ func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Pa
 	}
 	out.Items, err = s.view.Timeline(ctx, in.SellerID, in.SKU, in.Points)
 	return out, err
-}
-
-type eventInput struct {
-	KeyPath
-	Fresh
-	EventID string `path:"eventId"`
-	Wait    string `query:"wait" example:"5s" doc:"How long to wait for all that was sent to be decided, at most 1m."`
-}
-
-func (s *Server) event(ctx context.Context, in *eventInput) (client.EventAnswer, error) {
-	wait, err := parseWait(in.Wait)
-	if err != nil {
-		return client.EventAnswer{}, err
-	}
-	if err := s.awaitRejections(ctx); err != nil {
-		return client.EventAnswer{}, err
-	}
-	if wait > 0 {
-		if err := s.view.AwaitEvent(ctx, in.SellerID, in.SKU, in.EventID, wait); err != nil {
-			return client.EventAnswer{}, err
-		}
-	}
-	freshness := s.freshness(ctx, in.Fresh, in.part(), view.AllRejections)
-	if err := s.reserveAnswer(ctx, documentPageCost); err != nil {
-		return client.EventAnswer{}, err
-	}
-	trace, err := s.view.Event(ctx, in.SellerID, in.SKU, in.EventID, 0)
-	if err != nil {
-		return client.EventAnswer{}, err
-	}
-	return client.EventAnswer{Entry: trace.Entry, Rejections: trace.Rejections, Freshness: freshness}, nil
 }

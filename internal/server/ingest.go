@@ -32,6 +32,7 @@ const tooManyResends = "the ledger already has every one of these events, " +
 
 // ingest writes posted events to the flow's input topic.
 type ingest struct {
+	view      *view.View
 	kafka     *connection
 	throttle  *resendThrottle
 	throttled prometheus.Counter
@@ -61,63 +62,93 @@ func newDecoders(f *flow.Flow) (d decoders, err error) {
 }
 
 func newIngest(v *view.View, kafka *connection, throttled prometheus.Counter) *ingest {
-	return &ingest{kafka: kafka, throttle: newResendThrottle(v.Knows), throttled: throttled}
+	return &ingest{view: v, kafka: kafka, throttle: newResendThrottle(v.Knows), throttled: throttled}
 }
 
 func (in *ingest) addRoute(api huma.API) {
 	op := post(eventsPath, "postEvents", "Send an event, or an array of events")
 	op.Description = "If any item is bad, none is sent. Sending an event again is safe."
-	op.DefaultStatus = http.StatusAccepted
-	register(api, op, in.postEvents)
+	registerWithStatuses(api, op, map[int]string{
+		http.StatusOK:       "With wait: every event has its outcome.",
+		http.StatusAccepted: "Kafka has the events. With wait: some outcomes are still pending.",
+	}, in.postEvents)
 
-	// The handler takes the bytes that admission has loaded, so the body has to be described separately.
-	document := api.OpenAPI()
-	event := document.Components.Schemas.Schema(reflect.TypeFor[ledger.Event](), true, "")
+	event := eventSchema(api.OpenAPI().Components.Schemas)
 	array := &huma.Schema{Type: huma.TypeArray, Items: event, MaxItems: new(client.MaxEvents)}
-	document.Paths[op.Path].Post.RequestBody = &huma.RequestBody{
-		Required: true,
-		Content: map[string]*huma.MediaType{
-			"application/json": {Schema: &huma.Schema{OneOf: []*huma.Schema{event, array}}},
-		},
-	}
+	api.OpenAPI().Paths[op.Path].Post.RequestBody = jsonBody(&huma.Schema{OneOf: []*huma.Schema{event, array}}, true)
 }
 
 type postEventsInput struct {
-	ID   string `header:"ce-id" doc:"A binary CloudEvent's id."`
-	Time string `header:"ce-time" doc:"A binary CloudEvent's time."`
+	Wait   string `query:"wait" example:"5s" doc:"How long to wait for the events' outcomes, at most 1m."`
+	ID     string `header:"ce-id" doc:"A binary CloudEvent's id."`
+	Time   string `header:"ce-time" doc:"A binary CloudEvent's time."`
+	Source string `header:"ce-source" doc:"A binary CloudEvent's source."`
 }
 
-func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.Receipt, error) {
-	if len(requestOf(ctx).body) == 0 {
-		return client.Receipt{}, huma.Error400BadRequest("request body is required")
+func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (status int, out client.Receipt, err error) {
+	wait, err := parseWait(req.Wait)
+	if err != nil {
+		return 0, out, err
 	}
-	// A caller that hangs up must cut no connection to Kafka that others share. Its records
-	// also stay in the producer, so the request keeps its room until they are answered.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postTimeout)
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	sent, err := in.send(ctx, req)
+	out.Received = len(sent)
+	if err != nil || req.Wait == "" {
+		return http.StatusAccepted, out, err
+	}
+	status = http.StatusOK
+	out.Outcomes = make([]client.EventOutcome, len(sent))
+	for i, outcome := range in.view.AwaitOutcomes(waiting, sent) {
+		if outcome.Outcome == "" {
+			status, outcome.Outcome = http.StatusAccepted, client.Pending
+		}
+		out.Outcomes[i] = client.EventOutcome(outcome)
+	}
+	return status, out, nil
+}
+
+// sendingContext outlives a caller that hangs up, which must cut no connection to Kafka that others
+// share. Its records also stay in the producer, so the request keeps its room until they are answered.
+func sendingContext(request context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(request), postTimeout)
+}
+
+// send returns once Kafka has a request's events.
+func (in *ingest) send(ctx context.Context, req *postEventsInput) ([]view.Sent, error) {
+	if len(requestOf(ctx).body) == 0 {
+		return nil, huma.Error400BadRequest("request body is required")
+	}
+	ctx, cancel := sendingContext(ctx)
 	defer cancel()
 	sender, decoders, err := in.connect()
 	if err != nil {
-		return client.Receipt{}, err
+		return nil, err
 	}
 	events, err := in.decode(ctx, decoders, req)
 	if err != nil {
-		return client.Receipt{}, err
+		return nil, err
 	}
 	allowed := in.throttle.allow(events)
 	if !allowed {
 		in.throttled.Inc()
-		return client.Receipt{}, withRetryAfter(huma.Error429TooManyRequests(tooManyResends), resendInterval)
+		return nil, withRetryAfter(huma.Error429TooManyRequests(tooManyResends), resendInterval)
 	}
 	// A large request goes a piece at a time, because the producer holds several copies of what it sends.
 	pieces := 1 + len(requestOf(ctx).body)/sendPieceBytes
+	sent := make([]view.Sent, 0, len(events))
 	for piece := range slices.Chunk(events, 1+len(events)/pieces) {
-		wait := sender.Start(ctx, piece)
-		if err := wait(); err != nil {
-			return client.Receipt{}, fmt.Errorf("%w; it is safe to send the same events again", err)
+		wait := sender.StartWithSources(ctx, piece)
+		sources, err := wait()
+		if err != nil {
+			return nil, fmt.Errorf("%w; it is safe to send the same events again", err)
+		}
+		for i, source := range sources {
+			sent = append(sent, view.Sent{Event: &piece[i], Source: source})
 		}
 	}
 	in.throttle.remember(events)
-	return client.Receipt{Received: len(events)}, nil
+	return sent, nil
 }
 
 // decode reads a request by the flow's format as it is now. If an upgrade would
@@ -125,7 +156,7 @@ func (in *ingest) postEvents(ctx context.Context, req *postEventsInput) (client.
 // sent on is the event as it was read, so a guard that was overlooked would be lost.
 func (in *ingest) decode(ctx context.Context, d decoders, req *postEventsInput) ([]ledger.Event, error) {
 	body := requestOf(ctx).body
-	headers := codec.Headers{ID: []byte(req.ID), Time: []byte(req.Time)}
+	headers := codec.Headers{ID: []byte(req.ID), Time: []byte(req.Time), Source: []byte(req.Source)}
 	events, err := decodeEvents(d.present, body, headers)
 	if d.upgraded == nil {
 		return events, err

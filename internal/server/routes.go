@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"strconv"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -18,8 +19,10 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	s.addHistoryRoutes(api)
 	s.addLocationRoutes(api)
 	s.addReportRoute(api)
+	s.addEventRoute(api)
 	s.addRejectionRoute(api)
 	s.ingest.addRoute(api)
+	s.addOrderRoutes(api)
 	s.addReplayRoutes(api)
 	s.addViewRoutes(api)
 	s.addStatusRoute(api)
@@ -64,6 +67,42 @@ func register[In, Out any](api huma.API, op huma.Operation, handle func(context.
 		}
 		return &response[Out]{Body: body}, nil
 	})
+}
+
+// A statusResponse is a response whose handler chooses its status.
+type statusResponse[T any] struct {
+	Status int
+	Body   T
+}
+
+// registerWithStatuses is register for a route that has its body with several statuses, whose meanings are given.
+func registerWithStatuses[In, Out any](
+	api huma.API, op huma.Operation, meanings map[int]string, handle func(context.Context, *In) (int, Out, error),
+) {
+	body := api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Out](), true, "")
+	op.Responses = map[string]*huma.Response{}
+	for status, meaning := range meanings {
+		content := map[string]*huma.MediaType{"application/json": {Schema: body}}
+		op.Responses[strconv.Itoa(status)] = &huma.Response{Description: meaning, Content: content}
+	}
+	problem := api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[huma.ErrorModel](), true, "")
+	op.Responses["default"] = &huma.Response{
+		Description: "Error", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: problem}},
+	}
+	huma.Register(api, op, func(ctx context.Context, in *In) (*statusResponse[Out], error) {
+		status, body, err := handle(ctx, in)
+		if err != nil {
+			return nil, withStatus(err)
+		}
+		return &statusResponse[Out]{Status: status, Body: body}, nil
+	})
+}
+
+// jsonBody describes the body of a route whose handler reads the bytes that admission has loaded.
+func jsonBody(schema *huma.Schema, required bool) *huma.RequestBody {
+	return &huma.RequestBody{
+		Required: required, Content: map[string]*huma.MediaType{"application/json": {Schema: schema}},
+	}
 }
 
 func get(path, id, summary string) huma.Operation {

@@ -19,7 +19,7 @@ type slashMux struct{ *http.ServeMux }
 
 func (m slashMux) HandleFunc(pattern string, handle func(http.ResponseWriter, *http.Request)) {
 	m.ServeMux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		for _, name := range [...]string{"sellerId", "sku", "eventId"} {
+		for _, name := range [...]string{"sellerId", "sku", "eventId", "orderId"} {
 			if r.PathValue(name) == slashMask {
 				r.SetPathValue(name, "/")
 			}

@@ -24,13 +24,21 @@ const (
 type resendThrottle struct {
 	inLedger func(*ledger.Event) bool
 	// recent holds events that Kafka has taken, but that the view may not have yet.
-	recent   *lru.Cache[ledger.ID, ledger.Content]
+	recent   *lru.Cache[scopedID, ledger.Content]
 	limiters *lru.Cache[string, *rate.Limiter] // by seller
 }
 
+// A scopedID tells apart the events that share an id across locations or origins.
+type scopedID struct {
+	id ledger.ID
+	ledger.Scope
+}
+
+func scopedIDOf(e *ledger.Event) scopedID { return scopedID{id: e.ID(e.Key()), Scope: e.Scope()} }
+
 func newResendThrottle(inLedger func(*ledger.Event) bool) *resendThrottle {
 	// lru.New fails only for a size below one.
-	recent, _ := lru.New[ledger.ID, ledger.Content](2 * client.MaxEvents)
+	recent, _ := lru.New[scopedID, ledger.Content](2 * client.MaxEvents)
 	limiters, _ := lru.New[string, *rate.Limiter](trackedSellers)
 	return &resendThrottle{inLedger: inLedger, recent: recent, limiters: limiters}
 }
@@ -57,12 +65,12 @@ func (t *resendThrottle) allow(events []ledger.Event) bool {
 func (t *resendThrottle) remember(events []ledger.Event) {
 	for i := range events {
 		event := &events[i]
-		t.recent.ContainsOrAdd(ledger.NewID(event.Key(), event.EventID), event.Content())
+		t.recent.ContainsOrAdd(scopedIDOf(event), event.Content())
 	}
 }
 
 func (t *resendThrottle) isKnown(event *ledger.Event) bool {
-	if content, ok := t.recent.Get(ledger.NewID(event.Key(), event.EventID)); ok {
+	if content, ok := t.recent.Get(scopedIDOf(event)); ok {
 		return content == event.Content()
 	}
 	return t.inLedger(event)

@@ -1,0 +1,172 @@
+package view
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/stockledger/stockledger/internal/documents"
+	"github.com/stockledger/stockledger/internal/history"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A Sent is an event as the flow reads it, and where Kafka has put it.
+type Sent struct {
+	Event  *ledger.Event
+	Source ledger.Source
+}
+
+// An Outcome is what became of one sent event. It is zero if that is not known yet.
+type Outcome struct {
+	Outcome ledger.Outcome
+	// Reason says why the event was rejected or, in a duplicate, why its first copy was.
+	Reason ledger.Reason
+	// Entry is the event's own or its first copy's. Some rejections have none.
+	Entry *ledger.Entry
+}
+
+// entriesOnlyFor is how long only entries are looked for. Nearly every outcome has one,
+// and a search of the rejections costs far more.
+const entriesOnlyFor = 100 * time.Millisecond
+
+// AwaitOutcomes returns the outcome of each event once all have one, or ctx has ended.
+// It asks nothing about the processors, so only an event's own key can hold it up.
+func (v *View) AwaitOutcomes(ctx context.Context, sent []Sent) []Outcome {
+	entriesOnly, cancel := context.WithTimeout(ctx, entriesOnlyFor)
+	defer cancel()
+	outcomes := make([]Outcome, len(sent))
+	for i := range sent {
+		search := outcomeSearch{view: v, Sent: sent[i], key: sent[i].Event.Key()}
+		// Each wait looks once even if its time is over, so a pending event hides no later one's entry.
+		err := v.changed.await(entriesOnly, search.findEntry)
+		if err != nil && ctx.Err() == nil {
+			_ = v.changed.await(ctx, func() bool { return search.findEntry() || search.findRejection(ctx) })
+		}
+		outcomes[i] = search.found
+	}
+	return outcomes
+}
+
+// An outcomeSearch looks for one event's outcome. A copy that cannot be read counts
+// as one that lacks it, so the search goes on once that copy is back.
+type outcomeSearch struct {
+	Sent
+	view  *View
+	key   string
+	found Outcome
+	// These are where the key's partitions stood when they were last searched in vain.
+	entriesSearched, rejectionsSearched int64
+}
+
+// findEntry looks for the event's own entry, or for one that leaves the rule no choice about it.
+func (s *outcomeSearch) findEntry() bool {
+	var entry *ledger.Entry
+	format := s.view.format()
+	_ = s.view.readKey(s.key, func(store *history.Store) (err error) {
+		position := store.Checkpoint().Position
+		if position != s.entriesSearched {
+			entry, err = s.entryIn(store, format)
+			s.entriesSearched = position
+		}
+		return err
+	})
+	if entry == nil {
+		return false
+	}
+	s.found = Outcome{Outcome: outcomeOf(entry, s.Source), Reason: entry.Reason, Entry: entry}
+	return true
+}
+
+// entryIn returns the event's own entry, or else that of an event which it repeats, or else
+// that of a conflict with its content.
+func (s *outcomeSearch) entryIn(store *history.Store, format ledger.Format) (found *ledger.Entry, err error) {
+	content := s.Event.Content()
+	consider := func(entry *ledger.Entry) (more bool) {
+		isCopy := entry.Content() == content || !entry.IsConflict() && entry.Seen().IsRepeatedBy(content, format)
+		isOwn := isCopy && entry.Source == s.Source
+		if isOwn || isCopy && (found == nil || found.IsConflict()) {
+			found = entry
+		}
+		return !isOwn
+	}
+	// The search is short, and must also be made once the wait is over.
+	ctx := context.Background()
+	err = store.EntriesWithID(ctx, s.key, s.Event.EventID, &s.Event.LocationID, consider)
+	if found == nil && err == nil && s.Event.LocationID != "" { // format 1 read no location in the first copy
+		err = store.EntriesWithID(ctx, s.key, s.Event.EventID, new(""), consider)
+	}
+	return found, err
+}
+
+// outcomeOf is the outcome of the record at a source, given the entry for its content.
+func outcomeOf(entry *ledger.Entry, source ledger.Source) ledger.Outcome {
+	switch {
+	case entry.IsConflict():
+		return ledger.Rejected
+	case entry.Source != source:
+		return ledger.Duplicate
+	case entry.Kind == ledger.Refused:
+		return ledger.Rejected
+	}
+	return ledger.Accepted
+}
+
+// reasonsWithoutEntry are those that an event can be rejected for without an entry.
+var reasonsWithoutEntry = []ledger.Reason{
+	ledger.Conflict, ledger.TooOld, ledger.Malformed, ledger.Invalid, ledger.UnsupportedVersion, ledger.TooLarge,
+}
+
+// findRejection looks for a rejection of this very record that may have no entry.
+func (s *outcomeSearch) findRejection(ctx context.Context) bool {
+	if !s.hasNewRejections() {
+		return false
+	}
+	reason := s.ownRejection(ctx)
+	if !slices.Contains(reasonsWithoutEntry, reason) {
+		return false
+	}
+	s.found = Outcome{Outcome: ledger.Rejected, Reason: reason}
+	isRecordedConflict := reason == ledger.Conflict && s.view.format().RecordsConflicts()
+	if isRecordedConflict || s.Event.CountedQuantity != nil { // these may have an entry, which comes by another topic
+		_ = s.view.CatchUp(ctx, StockOf(s.Event.SellerID, s.Event.SKU))
+		s.findEntry()
+	}
+	return true
+}
+
+func (s *outcomeSearch) hasNewRejections() bool {
+	c := s.view.copies.Load()
+	if c == nil || c.rejections == nil {
+		return false
+	}
+	before := s.rejectionsSearched
+	_ = c.rejections.read(func(store *documents.Store) error {
+		s.rejectionsSearched = store.Position(c.owner(s.key).number)
+		return nil
+	})
+	return s.rejectionsSearched != before
+}
+
+// ownRejection returns the reason for which this very record was rejected, if it was.
+func (s *outcomeSearch) ownRejection(ctx context.Context) ledger.Reason {
+	for rejection, err := range s.view.rejectionsWithID(ctx, s.Event.SellerID, s.Event.SKU, s.Event.EventID) {
+		source := rejection.Source
+		// A key's records from one partition are decided in order, so the rest are older still.
+		isOlder := source.Partition == s.Source.Partition && source.Offset < s.Source.Offset
+		if err != nil || isOlder {
+			break
+		}
+		if source == s.Source {
+			return rejection.Reason
+		}
+	}
+	return ""
+}
+
+// format is zero until the view has found its flow.
+func (v *View) format() ledger.Format {
+	if c := v.copies.Load(); c != nil {
+		return c.flow().Format()
+	}
+	return 0
+}
