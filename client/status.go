@@ -38,6 +38,10 @@ type Status struct {
 	// Lag is the records that still have to be processed, in the input and the loop topic, or Unknown.
 	Lag     int64   `json:"lag" doc:"-1 if unknown."`
 	Traffic Traffic `json:"traffic"`
+	// OpenHolds counts the lines of orders too. It may be Unknown.
+	OpenHolds int64 `json:"openHolds" doc:"-1 if unknown."`
+	// Orders counts the orders in each state. It is nil if that is not known, and in format 1.
+	Orders map[ledger.OrderState]int64 `json:"orders,omitempty"`
 	// Copies is nil if Kafka could not be asked.
 	Copies     *Copies        `json:"copies,omitempty"`
 	LastReplay *ReplaySummary `json:"lastReplay,omitempty"`

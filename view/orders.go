@@ -151,8 +151,11 @@ func (v *View) AwaitOrder(ctx context.Context, request *ledger.OrderRequest, sou
 		_ = v.changed.await(ctx, func() bool { return t.checkAll() == nil })
 	}
 	outcome, err := t.awaitOutcome(ctx, request, source)
-	if err != nil || !outcome.isRepeat || outcome.Order.State.HasEnded() {
-		return outcome, err
+	if err != nil {
+		return v.rejectedWithoutRecord(context.WithoutCancel(ctx), request, source, err)
+	}
+	if !outcome.isRepeat || outcome.Order.State.HasEnded() {
+		return outcome, nil
 	}
 	// A repeat writes no record, so nothing shows that this copy has all that came before it.
 	// The order may have been released through another server.
@@ -160,6 +163,21 @@ func (v *View) AwaitOrder(ctx context.Context, request *ledger.OrderRequest, sou
 		return outcome, undecided(err)
 	}
 	return t.awaitOutcome(ctx, request, source)
+}
+
+// rejectedWithoutRecord finds the outcome of a request that is too large for the flow's
+// topics, and so has only a rejection. For any other it returns the error of the wait.
+func (v *View) rejectedWithoutRecord(
+	ctx context.Context, request *ledger.OrderRequest, source ledger.Source, gaveUp error,
+) (OrderOutcome, error) {
+	if v.Check(AllRejections) != nil {
+		return OrderOutcome{}, gaveUp
+	}
+	rejection := v.rejectionAt(ctx, &ledger.Event{EventID: request.OrderID}, source)
+	if rejection.Reason != ledger.TooLarge {
+		return OrderOutcome{}, gaveUp
+	}
+	return OrderOutcome{Fault: &ledger.Fault{Reason: rejection.Reason, Detail: rejection.Detail}}, nil
 }
 
 func (t *orderTopic) awaitOutcome(

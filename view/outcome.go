@@ -121,7 +121,7 @@ func (s *outcomeSearch) findRejection(ctx context.Context) bool {
 	if !s.hasNewRejections() {
 		return false
 	}
-	reason := s.ownRejection(ctx)
+	reason := s.view.rejectionAt(ctx, s.Event, s.Source).Reason
 	if !slices.Contains(reasonsWithoutEntry, reason) {
 		return false
 	}
@@ -147,20 +147,19 @@ func (s *outcomeSearch) hasNewRejections() bool {
 	return s.rejectionsSearched != before
 }
 
-// ownRejection returns the reason for which this very record was rejected, if it was.
-func (s *outcomeSearch) ownRejection(ctx context.Context) ledger.Reason {
-	for rejection, err := range s.view.rejectionsWithID(ctx, s.Event.SellerID, s.Event.SKU, s.Event.EventID) {
-		source := rejection.Source
+// rejectionAt returns the rejection of the very record at a source, or the zero one.
+func (v *View) rejectionAt(ctx context.Context, e *ledger.Event, source ledger.Source) ledger.Rejection {
+	for rejection, err := range v.rejectionsWithID(ctx, e.SellerID, e.SKU, e.EventID) {
 		// A key's records from one partition are decided in order, so the rest are older still.
-		isOlder := source.Partition == s.Source.Partition && source.Offset < s.Source.Offset
+		isOlder := rejection.Source.Partition == source.Partition && rejection.Source.Offset < source.Offset
 		if err != nil || isOlder {
 			break
 		}
-		if source == s.Source {
-			return rejection.Reason
+		if rejection.Source == source {
+			return rejection
 		}
 	}
-	return ""
+	return ledger.Rejection{}
 }
 
 // format is zero until the view has found its flow.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ const MaxStuckOrders = 10_000
 // Overdue finds all that has been due for longer than grace. It reads every open hold,
 // and the order of each that is a line.
 func (v *View) Overdue(ctx context.Context, grace time.Duration) (Overdue, error) {
-	if err := errors.Join(v.Check(AllOrders), v.Check(AllStock)); err != nil {
+	if err := cmp.Or(v.Check(AllOrders), v.Check(AllStock)); err != nil {
 		return Overdue{}, err
 	}
 	c, err := v.readable()

@@ -35,7 +35,7 @@ repaired, 4 a reconciliation check failed.`,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) },
 	}
 	addGroup(root, "Run:", devCommand(), initCommand(), processCommand(), serveCommand(), sendCommand(),
-		upgradeCommand())
+		orderCommand(), upgradeCommand())
 	addGroup(root, "Ask:", stockCommand(), historyCommand(), reportCommand(),
 		rejectionsCommand(), evidenceCommand(), statusCommand())
 	addGroup(root, "Prove and repair:", replayCommand(), revertCommand(), rewindCommand(), setAsideCommand(),

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -72,6 +74,10 @@ func printStatus(w io.Writer, s *client.Status) error {
 	addProblems(t, s)
 	t.row("Lag", describeLag(s))
 	addTraffic(t, s.Traffic)
+	if s.Format.HasOrders() {
+		t.row("Open holds", numberOrUnknown(s.OpenHolds))
+		t.row("Orders", describeOrders(s.Orders))
+	}
 	t.row("Copies", describeCopies(s.Copies))
 	t.row("View", describeView(s))
 	t.row("Last replay", describeLastReplay(s))
@@ -108,6 +114,19 @@ func describeLag(s *client.Status) string {
 		lag = unknown
 	}
 	return lag + ", with " + count(len(s.Processors), "processor")
+}
+
+func describeOrders(counts map[ledger.OrderState]int64) string {
+	if counts == nil {
+		return unknown
+	}
+	var parts []string
+	for _, state := range ledger.OrderStates {
+		if counts[state] > 0 {
+			parts = append(parts, humanize.Comma(counts[state])+" "+string(state))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none yet")
 }
 
 func describeCopies(copies *client.Copies) string {

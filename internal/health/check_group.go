@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
 )
@@ -96,7 +97,7 @@ func (m *Monitor) checkMovement(a *assessment, at time.Time, positions []progres
 
 		waited := at.Sub(now.waitingSince).Truncate(time.Second)
 		switch {
-		case !now.waitingSince.IsZero() && waited >= stalledAfter:
+		case !now.waitingSince.IsZero() && waited >= patienceWith(p):
 			const stalled = "%s partition %d has work, and has not moved for %s"
 			a.add(subject, fmt.Sprintf(stalled, p.Topic, p.Partition, waited))
 		case now.seenWell:
@@ -108,6 +109,15 @@ func (m *Monitor) checkMovement(a *assessment, at time.Time, positions []progres
 	if len(undecided) > 0 {
 		a.cannotCheck("this server has not yet seen the waiting work move in " + namePartitions(undecided))
 	}
+}
+
+// patienceWith allows for an owner that has read on. Its offset stays behind an event
+// that waits for earlier input, which may take a minute by itself.
+func patienceWith(p progress.Position) time.Duration {
+	if flow.ReadOffset(p.Commit) > p.Next() {
+		return 2 * stalledAfter
+	}
+	return stalledAfter
 }
 
 // after returns the movement once a position has been seen. A rewind is no progress.

@@ -18,8 +18,9 @@ type Facts struct {
 	Now           time.Time
 	FlowCreatedAt time.Time
 
-	Group  Sample[Group]
-	Topics Sample[Topics]
+	Group   Sample[Group]
+	Topics  Sample[Topics]
+	Overdue Sample[Overdue]
 
 	ViewReady       bool
 	ViewCurrentAsOf time.Time
@@ -29,7 +30,7 @@ type Facts struct {
 	EvidenceCurrentAsOf time.Time
 }
 
-// A Sample is Kafka's answer to a question, or why there is none.
+// A Sample is the answer to a question, or why there is none.
 type Sample[T any] struct {
 	// At is when the question was asked.
 	At    time.Time
@@ -67,6 +68,7 @@ func (m *Monitor) Assess(facts Facts) []Check {
 	m.checkGroup(&a, facts)
 	m.checkTopics(&a, facts.Topics)
 	checkView(&a, facts)
+	checkOverdue(&a, facts.Overdue)
 	checkEvidence(&a, facts)
 	a.add(Subject{Problem: Unchecked}, strings.Join(a.gaps, "; "))
 

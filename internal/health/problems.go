@@ -13,6 +13,8 @@ const (
 	NoProcessor          Problem = "no_processor"
 	PartitionStalled     Problem = "partition_stalled"
 	Lagging              Problem = "lagging"
+	OrderStuck           Problem = "order_stuck"
+	HoldOverdue          Problem = "hold_overdue"
 	TopicMissing         Problem = "topic_missing"
 	TopicDamaged         Problem = "topic_damaged"
 	UnsafeSetting        Problem = "unsafe_setting"
@@ -32,6 +34,8 @@ var Runbook = map[Problem]string{
 	NoProcessor:          "docs/runbook.md#no-processor",
 	PartitionStalled:     "docs/runbook.md#stalled-partition",
 	Lagging:              "docs/runbook.md#lag",
+	OrderStuck:           "docs/runbook.md#stuck-order",
+	HoldOverdue:          "docs/runbook.md#stuck-order",
 	TopicMissing:         "docs/runbook.md#a-topic-is-missing",
 	TopicDamaged:         "docs/runbook.md#a-process-will-not-start",
 	UnsafeSetting:        "docs/runbook.md#unsafe-setting",

@@ -27,10 +27,14 @@ type metrics struct {
 	// fromEvidence is exported only once the whole topic has been read.
 	fromEvidence collectorSet
 	// These have no series while their value is not known.
-	positions  progress.Gauges
-	processors *prometheus.Desc
-	viewBehind *prometheus.Desc
-	problem    *prometheus.Desc
+	positions    progress.Gauges
+	processors   *prometheus.Desc
+	viewBehind   *prometheus.Desc
+	problem      *prometheus.Desc
+	openHolds    *prometheus.Desc
+	overdueHolds *prometheus.Desc
+	orders       *prometheus.Desc
+	stuckOrders  *prometheus.Desc
 
 	throttled        prometheus.Counter
 	entriesRead      prometheus.Counter
@@ -53,6 +57,10 @@ func newMetrics(name flow.Name, w *watch) *metrics {
 		viewBehind:   prometheus.NewDesc(namespace+"_view_behind", "Changelog offsets that the view lacks.", nil, nil),
 		problem: prometheus.NewDesc(namespace+"_problem", "1 while a problem is present, and 0 if it was seen absent.",
 			[]string{"problem", "topic", "partition"}, nil),
+		openHolds:    prometheus.NewDesc(namespace+"_holds_open", "Open holds, with the lines of orders.", nil, nil),
+		overdueHolds: prometheus.NewDesc(namespace+"_holds_overdue", "Holds that are long past their expiry.", nil, nil),
+		orders:       prometheus.NewDesc(namespace+"_orders", "Orders by state.", []string{"state"}, nil),
+		stuckOrders:  prometheus.NewDesc(namespace+"_orders_stuck", "Orders that should have moved on.", nil, nil),
 	}
 	m.throttled = m.always.counter("http_throttled_total", "Requests refused because they only resent known events.")
 	m.addViewGauges()
@@ -143,6 +151,10 @@ func (m *metrics) Describe(ch chan<- *prometheus.Desc) {
 	ch <- m.processors
 	ch <- m.viewBehind
 	ch <- m.problem
+	ch <- m.openHolds
+	ch <- m.overdueHolds
+	ch <- m.orders
+	ch <- m.stuckOrders
 }
 
 func (m *metrics) Collect(ch chan<- prometheus.Metric) {
@@ -159,6 +171,7 @@ func (m *metrics) Collect(ch chan<- prometheus.Metric) {
 	if behind, known := m.watch.viewBehind(); known {
 		ch <- prometheus.MustNewConstMetric(m.viewBehind, prometheus.GaugeValue, float64(behind))
 	}
+	m.collectHoldsAndOrders(ch, facts.Overdue)
 	if facts.Group.Err != nil {
 		return
 	}
@@ -166,6 +179,20 @@ func (m *metrics) Collect(ch chan<- prometheus.Metric) {
 	ch <- prometheus.MustNewConstMetric(m.processors, prometheus.GaugeValue, float64(len(group.Members)))
 	for _, position := range group.Positions() {
 		m.positions.Send(ch, position)
+	}
+}
+
+func (m *metrics) collectHoldsAndOrders(ch chan<- prometheus.Metric, overdue health.Sample[health.Overdue]) {
+	if open, err := m.view.OpenHolds(); err == nil {
+		ch <- prometheus.MustNewConstMetric(m.openHolds, prometheus.GaugeValue, float64(open))
+	}
+	counts, _ := m.view.OrderCounts()
+	for state, count := range counts {
+		ch <- prometheus.MustNewConstMetric(m.orders, prometheus.GaugeValue, float64(count), string(state))
+	}
+	if overdue.Err == nil {
+		ch <- prometheus.MustNewConstMetric(m.overdueHolds, prometheus.GaugeValue, float64(overdue.Value.Holds))
+		ch <- prometheus.MustNewConstMetric(m.stuckOrders, prometheus.GaugeValue, float64(overdue.Value.Orders))
 	}
 }
 

@@ -161,6 +161,8 @@ func (route orderRoute) answer(request *ledger.OrderRequest, outcome view.OrderO
 		fault = ledger.Faultf(ledger.AlreadyEnded, "order %q was already %s", order.OrderID, order.State)
 	case fault.Reason == ledger.NotFound:
 		return 0, client.OrderAnswer{}, huma.Error404NotFound(fault.Detail)
+	case fault.Reason == ledger.TooLarge:
+		return 0, client.OrderAnswer{}, huma.NewError(http.StatusRequestEntityTooLarge, fault.Detail)
 	case fault.Reason == ledger.Conflict: // the other order's state must not pass for this one's
 		order = asAsked(request, ledger.OrderRefused)
 	}

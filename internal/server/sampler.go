@@ -14,13 +14,15 @@ const retrySampleAfter = time.Second
 
 var errNoAnswerYet = errors.New("it has not answered yet")
 
-// A sampler keeps asking Kafka one question, so that requests can use the latest
+// A sampler keeps asking one question, so that requests can use the latest
 // answer. Those that need a newer one share it, however many they are.
 type sampler[T any] struct {
 	every   time.Duration
 	timeout time.Duration
 	ask     func(ctx context.Context, at time.Time) (T, error)
-	wanted  chan struct{}
+	// rest, if set, makes the pause after a sample at least this many times as long as that took.
+	rest   int
+	wanted chan struct{}
 
 	mu     sync.Mutex
 	sample health.Sample[T]
@@ -43,16 +45,20 @@ func (s *sampler[T]) run(ctx context.Context, taken func()) {
 	for ctx.Err() == nil {
 		s.take(ctx)
 		taken()
-		pause := s.every
-		if s.latest().Err != nil {
-			pause = min(pause, retrySampleAfter)
-		}
+		pause := s.pauseAfter(s.latest())
 		select {
 		case <-s.wanted:
 		case <-time.After(pause):
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (s *sampler[T]) pauseAfter(sample health.Sample[T]) time.Duration {
+	if sample.Err != nil {
+		return min(s.every, retrySampleAfter)
+	}
+	return min(max(s.every, time.Duration(s.rest)*time.Since(sample.At)), s.every+s.timeout)
 }
 
 func (s *sampler[T]) take(ctx context.Context) {
@@ -92,11 +98,17 @@ func (s *sampler[T]) latest() health.Sample[T] {
 func (s *sampler[T]) refresh(ctx context.Context) {
 	s.mu.Lock()
 	failing := s.sample.Err != nil
+	s.mu.Unlock()
+	if !failing {
+		s.retake(ctx)
+	}
+}
+
+// retake is refresh for a caller who knows that the cause of a failure may be gone.
+func (s *sampler[T]) retake(ctx context.Context) {
+	s.mu.Lock()
 	taken := s.nextTaken
 	s.mu.Unlock()
-	if failing {
-		return
-	}
 	select {
 	case s.wanted <- struct{}{}:
 	default:

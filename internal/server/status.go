@@ -41,11 +41,16 @@ func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
 		Version:    s.config.Version,
 		ViewReady:  facts.ViewReady,
 		ViewBehind: client.Unknown,
+		OpenHolds:  client.Unknown,
 		Freshness:  freshness,
 	}
 	if behind, known := s.watch.viewBehind(); known {
 		out.ViewBehind = behind
 	}
+	if open, err := s.view.OpenHolds(); err == nil {
+		out.OpenHolds = open
+	}
+	out.Orders, _ = s.view.OrderCounts() // the alarms say why they are not known
 	addAlarmsTo(&out, health.Alarms(checks))
 	addGroupTo(&out, facts.Group)
 	if facts.Topics.Err == nil {
@@ -71,6 +76,9 @@ func (s *Server) refreshStatus(ctx context.Context, in Fresh) client.Freshness {
 	if in.Fresh || s.view.Check(view.AllEvidence) != nil {
 		asking.Go(func() { s.catchUp(ctx, view.AllEvidence) })
 	}
+	if s.watch.overdue.latest().Err != nil {
+		asking.Go(func() { s.retryOverdue(ctx) })
+	}
 	if in.Fresh {
 		// A fresh read gives up on the processors sooner than a status may.
 		asking.Go(func() { s.watch.group.refresh(ctx) })
@@ -78,6 +86,17 @@ func (s *Server) refreshStatus(ctx context.Context, in Fresh) client.Freshness {
 		s.watch.group.refresh(ctx)
 	}
 	return s.freshness(ctx, in)
+}
+
+// retryOverdue spares a server that has just started from saying that it could not look.
+func (s *Server) retryOverdue(ctx context.Context) {
+	if !s.view.Ready() {
+		return
+	}
+	if s.view.Check(view.AllOrders) != nil {
+		s.catchUp(ctx, view.AllOrders)
+	}
+	s.watch.overdue.retake(ctx)
 }
 
 func addAlarmsTo(out *client.Status, alarms []health.Check) {

@@ -15,6 +15,11 @@ const (
 	groupEvery    = time.Second
 	groupTimeout  = 3 * time.Second
 	topicsTimeout = 15 * time.Second
+
+	overdueEvery   = 5 * time.Second
+	overdueTimeout = 2 * time.Minute
+	// overdueRest is how many times its own duration a search is followed by none, since it reads every open hold.
+	overdueRest = 20
 )
 
 // A watch gathers the facts about a flow's health. The status, the metrics and each
@@ -25,6 +30,7 @@ type watch struct {
 	evidence *health.Tracker
 	group    *sampler[health.Group]
 	topics   *sampler[health.Topics]
+	overdue  *sampler[health.Overdue]
 	// watermark belongs to the group's sampler.
 	watermark progress.Watermark
 
@@ -36,6 +42,8 @@ func newWatch(v *view.View, kafka *connection, evidence *health.Tracker) *watch 
 	w := &watch{view: v, kafka: kafka, evidence: evidence}
 	w.group = newSampler(groupEvery, groupTimeout, w.askAboutGroup)
 	w.topics = newSampler(flow.VerifyEvery, topicsTimeout, w.askAboutTopics)
+	w.overdue = newSampler(overdueEvery, overdueTimeout, w.findOverdue)
+	w.overdue.rest = overdueRest
 	return w
 }
 
@@ -46,6 +54,7 @@ func (w *watch) run(ctx context.Context) {
 	assess := func() { w.assess() }
 	sampling.Go(func() { w.group.run(ctx, assess) })
 	sampling.Go(func() { w.topics.run(ctx, assess) })
+	sampling.Go(func() { w.overdue.run(ctx, assess) })
 	sampling.Wait()
 }
 
@@ -77,6 +86,11 @@ func (w *watch) askAboutTopics(ctx context.Context, _ time.Time) (topics health.
 	return topics, err
 }
 
+func (w *watch) findOverdue(ctx context.Context, _ time.Time) (health.Overdue, error) {
+	overdue, err := w.view.Overdue(ctx, health.OverdueAfter)
+	return health.Overdue(overdue), err
+}
+
 // refreshGroup asks Kafka about the processors now, and waits a while for the answer.
 func (w *watch) refreshGroup(ctx context.Context, limit time.Duration) {
 	if w.kafka.flow() == nil {
@@ -95,6 +109,7 @@ func (w *watch) assess() (health.Facts, []health.Check) {
 		Now:             time.Now(),
 		Group:           w.group.latest(),
 		Topics:          w.topics.latest(),
+		Overdue:         w.overdue.latest(),
 		ViewReady:       w.view.Ready(),
 		ViewCurrentAsOf: w.view.CurrentAsOf(view.AllStock),
 	}
