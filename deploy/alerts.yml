@@ -32,6 +32,22 @@ groups:
           summary: "Over 10,000 records are waiting, so stock is behind"
           runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#lag
 
+      - alert: LedgerOrderStuck
+        expr: last_over_time(inventory:problem:max{problem="order_stuck"}[1d]) > 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "An order is undecided or half done, and may be keeping stock from sale"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#stuck-order
+
+      - alert: LedgerHoldsOverdue
+        expr: last_over_time(inventory:problem:max{problem="hold_overdue"}[1d]) > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Holds are not expiring, and keep stock from sale"
+          runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#stuck-order
+
       - alert: LedgerPartitionOffline
         expr: last_over_time(inventory:problem:max{problem="partition_offline"}[1d]) > 0
         for: 1m
@@ -155,8 +171,10 @@ groups:
           runbook_url: https://github.com/stockledger/stockledger/blob/main/docs/runbook.md#duplicate-spike
 
       - alert: LedgerRejectingEvents
-        # below_minimum is the oversell guard at work, not a fault.
-        expr: sum by (reason) (increase(inventory_consumer_rejections_total{reason!="below_minimum"}[15m])) > 0
+        # The reasons that are left out are a guard at work or a buyer who came too late, not a fault.
+        expr: >-
+          sum by (reason) (increase(
+            inventory_consumer_rejections_total{reason!~"below_minimum|stale|expired|already_ended"}[15m])) > 0
         labels: {severity: ticket}
         annotations:
           summary: "Events were rejected as {{ $labels.reason }}, and did not count"

@@ -15,6 +15,8 @@ tests:
       - {series: 'inventory_consumer_events_total{status="duplicate"}', values: 0+3000x200}
       - {series: 'inventory_consumer_duplicate_suppressed_total', values: 0+3000x200}
       - {series: 'inventory_consumer_rejections_total{reason="below_minimum"}', values: 0+5x200}
+      - {series: 'inventory_consumer_rejections_total{reason="expired"}', values: 0+5x200}
+      - {series: 'inventory_problem{instance="a",problem="order_stuck"}', values: 0x197 1 0}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[200m])', eval_time: 199m, exp_samples: []}
 
@@ -25,6 +27,8 @@ tests:
       - {series: 'inventory_problem{instance="a",problem="no_processor"}', values: 1x130}
       - {series: 'inventory_problem{instance="a",problem="partition_stalled"}', values: 1x130}
       - {series: 'inventory_problem{instance="a",problem="lagging"}', values: 1x130}
+      - {series: 'inventory_problem{instance="a",problem="order_stuck"}', values: 1x130}
+      - {series: 'inventory_problem{instance="a",problem="hold_overdue"}', values: 1x130}
       - {series: 'inventory_problem{instance="a",problem="partition_offline"}', values: 1x130}
       - {series: 'inventory_problem{instance="a",problem="topic_missing"}', values: 1x130}
       - {series: 'inventory_problem{instance="a",problem="topic_damaged"}', values: 1x130}
@@ -48,6 +52,8 @@ tests:
           - {labels: '{alertname="LedgerNoProcessor"}', value: 1}
           - {labels: '{alertname="LedgerPartitionStalled"}', value: 1}
           - {labels: '{alertname="LedgerLagging"}', value: 1}
+          - {labels: '{alertname="LedgerOrderStuck"}', value: 1}
+          - {labels: '{alertname="LedgerHoldsOverdue"}', value: 1}
           - {labels: '{alertname="LedgerPartitionOffline"}', value: 1}
           - {labels: '{alertname="LedgerTopicMissing"}', value: 1}
           - {labels: '{alertname="LedgerTopicDamaged"}', value: 1}

@@ -36,6 +36,7 @@ func soundFacts(after time.Duration) health.Facts {
 		Now:                 now,
 		Group:               health.Sample[health.Group]{At: now, Value: group},
 		Topics:              health.Sample[health.Topics]{At: now, Value: health.Topics{Copies: copies}},
+		Overdue:             health.Sample[health.Overdue]{At: now, Value: health.Overdue{AsOf: now}},
 		ViewReady:           true,
 		ViewCurrentAsOf:     now,
 		Evidence:            health.Summary{LastReplay: &health.Replay{}, LastClean: noon},
@@ -64,6 +65,7 @@ func withKafkaAway(f *health.Facts) {
 	f.Group.Err = errors.New("timed out")
 	f.Topics.Err = f.Group.Err
 	f.EvidenceCurrentAsOf = time.Time{}
+	f.Overdue.Value.AsOf = time.Time{}
 }
 
 func assess(m *health.Monitor, after time.Duration, change func(*health.Facts)) []health.Check {
@@ -98,6 +100,14 @@ var troubles = []struct {
 			inputOf(f).End += 10_001
 			f.Group.Value.ProcessedAsOf = time.Time{}
 		},
+	},
+	{
+		problem: health.OrderStuck, alarm: "1 order is stuck: the first",
+		change: func(f *health.Facts) { f.Overdue.Value.Orders, f.Overdue.Value.FirstOrder = 1, "the first" },
+	},
+	{
+		problem: health.HoldOverdue, alarm: "1,200 holds are overdue: the first",
+		change: func(f *health.Facts) { f.Overdue.Value.Holds, f.Overdue.Value.FirstHold = 1200, "the first" },
 	},
 	{problem: health.TopicMissing, alarm: "the refusal", change: withDefect(flow.Missing)},
 	{problem: health.TopicDamaged, alarm: "the refusal", change: withDefect(flow.Recreated)},
@@ -181,6 +191,7 @@ func TestInvariant10WhatCannotBeCheckedHasNotPassed(t *testing.T) {
 	for name, change := range map[string]func(*health.Facts){
 		"a silent partition":   func(f *health.Facts) { inputOf(f).End = kafka.Unknown },
 		"a log that was cut":   func(f *health.Facts) { inputOf(f).End = 2 },
+		"orders not yet read":  func(f *health.Facts) { f.Overdue.Err = errors.New("catching up") },
 		"evidence that is old": func(f *health.Facts) { f.EvidenceCurrentAsOf = noon.Add(-time.Minute) },
 	} {
 		assert.Equal(t, []health.Problem{health.Unchecked}, failing(assess(new(health.Monitor), 0, change)), name)
@@ -223,6 +234,18 @@ func TestAViewIsStaleUntilItIsReadyAndRecent(t *testing.T) {
 		stale := health.Check{Subject: health.Subject{Problem: health.ViewStale}, Alarm: want}
 		assert.Contains(t, assess(new(health.Monitor), 0, change), stale)
 	}
+}
+
+func TestAParkedEventGivesItsPartitionAnotherMinute(t *testing.T) {
+	withParkedEvent := func(f *health.Facts) {
+		withWaitingInput(f)
+		inputOf(f).Note = flow.Position{}.InputNote("", inputOf(f).End)
+	}
+	var m health.Monitor
+	assess(&m, 0, unchanged)
+	assess(&m, 0, withParkedEvent)
+	require.Empty(t, failing(assess(&m, 119*time.Second, withParkedEvent)))
+	require.Equal(t, []health.Problem{health.PartitionStalled}, failing(assess(&m, 2*time.Minute, withParkedEvent)))
 }
 
 func TestAPartitionIsStalledFromAMinuteOfWaitingUntilItMoves(t *testing.T) {

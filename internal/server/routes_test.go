@@ -1,12 +1,14 @@
 package server
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -75,6 +77,23 @@ func TestEveryRejectionReasonIsDocumentedAndAllowed(t *testing.T) {
 	for _, reason := range ledger.Reasons {
 		answer := answerOf(mux, http.MethodGet, "/v1/rejections?reason="+string(reason))
 		assert.Equal(t, http.StatusServiceUnavailable, answer.Code, reason)
+	}
+}
+
+func TestOpenAPIHasEveryOperationAndTheAnswersOfAnOrder(t *testing.T) {
+	var document struct {
+		Components struct{ Schemas map[string]*huma.Schema }
+		Paths      map[string]map[string]struct{ Responses map[string]struct{} }
+	}
+	text := answerOf(unstartedRoutes(t), http.MethodGet, "/openapi.json").Body.Bytes()
+	_ = json.Unmarshal(text, &document) // a nullable type does not fit a Schema, and the rest is still read
+
+	event := document.Components.Schemas["Event"]
+	require.Len(t, event.OneOf, len(ledger.Operations))
+	assert.Len(t, event.Properties, len(ledger.Fields))
+	assert.NotContains(t, event.Required, ledger.FieldDeltaQuantity.Name)
+	for _, status := range []string{"200", "202", "409"} {
+		assert.Contains(t, document.Paths[orderPath]["put"].Responses, status)
 	}
 }
 

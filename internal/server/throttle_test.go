@@ -17,6 +17,8 @@ func TestOnlyRequestsWithNothingNewAreThrottled(t *testing.T) {
 		inLedger := ledger.Event{EventID: "old", SellerID: "acme", SKU: "MUG"}
 		otherSeller := ledger.Event{EventID: "old", SellerID: "other", SKU: "MUG"}
 		unseen := ledger.Event{EventID: "new", SellerID: "acme", SKU: "MUG"}
+		elsewhere := posted
+		elsewhere.LocationID = "LHR"
 		conflict := posted
 		conflict.DeltaQuantity = 2
 
@@ -30,6 +32,7 @@ func TestOnlyRequestsWithNothingNewAreThrottled(t *testing.T) {
 		assert.False(t, allow(posted))
 		assert.False(t, allow(inLedger))
 		assert.True(t, allow(posted, unseen))
+		assert.True(t, allow(elsewhere), "another location makes another event")
 		assert.True(t, allow(conflict), "other content under a known id is new")
 		assert.True(t, allow(posted, otherSeller), "one of its sellers has resends left")
 		assert.True(t, allow(), "an empty request has no seller to limit")
