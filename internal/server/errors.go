@@ -31,7 +31,8 @@ func withStatus(err error) error {
 		return huma.Error404NotFound("the ledger has no record of that")
 	case errors.Is(err, view.ErrCursor):
 		return huma.Error400BadRequest(err.Error())
-	case errors.Is(err, view.ErrNoOrders), errors.Is(err, view.ErrOverflow), errors.Is(err, view.ErrBeforeOpening):
+	case errors.Is(err, view.ErrNoOrders), errors.Is(err, view.ErrNoLocations),
+		errors.Is(err, view.ErrOverflow), errors.Is(err, view.ErrBeforeOpening):
 		return huma.Error422UnprocessableEntity(err.Error())
 	}
 	return withRetryAfter(huma.Error503ServiceUnavailable(err.Error()), time.Second)
