@@ -144,8 +144,8 @@ type EventQuery struct {
 type EventAnswer struct {
 	// Entry is that of the id's first event. It is nil if none was accepted or refused.
 	Entry      *ledger.Entry      `json:"entry,omitempty"`
-	Others     []ledger.Entry     `json:"others,omitempty" doc:"The id's entries in other locations and from other origins."`
-	More       bool               `json:"more,omitempty" doc:"A list was cut at 100. Ask by locationId or origin for the rest."`
+	Others     []ledger.Entry     `json:"others,omitempty" doc:"Those of other locations or origins."`
+	More       bool               `json:"more,omitempty" doc:"A list was cut: ask by locationId or origin."`
 	Rejections []ledger.Rejection `json:"rejections"`
 	Freshness  Freshness          `json:"freshness"`
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -74,7 +75,7 @@ func (c *Client) RequestOrder(
 	case answer.State == ledger.OrderPending:
 		return answer, ErrPending
 	case answer.State == ledger.OrderUnknown:
-		return answer, fmt.Errorf("the answer about order %q has no state, so it is not a stockledger's", request.OrderID)
+		return answer, errors.New("the answer has no state, so it is not from a stockledger server")
 	}
 	return answer, nil
 }

@@ -50,7 +50,7 @@ func (c *copies) partitionsOf(parts []Part) iter.Seq2[*topic, int] {
 			}
 			first, last := 0, len(t.partitions)-1
 			if part.key != "" {
-				first = int(c.owner(c.canonicalKey(part.key)).number)
+				first = int(c.ownerOf(part).number)
 				last = first
 			}
 			for n := first; n <= last; n++ {
@@ -61,6 +61,14 @@ func (c *copies) partitionsOf(parts []Part) iter.Seq2[*topic, int] {
 			}
 		}
 	}
+}
+
+// ownerOf returns the partition of a part that has a key, however that is spelt.
+func (c *copies) ownerOf(part Part) *partition {
+	if part.kind == ordersPart {
+		return c.owner(c.flow().Rules().Canonical(part.key))
+	}
+	return c.owner(c.canonicalKey(part.key))
 }
 
 // topicOf returns nil for a part that a stock-only view, or the flow's format, lacks.

@@ -142,7 +142,9 @@ type OrderOutcome struct {
 
 // AwaitOrder returns the outcome of a request, as the flow reads it, that Kafka has put at
 // a source. If ctx ends first, the error is ErrUndecided.
-func (v *View) AwaitOrder(ctx context.Context, request *ledger.OrderRequest, source ledger.Source) (OrderOutcome, error) {
+func (v *View) AwaitOrder(
+	ctx context.Context, request *ledger.OrderRequest, source ledger.Source,
+) (OrderOutcome, error) {
 	t, err := v.orders(ctx)
 	if err != nil {
 		return OrderOutcome{}, err

@@ -83,7 +83,8 @@ func TestARepeatedOrderIsNotAnsweredFromACopyThatIsBehind(t *testing.T) {
 	require.NoError(t, v.CatchUp(f.ctx))
 
 	// An open transaction hides the release that is committed behind it.
-	blocker, err := kafka.Fence(f.ctx, f.flow.Client.Config, kafka.WriterOptions{TransactionalID: "b", Timeout: patience})
+	options := kafka.WriterOptions{TransactionalID: "blocker", Timeout: patience}
+	blocker, err := kafka.Fence(f.ctx, f.flow.Client.Config, options)
 	require.NoError(t, err)
 	defer blocker.Close()
 	require.NoError(t, blocker.Begin())

@@ -87,7 +87,8 @@ func parseOrderLines(words []string) ([]ledger.OrderLine, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: the quantity %q is not a whole number", len(lines)+1, number)
 		}
-		lines = append(lines, ledger.OrderLine{SellerID: line[0], SKU: line[1], LocationID: locationID, Quantity: quantity})
+		lines = append(lines,
+			ledger.OrderLine{SellerID: line[0], SKU: line[1], LocationID: locationID, Quantity: quantity})
 	}
 	return lines, nil
 }
@@ -144,7 +145,9 @@ func showOrderCommand() *cobra.Command {
 }
 
 func (o *orderOptions) show(ctx context.Context, args []string) error {
-	answer, err := ask(ctx, func(ctx context.Context) (client.OrderAnswer, error) { return o.client.Order(ctx, args[0]) })
+	answer, err := ask(ctx, func(ctx context.Context) (client.OrderAnswer, error) {
+		return o.client.Order(ctx, args[0])
+	})
 	switch {
 	case errors.Is(err, client.ErrNotFound):
 		o.explainAbsence(ctx, err)
@@ -179,7 +182,8 @@ func printOrder(w io.Writer, order *ledger.Order) error {
 		numberColumn("quantity", func(line ledger.OrderLine) int64 { return line.Quantity }),
 	}
 	if len(order.Faults) > 0 {
-		columns = append(columns, textColumn("fault", func(line ledger.OrderLine) string { return faultOf(order, line) }))
+		fault := func(line ledger.OrderLine) string { return faultOf(order, line) }
+		columns = append(columns, textColumn("fault", fault))
 	}
 	return printTable(w, columns, order.Lines)
 }

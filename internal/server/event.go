@@ -20,7 +20,7 @@ type eventInput struct {
 	EventID    string `path:"eventId"`
 	LocationID string `query:"locationId" doc:"Leaves out the id's events in other locations."`
 	Origin     string `query:"origin" doc:"Leaves out the id's events from other origins."`
-	Wait       string `query:"wait" example:"5s" doc:"How long to wait for all that was sent to be decided, at most 1m."`
+	Wait       string `query:"wait" example:"5s" doc:"How long to wait until all that was sent is decided, up to 1m."`
 }
 
 func (s *Server) event(ctx context.Context, in *eventInput) (out client.EventAnswer, err error) {

@@ -58,7 +58,7 @@ func newMetrics(name flow.Name, w *watch) *metrics {
 		problem: prometheus.NewDesc(namespace+"_problem", "1 while a problem is present, and 0 if it was seen absent.",
 			[]string{"problem", "topic", "partition"}, nil),
 		openHolds:    prometheus.NewDesc(namespace+"_holds_open", "Open holds, with the lines of orders.", nil, nil),
-		overdueHolds: prometheus.NewDesc(namespace+"_holds_overdue", "Holds that are long past their expiry.", nil, nil),
+		overdueHolds: prometheus.NewDesc(namespace+"_holds_overdue", "Holds long past their expiry.", nil, nil),
 		orders:       prometheus.NewDesc(namespace+"_orders", "Orders by state.", []string{"state"}, nil),
 		stuckOrders:  prometheus.NewDesc(namespace+"_orders_stuck", "Orders that should have moved on.", nil, nil),
 	}

@@ -86,7 +86,7 @@ type getOrderInput struct {
 }
 
 func (s *Server) order(ctx context.Context, in *getOrderInput) (out client.OrderAnswer, err error) {
-	part := view.OrderOf(s.view.Canonical(in.OrderID))
+	part := view.OrderOf(in.OrderID)
 	if s.view.Check(part) != nil {
 		s.catchUp(ctx, part)
 	}
@@ -127,7 +127,7 @@ func (s *Server) requestOrder(
 	request := ledger.OrderRequest{OrderID: in.OrderID, Action: route.action, EventTime: time.Now().UTC()}
 	fault := decoder.DecodeOrderBody(&request, requestOf(ctx).body)
 	if fault != nil {
-		return 0, out, huma.Error422UnprocessableEntity("the request is bad, so it was not sent", faultAt("body", fault))
+		return 0, out, huma.Error422UnprocessableEntity("the request is bad, and was not sent", faultAt("body", fault))
 	}
 	source, err := sender.SendOrder(sending, &request)
 	if err != nil {
@@ -150,7 +150,9 @@ func asAsked(request *ledger.OrderRequest, state ledger.OrderState) ledger.Order
 }
 
 // answer gives 200 only if the order stands as was asked now, whatever the request's first copy was told.
-func (route orderRoute) answer(request *ledger.OrderRequest, outcome view.OrderOutcome) (int, client.OrderAnswer, error) {
+func (route orderRoute) answer(
+	request *ledger.OrderRequest, outcome view.OrderOutcome,
+) (int, client.OrderAnswer, error) {
 	order, fault := outcome.Order, outcome.Fault
 	switch {
 	case fault == nil && slices.Contains(route.success, order.State):
