@@ -38,7 +38,7 @@ func eachWayToSend(t *testing.T, test func(t *testing.T, s shop, send func(...le
 
 func TestAnEventArrivesAsItWasSent(t *testing.T) {
 	eachWayToSend(t, func(t *testing.T, s shop, send func(...ledger.Event) error) {
-		event := s.event("e\"1\n", "\ufffd", -4)
+		event := s.event("e\"\n1", "\ufffd", -4)
 		event.Reference = "order 7"
 		require.NoError(t, send())
 		require.NoError(t, send(event))

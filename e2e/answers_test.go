@@ -39,7 +39,7 @@ func TestAnyServerGivesTheOutcomeOrSaysThatItIsPending(t *testing.T) {
 		second.postAndWait(http.StatusAccepted, "200ms", conflictAndRepeat))
 	pending := first.answers(http.StatusAccepted, http.MethodPut, "/v1/orders/%2F?wait=200ms", twoMugsHeld)
 	require.Contains(t, pending.body, `"state":"pending"`)
-	require.Contains(t, r.run(1, "order", "extend", "/", "--wait", "200ms").stderr, "still pending")
+	require.Contains(t, r.run(1, "order", "extend", "/", "--wait", "200ms").err, "still pending")
 
 	r.processIn(processor.dir)
 	require.Equal(t, []ledger.Outcome{ledger.Rejected, ledger.Duplicate},
@@ -63,7 +63,22 @@ func TestTheOrderCommand(t *testing.T) {
 	require.Regexp(t, `acme +MUG +2`, r.ok("order", "show", "o1"))
 
 	refused := r.run(5, "order", "place", "o2", "--wait", "1m", "acme", "MUG", "1", "acme", "MUG", "1@LHR")
-	require.Regexp(t, `LHR +1 +below_minimum, with 0 available`, refused.stdout)
-	require.Contains(t, r.run(2, "order", "place", "o3", "acme", "MUG").stderr, "three words")
-	require.Contains(t, r.run(1, "order", "show", "o3").stderr, `no order "o3"`)
+	require.Regexp(t, `LHR +1 +below_minimum, with 0 available`, refused.out)
+	require.Contains(t, r.run(2, "order", "place", "o3", "acme", "MUG").err, "three words")
+	require.Contains(t, r.run(1, "order", "show", "o3").err, `no order "o3"`)
+}
+
+func TestAServerTakesOrdersAsSoonAsTheUpgradeHasEnded(t *testing.T) {
+	r := releasedFlow(t, 1)
+	r.process()
+	server := r.view()
+	conflict := "[" + mug("in", 5).json() + "," + mug("in", 6).json() + "]"
+	outcomes := server.postAndWait(http.StatusOK, "1m", conflict) // format 1 has no entry for the second
+	require.Equal(t, []ledger.Outcome{ledger.Accepted, ledger.Rejected}, outcomes)
+	for _, method := range []string{http.MethodPut, http.MethodGet} {
+		refused := server.answers(http.StatusUnprocessableEntity, method, "/v1/orders/o1", twoMugsHeld)
+		require.Contains(t, refused.body, "stockledger upgrade")
+	}
+	r.ok("upgrade", "--execute")
+	server.answers(http.StatusOK, http.MethodPut, "/v1/orders/o1?wait=1m", twoMugsHeld)
 }

@@ -200,12 +200,7 @@ func (d *drill) strayRecords() {
 	d.produce(d.manual(), junk)
 	d.setAside(junk)
 
-	var last entry
-	d.entries(d.name.Table(), func(_ *kgo.Record, e entry) {
-		if e.SKU == "MUG" {
-			last = e
-		}
-	})
+	last := d.lastEntryOfMugs()
 	falseEntry := naming(d.sales[len(d.sales)-1], d.forged(mug("forged", 1000), last.Seq+1, last.Quantity+1000))
 	d.commit(falseEntry)
 	d.setAside(falseEntry)

@@ -26,6 +26,8 @@ var drills = []struct {
 	{entries: []string{"No processor", "Lag", "Duplicate spike"}, kafka: onAnyKafka, run: (*drill).backlog},
 	{entries: []string{"Commit failures"}, kafka: onAnyKafka, run: (*drill).commitFailures},
 	{entries: []string{"Rejections"}, kafka: onAnyKafka, run: (*drill).rejections},
+	{entries: []string{"Stuck order", "Order half done"}, kafka: onAnyKafka, run: (*drill).troubledOrder},
+	{entries: []string{"A bad deploy", "Entry breaks a rule"}, kafka: onAnyKafka, run: (*drill).wrongEntries},
 	{entries: []string{"Input lost"}, kafka: onAnyKafka, run: (*drill).inputLost},
 	{entries: []string{"Input cut"}, kafka: onEmbedded, run: (*drill).inputCut},
 	{entries: []string{"Input skipped"}, kafka: onAnyKafka, run: (*drill).inputSkipped},
