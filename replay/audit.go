@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -17,17 +18,19 @@ type audit struct {
 	past        *past
 	rejections  rejectionsHeld
 
-	mu sync.Mutex
-	// sourcesEnd is, for each input partition, the offset after the last that an entry names.
-	sourcesEnd map[int32]int64
+	mu         sync.Mutex
+	sourcesEnd sourcesEnd
 }
+
+// sourcesEnd is, for each input partition, the offset after the last that an entry names.
+type sourcesEnd map[int32]int64
 
 func (r *run) newAudit(ctx context.Context) (*audit, error) {
 	past, err := r.readPast(ctx)
 	if err != nil {
 		return nil, err
 	}
-	a := &audit{past: past, sourcesEnd: map[int32]int64{}}
+	a := &audit{past: past, sourcesEnd: sourcesEnd{}}
 	err = kafka.OutlastElection(ctx, func() error {
 		if err := r.flow.VerifyInput(ctx); err != nil {
 			return err
@@ -125,7 +128,16 @@ func (a *audit) size() (offsets int64) {
 	return offsets
 }
 
-func (a *audit) readAtLeastTo(ends map[int32]int64) {
+// noteSource takes in an entry that needs its source, and has ends cover that.
+func (a *audit) noteSource(entry *mark, acceptedAt time.Time, ends sourcesEnd) {
+	entry.set(sourceCut, a.past.wasCut(entry, acceptedAt))
+	a.past.noteEntry(entry)
+	if source := entry.source; !source.inLoop() && int(source.partition()) < maxPartitions {
+		ends[source.partition()] = max(ends[source.partition()], source.offset()+1)
+	}
+}
+
+func (a *audit) readAtLeastTo(ends sourcesEnd) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for partition, end := range ends {

@@ -12,6 +12,7 @@ const (
 	inputRunbook   = "docs/runbook.md#input-skipped"
 	lostRunbook    = "docs/runbook.md#input-lost"
 	ruleRunbook    = "docs/runbook.md#entry-breaks-a-rule"
+	orderRunbook   = "docs/runbook.md#order-half-done"
 	driftRunbook   = "docs/runbook.md#drift"
 )
 
@@ -79,6 +80,10 @@ func newChecks(views []*comparedView) []*check {
 			runbook: ruleRunbook, ofApplied: checkGuard,
 		},
 		{
+			name: CheckOrders, passes: "every line agrees with its order, and no order is half done",
+			runbook: orderRunbook,
+		},
+		{
 			name: CopyTable, passes: "each entry's quantity and held are the sums so far",
 			runbook: driftRunbook, ofKey: tableDrift,
 		},
@@ -144,7 +149,11 @@ func checkSeq(r *foldedRecord) string {
 	if !r.Flaws.Has(ledger.OutOfSequence) {
 		return ""
 	}
-	return fmt.Sprintf("seq %d comes where %d should", r.entry.Seq, r.Before.Seq+1)
+	return describeSeq(r.entry.Seq, r.Before.Seq)
+}
+
+func describeSeq(seq, last int64) string {
+	return fmt.Sprintf("seq %d comes where %d should", seq, last+1)
 }
 
 // checkAppliedOnce lets an id come back once it could be forgotten, but never as the same event.
@@ -161,6 +170,9 @@ func checkAppliedOnce(j *joiner, e *joinedEntry) (string, error) {
 			}
 			allowed = forgettable
 		}
+		if !allowed && e.at.inOrders() {
+			return fmt.Sprintf("its request already has the record at offset %d", earlier.at.offset()), nil
+		}
 		if !allowed {
 			return fmt.Sprintf("its event id already has the entry at offset %d", earlier.at.offset()), nil
 		}
@@ -168,13 +180,15 @@ func checkAppliedOnce(j *joiner, e *joinedEntry) (string, error) {
 	return "", nil
 }
 
+const notInATransaction = "it was not written in a transaction, so no processor wrote it"
+
 // checkSource names the records that no processor wrote, unless an earlier check has.
 func checkSource(j *joiner, e *joinedEntry) (string, error) {
 	source := e.source
 	switch {
 	case e.is(faulted):
 	case e.is(outsideTransaction):
-		return "it was not written in a transaction, so no processor wrote it", nil
+		return notInATransaction, nil
 	case !e.is(counted):
 		return "it would take the stock outside 64 bits", nil
 	case e.is(noSource):

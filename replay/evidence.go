@@ -65,6 +65,10 @@ type Evidence struct {
 	Rejected    int64 `json:"rejected"`
 	Pending     int64 `json:"pending"`
 	KeysChecked int64 `json:"keysChecked"`
+	// OrdersChecked counts the orders with a line in the scope, and OrdersInFlight those
+	// of them that the processors had not finished with.
+	OrdersChecked  int64 `json:"ordersChecked"`
+	OrdersInFlight int64 `json:"ordersInFlight"`
 	// UncheckedEntries counts the entries whose event Kafka no longer holds.
 	UncheckedEntries int64 `json:"uncheckedEntries,omitempty"`
 
@@ -145,6 +149,7 @@ const (
 	CheckHolds       = "holds"
 	CheckReversals   = "reversals"
 	CheckGuards      = "guards"
+	CheckOrders      = "orders"
 	CopyTable        = "table"
 	CopyStockTopic   = "stock_topic"
 )

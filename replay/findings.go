@@ -31,6 +31,8 @@ type counts struct {
 	uncheckedSources int64
 	// goneRejections counts the records that cannot count, and whose rejection Kafka no longer holds.
 	goneRejections int64
+	// ordersDelayed counts those in flight that have had no step for long, because the processors are behind.
+	orders, ordersInFlight, ordersDelayed int64
 }
 
 // findings is what an inspection has found so far. Its methods may be called
@@ -48,10 +50,10 @@ type findings struct {
 	changes     []Change
 	changedRows int64
 	setAside    []SetAside
-	// skipped is by log, and moreUnproven by partition.
+	// skipped and moreUnproven are by log.
 	skipped      map[location]SkippedInput
 	unproven     []kafka.Span
-	moreUnproven map[int32]kafka.Span
+	moreUnproven map[location]kafka.Span
 	// drifted holds the drifted partitions of each copy, by its check's name.
 	drifted map[string]map[int32]bool
 }
@@ -59,7 +61,7 @@ type findings struct {
 func newFindings(checks []*check) *findings {
 	f := &findings{
 		results: map[*check]*Check{}, drifted: map[string]map[int32]bool{},
-		skipped: map[location]SkippedInput{}, moreUnproven: map[int32]kafka.Span{},
+		skipped: map[location]SkippedInput{}, moreUnproven: map[location]kafka.Span{},
 	}
 	for _, c := range checks {
 		f.results[c] = &Check{Name: c.name, Detail: c.passes, Runbook: c.runbook}
@@ -80,6 +82,9 @@ func (f *findings) add(c counts, read ...kafka.Span) {
 	f.counts.pending += c.pending
 	f.counts.uncheckedSources += c.uncheckedSources
 	f.counts.goneRejections += c.goneRejections
+	f.counts.orders += c.orders
+	f.counts.ordersInFlight += c.ordersInFlight
+	f.counts.ordersDelayed += c.ordersDelayed
 	f.offsets = append(f.offsets, read...)
 }
 
@@ -129,7 +134,7 @@ func (f *findings) doubt(topic string, entry location) {
 		f.unproven = append(f.unproven, widen(kafka.Span{}, topic, entry))
 		return
 	}
-	f.moreUnproven[entry.partition()] = widen(f.moreUnproven[entry.partition()], topic, entry)
+	f.moreUnproven[entry.log()] = widen(f.moreUnproven[entry.log()], topic, entry)
 }
 
 // widen returns the least span that has a location and all of another span, which may be the zero Span.
@@ -171,6 +176,7 @@ func (in *inspection) report(e *Evidence, complete bool) {
 	e.Duplicates, e.Rejected, e.Pending = f.counts.duplicates, f.counts.rejected, f.counts.pending
 	e.ChangedRows, e.ProjectionChanged = f.changedRows, f.changedRows > 0
 	e.UncheckedEntries = f.counts.uncheckedSources
+	e.OrdersChecked, e.OrdersInFlight = f.counts.orders, f.counts.ordersInFlight
 	e.HistorySHA256 = f.digest
 	e.Lost = f.lost[max(0, len(f.lost)-maxChanges):]
 	e.SetAside = f.setAside
@@ -208,6 +214,8 @@ func (in *inspection) result(c *check, complete bool) Check {
 		return Check{Name: c.name, Result: Skipped, Detail: "not asked for"}
 	case c.name == CheckEntrySource:
 		return in.sourceResult(c)
+	case c.name == CheckOrders:
+		return in.ordersResult(c)
 	case c.name == CheckInputAudit && in.found.counts.goneRejections > 0:
 		const gone = "%s, except that it no longer holds the rejections of %d which cannot count"
 		return Check{Name: c.name, Result: Passed, Detail: fmt.Sprintf(gone, c.passes, in.found.counts.goneRejections)}
@@ -227,6 +235,22 @@ func (in *inspection) sourceResult(c *check) Check {
 	}
 	if unchecked := in.found.counts.uncheckedSources; unchecked > 0 {
 		detail += fmt.Sprintf("; the input no longer holds the events of %d", unchecked)
+	}
+	return Check{Name: c.name, Result: Passed, Detail: detail}
+}
+
+// ordersResult does not pass while an order waits for processors that are behind, since it may also be stuck.
+func (in *inspection) ordersResult(c *check) Check {
+	if delayed := in.found.counts.ordersDelayed; delayed > 0 {
+		const detail = "the processors are too far behind to show whether %d in flight will end whole"
+		return Check{Name: c.name, Result: Skipped, Detail: fmt.Sprintf(detail, delayed)}
+	}
+	detail := c.passes
+	if !in.hasEveryKey() {
+		detail = "each line in the scope agrees with its order; other lines were not compared"
+	}
+	if inFlight := in.found.counts.ordersInFlight; inFlight > 0 {
+		detail += fmt.Sprintf("; %d still in flight", inFlight)
 	}
 	return Check{Name: c.name, Result: Passed, Detail: detail}
 }

@@ -25,20 +25,20 @@ type history struct {
 	stock  kafka.Span
 	passes []pass
 	// The writers are nil if only the copies are being checked.
-	byID, bySource, byHold *spillWriter
-	lateCounts             lateCounts
-	// sourcesEnd is, for each input partition, the offset after the last that an entry names.
-	sourcesEnd map[int32]int64
-	digest     digest
-	counts     counts
+	byID, bySource, byHold, byOrder *spillWriter
+	lateCounts                      lateCounts
+	sourcesEnd                      sourcesEnd
+	digest                          digest
+	counts                          counts
 
 	// The rest belongs to the present pass.
 	keys      keyTable
 	checkFrom int64
 	// record is the one being folded.
 	record foldedRecord
-	// asked is its event, which would go to the heap as a local variable.
-	asked ledger.Event
+	// asked and encoded are memory for marking it, which is used again for the next.
+	asked   ledger.Event
+	encoded []byte
 	// pastOpening says that an entry has come which is not opening stock.
 	pastOpening bool
 	// lastAccepted is the latest acceptedAt so far. No entry can pass for older than one before it.
@@ -57,11 +57,12 @@ func (in *inspection) checkPartition(ctx context.Context, span, stock kafka.Span
 	h := &history{
 		inspection: in, span: span, stock: stock, log: logState{start: span.From},
 		passes:     []pass{{keys: everyKey, checkFrom: span.From}},
-		sourcesEnd: map[int32]int64{}, digest: digest{hash: sha256.New()},
+		sourcesEnd: sourcesEnd{}, digest: digest{hash: sha256.New()},
 	}
 	h.record.fold = in.flow.Fold(span.Partition)
 	if s := in.spills; s != nil {
-		h.byID, h.bySource, h.byHold = s.byID.writer(), s.bySource.writer(), s.byHold.writer()
+		h.byID, h.bySource = s.byID.writer(), s.bySource.writer()
+		h.byHold, h.byOrder = s.byHold.writer(), s.byOrder.writer()
 	}
 	for i := 0; i < len(h.passes); i++ { // a pass can add others
 		if err := h.runPass(ctx, h.passes[i]); err != nil {
@@ -86,7 +87,7 @@ func (in *inspection) checkPartition(ctx context.Context, span, stock kafka.Span
 	if in.spills == nil {
 		return h.digest.hash.Sum(nil), nil
 	}
-	return h.digest.hash.Sum(nil), flushAll(h.byID, h.bySource, h.byHold)
+	return h.digest.hash.Sum(nil), flushAll(h.byID, h.bySource, h.byHold, h.byOrder)
 }
 
 func (h *history) runPass(ctx context.Context, p pass) error {
@@ -179,6 +180,9 @@ func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) e
 	}
 	if err != nil {
 		return err
+	}
+	if r.Counted && r.entry.OrderID != "" { // its order stands in for an event
+		return h.markLine()
 	}
 	return h.markEntry(isFaulted)
 }
@@ -283,7 +287,7 @@ func (h *history) markEntry(isFaulted bool) error {
 		m.movement = hashMovement(e.Moved(), &e.Entry)
 	}
 	if m.is(needsSource) && h.audit != nil {
-		h.noteSource(&m)
+		h.audit.noteSource(&m, h.lastAccepted, h.sourcesEnd)
 	}
 	if r.Counted && e.IsConflict() { // one id can have any number of these
 		return h.bySource.addBySource(&m)
@@ -296,26 +300,13 @@ func needsNoEvent(e *ledger.Entry) bool {
 	return !e.HasEvent() && e.Change() == 0 && e.Moved() == 0 && !e.IsCount()
 }
 
-func (h *history) noteSource(m *mark) {
-	m.set(sourceCut, h.audit.past.wasCut(m, h.lastAccepted))
-	h.audit.past.noteEntry(m)
-	if !m.source.inLoop() && int(m.source.partition()) < maxPartitions {
-		h.sourcesEnd[m.source.partition()] = max(h.sourcesEnd[m.source.partition()], m.source.offset()+1)
-	}
-}
-
 // sourceOf returns the record that an entry says it comes from, if there can be one.
 func (h *history) sourceOf(e *ledger.Logged) (source location, isPossible bool) {
-	switch {
-	case canLocate(e.Source):
-		return locate(e.Source.Partition, e.Source.Offset), true
-	case !h.flow.TookOver(): // only such a flow has sent events in its loop topic
-		return 0, false
-	case e.Source.Sent():
-		return locateInLoop(h.span.Partition, e.Source.Offset), e.Source.Offset < unknownOffset
-	}
 	byFirstRelease := e.Source == ledger.NoSource && e.Offset < h.record.fold.StrictFrom
-	return locateInLoop(h.span.Partition, unknownOffset), byFirstRelease
+	if byFirstRelease && h.flow.TookOver() {
+		return locateInLoop(h.span.Partition, unknownOffset), true
+	}
+	return h.locateNamed(e.Source, h.span.Partition)
 }
 
 // isOpening reports whether an entry can be the opening stock, which comes before all others.

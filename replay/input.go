@@ -102,7 +102,7 @@ func (r *inputReader) needsOutcome(source location) bool {
 func (r *inputReader) mark(source location, needsOutcome bool) error {
 	event, fault := &r.item.Event, r.item.Fault
 	key := ledger.AppendKey(make([]byte, 0, 96), event.SellerID, event.SKU)
-	if !r.hasEvent(key, event) {
+	if !r.hasKey(key) || !r.request.hasTime(event.EventTime) {
 		return nil
 	}
 	if fault != nil && !fault.ValidInFormat1 {
@@ -124,11 +124,9 @@ func (r *inputReader) mark(source location, needsOutcome bool) error {
 	return r.byID.addByID(&m)
 }
 
-// hasEvent reports whether an input event is in the scope.
-func (in *inspection) hasEvent(key []byte, e *ledger.Event) bool {
-	if !in.request.hasKey(key) || !in.request.hasTime(e.EventTime) {
-		return false
-	}
+// hasKey reports whether a key is in the scope.
+func (in *inspection) hasKey(key []byte) bool {
 	everyPartition := len(in.partitions) == int(in.flow.Partitions)
-	return everyPartition || slices.Contains(in.partitions, ledger.Owner(key, in.flow.Partitions))
+	return in.request.hasKey(key) &&
+		(everyPartition || slices.Contains(in.partitions, ledger.Owner(key, in.flow.Partitions)))
 }

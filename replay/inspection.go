@@ -25,6 +25,7 @@ type inspection struct {
 	// audit is nil without the input audit, and spills if only the copies are being checked.
 	audit         *audit
 	spills        *spills
+	backlog       *backlog
 	horizonMillis map[int32]int64
 	// repairs is nil unless drift is to be repaired.
 	repairs *repairList
@@ -66,14 +67,33 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	in.backlog, err = in.readBacklog(ctx)
+	if err != nil {
+		return err
+	}
 	table, err := in.fixEnds(ctx)
 	if err != nil {
 		return err
 	}
-	in.spills = in.newSpills(table)
+	orders, err := in.fixOrderEnds(ctx)
+	if err != nil {
+		return err
+	}
+	in.spills = in.newSpills(table, orders)
 	defer in.spills.close()
+	if err := in.readHistory(ctx, table, orders); err != nil {
+		return err
+	}
+	if err := in.checkIDsAndSources(ctx); err != nil {
+		return err
+	}
+	return in.nameKeys(ctx)
+}
+
+// readHistory runs the checks that need no ids, and spills what the others need.
+func (in *inspection) readHistory(ctx context.Context, table, orders []kafka.Span) error {
 	if in.audit != nil {
-		in.total.Add(in.audit.size() + in.audit.rejections.size())
+		in.total.Add(in.audit.size() + offsetsIn(in.audit.rejections.spans))
 		for _, loss := range in.audit.past.losses {
 			in.found.lost = append(in.found.lost, loss.Span)
 		}
@@ -81,42 +101,45 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := in.readOrders(ctx, orders); err != nil {
+		return err
+	}
 	if err := in.checkPartitions(ctx, table); err != nil {
-		return err
-	}
-	in.horizonMillis, err = in.horizons(ctx)
-	if err != nil {
-		return err
-	}
-	if in.audit != nil {
-		if err := in.readInput(ctx); err != nil {
-			return err
-		}
-	}
-	if err := in.join(ctx); err != nil {
 		return err
 	}
 	if err := in.joinHolds(ctx); err != nil {
 		return err
 	}
-	return in.nameKeys(ctx)
+	return in.joinOrders(ctx)
+}
+
+func (in *inspection) checkIDsAndSources(ctx context.Context) (err error) {
+	in.horizonMillis, err = in.horizons(ctx)
+	if err == nil && in.audit != nil {
+		err = in.readInput(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return in.join(ctx)
 }
 
 // spills hold what the joins bring together.
-type spills struct{ byID, bySource, byHold *spill }
+type spills struct{ byID, bySource, byHold, byOrder *spill }
 
-func (in *inspection) newSpills(table []kafka.Span) *spills {
+func (in *inspection) newSpills(table, orders []kafka.Span) *spills {
 	var entries, rejections int64
 	for _, p := range in.partitions {
 		entries += table[p].To - table[p].From
 	}
 	if in.audit != nil {
-		rejections = in.audit.rejections.size()
+		rejections = offsetsIn(in.audit.rejections.spans)
 	}
 	return &spills{
-		byID:     in.newSpill(entries * keptMarkBytes),
+		byID:     in.newSpill((entries + offsetsIn(orders)) * keptMarkBytes),
 		bySource: in.newSpill(rejections * keptMarkBytes),
 		byHold:   in.newSpill(entries * openHoldBytes),
+		byOrder:  in.newSpill(offsetsIn(orders) * usualOrderLoad),
 	}
 }
 
@@ -124,6 +147,7 @@ func (s *spills) close() {
 	s.byID.close()
 	s.bySource.close()
 	s.byHold.close()
+	s.byOrder.close()
 }
 
 // checkCopies runs only the checks that need neither ids nor the input.
@@ -205,7 +229,7 @@ func (in *inspection) checkPartitions(ctx context.Context, table []kafka.Span) e
 	return nil
 }
 
-// A recordFault is a fault in one changelog record.
+// A recordFault is a fault in one record of the changelog or the orders topic.
 type recordFault struct {
 	at          location
 	key, detail string
@@ -213,6 +237,19 @@ type recordFault struct {
 	counted bool
 	// unproven says that the entry is not of the event that it names.
 	unproven bool
+}
+
+// effect ends a fault's detail.
+func (f recordFault) effect() string {
+	switch {
+	case f.at.inOrders() && f.counted:
+		return ""
+	case f.at.inOrders():
+		return "; it changes no order"
+	case f.counted:
+		return "; it counts in the stock"
+	}
+	return "; it does not count in the stock"
 }
 
 // failRecord fails a check, unless an operator has set the record aside.
@@ -225,25 +262,21 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 		return in.setAsidesErr
 	}
 	for _, aside := range slices.Backward(in.setAsides) {
-		covers := aside.Partition == fault.at.partition() && aside.Has(fault.at.offset())
-		if covers && (aside.Counted || !fault.counted) {
+		if in.isIn(aside.Span, fault.at) && (aside.Counted || !fault.counted) {
 			in.found.passOver(aside)
 			return nil
 		}
 	}
+	topic := in.historyTopic(fault.at)
 	if fault.unproven {
-		in.found.doubt(in.flow.Name.Table(), fault.at)
+		in.found.doubt(topic, fault.at)
 	}
-	effect := "; it does not count in the stock"
-	if fault.counted {
-		effect = "; it counts in the stock"
-	}
-	at := Fault{Key: fault.key, Topic: in.flow.Name.Table(), Partition: fault.at.partition(), Offset: fault.at.offset()}
-	in.found.fail(c, at, fault.detail+effect)
+	at := Fault{Key: fault.key, Topic: topic, Partition: fault.at.partition(), Offset: fault.at.offset()}
+	in.found.fail(c, at, fault.detail+fault.effect())
 	return nil
 }
 
-// failEntry fails a check at an entry that counts, unless the detail is empty.
+// failEntry fails a check at a record that counts, unless the detail is empty.
 func (in *inspection) failEntry(ctx context.Context, checkName string, at location, detail string) error {
 	if detail == "" {
 		return nil

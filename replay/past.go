@@ -24,7 +24,7 @@ type past struct {
 	open []*pastAudit
 	// skipped and unproven are those faults, by the log that they are in.
 	skipped  map[location][]*skippedRange
-	unproven map[int32][]kafka.Span
+	unproven map[location][]kafka.Span
 }
 
 // A cut says that a log lost every record from an offset on.
@@ -41,8 +41,9 @@ type pastAudit struct {
 	offsets   []kafka.Span
 	skipped   []SkippedInput
 	unproven  []kafka.Span
-	// tableEnds and loopEnds say, by partition, how far it checked.
-	tableEnds, loopEnds map[int32]int64
+	// historyEnds, by log, and loopEnds, by partition, say how far it checked.
+	historyEnds map[location]int64
+	loopEnds    map[int32]int64
 }
 
 func (r *run) readPast(ctx context.Context) (p *past, err error) {
@@ -113,7 +114,8 @@ func skippedInSample(e *Evidence) (skipped []SkippedInput) {
 }
 
 func (r *run) indexPast(p *past) {
-	p.cuts, p.skipped, p.unproven = map[location][]cut{}, map[location][]*skippedRange{}, map[int32][]kafka.Span{}
+	p.cuts, p.skipped = map[location][]cut{}, map[location][]*skippedRange{}
+	p.unproven = map[location][]kafka.Span{}
 	for _, loss := range p.losses {
 		log := r.locateSource(loss.Topic, loss.Partition, 0)
 		switch loss.Cause {
@@ -130,7 +132,8 @@ func (r *run) indexPast(p *past) {
 			p.skipped[log] = append(p.skipped[log], &skippedRange{SkippedInput: skipped, foundBy: a})
 		}
 		for _, span := range a.unproven {
-			p.unproven[span.Partition] = append(p.unproven[span.Partition], span)
+			log := r.historyLog(span)
+			p.unproven[log] = append(p.unproven[log], span)
 		}
 	}
 	if p.last != nil {
@@ -139,11 +142,11 @@ func (r *run) indexPast(p *past) {
 }
 
 func (r *run) indexEnds(a *pastAudit) {
-	a.tableEnds, a.loopEnds = map[int32]int64{}, map[int32]int64{}
+	a.historyEnds, a.loopEnds = map[location]int64{}, map[int32]int64{}
 	for _, span := range a.offsets {
 		switch span.Topic {
-		case r.flow.Name.Table():
-			a.tableEnds[span.Partition] = span.To
+		case r.flow.Name.Table(), r.flow.Name.Orders():
+			a.historyEnds[r.historyLog(span)] = span.To
 		case r.flow.Name.Loop():
 			a.loopEnds[span.Partition] = span.To
 		}
@@ -152,13 +155,13 @@ func (r *run) indexEnds(a *pastAudit) {
 
 // precedes reports whether an entry is known to have been written after the audit fixed its ends.
 func (a *pastAudit) precedes(entry location) bool {
-	end, isKnown := a.tableEnds[entry.partition()]
+	end, isKnown := a.historyEnds[entry.log()]
 	return isKnown && entry.offset() >= end
 }
 
 // unprovenSpan returns the span in which an earlier audit found that an entry is not of its event.
 func (p *past) unprovenSpan(entry location) (span kafka.Span, found bool) {
-	spans := p.unproven[entry.partition()]
+	spans := p.unproven[entry.log()]
 	i := slices.IndexFunc(spans, func(s kafka.Span) bool { return s.Has(entry.offset()) })
 	if i < 0 {
 		return span, false

@@ -25,13 +25,6 @@ type rejectionPath struct {
 	partition int32
 }
 
-func (r *rejectionsHeld) size() (offsets int64) {
-	for _, span := range r.spans {
-		offsets += span.To - span.From
-	}
-	return offsets
-}
-
 // rejectionMayBeGone reports whether a source's rejection, if it had one in that partition, may have been deleted.
 func (a *audit) rejectionMayBeGone(source location, partition int32) bool {
 	spans := a.rejections.spans

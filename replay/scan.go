@@ -8,6 +8,9 @@ import (
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
+// errFound ends a scan early.
+var errFound = errors.New("the record was found")
+
 // scan visits a span's chunks and counts them as progress.
 func (r *run) scan(ctx context.Context, step string, span kafka.Span, visit func(kafka.Chunk) error) error {
 	return r.flow.Client.Scan(ctx, span, func(chunk kafka.Chunk) error {
@@ -57,4 +60,11 @@ func (r *run) readAt(ctx context.Context, topic string, at location, visit func(
 
 func errCutMeanwhile(span kafka.Span) error {
 	return fmt.Errorf("%s partition %d has become shorter during the replay", span.Topic, span.Partition)
+}
+
+func offsetsIn(spans []kafka.Span) (offsets int64) {
+	for _, span := range spans {
+		offsets += span.To - span.From
+	}
+	return offsets
 }

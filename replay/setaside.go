@@ -9,11 +9,13 @@ import (
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/ledger"
 )
 
-// A SetAside is an operator's word that the faults in a span of the changelog
-// have been looked into. Replays list it, and no longer fail on them.
+// A SetAside is an operator's word that the faults in a span of the changelog, or
+// of the orders topic, have been looked into. Replays list it, and no longer fail on them.
 type SetAside struct {
 	V    int    `json:"v"`
 	Type string `json:"type"`
@@ -33,6 +35,8 @@ type SetAside struct {
 type SetAsideRequest struct {
 	// Spans name the records; their topic is ignored. Sound entries in a span are not affected.
 	Spans []cluster.Span
+	// Orders says that the spans are in the orders topic. What counts there is always kept.
+	Orders bool
 	// Reason is kept in the evidence.
 	Reason string
 	// Keep leaves a false entry that counts in the stock as it is. Otherwise an event
@@ -62,6 +66,8 @@ type SetAsidePlan struct {
 	hasFalse               bool
 	// named has the records at fault, each of which several checks may name.
 	named offsetSet
+	// undo has the events that undo the entry. The first is UndoneBy.
+	undo []ledger.Event
 }
 
 // Check returns what is wrong with the request, whatever the flow.
@@ -100,10 +106,8 @@ func SetRecordsAside(ctx context.Context, config Config, request SetAsideRequest
 		if plan.Already {
 			continue
 		}
-		if plan.UndoneBy != "" {
-			if err := r.undo(ctx, plan); err != nil {
-				return nil, err
-			}
+		if err := r.undo(ctx, plan); err != nil {
+			return nil, err
 		}
 		store := func() error { return evidence.Store(ctx, r.flow, plan.ID, evidence.SetAside(plan.SetAside)) }
 		if err := kafka.OutlastElection(ctx, store); err != nil {
@@ -114,16 +118,25 @@ func SetRecordsAside(ctx context.Context, config Config, request SetAsideRequest
 }
 
 func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetAsidePlan, error) {
-	table, err := r.spans(ctx, r.flow.Name.Table())
+	topic := r.flow.Name.Table()
+	if request.Orders {
+		topic = r.flow.Name.Orders()
+	}
+	if request.Orders && !r.flow.Format().HasOrders() {
+		return nil, intake.ErrNoOrders
+	}
+	logs, err := r.spans(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
 	var plans []SetAsidePlan
 	for _, span := range request.Spans {
-		r.request.Partitions = append(r.request.Partitions, span.Partition)
-		span.Topic = r.flow.Name.Table()
-		if int(span.Partition) < len(table) { // what comes later has not been looked into
-			span.To = max(span.From+1, min(span.To, table[span.Partition].To))
+		if !request.Orders { // an order's lines can be on any partition
+			r.request.Partitions = append(r.request.Partitions, span.Partition)
+		}
+		span.Topic = topic
+		if int(span.Partition) < len(logs) { // what comes later has not been looked into
+			span.To = max(span.From+1, min(span.To, logs[span.Partition].To))
 		}
 		plans = append(plans, SetAsidePlan{named: offsetSet{}, SetAside: SetAside{
 			V: evidence.Version, Type: evidence.TypeSetAside, Span: span,
@@ -138,7 +151,7 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 		return nil, err
 	}
 	for i := range plans {
-		if err := r.completePlan(ctx, &plans[i], request.Keep); err != nil {
+		if err := r.completePlan(ctx, &plans[i], request.Keep || request.Orders); err != nil {
 			return nil, err
 		}
 		if err := plans[i].compareWith(earlier); err != nil {
@@ -159,14 +172,18 @@ func (r *run) findFaults(ctx context.Context, plans []SetAsidePlan) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for i := range plans {
-			plans[i].add(fault)
+			if r.isIn(plans[i].Span, fault.at) {
+				plans[i].add(fault)
+			}
 		}
 	}
 	in.onFalseEntry = func(at location) {
 		mu.Lock()
 		defer mu.Unlock()
 		for i := range plans {
-			plans[i].addFalseEntry(at)
+			if r.isIn(plans[i].Span, at) {
+				plans[i].addFalseEntry(at)
+			}
 		}
 	}
 	if err := in.checkAll(ctx); err != nil {
@@ -179,13 +196,9 @@ func (r *run) findFaults(ctx context.Context, plans []SetAsidePlan) error {
 	return nil
 }
 
-func (p *SetAsidePlan) covers(at location) bool {
-	return at.partition() == p.Partition && p.Has(at.offset())
-}
-
 func (p *SetAsidePlan) add(fault recordFault) {
 	offset := fault.at.offset()
-	if !p.covers(fault.at) || p.named.has(offset) {
+	if p.named.has(offset) {
 		return
 	}
 	p.named.add(offset)
@@ -200,14 +213,14 @@ func (p *SetAsidePlan) add(fault recordFault) {
 }
 
 func (p *SetAsidePlan) addFalseEntry(at location) {
-	if p.covers(at) && (!p.hasFalse || at.offset() < p.firstFalse) {
+	if !p.hasFalse || at.offset() < p.firstFalse {
 		p.hasFalse, p.firstFalse = true, at.offset()
 	}
 }
 
 func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) error {
 	plan.Counted = plan.Entries > 0
-	plan.ID = evidence.SetAsideID(plan.Span)
+	plan.ID = evidence.SetAsideID(r.flow, plan.Span)
 	switch {
 	case plan.Fault == "":
 		return fmt.Errorf("a replay finds no fault %s, so there is nothing to set aside", describe(plan.Span))
@@ -221,13 +234,17 @@ func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) e
 			"or use SetAsideRequest.Keep"
 		return fmt.Errorf(problem, plan.Partition, plan.firstFalse)
 	}
-	entry, err := r.entryAt(ctx, locate(plan.Partition, plan.From))
-	if entry.Change() == 0 {
+	events, change, err := r.planUndo(ctx, locate(plan.Partition, plan.From))
+	if len(events) == 0 {
 		plan.ID += evidence.KeptSuffix
 		return err
 	}
 	plan.ID += evidence.UndoneSuffix
-	plan.Key, plan.Change, plan.UndoneBy = entry.Key(), -entry.Change(), plan.ID
+	events[0].EventID = plan.ID
+	for i := 1; i < len(events); i++ {
+		events[i].EventID = fmt.Sprintf("%s-%d", plan.ID, i+1)
+	}
+	plan.Key, plan.Change, plan.UndoneBy, plan.undo = events[0].Key(), change, plan.ID, events
 	return nil
 }
 

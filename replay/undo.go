@@ -13,15 +13,20 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// undo takes an entry's change back with an ordinary event, so that every consumer
-// which sums the changelog is right again. It returns once that event has counted.
+// undo takes an entry back with ordinary events, so that every consumer which sums
+// the changelog is right again. It returns once they have counted.
 func (r *run) undo(ctx context.Context, plan *SetAsidePlan) error {
-	search := undoSearch{run: r, plan: plan, rest: plan.Span}
-	if done, err := search.next(ctx); done || err != nil {
-		return err
+	for _, event := range plan.undo {
+		if err := r.undoBy(ctx, event, plan.Span); err != nil {
+			return err
+		}
 	}
-	event, err := r.undoEvent(ctx, plan)
-	if err != nil {
+	return nil
+}
+
+func (r *run) undoBy(ctx context.Context, event ledger.Event, falseEntry kafka.Span) error {
+	search := undoSearch{run: r, event: event, rest: falseEntry}
+	if done, err := search.next(ctx); done || err != nil {
 		return err
 	}
 	sender, err := intake.NewSender(r.flow)
@@ -43,35 +48,22 @@ func (r *run) undo(ctx context.Context, plan *SetAsidePlan) error {
 	}
 	const problem = "no processor took the event %s within %s; it waits in %s, and undoes the entry when one does. " +
 		"Start one, and run this again to store the evidence"
-	return fmt.Errorf(problem, plan.UndoneBy, r.config.Wait, sender.Topic())
-}
-
-// undoEvent has the entry's own time if it can, so that the stock is also right as of any past time.
-func (r *run) undoEvent(ctx context.Context, plan *SetAsidePlan) (ledger.Event, error) {
-	entry, err := r.entryAt(ctx, locate(plan.Partition, plan.From))
-	if err != nil {
-		return ledger.Event{}, err
-	}
-	horizons, err := r.horizons(ctx)
-	event := ledger.Event{
-		EventID: plan.UndoneBy, SellerID: entry.SellerID, SKU: entry.SKU,
-		DeltaQuantity: plan.Change, EventTime: entry.EventTime, Reference: fmt.Sprintf("undoes seq %d", entry.Seq),
-	}
-	inRange := ledger.FirstYear <= event.EventTime.Year() && event.EventTime.Year() <= ledger.LastYear
-	if !inRange || event.EventTime.UnixMilli() <= horizons[plan.Partition] {
-		event.EventTime = time.Now()
-	}
-	return event, err
+	return fmt.Errorf(problem, event.EventID, r.config.Wait, sender.Topic())
 }
 
 // An undoSearch reads the changelog after an entry, for the entry that undoes it.
 type undoSearch struct {
 	*run
-	plan *SetAsidePlan
-	rest kafka.Span
+	event ledger.Event
+	rest  kafka.Span
 }
 
-var errUndone = errors.New("the entry is undone")
+func (s *undoSearch) isDoneBy(e *ledger.Entry) bool {
+	if s.event.Releases != "" { // a false hold may have ended by itself
+		return e.Releases == s.event.Releases && !e.IsConflict()
+	}
+	return e.Moved() == s.event.DeltaQuantity
+}
 
 // next reads what has been committed since the last call.
 func (s *undoSearch) next(ctx context.Context) (done bool, err error) {
@@ -79,20 +71,21 @@ func (s *undoSearch) next(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	key := s.event.Key()
 	var e ledger.Logged
 	err = s.flow.Client.Each(ctx, s.rest, func(r *kafka.Record) error {
-		isEntryOfKey := string(r.Key) == s.plan.Key && r.Transactional() && changelog.Decode(r, &e) == nil
+		isEntryOfKey := string(r.Key) == key && r.Transactional() && changelog.Decode(r, &e) == nil
 		switch {
-		case !isEntryOfKey || e.EventID != s.plan.UndoneBy:
+		case !isEntryOfKey || e.EventID != s.event.EventID:
 			return nil
-		case e.Change() == s.plan.Change:
-			return errUndone
+		case s.isDoneBy(&e.Entry):
+			return errFound
 		}
 		return fmt.Errorf("the event %s, which should undo the entry, has the entry with seq %d and did not",
-			s.plan.UndoneBy, e.Seq)
+			s.event.EventID, e.Seq)
 	})
 	s.rest.From = max(s.rest.From, s.rest.To)
-	if errors.Is(err, errUndone) {
+	if errors.Is(err, errFound) {
 		return true, nil
 	}
 	return false, err

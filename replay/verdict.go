@@ -96,6 +96,9 @@ func (e *Evidence) explainLimits() string {
 		entries := english.Plural(int(e.UncheckedEntries), "entry", "entries")
 		fmt.Fprintf(&limits, "; Kafka no longer holds the event of %s to compare", entries)
 	}
+	if e.OrdersInFlight > 0 {
+		fmt.Fprintf(&limits, "; %s still in flight", english.Plural(int(e.OrdersInFlight), "order was", "orders were"))
+	}
 	if len(e.Lost) > 0 {
 		limits.WriteString("; some input was lost, so the stock may lack it")
 	}

@@ -58,6 +58,9 @@ func addReplayFacts(t table, e *replay.Evidence) {
 		t.row("History", fmt.Sprintf("%s of %s, %d applied",
 			countAs(e.EventsRead, "entry", "entries"), count(e.KeysChecked, "key"), e.Accepted))
 	}
+	if e.OrdersChecked > 0 && e.Error == "" {
+		t.row("Orders", fmt.Sprintf("%d checked, %d in flight", e.OrdersChecked, e.OrdersInFlight))
+	}
 	if e.Complete() {
 		t.row("Input", fmt.Sprintf("%s, %d rejected, %d being forwarded",
 			count(e.Duplicates, "duplicate"), e.Rejected, e.Pending))

@@ -39,6 +39,7 @@ It only shows what it would do unless --execute is given.`,
 	flags := cmd.Flags()
 	flags.StringVar(&s.request.Reason, "reason", "", "`text` for the evidence; --execute needs it")
 	flags.BoolVar(&s.request.Keep, "keep", false, "leave a false entry that counts in the stock as it is")
+	flags.BoolVar(&s.request.Orders, "orders", false, "the records are in the orders topic, not in the changelog")
 	flags.BoolVar(&s.request.Execute, "execute", false, "store the evidence")
 	flags.DurationVar(&s.config.Wait, "timeout", replay.DefaultWait, "how long a processor has to undo an entry")
 	addReplayMemory(cmd, &s.memory)

@@ -56,8 +56,8 @@ func Read[Record any](ctx context.Context, f *flow.Flow, prefix string) (records
 	return records, err
 }
 
-// A SetAside is an operator's word that the faults in a span of the changelog
-// have been looked into, so that replays no longer fail on them.
+// A SetAside is an operator's word that the faults in a span of the changelog, or of
+// the orders topic, have been looked into, so that replays no longer fail on them.
 type SetAside struct {
 	V    int    `json:"v"`
 	Type string `json:"type"`
@@ -76,8 +76,12 @@ type SetAside struct {
 const setAsidePrefix = "set-aside-"
 
 // SetAsideID returns the id of a span's SetAside, if it covers only strays.
-func SetAsideID(span kafka.Span) string {
-	return fmt.Sprintf("%s%d-%d-%d", setAsidePrefix, span.Partition, span.From, span.To-1)
+func SetAsideID(f *flow.Flow, span kafka.Span) string {
+	prefix := setAsidePrefix
+	if span.Topic == f.Name.Orders() {
+		prefix += "orders-"
+	}
+	return fmt.Sprintf("%s%d-%d-%d", prefix, span.Partition, span.From, span.To-1)
 }
 
 // These end the id of a SetAside that covers an entry which counts.
