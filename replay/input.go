@@ -71,13 +71,19 @@ func (in *inspection) readLog(ctx context.Context, held kafka.Span) error {
 
 func (r *inputReader) readInputRecord(record *kafka.Record) error {
 	decoder := r.flow.Decoder(ledger.Source{Partition: record.Partition, Offset: record.Offset})
-	r.item.Format = decoder.Format()
+	r.item.Format, r.item.Order = decoder.Format(), nil
 	r.item.Fault = intake.Decode(decoder, record, &r.item.Event)
+	if r.item.Fault != nil { // it may be an order; an event is spared the rest of Read's work
+		intake.Read(r.flow, record, &r.item)
+	}
 	source := locate(record.Partition, record.Offset)
 	return r.mark(source, r.needsOutcome(source))
 }
 
 func (r *inputReader) readLoopRecord(record *kafka.Record) error {
+	if intake.IsSteps(r.flow, record) { // the check of orders looks at what they have done
+		return nil
+	}
 	intake.Read(r.flow, record, &r.item)
 	named := r.item.Source
 	if named.Sent() && r.flow.TookOver() {
@@ -101,6 +107,9 @@ func (r *inputReader) needsOutcome(source location) bool {
 // mark spills the item that has just been read.
 func (r *inputReader) mark(source location, needsOutcome bool) error {
 	event, fault := &r.item.Event, r.item.Fault
+	if r.item.Order != nil && fault == nil {
+		return r.markRequest(source, needsOutcome)
+	}
 	key := ledger.AppendKey(make([]byte, 0, 96), event.SellerID, event.SKU)
 	if !r.hasKey(key) || !r.request.hasTime(event.EventTime) {
 		return nil
@@ -121,6 +130,16 @@ func (r *inputReader) mark(source location, needsOutcome bool) error {
 	horizon := r.horizonMillis[owner]
 	m.set(cannotCount, fault != nil || horizon != 0 && event.EventTime.UnixMilli() <= horizon)
 	m.set(rejectionMayBeGone, r.audit.rejectionMayBeGone(source, owner))
+	return r.byID.addByID(&m)
+}
+
+// markRequest spills an order or an action, to meet its record in the orders topic.
+func (r *inputReader) markRequest(source location, needsOutcome bool) error {
+	if !r.hasRequest(r.item.Order) {
+		return nil
+	}
+	m := mark{id: r.item.Order.ID(), source: source}
+	m.set(unprocessed, !needsOutcome)
 	return r.byID.addByID(&m)
 }
 

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
-	"github.com/stockledger/stockledger/ledger"
 )
 
 // An inspection is one reading of some changelog partitions, which runs the checks.
@@ -321,11 +321,13 @@ func (in *inspection) keyOf(r *kafka.Record) string {
 	if r.Topic != in.flow.Input {
 		return string(r.Key)
 	}
-	var event ledger.Event
-	decoder := in.flow.Decoder(ledger.Source{Partition: r.Partition, Offset: r.Offset})
-	_ = intake.Decode(decoder, r, &event) // what could be read is enough
-	if event.SKU == "" {
+	var item engine.Item
+	key := intake.Read(in.flow, r, &item) // what could be read is enough
+	switch {
+	case item.Order != nil:
+		return item.Order.OrderID
+	case item.SKU == "":
 		return ""
 	}
-	return event.Key()
+	return string(key)
 }
