@@ -14,17 +14,17 @@ type keyLocations struct {
 	bytes int
 }
 
-// locationBytes is the memory that a location takes besides its texts.
-const locationBytes = 160
+// The memory that a key's locations take however few they are, and that each adds besides its texts.
+const (
+	keyLocationsBytes = 600
+	locationBytes     = 160
+)
 
 func (l *keyLocations) Location(_, locationID string) (ledger.Location, error) {
 	return l.byID[locationID], nil
 }
 
 func (l *keyLocations) SetLocation(_, locationID string, location ledger.Location) {
-	if l.byID == nil {
-		l.byID = map[string]ledger.Location{}
-	}
 	old, isKnown := l.byID[locationID]
 	if !isKnown {
 		l.bytes += locationBytes + len(locationID)
@@ -55,14 +55,19 @@ func (h *history) applyToLocations(k *keyState) {
 	if e.Moved() != 0 {
 		k.lastMovedNanos = max(k.lastMovedNanos, e.EventTime.UnixNano())
 	}
-	// keyLocations has no errors, and needs no key.
-	applied.location, _ = ledger.LocationOf(&k.locations, "", before, e.LocationID)
-	if e.ToLocationID != "" {
-		applied.destination, _ = ledger.LocationOf(&k.locations, "", before, e.ToLocationID)
+	// keyLocations has no errors and needs no key, and is not asked about a level that has no locations.
+	applied.location, _ = ledger.LocationOf(k.locations, "", before, e.LocationID)
+	if !k.level.HasLocations {
+		return
 	}
-	h.keys.bytes -= k.locations.bytes
-	_ = ledger.Apply(&k.locations, "", before, &e.Entry)
-	h.keys.bytes += k.locations.bytes
+	applied.destination, _ = ledger.LocationOf(k.locations, "", before, e.ToLocationID)
+	if k.locations == nil {
+		k.locations = &keyLocations{byID: map[string]ledger.Location{}, bytes: keyLocationsBytes}
+		h.keys.bytes += keyLocationsBytes
+	}
+	bytesBefore := k.locations.bytes
+	_ = ledger.Apply(k.locations, "", before, &e.Entry)
+	h.keys.bytes += k.locations.bytes - bytesBefore
 }
 
 // checkApplied checks an applied entry that counts, and passes on what can only be checked later.

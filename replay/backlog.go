@@ -26,6 +26,10 @@ type backlog struct {
 func (r *run) readBacklog(ctx context.Context) (b *backlog, err error) {
 	b = &backlog{takenAt: time.Now()}
 	b.loopSince = b.takenAt
+	orders, err := r.orderSpans(ctx)
+	if offsetsIn(orders) == 0 { // any order that the replay meets is then recent
+		return b, err
+	}
 	// A record is passed only after its steps are written, so the input has to be asked first.
 	var loop []progress.Position
 	err = kafka.OutlastElection(ctx, func() error {

@@ -7,14 +7,15 @@ import (
 
 // A keyState is all that is known of one key.
 type keyState struct {
-	level     ledger.Level
-	locations keyLocations
+	level ledger.Level
+	// locations is nil until the level has some.
+	locations *keyLocations
 	// lastMovedNanos is the latest time of any of its movements.
 	lastMovedNanos int64
-	// checked is the key at the fixed end, and recorded what its entry says.
-	checked   Row
-	recorded  Row
-	misstated misstatement
+	// checked is the key at the fixed end.
+	checked Row
+	// misstated is nil if there is none.
+	misstated *misstatement
 	// correctedSeq is that of the last correction.
 	correctedSeq int64
 	selected     bool
@@ -25,10 +26,14 @@ type keyState struct {
 }
 
 // A misstatement is a key's latest entry, since its last correction, whose quantity or held is not the sum.
-type misstatement struct {
-	// right has seq zero if there is none.
-	right    Row
-	recorded Row
+type misstatement struct{ right, recorded Row }
+
+// recorded is what the entry at the fixed end says.
+func (k *keyState) recorded() Row {
+	if k.misstated != nil && k.misstated.right == k.checked {
+		return k.misstated.recorded
+	}
+	return k.checked
 }
 
 // The indexes of keyState.copies.
@@ -48,11 +53,10 @@ type copyState struct {
 }
 
 func tableDrift(k *keyState) *Change {
-	right := k.misstated.right
-	if right == (Row{}) {
+	if k.misstated == nil {
 		return nil
 	}
-	return &Change{Problem: "wrong", Before: new(k.misstated.recorded), After: new(right)}
+	return &Change{Problem: "wrong", Before: new(k.misstated.recorded), After: new(k.misstated.right)}
 }
 
 // copyDrift compares a copy with the very entry that it claims to be at.
@@ -119,8 +123,8 @@ func (h *history) compareKey(key string, k *keyState) error {
 	}
 	restatement := ledger.Repair{
 		V: ledger.RepairVersion, ReplayID: h.id, Seq: k.checked.Seq,
-		Sum: k.checked.Quantity, Recorded: k.recorded.Quantity,
-		Held: &ledger.HeldRepair{Sum: k.checked.Held, Recorded: k.recorded.Held},
+		Sum: k.checked.Quantity, Recorded: k.recorded().Quantity,
+		Held: &ledger.HeldRepair{Sum: k.checked.Held, Recorded: k.recorded().Held},
 	}
 	command := intake.Command{Partition: h.span.Partition, Key: key, Repair: restatement}
 	return h.repairs.add(repair{Command: command, StockOffset: k.stockOffset})

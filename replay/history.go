@@ -223,7 +223,7 @@ func (h *history) apply(k *keyState) {
 		h.lastAccepted = e.AcceptedAt
 	}
 	if e.Kind == ledger.Correction {
-		k.misstated, k.correctedSeq = misstatement{}, e.Seq
+		k.misstated, k.correctedSeq = nil, e.Seq
 	}
 	for i := range k.copies {
 		if c := &k.copies[i]; c.row.Seq == e.Seq {
@@ -233,9 +233,9 @@ func (h *history) apply(k *keyState) {
 	if !h.span.Has(e.Offset) {
 		return
 	}
-	k.checked, k.recorded = rowOf(k.level), Row{Quantity: e.Quantity, Held: e.Held, Seq: e.Seq}
+	k.checked = rowOf(k.level)
 	if h.record.Flaws.Has(ledger.Misstated) {
-		k.misstated = misstatement{right: k.checked, recorded: k.recorded}
+		k.misstated = &misstatement{right: k.checked, recorded: Row{Quantity: e.Quantity, Held: e.Held, Seq: e.Seq}}
 	}
 	k.selected = k.selected || h.request.hasEntry(e)
 }

@@ -75,7 +75,7 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	orders, err := in.fixOrderEnds(ctx)
+	orders, err := in.orderSpans(ctx)
 	if err != nil {
 		return err
 	}
@@ -92,6 +92,7 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 
 // readHistory runs the checks that need no ids, and spills what the others need.
 func (in *inspection) readHistory(ctx context.Context, table, orders []kafka.Span) error {
+	in.total.Add(offsetsIn(orders))
 	if in.audit != nil {
 		in.total.Add(in.audit.size() + offsetsIn(in.audit.rejections.spans))
 		for _, loss := range in.audit.past.losses {

@@ -10,7 +10,7 @@ import (
 
 // The memory that a key takes besides its text, and that each copy of it adds.
 const (
-	keyStateBytes  = 320
+	keyStateBytes  = 232
 	copyStateBytes = 48
 )
 
@@ -57,7 +57,11 @@ func (t *keyTable) state(name []byte) *keyState {
 }
 
 func (t *keyTable) size(nameBytes int, k *keyState) int {
-	return nameBytes + keyStateBytes + t.copies*copyStateBytes + cap(k.stockValue) + k.locations.bytes
+	bytes := nameBytes + keyStateBytes + t.copies*copyStateBytes + cap(k.stockValue)
+	if k.locations != nil {
+		bytes += k.locations.bytes
+	}
+	return bytes
 }
 
 func (t *keyTable) remove(name string) {

@@ -22,14 +22,12 @@ func orderLoad(record *kafka.Record) int { return 128 + 3*len(record.Value) }
 // usualOrderLoad is that of a usual record, for choosing a number of files.
 const usualOrderLoad = 1024
 
-// fixOrderEnds returns the spans of the orders topic, which a flow of format 1 does not have.
-func (in *inspection) fixOrderEnds(ctx context.Context) ([]kafka.Span, error) {
-	if !in.flow.Format().HasOrders() {
+// orderSpans returns the spans of the orders topic, which a flow of format 1 does not have.
+func (r *run) orderSpans(ctx context.Context) ([]kafka.Span, error) {
+	if !r.flow.Format().HasOrders() {
 		return nil, nil
 	}
-	spans, err := in.spans(ctx, in.flow.Name.Orders())
-	in.total.Add(offsetsIn(spans))
-	return spans, err
+	return r.spans(ctx, r.flow.Name.Orders())
 }
 
 // readOrders spills all of the orders topic, since any order can have a line in the scope.

@@ -289,3 +289,14 @@ func TestAStrayInTheOrdersTopicIsSetAsideThere(t *testing.T) {
 	require.NoError(t, err)
 	s.requireClean()
 }
+
+func TestAnOrdersTopicThatHasLostItsHeadIsDamagedHistory(t *testing.T) {
+	s := newOrderShop(t)
+	s.granted("o", 0).settle(ledger.FieldConfirms, mugLine, teaLine)
+	s.flush()
+	s.expire(s.flow.Name.Orders())
+
+	e := s.replay(Request{NoAudit: true})
+	require.Equal(t, []string{CheckLogStart, CheckOrders}, e.FailedChecks)
+	require.Contains(t, checkNamed(t, e, CheckLogStart).Faults[0].Detail, s.flow.Name.Orders())
+}
