@@ -147,7 +147,8 @@ func (r *trial) entriesUpTo(sku string, offset int64) (entries []ledger.Entry) {
 }
 
 func (r *trial) entriesWithID(sku, eventID string, locationID *string) (entries []ledger.Entry) {
-	err := r.store.EntriesWithID(r.t.Context(), ledger.Key("acme", sku), eventID, locationID, func(e *ledger.Entry) bool {
+	key := ledger.Key("acme", sku)
+	err := r.store.EntriesWithID(r.t.Context(), key, eventID, locationID, func(e *ledger.Entry) bool {
 		entries = append(entries, *e)
 		return true
 	})

@@ -26,7 +26,9 @@ type Summarizer[T any] func(key string, movements iter.Seq[ledger.Movement]) (T,
 
 // Walk yields the summaries of all the stores' keys, in the order of those. An error is
 // the last thing that it yields. The stores are read at the same time, each in one pass.
-func Walk[T any](ctx context.Context, stores []*Store, keys Keys, summarize Summarizer[T]) iter.Seq2[Summary[T], error] {
+func Walk[T any](
+	ctx context.Context, stores []*Store, keys Keys, summarize Summarizer[T],
+) iter.Seq2[Summary[T], error] {
 	return func(yield func(Summary[T], error) bool) {
 		ctx, cancel := context.WithCancelCause(ctx)
 		var walkers sync.WaitGroup

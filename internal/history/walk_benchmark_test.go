@@ -51,9 +51,9 @@ func filledStores(b *testing.B) (stores []*Store) {
 	run := make([]changelog.Entry, 1)
 	for i := range *benchmarkSKUs * *benchmarkEntriesPerSKU {
 		seq := int64(1 + i / *benchmarkSKUs)
-		e := ledger.Entry{Kind: ledger.Applied, Operation: ledger.Adjust.Name, Seq: seq, Quantity: seq, AcceptedAt: noon}
+		e := ledger.Entry{Kind: ledger.Applied, Operation: ledger.Adjust.Name, Seq: seq, Quantity: seq}
 		e.EventID, e.SellerID, e.SKU = fmt.Sprint("e", i), "acme", fmt.Sprint("SKU-", i%*benchmarkSKUs)
-		e.DeltaQuantity, e.EventTime = 1, noon.Add(time.Duration(i))
+		e.DeltaQuantity, e.EventTime, e.AcceptedAt = 1, noon.Add(time.Duration(i)), noon
 		key := e.Key()
 		run[0].Logged = ledger.Logged{Entry: e, RecordKey: []byte(key), Offset: int64(i), Transactional: true}
 		run[0].ID = e.ID(key)
