@@ -187,8 +187,8 @@ type ours struct {
 	binary string
 }
 
-// current runs the working tree's binary.
-func (b *bench) current() *ours { return &ours{bench: b, binary: filepath.Join(b.dir, "stockledger")} }
+// current runs the working tree's binary, or the one that -binary names.
+func (b *bench) current() *ours { return &ours{bench: b, binary: b.binary} }
 
 // released runs the binary of the commit that -released names.
 func (b *bench) released() *ours { return &ours{bench: b, binary: filepath.Join(b.dir, "released")} }

@@ -33,6 +33,7 @@ type bench struct {
 	scale          float64
 	profile        string
 	releasedCommit string
+	binary         string
 	inputs         map[workload]*input
 	names          int
 }
@@ -48,6 +49,7 @@ func main() {
 	suites := flag.String("suites", defaultSuites, "what to run; even includes storm and restore")
 	contenders := flag.String("contenders", defaultContenders, "who runs; released can be added")
 	flag.StringVar(&b.releasedCommit, "released", release.Commit, "the commit to build as the contender released")
+	flag.StringVar(&b.binary, "binary", "", "a stockledger binary to run, instead of building the working tree")
 	flag.IntVar(&b.runs, "runs", 3, "runs to take the median of")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every input's size")
 	flag.StringVar(&b.brokers, "brokers", "", "a running broker to use, instead of starting one")
@@ -86,8 +88,11 @@ func (b *bench) run(ctx context.Context, suites, contenders []string) (err error
 	if err != nil {
 		return err
 	}
-	if err := release.Compile(ctx, ".", b.current().binary); err != nil {
-		return err
+	if b.binary == "" {
+		b.binary = filepath.Join(b.dir, "stockledger")
+		if err := release.Compile(ctx, ".", b.binary); err != nil {
+			return err
+		}
 	}
 	if slices.Contains(contenders, "released") {
 		if err := release.Build(ctx, b.releasedCommit, b.released().binary); err != nil {

@@ -21,7 +21,7 @@ import (
 
 const modulePath = "github.com/stockledger/stockledger"
 
-var publicPackages = []string{"cluster", "client", "codec", "ledger", "processor", "replay", "view"}
+var publicPackages = []string{"cluster", "client", "codec", "ledger", "processor", "replay", "revert", "view"}
 
 // A leakFinder follows all that a package's importer can reach.
 type leakFinder struct {
