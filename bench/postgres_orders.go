@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -55,7 +56,10 @@ SELECT id, at, ARRAY[k1, k2, k3], ARRAY[q1, q2, q3]
 FROM unnest($1::text[], $2::timestamptz[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[])
   AS o(id, at, k1, k2, k3, q1, q2, q3)
 ON CONFLICT DO NOTHING RETURNING order_id`
-	lockStock  = `SELECT key, quantity FROM stock WHERE key = ANY ($1::text[]) ORDER BY key FOR NO KEY UPDATE`
+	// With "key = ANY", a row that had been waited for would be compared with the whole array again.
+	lockStock = `
+SELECT locked.* FROM unnest($1::text[]) AS wanted(key),
+  LATERAL (SELECT key, quantity FROM stock WHERE stock.key = wanted.key FOR NO KEY UPDATE) locked`
 	writeStock = `
 UPDATE stock SET quantity = new.quantity FROM unnest($1::text[], $2::bigint[]) AS new(key, quantity)
 WHERE stock.key = new.key`
@@ -136,12 +140,13 @@ func takeAllOrders(ctx context.Context, conn *pgx.Conn, records []*kgo.Record) e
 	if err != nil {
 		return err
 	}
+	sortedKeys := slices.Compact(slices.Sorted(slices.Values(c.keys)))
 	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		isNew, err := c.claim(ctx, tx)
 		if err != nil {
 			return err
 		}
-		locked, _ := tx.Query(ctx, lockStock, c.keys) // readStock reports a failure
+		locked, _ := tx.Query(ctx, lockStock, sortedKeys) // readStock reports a failure
 		stock, err := readStock(locked)
 		if err != nil {
 			return err
