@@ -26,6 +26,8 @@ func TestKillAtEveryStep(t *testing.T) {
 			r.view()
 			if disk == "kept" {
 				r.crowd()
+			} else {
+				r.startTrading()
 			}
 			for _, step := range []faults{
 				before(kmsg.Produce), after(kmsg.Produce),
@@ -113,6 +115,7 @@ func TestInvariant4ADuplicateWaitsForTheWriteInFrontOfIt(t *testing.T) {
 
 func TestInvariant5AFrozenOwnerIsFencedAndRejoins(t *testing.T) {
 	r := newFlow(t, 2)
+	r.startTrading()
 	p := r.proxy()
 	first := r.process(p.flag()).ready()
 	r.load(500)
@@ -169,6 +172,7 @@ func TestHotKeyThroughLostResponsesAndMovingLeaders(t *testing.T) {
 	r := rigOn(t, brokers)
 	r.keys = r.keys[:1]
 	r.init(2)
+	r.startTrading()
 	p := r.proxy()
 	r.process(p.flag()).ready()
 	r.view()
@@ -201,6 +205,7 @@ func TestHotKeyThroughLostResponsesAndMovingLeaders(t *testing.T) {
 
 func TestScaleOutAndInUnderLoad(t *testing.T) {
 	r := newFlow(t, 6)
+	r.startTrading()
 	r.view()
 	first := r.process().ready()
 	stop := r.keepLoading(50)
@@ -240,6 +245,7 @@ func (r *rig) status() client.Status { return get[client.Status](r.view(), "/v1/
 
 func TestAStandbyTakesOverWithoutRestoring(t *testing.T) {
 	r := newFlow(t, 4)
+	r.startTrading()
 	p := r.proxy()
 	owner, standby := r.process(), r.process(p.flag(), "--standby")
 	r.awaitOwners(2)

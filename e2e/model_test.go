@@ -77,6 +77,8 @@ type model struct {
 	random *rand.Rand
 	keys   []event // without id, delta and time
 	made   []event
+	// trade is set if the traffic has every operation.
+	trade *trade
 }
 
 func newModel(random *rand.Rand) model {
@@ -125,12 +127,23 @@ type entry struct {
 	Kind     string `json:"kind"`
 	Seq      int64  `json:"seq"`
 	Quantity int64  `json:"quantity"`
+	Held     int64  `json:"held"`
 }
 
-func (r *rig) entries(topic string, visit func(*kgo.Record, entry)) {
+// readWritten passes over the changelog's strays.
+func (r *rig) readWritten(topic string, visit func(*kgo.Record)) {
 	r.read(topic, func(record *kgo.Record) {
 		noProcessorWroteIt := !record.Attrs.IsTransactional() || slices.Contains(r.strays, position(record))
-		if topic == r.name.Table() && noProcessorWroteIt {
+		if topic != r.name.Table() || !noProcessorWroteIt {
+			visit(record)
+		}
+	})
+}
+
+// entries leaves out those of a trade.
+func (r *rig) entries(topic string, visit func(*kgo.Record, entry)) {
+	r.readWritten(topic, func(record *kgo.Record) {
+		if r.isTraded(string(record.Key)) {
 			return
 		}
 		var e entry
@@ -146,6 +159,9 @@ func (r *rig) entries(topic string, visit func(*kgo.Record, entry)) {
 func (r *rig) exact() {
 	r.t.Helper()
 	r.drained()
+	if r.trade != nil {
+		r.exactTrade()
+	}
 	require.Equal(r.t, r.stock, r.changelogStock(), "the changelog")
 	stock := map[string]int64{}
 	r.entries(r.name.Stock(), func(record *kgo.Record, e entry) {
@@ -193,7 +209,9 @@ func (r *rig) changelogStock() map[string]int64 {
 func (r *rig) viewStock() map[string]int64 {
 	stock := map[string]int64{}
 	for _, row := range allPages[ledger.Stock](r.view(), "/v1/stock?limit=1000") {
-		stock[event{Seller: row.SellerID, SKU: row.SKU}.key()] = row.Quantity
+		if key := (event{Seller: row.SellerID, SKU: row.SKU}).key(); !r.isTraded(key) {
+			stock[key] = row.Quantity
+		}
 	}
 	return stock
 }

@@ -126,6 +126,7 @@ func TestSoak(t *testing.T) {
 		s.rig, s.cluster = onEmbedded(t)
 	}
 	s.init(soakPartitions)
+	s.startTrading()
 	for i := range s.processors {
 		s.proxies[i] = s.proxy()
 		s.run(i, t.TempDir())
