@@ -207,7 +207,8 @@ func (l *Ledger) CheckComplete(dueBy time.Time) error {
 		}
 	}
 	for id, o := range l.orders {
-		if err := o.checkWhole(); err != nil {
+		isTooOld := func(line Place) bool { return mayBeForgotten(o.placed.Time, l.horizon(line.Key)) }
+		if err := o.checkWhole(isTooOld); err != nil {
 			problems = append(problems, fmt.Sprintf("order %s %v", id, err))
 		}
 	}

@@ -245,22 +245,22 @@ func (o *order) openLine(s *stock, e Entry, named name) error {
 	return nil
 }
 
-// checkWhole is for when no work is left.
-func (o *order) checkWhole() error {
+// checkWhole is for when no work is left. A line that is too old for its key's horizon gets no entry.
+func (o *order) checkWhole(isTooOld func(Place) bool) error {
 	for _, request := range o.sent {
 		if !slices.ContainsFunc(o.answered, request.repeats) {
 			return fmt.Errorf("has no record for %s", request)
 		}
 	}
 	for _, fault := range o.faults {
-		if o.lines[fault.Place] != belowMinimum {
+		if o.lines[fault.Place] != belowMinimum && !isTooOld(fault.Place) {
 			return fmt.Errorf("was refused for %+v, which is %q", fault, o.lines[fault.Place])
 		}
 	}
 	for place := range o.placed.quantities() {
 		line := o.lines[place]
-		isAtFault := o.state == refused && line == belowMinimum
-		if line != o.state && !isAtFault {
+		hasNothing := line == belowMinimum || line == unknown && isTooOld(place)
+		if line != o.state && (o.state != refused || !hasNothing) {
 			return fmt.Errorf("is %s, and its lines are %v", o.state, o.lines)
 		}
 	}

@@ -57,8 +57,6 @@ type Traffic struct {
 	Spread time.Duration
 	// ShortHoldSeconds is the most that a short hold lasts. The others last for LongHold.
 	ShortHoldSeconds int64
-	// NoOrders leaves them out.
-	NoOrders bool
 
 	now    time.Time
 	serial int
@@ -137,7 +135,7 @@ func (t *Traffic) next() Input {
 		return Input{Event: t.twinEvent()}
 	case dice < 42:
 		return Input{Event: t.hugeEvent()}
-	case dice < 60 && !t.NoOrders:
+	case dice < 60:
 		return Input{Order: t.newOrder()}
 	}
 	return Input{Event: t.newEvent()}

@@ -26,7 +26,7 @@ func (w *world) checkComplete() {
 func (w *world) checkFullRewind() {
 	before := w.records
 	for _, p := range w.partitions {
-		p.stored = position{}
+		p.stored = position{orders: p.stored.orders}
 	}
 	w.drain()
 	if w.records != before {

@@ -18,6 +18,8 @@ const (
 	crashInWrite       Fault = "crash inside a write"
 	crashBeforeCommit  Fault = "crash before a commit"
 	crashAfterCommit   Fault = "crash after a commit"
+	crashInSteps       Fault = "crash between an order's steps"
+	repeatedStep       Fault = "repeated step"
 	failedWrite        Fault = "one failed write"
 	lostCommit         Fault = "lost commit"
 	lostAnswer         Fault = "lost answer to a commit"
@@ -35,7 +37,8 @@ const (
 
 // Faults lists every Fault.
 var Faults = []Fault{
-	crashWhenIdle, crashInWrite, crashBeforeCommit, crashAfterCommit, failedWrite, lostCommit, lostAnswer,
+	crashWhenIdle, crashInWrite, crashBeforeCommit, crashAfterCommit, crashInSteps, repeatedStep,
+	failedWrite, lostCommit, lostAnswer,
 	interruptedRestore, wipedDisk, frozenOwner, outage, rewind, forgottenIDs, clockJump, strayRecord, forgedEntry,
 	cutTail,
 }
@@ -81,7 +84,7 @@ func (w *world) rewind(p *partition) {
 	back := p.stored.restart
 	back.input -= w.random.IntN(back.input + 1)
 	back.loop -= w.random.IntN(min(back.loop, 10) + 1)
-	p.stored = position{read: back, restart: back}
+	p.stored = position{read: back, restart: back, orders: p.stored.orders}
 }
 
 // sufferOutage stops every processor for a minute or two, while producers carry on.

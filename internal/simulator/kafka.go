@@ -12,6 +12,8 @@ type partition struct {
 	// earlierEnd is the end of what init put in the loop topic.
 	earlierEnd int
 	changelog  []*logRecord
+	// orders are the committed records of the orders topic.
+	orders []ledger.OrderRecord
 	// stored is the group's position.
 	stored        position
 	horizonMillis int64
@@ -28,7 +30,11 @@ type offsets struct{ input, loop int }
 func (p *partition) ends() offsets { return offsets{input: len(p.input), loop: len(p.loop)} }
 
 // A position is how far an owner has read, and where the next would start: at the first parked records.
-type position struct{ read, restart offsets }
+type position struct {
+	read, restart offsets
+	// orders counts the records of the orders topic whose steps have been sent.
+	orders int
+}
 
 func (p *partition) deliveryAt(place engine.Place) delivery {
 	if place.InLoop {

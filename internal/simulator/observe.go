@@ -17,7 +17,11 @@ type stream struct {
 }
 
 // observe shows one committed step to the model.
-func (w *world) observe(s *step) {
+func (w *world) observe(p *partition, s *step) {
+	if s.result.Order != nil {
+		w.checkOrderNotEarly(s.result.Order)
+		w.takeOrderRecord(p, &s.result.Order.Record)
+	}
 	if s.result.Entry != nil {
 		w.checkNotEarly(s)
 		w.takeEntry(s.result.Entry)
@@ -25,6 +29,8 @@ func (w *world) observe(s *step) {
 	}
 	switch {
 	case s.arrival == nil:
+	case s.Order != nil: // the model sees to it that each request has one record
+		s.isDecided = true
 	case s.earlier:
 		w.observeEarlier(s)
 	default:
@@ -101,9 +107,25 @@ func (w *world) checkNotEarly(s *step) {
 				a.Event.Location == e.LocationID && a.Event.Origin == e.Origin
 		})
 	case e.Reason == ledger.BelowMinimum || e.Reason == ledger.NotFound:
-		arrivedAt := w.partitions[e.Source.Partition].input[e.Source.Offset].at
+		arrivedAt := w.arrivedAt(e.Source)
 		w.requireDecided(arrivedAt, "the refusal of "+e.EventID, func(a *arrival) bool { return a.Event.Key == key })
 	}
+}
+
+// checkOrderNotEarly requires the same of an order's expiry, and of an action that finds no order.
+func (w *world) checkOrderNotEarly(change *engine.OrderChange) {
+	record := &change.Record
+	isOfOrder := func(a *arrival) bool { return a.Order != nil && a.Order.ID == record.OrderID }
+	switch {
+	case record.State == ledger.OrderExpired && !record.HasRequest():
+		w.requireDecided(change.Before.ExpiresAt, "the expiry of order "+record.OrderID, isOfOrder)
+	case record.State == ledger.OrderUnknown:
+		w.requireDecided(w.arrivedAt(record.Source), "an action on the unknown order "+record.OrderID, isOfOrder)
+	}
+}
+
+func (w *world) arrivedAt(source ledger.Source) time.Time {
+	return w.partitions[source.Partition].input[source.Offset].at
 }
 
 // requireDecided looks for input that matters, arrived a second or more before a time, and has no outcome.

@@ -3,6 +3,7 @@ package simulator
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/stockledger/stockledger/internal/barrier"
 	"github.com/stockledger/stockledger/internal/engine"
@@ -29,6 +30,7 @@ type owner struct {
 	engine   *engine.Engine
 	// staged is the committed store with the decided batches on top.
 	staged *Store
+	orders *engine.MemoryOrders
 	// read is how far it has decided, and finished how far the group's position may go.
 	read     offsets
 	finished position
@@ -81,6 +83,7 @@ func (w *world) takeOver(r *replica) error {
 	o.engine = engine.New(r.number, o.staged, r.partition.horizonMillis, engine.NewMemoryQueue)
 	o.read = r.partition.stored.restart
 	o.finished = position{read: o.read, restart: o.read}
+	o.restoreOrders()
 	r.owner = o
 	if o.epoch == r.partition.epoch {
 		r.partition.owner = o
@@ -168,12 +171,19 @@ func (o *owner) decide() {
 	o.endBatch(b, 0)
 }
 
+// step returns a result that stays valid.
 func (o *owner) step(item *engine.Item) engine.Result {
-	result, _ := o.engine.Step(item.Key(), item, o.staged.Levels[item.Key()], o.world.now) // a Store never fails
+	key := keyOf(item)
+	result, _ := o.engine.Step(key, item, o.staged.Levels[key], o.world.now) // a Store never fails
 	if result.Entry != nil {
 		result.Entry = new(*result.Entry)
 		o.staged.Put(result.Entry, result.Level)
 	}
+	if result.Order != nil {
+		result.Order = new(*result.Order)
+		o.orders.Put(result.Order)
+	}
+	result.Steps = slices.Clone(result.Steps)
 	return result
 }
 
@@ -198,7 +208,7 @@ func (o *owner) commit() {
 	o.decided = o.decided[count:]
 	err := o.protocol.Commit(t)
 	switch {
-	case errors.Is(err, errCrashed):
+	case errors.Is(err, errCrashed) || t.hasCrashed:
 		o.crash()
 	case errors.Is(err, engine.ErrOffsetsLost):
 		w.violate(fmt.Errorf("partition %d: %w", o.number, err))

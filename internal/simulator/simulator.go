@@ -102,7 +102,6 @@ func newWorld(seed uint64, tally Tally) *world {
 	w.decoder, w.violation = codec.NewDecoder(codec.Mapping{})
 	w.traffic = &ledgermodel.Traffic{
 		Random: w.random, Keys: 1 + w.random.IntN(4), Spread: shortRetention / 3, ShortHoldSeconds: shortHoldSeconds,
-		NoOrders: true,
 	}
 	w.model.Outcomes, w.model.PartitionOf, w.model.ClockJumps = tally.Outcomes, w.ownerOf, w.chance(3)
 	w.mildness = []int{1, 1, 3, 10}[w.random.IntN(4)]

@@ -70,9 +70,17 @@ func (w *world) decode(a *arrival) delivery {
 	item := engine.Item{Kind: engine.Event, Owner: w.ownerOf(a.RecordKey())}
 	item.Source, item.Format = a.source, ledger.LatestFormat
 	item.Arrival = engine.Arrival{Lane: engine.Lane{Partition: a.source.Partition}, Micros: a.at.UnixMicro()}
-	if fault := w.decoder.DecodeInto(&item.Event, []byte(a.Input.String()), codec.Headers{}); fault != nil {
+	var fault *ledger.Fault
+	value := []byte(a.Input.String())
+	if a.Order != nil {
+		item.Kind, item.Order = engine.Order, new(ledger.OrderRequest)
+		_, fault = w.decoder.DecodeOrder(item.Order, value, codec.Headers{})
+	} else {
+		fault = w.decoder.DecodeInto(&item.Event, value, codec.Headers{})
+		item.ID = item.Event.ID(item.Key())
+	}
+	if fault != nil {
 		w.violate(fmt.Errorf("%s could not be read: %w", a, fault))
 	}
-	item.ID = item.Event.ID(item.Key())
 	return delivery{item: item, arrival: a}
 }

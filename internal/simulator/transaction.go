@@ -14,6 +14,8 @@ type transaction struct {
 	batches []*batch
 	// last is the changelog record of its last entry, if it has one.
 	last *logRecord
+	// hasCrashed says that the process died after the commit, in Finish.
+	hasCrashed bool
 }
 
 func (t *transaction) steps(yield func(*step) bool) {
@@ -28,7 +30,7 @@ func (t *transaction) steps(yield func(*step) bool) {
 
 func (t *transaction) Empty() bool {
 	for s := range t.steps {
-		if s.result.Entry != nil || s.result.Rejection != nil || s.result.Forward {
+		if s.result.Entry != nil || s.result.Order != nil || s.result.Rejection != nil || s.result.Forward {
 			return false
 		}
 	}
@@ -91,10 +93,12 @@ func (t *transaction) publish() {
 			switch s := &b.steps[i]; {
 			case s.result.Forward:
 				forwarded, owner := s.delivery, w.partitions[s.item.Owner]
-				forwarded.item.Kind = engine.Forwarded
+				if forwarded.item.Kind == engine.Event {
+					forwarded.item.Kind = engine.Forwarded
+				}
 				owner.loop = append(owner.loop, forwarded)
 			case !s.result.Parked:
-				w.observe(s)
+				w.observe(t.partition, s)
 			}
 		}
 		if b.horizonMillis != 0 { // compaction keeps only the last record
@@ -109,6 +113,16 @@ func (t *transaction) Finish() {
 		t.publish()
 	}
 	for s := range t.steps {
+		if len(s.result.Steps) > 0 && t.world.fault(crashInSteps, 60) {
+			t.hasCrashed = true
+			return
+		}
+		t.world.sendSteps(s.result.Steps)
+	}
+	for s := range t.steps {
+		if s.result.Order != nil {
+			t.finished.orders++
+		}
 		if s.result.Entry != nil {
 			t.committed.Put(s.result.Entry, s.result.Level)
 		}
@@ -117,7 +131,7 @@ func (t *transaction) Finish() {
 		t.committed.checkpoint = t.last.after()
 	}
 	for _, b := range t.batches {
-		t.finished = b.end
+		t.finished.read, t.finished.restart = b.end.read, b.end.restart
 		if b.cutoffMillis != 0 {
 			t.forget(b.cutoffMillis)
 		}

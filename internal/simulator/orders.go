@@ -1,0 +1,57 @@
+package simulator
+
+import (
+	"fmt"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// restoreOrders folds the orders topic. The last owner may have died before it sent the
+// steps of its last records, so those are sent again.
+func (o *owner) restoreOrders() {
+	w, p := o.world, o.partition
+	o.orders = engine.NewMemoryOrders()
+	for _, record := range p.orders {
+		if flaws := o.orders.Fold(p.fold, &ledger.LoggedOrder{OrderRecord: record, Transactional: true}); flaws != 0 {
+			w.violate(fmt.Errorf("the record %+v has the flaws %b", record, flaws))
+		}
+	}
+	o.engine.TakeOrders(o.orders, p.fold.Partitions)
+	for _, record := range p.orders[p.stored.orders:] {
+		w.sendSteps(engine.AppendSteps(nil, new(o.orders.Orders[record.OrderID])))
+	}
+	o.finished.orders = len(p.orders)
+}
+
+// sendSteps writes to the loop topic outside any transaction, so even a fenced owner can.
+func (w *world) sendSteps(steps []engine.OrderStep) {
+	for i := range steps {
+		step := &steps[i]
+		d := delivery{item: engine.Item{Kind: step.Kind, Step: step, Owner: step.Owner(int32(len(w.partitions)))}}
+		p := w.partitions[d.item.Owner]
+		p.loop = append(p.loop, d)
+		if w.fault(repeatedStep, 100) {
+			p.loop = append(p.loop, d)
+		}
+	}
+}
+
+// keyOf returns the key under which an item is decided.
+func keyOf(item *engine.Item) string {
+	switch {
+	case item.Step != nil:
+		return item.Step.Key()
+	case item.Order != nil:
+		return engine.OrderKey(item.Order.OrderID)
+	}
+	return item.Key()
+}
+
+// takeOrderRecord gives a committed record to the orders topic and to the model.
+func (w *world) takeOrderRecord(p *partition, record *ledger.OrderRecord) {
+	p.orders = append(p.orders, *record)
+	w.violate(w.model.TakeOrderRecord(codec.AppendOrderRecord(nil, record)))
+	w.records++
+}
