@@ -1,8 +1,10 @@
 package ledgermodel
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 )
 
@@ -38,6 +40,37 @@ func (l *Ledger) Answer(key Key, times []time.Time) Answer {
 		answer.AsOf = append(answer.AsOf, s.asOf(t))
 	}
 	return answer
+}
+
+// An OpenHold is a hold, or an order's line, that keeps stock from others.
+type OpenHold struct {
+	// ID is that of the event or the order.
+	ID string
+	// ExpiresAt is zero if the hold is unsettled, or its order is taken.
+	ExpiresAt time.Time
+	// IsUnsettled says that its order is pending, refused or released.
+	IsUnsettled bool
+}
+
+// OpenHolds returns those of a place, by their ids.
+func (l *Ledger) OpenHolds(place Place) (holds []OpenHold) {
+	for name, open := range l.stock(place.Key).holds {
+		if name.location != place.Location {
+			continue
+		}
+		hold := OpenHold{ID: name.id}
+		switch o := l.orders[name.id]; {
+		case !name.isLine:
+			hold.ExpiresAt = open.expiresAt
+		case o.state == held || o.state == expired:
+			hold.ExpiresAt = o.expiresAt
+		case o.state != taken:
+			hold.IsUnsettled = true
+		}
+		holds = append(holds, hold)
+	}
+	slices.SortFunc(holds, func(a, b OpenHold) int { return cmp.Compare(a.ID, b.ID) })
+	return holds
 }
 
 // Seq returns that of a key's last entry.

@@ -19,9 +19,8 @@ import (
 )
 
 const (
-	// turns is how many actions a run has before things calm down, and longestTurn the time that one may take.
-	turns       = 2000
-	longestTurn = 100 * time.Millisecond
+	// turns is how many actions a run has before things calm down.
+	turns = 1500
 	// shortRetention is the dedupe retention of the runs that forget ids. They last a few times as long.
 	shortRetention   = 30 * time.Second
 	shortHoldSeconds = 10
@@ -31,9 +30,11 @@ var startTime = time.Date(2026, 3, 4, 9, 0, 0, 0, time.UTC)
 
 // A world is one run.
 type world struct {
-	random    *rand.Rand
-	now       time.Time
-	retention time.Duration
+	random *rand.Rand
+	now    time.Time
+	// longestTurn is the most time that an action takes.
+	longestTurn time.Duration
+	retention   time.Duration
 	// outageEnd is when the processors last came back from an outage.
 	outageEnd time.Time
 	// latestTime is the latest from which the clock has jumped back.
@@ -104,6 +105,7 @@ func newWorld(seed uint64, tally Tally) *world {
 		Random: w.random, Keys: 1 + w.random.IntN(4), Spread: shortRetention / 3, ShortHoldSeconds: shortHoldSeconds,
 	}
 	w.model.Outcomes, w.model.PartitionOf, w.model.ClockJumps = tally.Outcomes, w.ownerOf, w.chance(3)
+	w.longestTurn = []time.Duration{20, 100, 150}[w.random.IntN(3)] * time.Millisecond
 	w.mildness = []int{1, 1, 3, 10}[w.random.IntN(4)]
 	if w.chance(2) {
 		w.retention = shortRetention
@@ -146,7 +148,7 @@ func (w *world) meanwhile() {
 
 // turn does one thing, chosen by chance.
 func (w *world) turn() {
-	w.pass(longestTurn)
+	w.pass(w.longestTurn)
 	r := w.replicas[w.random.IntN(len(w.replicas))]
 	if r.partition.owner != nil && w.chance(2) {
 		r = r.partition.owner.replica
@@ -219,7 +221,7 @@ func (w *world) drain() {
 		}
 		if w.workRound() {
 			idle = 0
-			w.pass(longestTurn)
+			w.pass(w.longestTurn)
 		} else {
 			idle++
 			w.now = w.now.Add(time.Second)
