@@ -2,7 +2,7 @@ package simulator_test
 
 import "slices"
 
-var removals = slices.Concat(invariantRemovals, operationRemovals, waitingRemovals)
+var removals = slices.Concat(invariantRemovals, operationRemovals, waitingRemovals, orderRemovals)
 
 // invariantRemovals are named after the invariants in docs/design.md.
 var invariantRemovals = []removal{
@@ -177,5 +177,61 @@ var waitingRemovals = []removal{
 	{
 		name: "a new hold wakes the engine", file: "internal/engine/expiry.go",
 		guard: "«dueMillis <= x.lookedToMillis»", without: "false",
+	},
+}
+
+// orderRemovals are of the guards that keep an order whole, and on time.
+var orderRemovals = []removal{
+	{
+		name: "11 an order waits for every vote", file: "internal/engine/order.go",
+		guard: "«granted.Union(refused).Len() == len(order.Lines)»", without: "true",
+	},
+	{
+		name: "11 a vote after the decision is ignored", file: "internal/engine/order.go",
+		guard: "«order.State != ledger.OrderPending» || vote.Index", without: "false",
+	},
+	{
+		name: "11 a repeated request is not answered again", file: "internal/engine/order.go",
+		guard: "if «r.isRepeat» {", without: "false",
+	},
+	{
+		name: "11 a new owner prepares its pending orders", file: "internal/engine/order.go",
+		guard: "sweep.begin(«memory.LastArrival()»)", without: "0",
+	},
+	{
+		name: "11 an ended order stays so", file: "ledger/order_decide.go",
+		guard: "case «state == OrderHeld» ||", without: "true",
+	},
+	{
+		name: "11 a line ends only with its order", file: "internal/engine/expiry.go",
+		guard: "«hold.OrderID != \"\"»", without: "false",
+	},
+	{
+		name: "11 a refused order's late line is not held", file: "ledger/line.go",
+		guard: "«to.State != OrderRefused»", without: "true",
+	},
+	{
+		name: "11 an earlier extension is known", file: "ledger/line.go",
+		guard: "if «known» ||", without: "false",
+	},
+	{
+		name: "11 an overdue line asks for its settlement", file: "internal/engine/order.go",
+		guard: "if «index < 0» ||", without: "true",
+	},
+	{
+		name: "a refusal waits for earlier orders", file: "internal/engine/undecided.go",
+		guard: "if «of == nil» || micros", without: "true",
+	},
+	{
+		name: "an action waits for its order", file: "internal/engine/order.go",
+		guard: "«r.Arrival.ReadMillis > e.settledMillis»", without: "false",
+	},
+	{
+		name: "an order's expiry waits for a parked action", file: "internal/engine/order_due.go",
+		guard: "case «e.room.has(key)»:", without: "false",
+	},
+	{
+		name: "an extended order does not expire", file: "internal/engine/order_due.go",
+		guard: "«order.ExpiresAt.UnixMilli() > o.expiry.passEndMillis»", without: "false",
 	},
 }
