@@ -146,7 +146,7 @@ func (r *rig) traffic(n int) []*kgo.Record {
 	r.mu.Lock()
 	events := r.generate(n)
 	r.mu.Unlock()
-	return r.expect(events...)
+	return append(r.expect(events...), r.tradeRecords(n)...)
 }
 
 func (r *rig) load(n int) {

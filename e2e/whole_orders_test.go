@@ -63,12 +63,11 @@ func TestInvariant11OrdersStayWholeThroughKillsScalingAndARewind(t *testing.T) {
 	require.Equal(t, before, r.countHistory(), "a full rewind adds no record")
 }
 
-// TestTheReleasedServerSumsEveryOperation has a real reader from before the operations.
-func TestTheReleasedServerSumsEveryOperation(t *testing.T) {
-	r := newFlow(t, 2)
+func TestTheReleasedServerSumsEveryOperationOfAnUpgradedFlow(t *testing.T) {
+	r := releasedFlow(t, 2)
+	r.ok("upgrade", "--execute")
 	r.startTrading()
 	r.process()
-	r.load(400)
 	r.load(400)
 	history := r.exactTrade()
 	released := r.startReleased("serve", t.TempDir()).ready()
