@@ -221,10 +221,11 @@ func (t *Traffic) newEvent() Event {
 	case dice < 4:
 		return t.newHold()
 	case dice < 8 && len(t.holds) > 0:
-		return t.followHold()
+		return t.followHold(pickRecent(t, t.holds))
 	case dice < 10 && len(t.movements) > 0:
-		e := t.naming(pickRecent(t, t.movements))
-		e.Reverses, e.ID = e.ID, t.newID()
+		target := pickRecent(t, t.movements)
+		e := t.naming(target)
+		e.Reverses = target.ID
 		return e
 	}
 	e := t.unguardedEvent()
@@ -257,36 +258,48 @@ func (t *Traffic) newHold() Event {
 	return e
 }
 
-// naming returns an event with no operation, in a target's scope and with its id.
+// naming returns an event with no operation, in a target's scope.
 func (t *Traffic) naming(target Event) Event {
-	return Event{ID: target.ID, Key: target.Key, Location: target.Location, Origin: target.Origin, Time: t.eventTime()}
+	return Event{ID: t.newID(), Key: target.Key, Location: target.Location, Origin: target.Origin, Time: t.eventTime()}
 }
 
-func (t *Traffic) followHold() Event {
-	e := t.naming(pickRecent(t, t.holds))
-	holdID := e.ID
-	e.ID = t.newID()
-	switch t.Random.IntN(4) {
-	case 0:
-		e.Releases = holdID
-	case 1:
-		e.Extends, e.HoldSeconds = holdID, t.holdSeconds()
-	default:
-		e.Confirms, e.ConfirmQuantity = holdID, t.between(0, 2)
-		t.movements = append(t.movements, e)
+// ExtendHold returns an extension of the hold that has this event's id and scope.
+func (t *Traffic) ExtendHold(hold Event) Input {
+	e := t.naming(hold)
+	e.Extends, e.HoldSeconds = hold.ID, t.holdSeconds()
+	return Input{Event: e}
+}
+
+func (t *Traffic) followHold(hold Event) Event {
+	if t.chance(4) {
+		return t.ExtendHold(hold).Event
 	}
+	e := t.naming(hold)
+	if t.chance(3) {
+		e.Releases = hold.ID
+		return e
+	}
+	e.Confirms, e.ConfirmQuantity = hold.ID, t.between(0, 2)
+	t.movements = append(t.movements, e)
 	return e
+}
+
+// ExtendOrder returns an extension of an order.
+func (t *Traffic) ExtendOrder(id string) Input {
+	return Input{Order: &Order{ID: id, Time: t.eventTime(), Action: extend, HoldSeconds: t.holdSeconds()}}
+}
+
+func (t *Traffic) followOrder(id string) *Order {
+	if t.chance(3) {
+		return t.ExtendOrder(id).Order
+	}
+	return &Order{ID: id, Time: t.eventTime(), Action: pick(t, []string{confirm, confirm, release})}
 }
 
 // newOrder returns an order, or an action on a recent one.
 func (t *Traffic) newOrder() *Order {
 	if len(t.orders) > 0 && t.chance(3) {
-		id, action := pickRecent(t, t.orders).ID, pick(t, []string{confirm, confirm, release, extend})
-		o := &Order{ID: id, Time: t.eventTime(), Action: action}
-		if action == extend {
-			o.HoldSeconds = t.holdSeconds()
-		}
-		return o
+		return t.followOrder(pickRecent(t, t.orders).ID)
 	}
 	o := &Order{ID: t.newID(), Time: t.eventTime()}
 	for range t.between(1, 3) {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/ledgermodel"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -20,6 +22,8 @@ const (
 	crashAfterCommit   Fault = "crash after a commit"
 	crashInSteps       Fault = "crash between an order's steps"
 	repeatedStep       Fault = "repeated step"
+	lostStep           Fault = "lost step"
+	lateExtension      Fault = "extension of a hold that is due"
 	failedWrite        Fault = "one failed write"
 	lostCommit         Fault = "lost commit"
 	lostAnswer         Fault = "lost answer to a commit"
@@ -37,8 +41,8 @@ const (
 
 // Faults lists every Fault.
 var Faults = []Fault{
-	crashWhenIdle, crashInWrite, crashBeforeCommit, crashAfterCommit, crashInSteps, repeatedStep,
-	failedWrite, lostCommit, lostAnswer,
+	crashWhenIdle, crashInWrite, crashBeforeCommit, crashAfterCommit, crashInSteps, repeatedStep, lostStep,
+	lateExtension, failedWrite, lostCommit, lostAnswer,
 	interruptedRestore, wipedDisk, frozenOwner, outage, rewind, forgottenIDs, clockJump, strayRecord, forgedEntry,
 	cutTail,
 }
@@ -97,6 +101,22 @@ func (w *world) sufferOutage() {
 		w.produce(w.traffic.Next(w.now))
 	}
 	w.outageEnd = w.now
+}
+
+// extendAtTheLastMoment sends an extension for a hold or an order that a tick has found due.
+// It may be decided before the expiry has its turn.
+func (w *world) extendAtTheLastMoment(due *engine.Item) {
+	if due.Kind != engine.Overdue || due.Hold.OrderID != "" || !w.fault(lateExtension, 4) {
+		return
+	}
+	if key := due.Key(); engine.IsOrderKey(key) {
+		w.produce(w.traffic.ExtendOrder(strings.TrimPrefix(key, engine.OrderKey(""))))
+		return
+	}
+	w.produce(w.traffic.ExtendHold(ledgermodel.Event{
+		ID: due.Hold.ID, Key: ledgermodel.Key{Seller: due.SellerID, SKU: due.SKU},
+		Location: due.Hold.LocationID, Origin: due.Hold.Origin,
+	}))
 }
 
 func (w *world) jumpClock() {

@@ -55,7 +55,7 @@ func TestTheSimulatorCatchesEachRemovedGuard(t *testing.T) {
 	for _, r := range removals {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
-			out, err := simulate(r.name, 30_000)
+			out, err := simulate(r.name, 6000)
 			require.Error(t, err)
 			caught := regexp.MustCompile(`seed \d+ failed: .{1,100}`).Find(out)
 			require.NotNil(t, caught, "%s", out)

@@ -29,6 +29,10 @@ func (o *owner) restoreOrders() {
 func (w *world) sendSteps(steps []engine.OrderStep) {
 	for i := range steps {
 		step := &steps[i]
+		isAskedForAgain := step.Kind == engine.Vote || step.Kind == engine.Ask || step.State == ledger.OrderExpired
+		if isAskedForAgain && w.fault(lostStep, 20) {
+			continue
+		}
 		d := delivery{item: engine.Item{Kind: step.Kind, Step: step, Owner: step.Owner(int32(len(w.partitions)))}}
 		p := w.partitions[d.item.Owner]
 		p.loop = append(p.loop, d)

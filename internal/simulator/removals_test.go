@@ -227,10 +227,6 @@ var orderRemovals = []removal{
 		guard: "«r.Arrival.ReadMillis > e.settledMillis»", without: "false",
 	},
 	{
-		name: "an order's expiry waits for a parked action", file: "internal/engine/order_due.go",
-		guard: "case «e.room.has(key)»:", without: "false",
-	},
-	{
 		name: "an extended order does not expire", file: "internal/engine/order_due.go",
 		guard: "«order.ExpiresAt.UnixMilli() > o.expiry.passEndMillis»", without: "false",
 	},

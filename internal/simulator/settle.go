@@ -43,6 +43,9 @@ func (o *owner) endBatch(b *batch, horizonMillis int64) {
 	result := o.step(&tick)
 	agenda := result.Agenda
 	o.due, o.wakeMillis = append(o.due, agenda.Due...), agenda.WakeMillis
+	for i := range agenda.Due {
+		o.world.extendAtTheLastMoment(&agenda.Due[i])
+	}
 	b.horizonMillis = result.HorizonMillis
 	b.end = position{read: o.read, restart: offsets{
 		input: heldBack(o.read.input, agenda.ParkedInput), loop: heldBack(o.read.loop, agenda.ParkedLoop),
