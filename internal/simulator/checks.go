@@ -15,7 +15,7 @@ import (
 // checkComplete requires that every record has an outcome, every order is whole, and only long holds are left.
 func (w *world) checkComplete() {
 	for _, a := range w.arrivals {
-		if !a.isDecided {
+		if !a.isDecided() {
 			w.violate(fmt.Errorf("%s has no outcome", a))
 		}
 	}
@@ -26,7 +26,11 @@ func (w *world) checkComplete() {
 func (w *world) checkFullRewind() {
 	before := w.records
 	for _, p := range w.partitions {
-		p.stored = position{orders: p.stored.orders}
+		p.stored.restart.input = 0
+		if w.retention != shortRetention { // the loop topic keeps no record for as long as ids are kept
+			p.stored.restart.loop = 0
+		}
+		p.stored.read = p.stored.restart
 	}
 	w.drain()
 	if w.records != before {

@@ -15,15 +15,13 @@ import (
 func (w *world) checkNotEarly(s *step) {
 	e := s.result.Entry
 	key := ledgermodel.Key{Seller: e.SellerID, SKU: e.SKU}
+	isOfKey := func(a *arrival) bool { return a.Event.Key == key }
 	switch {
 	case e.Operation == ledger.ExpireName && e.OrderID == "":
-		w.requireDecided(e.EventTime, "the expiry of "+e.HoldID, func(a *arrival) bool {
-			return a.Event.Key == key && a.Event.NamedHold() == e.HoldID &&
-				a.Event.Location == e.LocationID && a.Event.Origin == e.Origin
-		})
+		w.requireDecided(e.EventTime, "the expiry of "+e.HoldID, isOfKey)
 	case e.Reason == ledger.BelowMinimum || e.Reason == ledger.NotFound:
 		arrivedAt := w.arrivedAt(e.Source)
-		w.requireDecided(arrivedAt, "the refusal of "+e.EventID, func(a *arrival) bool { return a.Event.Key == key })
+		w.requireDecided(arrivedAt, "the refusal of "+e.EventID, isOfKey)
 		if e.Reason == ledger.BelowMinimum {
 			w.requireFreed(arrivedAt, e.EventID, ledgermodel.Place{Key: key, Location: e.LocationID})
 		}
@@ -36,7 +34,12 @@ func (w *world) requireFreed(arrivedAt time.Time, refusedID string, place ledger
 		isNotEarlier := func(a *arrival) bool {
 			return a.Order != nil && a.Order.ID == hold.ID && !w.hadToWaitFor(a.at, arrivedAt)
 		}
-		isOverdue := !hold.ExpiresAt.IsZero() && w.hadToWaitFor(hold.ExpiresAt, arrivedAt)
+		// A confirmation that is waiting in Kafka keeps its hold, even if it came too late.
+		mayKeepIt := func(a *arrival) bool {
+			return a.Event.NamedHold() == hold.ID && (!a.isDecided() || a.decidedAt.After(hold.ExpiresAt))
+		}
+		isOverdue := !hold.ExpiresAt.IsZero() && w.hadToWaitFor(hold.ExpiresAt, arrivedAt) &&
+			!slices.ContainsFunc(w.arrivals, mayKeepIt)
 		if isOverdue || hold.IsUnsettled && !slices.ContainsFunc(w.arrivals, isNotEarlier) {
 			const problem = "the refusal of %s, of %s, came before the end of %+v"
 			w.violate(fmt.Errorf(problem, refusedID, arrivedAt.Format(time.StampMilli), hold))
@@ -63,7 +66,7 @@ func (w *world) arrivedAt(source ledger.Source) time.Time {
 // requireDecided looks for input that matters, arrived a second or more before a time, and has no outcome.
 func (w *world) requireDecided(by time.Time, what string, matters func(*arrival) bool) {
 	for _, a := range w.arrivals {
-		if !a.isDecided && w.hadToWaitFor(a.at, by) && matters(a) {
+		if !a.isDecided() && w.hadToWaitFor(a.at, by) && matters(a) {
 			w.violate(fmt.Errorf("%s, of %s, came before %s", what, by.Format(time.StampMilli), a))
 		}
 	}

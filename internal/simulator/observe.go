@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/stockledger/stockledger/codec"
@@ -25,10 +26,12 @@ func (w *world) observe(p *partition, s *step) {
 		w.takeEntry(s.result.Entry)
 		w.checkStockRecord(s)
 	}
+	if s.arrival == nil {
+		return
+	}
+	s.decidedAt = cmp.Or(s.decidedAt, w.now)
 	switch {
-	case s.arrival == nil:
 	case s.Order != nil: // the model sees to it that each request has one record
-		s.isDecided = true
 	case s.earlier:
 		w.observeEarlier(s)
 	default:
@@ -61,7 +64,6 @@ func (w *world) observeEarlier(s *step) {
 }
 
 func (w *world) observeEvent(s *step) {
-	s.isDecided = true
 	var rejection ledger.Reason
 	if s.result.Rejection != nil {
 		rejection = s.result.Rejection.Reason

@@ -66,7 +66,7 @@ func (o *owner) doDue() {
 	for _, item := range o.due {
 		isResume := item.Kind == engine.Resume
 		s := step{result: o.step(&item)}
-		if isResume && item.Kind != engine.Resume { // it is now the item that was parked
+		if isResume && item.Kind != engine.Resume && item.Kind != engine.Overdue { // it is now the record that was parked
 			s.delivery = o.partition.deliveryAt(item.Place)
 		}
 		b.steps = append(b.steps, s)

@@ -17,10 +17,12 @@ type arrival struct {
 	at     time.Time
 	// earlier says that it is from before the flow's starting point.
 	earlier bool
-	// isDecided says that it has had an outcome. refusal is the reason of its entry, if that was refused.
-	isDecided bool
+	// decidedAt is when it first had an outcome. refusal is the reason of its entry, if that was refused.
+	decidedAt time.Time
 	refusal   ledger.Reason
 }
+
+func (a *arrival) isDecided() bool { return !a.decidedAt.IsZero() }
 
 func (a *arrival) String() string {
 	return fmt.Sprintf("%s from %+v at %s", a.Input, a.source, a.at.Format(time.StampMilli))
