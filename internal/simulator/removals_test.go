@@ -152,7 +152,11 @@ var waitingRemovals = []removal{
 	},
 	{
 		name: "a key's later events wait in their lane", file: "internal/engine/waiting.go",
-		guard: "«e.room.hasInLane(key, item.Arrival.Lane)»", without: "false",
+		guard: "«e.room.isAhead(key, item)»", without: "false",
+	},
+	{
+		name: "a refusal waits for its key's parked events", file: "internal/engine/waiting.go",
+		guard: "«e.room.has(key)»", without: "false",
 	},
 	{
 		name: "offsets stay at a parked record", file: "internal/engine/room.go",
@@ -167,8 +171,8 @@ var waitingRemovals = []removal{
 		guard: "e.expiry.find(e.memory, «t»)", without: "TickTime{SettledMillis: now.UnixMilli(), MaxDue: t.MaxDue}",
 	},
 	{
-		name: "an expiry waits for a parked confirmation", file: "internal/engine/expiry.go",
-		guard: "«e.room.namesHold(key, hold.HoldName)»", without: "false",
+		name: "an expiry takes its turn among parked events", file: "internal/engine/expiry.go",
+		guard: "«e.room.has(key)» &&", without: "false",
 	},
 	{
 		name: "an extended hold does not expire", file: "internal/engine/expiry.go",
@@ -204,7 +208,7 @@ var orderRemovals = []removal{
 	},
 	{
 		name: "11 a line ends only with its order", file: "internal/engine/expiry.go",
-		guard: "«hold.OrderID != \"\"»", without: "false",
+		guard: `if «hold.OrderID != ""» ||`, without: "false",
 	},
 	{
 		name: "11 a refused order's late line is not held", file: "ledger/line.go",

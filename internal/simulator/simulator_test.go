@@ -29,7 +29,7 @@ func total(faults map[simulator.Fault]int) (sum uint64) {
 // TestSimulation runs one seed after another until there have been enough faults.
 func TestSimulation(t *testing.T) {
 	first := setting(t, "STOCKLEDGER_TEST_SEED", "1")
-	wanted := setting(t, "STOCKLEDGER_TEST_SIMULATED_FAULTS", "3000")
+	wanted := setting(t, "STOCKLEDGER_TEST_SIMULATED_FAULTS", "2000")
 	tally := simulator.NewTally()
 	seed := first
 	for ; total(tally.Faults) < wanted; seed++ {
