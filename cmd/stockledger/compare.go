@@ -125,12 +125,9 @@ func (s *stockOptions) listTotals(ctx context.Context, seller string) iter.Seq2[
 func (s *stockOptions) listComparedLocations(
 	ctx context.Context, rules codec.Rules, seller string,
 ) iter.Seq2[ledger.LocationStock, error] {
-	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.LocationStock], error) {
-		return s.client.ListLocations(ctx, client.StockQuery{SellerID: seller, Paging: paging})
-	}
 	only := rules.Canonical(s.stockFile.set[ledger.FieldLocationID.Name])
 	return func(yield func(ledger.LocationStock, error) bool) {
-		for stock, err := range listItems(ctx, &s.remote, fetch) {
+		for stock, err := range s.listLocations(ctx, seller) {
 			isCompared := err != nil || only == "" || stock.LocationID == only
 			if isCompared && !yield(stock, err) {
 				return

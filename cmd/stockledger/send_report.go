@@ -155,7 +155,7 @@ func (r *sendReport) contents() string {
 	case r.Events == 0:
 		return count(r.Orders, "order request")
 	}
-	return count(r.Events, "event") + " and " + count(r.Orders, "order request")
+	return count(r.Events, "event") + ", " + count(r.Orders, "order request")
 }
 
 func (r *sendReport) printDryRun(w io.Writer) error {
