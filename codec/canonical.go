@@ -2,7 +2,7 @@ package codec
 
 import (
 	"bytes"
-	"unicode/utf8"
+	"encoding/binary"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -15,7 +15,7 @@ import (
 //
 // A Decoder does this to what it reads. Queries have to do it too.
 func (r Rules) Canonical(text string) string {
-	if !r.respellsNames() || isPlainName(text) {
+	if !r.respellsNames() {
 		return text
 	}
 	return string(canonical([]byte(text)))
@@ -31,10 +31,17 @@ func canonical(text []byte) []byte {
 }
 
 // isPlainName spares the usual name, which is ASCII and has no padding, the Unicode tables.
-func isPlainName[T string | []byte](text T) bool {
-	var allBits byte
-	for i := range len(text) {
-		allBits |= text[i]
+func isPlainName(text []byte) bool {
+	if len(text) > 0 && (text[0] <= ' ' || text[len(text)-1] <= ' ') {
+		return false
 	}
-	return len(text) == 0 || allBits < utf8.RuneSelf && text[0] > ' ' && text[len(text)-1] > ' '
+	var allBits uint64
+	for ; len(text) >= 8; text = text[8:] {
+		allBits |= binary.LittleEndian.Uint64(text)
+	}
+	for _, c := range text {
+		allBits |= uint64(c)
+	}
+	const bitsBeyondASCII = 0x8080808080808080
+	return allBits&bitsBeyondASCII == 0
 }

@@ -22,17 +22,17 @@ func (h Headers) standIns() standIns {
 }
 
 func (d *Decoder) takeStandIns(raw *Raw) {
-	if raw.Values[EventTime].Missing() {
-		raw.Values[EventTime] = raw.standIns.time
+	if raw.values[EventTime].Missing() {
+		raw.Set(EventTime, raw.standIns.time)
 	}
-	if !raw.Values[EventID].Missing() {
+	if !raw.values[EventID].Missing() {
 		return
 	}
-	raw.Values[EventID] = raw.standIns.id
+	raw.Set(EventID, raw.standIns.id)
 	// A CloudEvent's id is unique only within its source. An id from anywhere else owes the source nothing.
 	idStandsIn := !raw.standIns.id.Missing() && d.Source(EventID) != ""
-	if idStandsIn && d.Source(Origin) != "" && raw.Values[Origin].Missing() {
-		raw.Values[Origin] = originOf(raw.standIns.source)
+	if idStandsIn && d.Source(Origin) != "" && raw.values[Origin].Missing() {
+		raw.Set(Origin, originOf(raw.standIns.source))
 	}
 }
 

@@ -80,10 +80,10 @@ func (d *Decoder) Build(e *ledger.Event, raw *Raw) *Fault {
 
 func (r *Raw) mergeRespelled() (fault *Fault) {
 	for _, s := range r.respelled {
-		own := &r.Values[s.field]
+		own := r.values[s.field]
 		switch {
 		case own.Missing():
-			*own = s.value
+			r.Set(s.field, s.value)
 		case !s.value.Missing() && !bytes.Equal(own.Bytes, s.value.Bytes):
 			fault = givenTwice(s.field)
 		}
@@ -97,20 +97,18 @@ func (d *Decoder) build(e *ledger.Event, raw *Raw) *Fault {
 	*e = ledger.Event{}
 	operation, first := d.operation(raw)
 	var pending texts
-	for _, f := range operation.fields {
-		required := f.Declared().Required || f == operation.field
-		if !required && !raw.Values[f].written() {
-			continue
-		}
-		if fault := d.set(e, f, raw.Values[f], required, &pending); first == nil {
+	for rest := operation.fields & (operation.required | raw.given); rest != 0; {
+		f := rest.takeFirst()
+		required := operation.required.has(f)
+		if fault := d.set(e, f, raw.values[f], required, &pending); first == nil {
 			first = fault
 		}
 	}
 	pending.flush()
-	if fault := checkVersion(raw.Values[SchemaVersion]); fault != nil {
+	if fault := checkVersion(raw.values[SchemaVersion]); fault != nil {
 		return fault
 	}
-	if first == nil {
+	if first == nil && operation.hasCheck {
 		return ledger.Check(e)
 	}
 	return first
@@ -120,7 +118,7 @@ func (d *Decoder) build(e *ledger.Event, raw *Raw) *Fault {
 func (d *Decoder) complete(raw *Raw) {
 	d.takeStandIns(raw)
 	for _, f := range d.constants {
-		raw.Values[f] = d.readers[f].constant
+		raw.Set(f, d.readers[f].constant)
 	}
 }
 
@@ -129,7 +127,7 @@ func (d *Decoder) operation(raw *Raw) (*operationReader, *Fault) {
 	var found *operationReader
 	for i := range d.operations {
 		candidate := &d.operations[i]
-		if raw.Values[candidate.field].Missing() {
+		if !raw.given.has(candidate.field) || raw.values[candidate.field].Missing() {
 			continue
 		}
 		if found != nil {
@@ -148,7 +146,7 @@ func (d *Decoder) operation(raw *Raw) (*operationReader, *Fault) {
 // one that the mapping names, or that is there and blank.
 func (d *Decoder) meantOperation(raw *Raw) *operationReader {
 	i := slices.IndexFunc(d.operations, func(o operationReader) bool {
-		return d.IsMapped(o.field) || raw.Values[o.field].written()
+		return d.IsMapped(o.field) || raw.values[o.field].written()
 	})
 	return &d.operations[max(i, 0)]
 }

@@ -228,7 +228,8 @@ func FuzzDecode(f *testing.F) {
 
 func BenchmarkDecode(b *testing.B) {
 	value := []byte(with("e1", "0b9f1c1e-5c0a-4a57-9d0e-3f6f2f1f7a11"))
+	var event ledger.Event
 	for b.Loop() {
-		_, _ = codec.Plain.Decode(value, codec.Headers{})
+		_ = codec.Plain.DecodeInto(&event, value, codec.Headers{})
 	}
 }

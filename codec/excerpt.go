@@ -74,8 +74,8 @@ func (d *Decoder) writtenFields(raw *Raw) (excerpt []byte, truncated bool) {
 	var sources []string
 	for f := range FieldCount {
 		source := d.Source(f)
-		if source != "" && !raw.Values[f].Missing() && !slices.Contains(sources, source) {
-			add(source, raw.Values[f])
+		if source != "" && !raw.values[f].Missing() && !slices.Contains(sources, source) {
+			add(source, raw.values[f])
 			sources = append(sources, source)
 		}
 	}

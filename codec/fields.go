@@ -2,6 +2,7 @@ package codec
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -90,8 +91,10 @@ func (v Value) withoutMembers() []byte {
 
 // Raw holds one record's fields before they are checked.
 type Raw struct {
-	// Values has a Value for each Field.
-	Values []Value
+	// values has a Value for each Field. given has the fields that were set, so that the
+	// usual record, which has few of them, costs no loop over all.
+	values []Value
+	given  fieldSet
 	// TooNew lists the fields that the record has, and that only a later format reads.
 	TooNew []Field
 	// respelled are fields that were written under another spelling of their name.
@@ -101,18 +104,40 @@ type Raw struct {
 	byFormat1 *ledger.Event
 }
 
+// A fieldSet has a bit for each Field.
+type fieldSet uint64
+
+func (s fieldSet) has(f Field) bool { return s&(1<<uint(f)) != 0 }
+
+func (s *fieldSet) add(f Field) { *s |= 1 << uint(f) }
+
+// takeFirst removes the first field, and returns it.
+func (s *fieldSet) takeFirst() Field {
+	first := Field(bits.TrailingZeros64(uint64(*s)))
+	*s &= *s - 1
+	return first
+}
+
 type respelled struct {
 	field Field
 	value Value
 }
 
 // NewRaw returns a Raw with no field.
-func NewRaw() *Raw { return &Raw{Values: make([]Value, FieldCount)} }
+func NewRaw() *Raw { return &Raw{values: make([]Value, FieldCount)} }
+
+// Set gives a field its value.
+func (r *Raw) Set(f Field, v Value) {
+	r.values[f] = v
+	r.given.add(f)
+}
 
 // Reset takes every field out.
 func (r *Raw) Reset() {
-	clear(r.Values)
-	*r = Raw{Values: r.Values, TooNew: r.TooNew[:0], respelled: r.respelled[:0]}
+	for r.given != 0 {
+		r.values[r.given.takeFirst()] = Value{}
+	}
+	*r = Raw{values: r.values, TooNew: r.TooNew[:0], respelled: r.respelled[:0]}
 }
 
 // Rewrite replaces each value with what change makes of it, until that gives a fault.
@@ -123,8 +148,9 @@ func (r *Raw) Rewrite(change func(Field, Value) (Value, *Fault)) *Fault {
 			*v, first = change(f, *v)
 		}
 	}
-	for f := range FieldCount {
-		rewrite(f, &r.Values[f])
+	for rest := r.given; rest != 0; {
+		f := rest.takeFirst()
+		rewrite(f, &r.values[f])
 	}
 	for i := range r.respelled {
 		rewrite(r.respelled[i].field, &r.respelled[i].value)

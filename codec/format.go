@@ -31,7 +31,7 @@ func (r *Raw) tooNewOperation() *Fault {
 // keepFormat1Identity sees to it that an event which format 1 can read has the
 // same key, id and time after an upgrade. Otherwise a repeat could count again.
 func (d *Decoder) keepFormat1Identity(raw *Raw) {
-	exact := Raw{Values: slices.Clone(raw.Values), standIns: raw.standIns}
+	exact := Raw{values: slices.Clone(raw.values), given: raw.given, standIns: raw.standIns}
 	e := new(ledger.Event)
 	if d.format1.build(e, &exact) != nil {
 		return

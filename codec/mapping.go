@@ -3,6 +3,7 @@
 package codec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -91,8 +92,10 @@ type fieldReader struct {
 
 // An operationReader is one operation that the format has, with its fields.
 type operationReader struct {
-	field  Field
-	fields []Field
+	field Field
+	// fields are all that its events can have, and required those that they must.
+	fields, required fieldSet
+	hasCheck         bool
 }
 
 // A path is one step of the JSON paths that a Decoder reads.
@@ -100,6 +103,14 @@ type path struct {
 	name   string
 	fields []Field
 	next   []path
+}
+
+// since is the first format that has a field which is read at this step, or zero if it has only further steps.
+func (p path) since() ledger.Format {
+	if len(p.fields) == 0 {
+		return 0
+	}
+	return p.fields[0].Declared().Since
 }
 
 // Plain reads events under their own field names, as a new flow does.
@@ -156,6 +167,8 @@ func (r Rules) newDecoder(m Mapping) (*Decoder, error) {
 			return nil, err
 		}
 	}
+	// A name is looked for in this order, and most records have only the first format's fields.
+	slices.SortStableFunc(d.paths, func(a, b path) int { return cmp.Compare(a.since(), b.since()) })
 	if r.Upgraded {
 		d.format1, err = Rules{Format: ledger.Format1}.newDecoder(m)
 	}
@@ -240,10 +253,13 @@ func (m Mapping) hasSource(name string) bool {
 }
 
 func newOperationReader(operation *ledger.Operation, format ledger.Format) operationReader {
-	reader := operationReader{field: FieldOf(operation.Field)}
+	reader := operationReader{field: FieldOf(operation.Field), hasCheck: operation.Check != nil}
 	for _, declared := range operation.Fields() {
 		if declared.Since <= format {
-			reader.fields = append(reader.fields, FieldOf(declared))
+			reader.fields.add(FieldOf(declared))
+		}
+		if declared.Required || declared == operation.Field {
+			reader.required.add(FieldOf(declared))
 		}
 	}
 	return reader

@@ -71,12 +71,12 @@ func cutRegistryHeader(value []byte) (rest []byte, found bool) {
 
 // holdsEvent reports whether an object that could be an envelope is itself the event.
 func (d *Decoder) holdsEvent(raw *Raw) bool {
-	if raw.Values[SellerID].written() || raw.Values[SKU].written() {
+	if raw.values[SellerID].written() || raw.values[SKU].written() {
 		return true
 	}
 	for _, operation := range d.operations {
 		wasRead := !d.rules.Upgraded || !operation.field.isNew()
-		if wasRead && raw.Values[operation.field].written() {
+		if wasRead && raw.values[operation.field].written() {
 			return true
 		}
 	}
@@ -173,8 +173,8 @@ func findPath(paths []path, name []byte) *path {
 func (p *path) take(v Value, raw *Raw) error {
 	for _, f := range p.fields {
 		switch {
-		case !raw.Values[f].written() || bytes.Equal(raw.Values[f].Bytes, v.Bytes):
-			raw.Values[f] = v
+		case !raw.values[f].written() || bytes.Equal(raw.values[f].Bytes, v.Bytes):
+			raw.Set(f, v)
 		case f.isNew(): // Build finds this fault, once it knows what format 1 makes of the record
 			raw.respelled = append(raw.respelled, respelled{field: f, value: v})
 		default:

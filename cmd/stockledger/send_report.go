@@ -170,8 +170,8 @@ func (r *sendReport) printDryRun(w io.Writer) error {
 func (r *sendReport) printSent(w io.Writer) {
 	switch {
 	case r.sendOutcomes != nil:
-		fmt.Fprintf(w, "Sent %s: %d accepted, %s, %d rejected.\n",
-			r.contents(), r.Accepted, count(r.Duplicates, "duplicate"), r.Rejected)
+		fmt.Fprintf(w, "Sent %s: %s, %s, %s.\n", r.contents(), countAs(r.Accepted, "accepted", "accepted"),
+			count(r.Duplicates, "duplicate"), countAs(r.Rejected, "rejected", "rejected"))
 	case r.Processed:
 		fmt.Fprintf(w, "Sent %s, and the processors have dealt with them.\n", r.contents())
 	default:

@@ -69,7 +69,7 @@ var (
 func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		derived := occurrences{}
-		counts := derivedCounts{}
+		counts := stocktake{withoutID: map[ledger.ID]countedRow{}}
 		var event ledger.Event
 		err := r.read(file, func(line int, json []byte, raw *codec.Raw, fault *codec.Fault) bool {
 			if fault == nil {

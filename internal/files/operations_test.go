@@ -53,6 +53,14 @@ func TestAStocktakeCountsZeroButNotABlankOrAContradiction(t *testing.T) {
 	require.NoError(t, readRows(t, byShelf, codec.LatestRules, text)[2].Bad)
 }
 
+func TestAStocktakesTotalIsNoSKU(t *testing.T) {
+	mapping := mugMapping(nil)
+	delete(mapping.Set, "sku")
+	rows := readRows(t, mapping, codec.LatestRules, "sku,countedQuantity\nMUG,4\nSUM,2\nTotal:,6\n")
+	require.NoError(t, rows[1].Bad)
+	require.ErrorContains(t, rows[2].Bad, `f:4: "Total:" is the sum of the rows above it`)
+}
+
 func TestAConstantOperationNeedsNoColumn(t *testing.T) {
 	mapping := mugMapping(nil)
 	mapping.Set["countedQuantity"] = "0"

@@ -216,7 +216,7 @@ func (h *header) fill(raw *codec.Raw, cells []string, buf []byte) []byte {
 		if column < len(cells) {
 			buf = append(buf, cells[column]...)
 		}
-		raw.Values[f] = codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]}
+		raw.Set(codec.Field(f), codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]})
 	}
 	for _, c := range h.tooNew {
 		if c.column < len(cells) && cells[c.column] != "" {
