@@ -26,7 +26,8 @@ func TestAFalseTransferIsUndoneAndWhatItSaysIsHeldIsRepaired(t *testing.T) {
 	const transfer = `{"v":1,"kind":"applied","operation":"transfer","seq":3,"quantity":10,"held":50,` +
 		`"deltaQuantity":0,"transferQuantity":4,"toLocationId":"JFK","toDeltaQuantity":4,` +
 		`"acceptedAt":"2026-03-04T09:15:01Z","source":{"partition":0,"offset":0},`
-	forged := &kgo.Record{Topic: r.name.Table(), Key: []byte("acme:MUG"), Value: []byte(transfer + mugIn("LHR", "x") + `}`)}
+	value := transfer + mugIn("LHR", "false") + `}`
+	forged := &kgo.Record{Topic: r.name.Table(), Key: []byte("acme:MUG"), Value: []byte(value)}
 	r.commit(forged)
 	require.Equal(t, []string{replay.CheckEntrySource}, r.namesRecord(forged).FailedChecks)
 

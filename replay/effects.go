@@ -80,13 +80,10 @@ func describeLocation(locationID string) string {
 	return fmt.Sprintf("location %q", locationID)
 }
 
-// checkGuard finds an entry that took more than its guard allowed. Holds and orders always have one.
+// checkGuard finds an entry that took more than its guard allowed.
 func checkGuard(e *appliedEntry) string {
-	var minimum int64
-	switch {
-	case e.MinQuantity != nil && e.OrderID == "":
-		minimum = *e.MinQuantity
-	case e.operation != ledger.Hold:
+	minimum, isGuarded := e.Guard()
+	if !isGuarded {
 		return ""
 	}
 	change := e.madeAtLocation() - e.HeldDelta

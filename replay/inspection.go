@@ -57,6 +57,9 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	if err := in.awaitTopics(ctx); err != nil {
 		return err
 	}
+	if err := in.requireHistory(ctx, in.verifyOrders); err != nil || in.found.unread {
+		return err
+	}
 	if err := in.requireHistory(ctx, in.proveNotedEnds); err != nil || in.found.unread {
 		return err
 	}
@@ -181,7 +184,7 @@ func (in *inspection) proveNotedEnds(ctx context.Context) error {
 	return nil
 }
 
-// requireHistory fails a check, and ends the inspection, if verify refuses the changelog.
+// requireHistory fails a check, and ends the inspection, if verify refuses the changelog or the orders topic.
 func (in *inspection) requireHistory(ctx context.Context, verify func(context.Context) error) error {
 	err := kafka.OutlastElection(ctx, func() error { return verify(ctx) })
 	if !refusal.Is(err) {

@@ -30,6 +30,14 @@ func (r *run) orderSpans(ctx context.Context) ([]kafka.Span, error) {
 	return r.spans(ctx, r.flow.Name.Orders())
 }
 
+// verifyOrders refuses an orders topic that has been made anew. Every line would look false.
+func (r *run) verifyOrders(ctx context.Context) error {
+	if !r.flow.Format().HasOrders() {
+		return nil
+	}
+	return r.flow.VerifyOrders(ctx)
+}
+
 // readOrders spills all of the orders topic, since any order can have a line in the scope.
 func (in *inspection) readOrders(ctx context.Context, spans []kafka.Span) error {
 	return in.inParallel(ctx, len(spans), func(ctx context.Context, i int) error {
@@ -66,7 +74,7 @@ func describeOrdersLog(log *logState, span kafka.Span) string {
 
 const (
 	locationEncodedBytes = 8
-	// orderHeadBytes is what follows the location of an order's record: whether it is transactional, and its key's length.
+	// orderHeadBytes follow the location of an order's record: whether it is transactional, and its key's length.
 	orderHeadBytes = 1 + 4
 )
 

@@ -202,7 +202,8 @@ func TestAnOrderThatIsNotWholeIsNamed(t *testing.T) {
 		},
 		"an action that nobody sent": {
 			func(s *shop) {
-				o, release := shopOrder{shop: s}, ledger.OrderRequest{OrderID: "o", EventTime: hour(6), Action: "release"}
+				o := shopOrder{shop: s}
+				release := ledger.OrderRequest{OrderID: "o", EventTime: hour(6), Action: ledger.ReleaseOrder}
 				o.write(ledger.DecideOrder(&o.Order, &release, ledger.Source{}, s.now))
 			},
 			CheckEntrySource, "o", "is not that event",

@@ -28,11 +28,13 @@ func TestUndoingAFalseEntryLeavesEachLocationAsItWouldHaveBeen(t *testing.T) {
 		change int64
 		jfk    int64
 	}{
-		"a delivery":         {forged: adjustAt("JFK", "false", 100, 4), change: -100, jfk: 5},
-		"a transfer":         {forged: transfer("JFK", "LHR", "false", 4, 4), jfk: 5},
-		"half a transfer":    {forged: transfer("JFK", "LHR", "false", 4, 1), change: 4, jfk: 5},
-		"a hold":             {forged: holdAt("JFK", "false", 2), jfk: 5},
-		"a counted delivery": {forged: adjustAt("JFK", "false", 100, 4), then: []ledger.Event{countAt("JFK", "c", 7, 5)}, jfk: 7},
+		"a delivery":      {forged: adjustAt("JFK", "false", 100, 4), change: -100, jfk: 5},
+		"a transfer":      {forged: transfer("JFK", "LHR", "false", 4, 4), jfk: 5},
+		"half a transfer": {forged: transfer("JFK", "LHR", "false", 4, 1), change: 4, jfk: 5},
+		"a hold":          {forged: holdAt("JFK", "false", 2), jfk: 5},
+		"a counted delivery": {
+			forged: adjustAt("JFK", "false", 100, 4), then: []ledger.Event{countAt("JFK", "count", 7, 5)}, jfk: 7,
+		},
 		"a count that hid a sale": {
 			forged: countAt("JFK", "false", 100, 5),
 			then:   []ledger.Event{adjustAt("JFK", "hidden", -1, 4), adjustAt("JFK", "later", -2, 6)},

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/replay"
+	"github.com/stockledger/stockledger/revert"
 )
 
 var evidenceColumns = []column[replay.Evidence]{
@@ -46,6 +48,8 @@ func evidenceCommand() *cobra.Command {
 func showEvidence(ctx context.Context, r *remote, id string) error {
 	evidence, err := ask(ctx, func(ctx context.Context) (replay.Evidence, error) { return r.client.Replay(ctx, id) })
 	switch {
+	case errors.Is(err, client.ErrNotFound) && strings.HasPrefix(id, revert.IDPrefix):
+		return fmt.Errorf("%q is no replay: `stockledger revert --past --json` has the evidence of reverts", id)
 	case errors.Is(err, client.ErrNotFound):
 		return fmt.Errorf("there is no replay %q", id)
 	case err != nil:
