@@ -28,9 +28,9 @@ type pass struct {
 	awaited map[targetID]Match
 }
 
-func (r *run) newPass(s *survey) *pass { return &pass{survey: s, awaited: map[targetID]Match{}} }
+func newPass(s *survey) *pass { return &pass{survey: s, awaited: map[targetID]Match{}} }
 
-func (p *pass) run(ctx context.Context, span kafka.Span) error {
+func (p *pass) reverseMatches(ctx context.Context, span kafka.Span) error {
 	defer p.recordUndecided()
 	p.advance(span.To-(p.matches.To-p.matches.From), 0)
 	reached := p.matches.From

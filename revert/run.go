@@ -196,7 +196,7 @@ func (r *run) revertShare(ctx context.Context, span kafka.Span, share share) err
 	s := r.newSurvey(span.Partition, share)
 	err := s.readFirst(ctx, span)
 	if err == nil {
-		return r.newPass(s).run(ctx, span)
+		return newPass(s).reverseMatches(ctx, span)
 	}
 	if !errors.Is(err, errShareTooLarge) {
 		return err

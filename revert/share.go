@@ -1,8 +1,6 @@
 package revert
 
-import (
-	"hash/maphash"
-)
+import "hash/maphash"
 
 // A share is the entries of a partition that one pass deals with. It can be cut by
 // key, and also by event, since one key may have millions of reversals.
