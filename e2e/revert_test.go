@@ -40,7 +40,17 @@ func TestRevertOnAFlowThatTookOverItsTopic(t *testing.T) {
 	require.NotContains(t, r.ok("evidence"), repeated.ID)
 }
 
-func TestRevertOnAFlowOfFormat1NamesTheUpgrade(t *testing.T) {
+func TestRevertNeedsTheUpgradeAndThenUndoesEntriesOfFormat1(t *testing.T) {
 	r := releasedFlow(t, 1)
 	require.Contains(t, r.run(1, "revert", "--seller", "acme").err, "stockledger upgrade")
+
+	processor := r.process()
+	r.send(mug("good", 4))
+	r.produce(r.kgo, records(mug("bad", 400))...)
+	r.drained()
+	processor.stop()
+	r.ok("upgrade", "--execute")
+	r.process()
+	require.Contains(t, r.ok("revert", "--id-prefix", "bad", "--execute"), "1 reversed, 0 left")
+	require.Equal(t, r.stock, r.changelogStock())
 }
