@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -55,8 +56,13 @@ func TestTheDemoHasItsOwnLedger(t *testing.T) {
 	eventually(t, "the demo has every outcome", func() bool {
 		return min(d.outcomes("accepted"), d.outcomes("duplicate"), d.outcomes("rejected")) > 0
 	})
+	eventually(t, "the demo has an open hold and a refused order", func() bool {
+		holds := d.call(http.MethodGet, "/v1/stock/demo-outdoor/TENT-2P/holds", "")
+		order := d.call(http.MethodGet, "/v1/orders/demo-too-many-tents", "")
+		return strings.Contains(holds.body, "abandoned-cart") && strings.Contains(order.body, `"refused"`)
+	})
 	suggestions := regexp.MustCompile(`(?m)^  \S+/stockledger (.*)$`).FindAllStringSubmatch(d.log(), -1)
-	require.Len(t, suggestions, 4)
+	require.Len(t, suggestions, 10)
 	for _, suggestion := range suggestions {
 		require.NotEmpty(t, r.ok(strings.Fields(suggestion[1])...))
 	}

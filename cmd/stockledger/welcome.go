@@ -43,16 +43,28 @@ func (d *devOptions) printWelcome(w io.Writer, url, brokerAddress string) {
 	fmt.Fprintf(w, "  Data     %s\n\n", safe(d.ledgerDir()))
 	fmt.Fprint(w, "In another terminal, try:\n\n")
 	if d.demo {
-		fmt.Fprintf(w, "  %s stock%s\n", program, toServer)
-		fmt.Fprintf(w, "  %s history %s %s%s\n", program, demo.Seller, demo.SKU, toServer)
-		fmt.Fprintf(w, "  %s rejections%s\n", program, toServer)
-		fmt.Fprintf(w, "  %s replay%s\n\n", program, toBroker)
-		fmt.Fprint(w, "This is the demo's own ledger. For your data, run dev without --demo.\n\n")
+		printDemoTour(w, program, toServer, toBroker)
 		return
 	}
 	fmt.Fprintf(w, "  echo '%s' | %s send - --wait%s\n", sampleEvent, program, toBroker)
 	fmt.Fprintf(w, "  %s stock%s\n", program, toServer)
 	fmt.Fprintf(w, "  %s replay%s\n\n", program, toBroker)
+}
+
+func printDemoTour(w io.Writer, program, toServer, toBroker string) {
+	const tent = demo.OutdoorSeller + " " + demo.OutdoorSKU
+	fmt.Fprintf(w, "  %s stock%s\n", program, toServer)
+	fmt.Fprintf(w, "  %s history %s %s%s\n", program, demo.Seller, demo.SKU, toServer)
+	fmt.Fprintf(w, "  %s rejections%s\n", program, toServer)
+	fmt.Fprintf(w, "  %s replay%s\n\n", program, toBroker)
+	fmt.Fprint(w, "One seller has locations, transfers, counts, holds that expire, orders and reversals:\n\n")
+	fmt.Fprintf(w, "  %s stock %s --locations%s\n", program, demo.OutdoorSeller, toServer)
+	fmt.Fprintf(w, "  %s stock %s --holds%s\n", program, tent, toServer)
+	fmt.Fprintf(w, "  %s history %s%s\n", program, tent, toServer)
+	fmt.Fprintf(w, "  %s order show %s%s\n", program, demo.RefusedOrder, toServer)
+	fmt.Fprintf(w, "  %s report --seller %s --from 12h%s\n", program, demo.OutdoorSeller, toServer)
+	fmt.Fprintf(w, "  %s revert --seller %s --reference %s%s\n\n", program, demo.Seller, demo.Delivery, toBroker)
+	fmt.Fprint(w, "This is the demo's own ledger. For your data, run dev without --demo.\n\n")
 }
 
 // showTraffic prints the demo's outcome counters after a second, and then every five.

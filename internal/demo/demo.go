@@ -1,5 +1,5 @@
 // Package demo makes up a few shops' traffic, with the duplicates and bad
-// records that real producers send.
+// records that real producers send. One of the shops uses every operation.
 package demo
 
 import (
@@ -15,10 +15,18 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// The key that the demo suggests looking at.
+// What the demo suggests looking at.
 const (
 	Seller = "demo-kitchen"
 	SKU    = "MUG-350"
+	// Delivery is the reference of the events that bring stock.
+	Delivery = "delivery"
+
+	// OutdoorSeller keeps OutdoorSKU in two locations, with counts, holds, orders and reversals.
+	OutdoorSeller = "demo-outdoor"
+	OutdoorSKU    = "TENT-2P"
+	// RefusedOrder asks for more than there is.
+	RefusedOrder = "demo-too-many-tents"
 )
 
 var catalogue = []struct {
@@ -35,6 +43,9 @@ type shop struct {
 	count int
 	stock map[string]int64
 	last  ledger.Event
+	// rounds counts the outdoor shop's rounds, and steps holds what is left of the latest.
+	rounds int
+	steps  []step
 }
 
 // Run produces a day of past trade and then live traffic, until ctx ends.
@@ -65,6 +76,14 @@ func Run(ctx context.Context, config cluster.Config, topic string, partitions in
 }
 
 func (s *shop) next(at time.Time) kafka.Record {
+	at = at.Truncate(time.Millisecond)
+	if rand.N(5) == 0 {
+		return s.nextOutdoorStep(at)
+	}
+	return s.nextAdjustment(at)
+}
+
+func (s *shop) nextAdjustment(at time.Time) kafka.Record {
 	s.count++
 	seller := catalogue[rand.N(len(catalogue))]
 	e := ledger.Event{
@@ -72,7 +91,7 @@ func (s *shop) next(at time.Time) kafka.Record {
 		SellerID:      seller.seller,
 		SKU:           seller.skus[rand.N(len(seller.skus))],
 		DeltaQuantity: -1 - rand.Int64N(4),
-		EventTime:     at.Truncate(time.Millisecond),
+		EventTime:     at,
 		Reference:     fmt.Sprintf("order %d", 5000+s.count),
 	}
 	stock := s.stock[e.Key()]
@@ -87,7 +106,7 @@ func (s *shop) next(at time.Time) kafka.Record {
 		const bad = `{"eventId":%q,"sellerId":%q,"sku":%q,"deltaQuantity":"two"}`
 		return kafka.Record{Value: fmt.Appendf(nil, bad, e.EventID, e.SellerID, e.SKU)}
 	case stock < 12 && dice < 45:
-		e.DeltaQuantity, e.Reference = 24*(2+rand.Int64N(4)), "delivery"
+		e.DeltaQuantity, e.Reference = 24*(2+rand.Int64N(4)), Delivery
 	default: // a sale
 		e = e.NotBelow(0)
 	}

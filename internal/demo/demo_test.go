@@ -14,28 +14,21 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// books decide records as a processor would.
-type books struct {
-	levels map[string]ledger.Level
-	ids    ledger.MemoryIDs
-}
-
-// decide returns a record's outcome or, if it is rejected, the reason.
-func (b books) decide(t *testing.T, r kafka.Record) string {
+// decide returns a record's outcome or, if it is rejected, the reason, as a processor would.
+func decide(t *testing.T, book *ledger.Book, r kafka.Record) string {
 	event, fault := codec.Plain.Decode(r.Value, codec.Headers{})
 	if fault != nil {
 		return string(fault.Reason)
 	}
 	key := event.Key()
 	require.Equal(t, key, string(r.Key))
-	delivery := ledger.Delivery{Event: event, ID: ledger.NewID(key, event.EventID), Format: ledger.LatestFormat}
-	decision, err := ledger.Decide(ledger.State{Level: b.levels[key], IDs: b.ids}, &delivery)
+	delivery := ledger.Delivery{Event: event, ID: event.ID(key), Format: ledger.LatestFormat}
+	decision, err := ledger.Decide(book.State(key, event.EventTime), &delivery)
 	require.NoError(t, err)
 	if decision.Kind != "" {
 		var entry ledger.Entry
-		decision.Record(&entry, &delivery, b.levels[key], event.EventTime)
-		b.levels[key] = b.levels[key].After(&entry)
-		require.NoError(t, entry.Remember(b.ids, key, delivery.ID))
+		decision.Record(&entry, &delivery, book.Levels[key], event.EventTime)
+		book.Put(&entry, book.Levels[key].After(&entry))
 	}
 	if decision.Fault != nil {
 		return string(decision.Fault.Reason)
@@ -43,13 +36,33 @@ func (b books) decide(t *testing.T, r kafka.Record) string {
 	return string(decision.Outcome)
 }
 
+func TestTheOutdoorShopsEventsAreAcceptedAndItsOrdersAreValid(t *testing.T) {
+	s, book := &shop{run: 1}, ledger.NewBook()
+	operations, orders := map[string]bool{}, map[string]bool{}
+	for minute := range 100 {
+		r := s.nextOutdoorStep(time.Now().Add(time.Duration(minute) * time.Minute))
+		var request ledger.OrderRequest
+		if isOrder, fault := codec.Plain.DecodeOrder(&request, r.Value, codec.Headers{}); isOrder {
+			require.Nil(t, fault)
+			orders[request.OrderID] = true
+			continue
+		}
+		require.EqualValues(t, ledger.Accepted, decide(t, book, r), "%s", r.Value)
+		event, _ := codec.Plain.Decode(r.Value, codec.Headers{})
+		operations[ledger.OperationOf(&event).Name] = true
+	}
+	for _, name := range []string{"adjust", "transfer", "count", "hold", "confirm", "reverse"} {
+		require.Contains(t, operations, name)
+	}
+	require.Contains(t, orders, RefusedOrder)
+}
+
 func TestTrafficHasEachOutcomeAndNeverOversells(t *testing.T) {
-	s := &shop{run: 1, stock: map[string]int64{}}
-	b := books{levels: map[string]ledger.Level{}, ids: map[ledger.ID]ledger.Seen{}}
+	s, book := &shop{run: 1, stock: map[string]int64{}}, ledger.NewBook()
 	const records = 10_000 // enough that no outcome is missed by chance
 	outcomes := map[string]int{}
 	for range records {
-		outcomes[b.decide(t, s.next(time.Now()))]++
+		outcomes[decide(t, book, s.nextAdjustment(time.Now()))]++
 	}
 
 	want := []string{"accepted", "duplicate", "conflict", "below_minimum", "invalid"}
@@ -58,8 +71,8 @@ func TestTrafficHasEachOutcomeAndNeverOversells(t *testing.T) {
 		require.Contains(t, outcomes, outcome)
 	}
 	require.Greater(t, outcomes["accepted"], records/2)
-	require.Contains(t, b.levels, ledger.Key(Seller, SKU))
-	for key, level := range b.levels {
+	require.Contains(t, book.Levels, ledger.Key(Seller, SKU))
+	for key, level := range book.Levels {
 		require.Equal(t, s.stock[key], level.Quantity, key)
 		require.GreaterOrEqual(t, level.Quantity, int64(0), key)
 	}
