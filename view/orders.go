@@ -23,7 +23,10 @@ type orderTopic struct {
 func (v *View) newOrders(c *copies) *orderTopic {
 	t := &orderTopic{seed: maphash.MakeSeed()}
 	t.sideTopic = newSideTopic(v, c, v.name.Orders(), c.flow().Partitions, sideRules[*orderindex.Store]{
-		open: func(_ context.Context, name string) (*orderindex.Store, error) {
+		open: func(ctx context.Context, name string) (*orderindex.Store, error) {
+			if err := c.flow().VerifyOrders(ctx); err != nil { // or known orders would pass for unknown
+				return nil, err
+			}
 			return orderindex.Open(c.dir, name, c.budget)
 		},
 		apply:     t.fold,

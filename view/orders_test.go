@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -83,13 +85,13 @@ func TestARepeatedOrderIsNotAnsweredFromACopyThatIsBehind(t *testing.T) {
 	require.NoError(t, v.CatchUp(f.ctx))
 
 	// An open transaction hides the release that is committed behind it.
-	options := kafka.WriterOptions{TransactionalID: "blocker", Timeout: patience}
-	blocker, err := kafka.Fence(f.ctx, f.flow.Client.Config, options)
+	blocker, err := kafka.NewFranzClient(f.flow.Client.Config,
+		kgo.TransactionalID("blocker"), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, err)
 	defer blocker.Close()
-	require.NoError(t, blocker.Begin())
-	blocker.Add([]kafka.Record{keyed(f.flow.Name.Orders(), "o1", []byte("junk"))})
-	f.awaitOpenTransaction(f.flow.Name.Orders(), ledger.OrderOwner("o1", partitions))
+	require.NoError(t, blocker.BeginTransaction())
+	junk := kgo.Record(keyed(f.flow.Name.Orders(), "o1", []byte("junk")))
+	require.NoError(t, blocker.ProduceSync(f.ctx, &junk).FirstErr())
 	f.act(order, ledger.ReleaseOrder)
 	f.commit()
 
@@ -98,18 +100,25 @@ func TestARepeatedOrderIsNotAnsweredFromACopyThatIsBehind(t *testing.T) {
 	_, err = v.AwaitOrder(brief, &request, laterRecord)
 	require.ErrorIs(t, err, ErrUndecided)
 
-	require.NoError(t, blocker.Commit(f.ctx))
+	require.NoError(t, blocker.EndTransaction(f.ctx, kgo.TryAbort))
 	outcome, err := v.AwaitOrder(f.ctx, &request, laterRecord)
 	require.NoError(t, err)
 	require.Equal(t, ledger.OrderReleased, outcome.Order.State)
 }
 
-func (f *fixture) awaitOpenTransaction(topic string, partition int32) {
-	require.Eventually(f, func() bool {
-		stable, stableErr := f.flow.Client.Offset(f.ctx, topic, partition, kafka.Stable)
-		end, endErr := f.flow.Client.Offset(f.ctx, topic, partition, kafka.End)
-		return stableErr == nil && endErr == nil && stable < end
-	}, patience, 10*time.Millisecond)
+func TestAnOrdersTopicThatWasMadeAnewIsNotTakenForAnEmptyHistory(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	admin, err := kafka.NewFranzClient(f.flow.Client.Config)
+	require.NoError(t, err)
+	defer admin.Close()
+	_, err = kadm.NewClient(admin).DeleteTopic(f.ctx, f.flow.Name.Orders())
+	require.NoError(t, err)
+	_, err = kadm.NewClient(admin).CreateTopic(f.ctx, partitions, 1, nil, f.flow.Name.Orders())
+	require.NoError(t, err)
+
+	_, err = f.open(Config{}).Order(f.ctx, "o1")
+	require.ErrorIs(t, err, ErrNotReady)
 }
 
 func TestWhatIsOverdue(t *testing.T) {
