@@ -41,9 +41,14 @@ func (d *Decoder) DecodeOrderBody(r *ledger.OrderRequest, body []byte) *Fault {
 		return ledger.Faultf(ledger.TooLarge, "the order is over the limit of %d bytes", ledger.MaxEventBytes)
 	}
 	var raw rawOrder
-	if len(bytes.TrimSpace(body)) > 0 {
-		if err := raw.read(bytes.TrimPrefix(body, byteOrderMark), new(envelope)); err != nil {
-			return malformed(fmt.Sprintf("the body is not one JSON object: %.120s", err))
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, byteOrderMark))
+	switch {
+	case len(body) == 0:
+	case body[0] != '{':
+		return malformed("the body is not a JSON object")
+	default:
+		if err := raw.read(body, new(envelope)); err != nil {
+			return malformed(fmt.Sprintf("the body is not valid JSON: %.120s", err))
 		}
 	}
 	route := *r

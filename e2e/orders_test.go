@@ -119,4 +119,75 @@ func TestInvariant11OrdersFromAnyPartitionEndWholeAndOnce(t *testing.T) {
 	r.awaitLevel("OIL", 8, 0)
 	r.drained()
 	require.Equal(t, ledger.Conflict, r.rejectedOrders()["paid"])
+	r.clean()
+}
+
+func TestInvariant11AStandbyTakesHeldOrdersOver(t *testing.T) {
+	r := newFlow(t, 2)
+	first := r.process()
+	r.process("--standby")
+	r.awaitOwners(2)
+	const orders = 20
+	requests := []*kgo.Record{restockOf("MUG", orders), restockOf("TEA", orders)}
+	var confirmations []*kgo.Record
+	for i := range orders {
+		requests = append(requests, orderOf(fmt.Sprintf(`o%d,"holdSeconds":600`, i), "MUG", "TEA"))
+		confirmations = append(confirmations, orderRequest(fmt.Sprintf(`o%d,"action":"confirm"`, i)))
+	}
+	r.produce(r.kgo, requests...)
+	r.awaitLevel("TEA", orders, orders)
+
+	first.kill()
+	r.produce(r.kgo, confirmations...)
+	r.awaitLevel("MUG", 0, 0)
+	r.awaitLevel("TEA", 0, 0)
+	require.Empty(t, r.rejectedOrders())
+}
+
+// An owner that knew nothing of the second order would decide it again.
+func TestInvariant11AnOrdersTopicThatHasLostRecordsIsRefused(t *testing.T) {
+	for name, damage := range map[string]func(*rig, faultyKafka){
+		"cut":     func(r *rig, cluster faultyKafka) { cluster.cutTail(r.name.Orders(), 0, 4) },
+		"missing": func(r *rig, _ faultyKafka) { r.deleteTopic(r.name.Orders()) },
+		"recreated": func(r *rig, _ faultyKafka) {
+			r.deleteTopic(r.name.Orders())
+			r.createTopic(r.name.Orders(), 1, "retention.ms", "-1")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, cluster := onEmbedded(t)
+			r.init(1)
+			dir := t.TempDir()
+			d := r.processIn(dir)
+			r.produce(r.kgo, restockOf("MUG", 2))
+			for _, id := range []string{"kept", "lost"} {
+				r.produce(r.kgo, orderOf(id, "MUG"))
+				r.awaitOrder(id, ledger.OrderTaken)
+			}
+			d.stop()
+			damage(r, cluster)
+			for _, dir := range []string{dir, t.TempDir()} {
+				r.processIn(dir).refuses(r.name.Orders(), "#history-damaged")
+			}
+			require.Contains(t, r.run(1, "init").err, "#history-damaged")
+		})
+	}
+}
+
+func TestAnOrderThatATopicCannotTakeIsRejectedAndStopsNothing(t *testing.T) {
+	r := newFlow(t, 2)
+	r.configure(r.name.Orders(), "max.message.bytes", "65536")
+	var short, long []string
+	var restocks []*kgo.Record
+	for i := range ledger.MaxOrderLines {
+		short = append(short, fmt.Sprint("S", i))
+		long = append(long, fmt.Sprintf("%0256d", i))
+		restocks = append(restocks, restockOf(short[i], 1))
+	}
+	r.produce(r.kgo, restocks...)
+	r.produce(r.kgo, orderOf("long", long...), orderOf("short", short...))
+	r.process()
+	r.awaitOrder("short", ledger.OrderTaken)
+	r.drained()
+	require.Equal(t, map[string]ledger.Reason{"long": ledger.TooLarge}, r.rejectedOrders())
 }

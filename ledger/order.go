@@ -68,7 +68,8 @@ func (r *OrderRequest) ID() ID {
 const ofOrderRequest idUse = 'o'
 
 func compareLines(a, b OrderLine) int {
-	return cmp.Or(cmp.Compare(a.SellerID, b.SellerID), cmp.Compare(a.SKU, b.SKU), cmp.Compare(a.LocationID, b.LocationID))
+	return cmp.Or(
+		cmp.Compare(a.SellerID, b.SellerID), cmp.Compare(a.SKU, b.SKU), cmp.Compare(a.LocationID, b.LocationID))
 }
 
 // OrderOwner returns the partition that decides an order.

@@ -88,6 +88,7 @@ func (c *offsetCommitter) advance(chunk kafka.Chunk, written checkpoints, parked
 		position.Loop = chunk.Cursor()
 	}
 	position.Changelog = cmp.Or(written.changelog, position.Changelog)
+	position.Orders = cmp.Or(written.orders, position.Orders)
 	c.finished[chunk.Partition] = position
 }
 

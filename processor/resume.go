@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -92,7 +91,9 @@ func (p *partition) resume() ([]*feed, error) {
 	if err := r.Changelog.Prove(p.ctx, p.flow.Client, p.changelogTopic, p.number); err != nil {
 		return nil, err
 	}
-	if _, err := p.resumeOrders(changelog.Checkpoint{}); err != nil {
+	var err error
+	r.Orders, err = p.resumeOrders(all.progress.NotedOrders(all.inputCommits[p.number]))
+	if err != nil {
 		return nil, err
 	}
 	if commit := all.inputCommits[p.number]; commit.Offset > r.Input.Offset {

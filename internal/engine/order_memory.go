@@ -91,7 +91,9 @@ type MemoryOrders struct {
 
 // NewMemoryOrders returns the memory of no order.
 func NewMemoryOrders() *MemoryOrders {
-	return &MemoryOrders{Orders: map[string]ledger.Order{}, answers: map[ledger.ID]Answer{}, granted: map[string]LineSet{}}
+	return &MemoryOrders{
+		Orders: map[string]ledger.Order{}, answers: map[ledger.ID]Answer{}, granted: map[string]LineSet{},
+	}
 }
 
 // Clone returns a copy that changes apart from the memory.

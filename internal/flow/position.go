@@ -32,6 +32,8 @@ type Position struct {
 	LoopID string `json:"loopTopicId"`
 	// Changelog lets a later owner, even one with an empty folder, see that the history has lost its end.
 	Changelog changelog.Checkpoint `json:"changelog,omitzero"`
+	// Orders does the same for the orders topic. The steps of all its records up to here have been sent.
+	Orders changelog.Checkpoint `json:"orders,omitzero"`
 }
 
 // A progressRecord holds a Position, or else is an order to read the input again.

@@ -16,6 +16,7 @@ type Stamp struct {
 	Passed    kafka.Cursor         `json:"passed,omitzero"`
 	LoopID    string               `json:"loopTopicId,omitempty"`
 	Changelog changelog.Checkpoint `json:"changelog,omitzero"`
+	Orders    changelog.Checkpoint `json:"orders,omitzero"`
 	// ReadTo is how far the owner has read, if a parked record keeps the offset behind that.
 	ReadTo int64 `json:"readTo,omitempty"`
 }
@@ -34,7 +35,8 @@ func StampOf(commit kafka.Commit) (s Stamp, stamped bool) {
 
 // InputNote returns one JSON object with the stamp's fields and those of a traffic note, which may be empty.
 func (p Position) InputNote(traffic string, readTo int64) string {
-	note := Stamp{Rereads: &p.Rereads, Passed: p.Passed, Changelog: p.Changelog, ReadTo: readTo}.encode()
+	stamp := Stamp{Rereads: &p.Rereads, Passed: p.Passed, Changelog: p.Changelog, Orders: p.Orders, ReadTo: readTo}
+	note := stamp.encode()
 	if traffic == "" {
 		return note
 	}

@@ -51,15 +51,31 @@ func newFlow(t *testing.T, format ledger.Format, mapping codec.Mapping) *flow.Fl
 }
 
 func inputRecord(value []byte, headers ...kafka.Header) *kafka.Record {
-	return &kafka.Record{Topic: input, Partition: 6, Offset: 41, Value: value, Headers: headers}
+	return &kafka.Record{
+		Topic: input, Partition: 6, Offset: 41, Timestamp: time.UnixMilli(1700), Value: value, Headers: headers,
+	}
 }
 
-// read reads a record into an item that has been used before.
+// read reads a record into an item that has been used before. It leaves out the item's place and arrival.
 func read(f *flow.Flow, r *kafka.Record) (key string, item engine.Item) {
 	item = engine.Item{Kind: engine.Tick, Fault: ledger.Faultf(ledger.Invalid, "of the last record")}
 	item.Reference = "of the last record"
 	key = string(Read(f, r, &item))
+	item.Place, item.Arrival = engine.Place{}, engine.Arrival{}
 	return key, item
+}
+
+func TestAForwardedRecordKeepsItsArrival(t *testing.T) {
+	f := newFlow(t, ledger.Format2, codec.Mapping{})
+	var item engine.Item
+	key := Read(f, inputRecord(codec.AppendEvent(nil, &sale)), &item)
+	require.Equal(t, engine.Place{Offset: 41, StampMillis: 1700}, item.Place)
+
+	forwarded := Forward(f, &item, key)
+	forwarded.Offset, forwarded.Timestamp = 7, time.UnixMilli(9900)
+	Read(f, &forwarded, &item)
+	require.Equal(t, engine.Place{InLoop: true, Offset: 7, StampMillis: 9900}, item.Place)
+	require.Equal(t, engine.Arrival{Lane: engine.Lane{Partition: 6}, Micros: 1700_000}, item.Arrival)
 }
 
 func forward(f *flow.Flow, r *kafka.Record) *kafka.Record {
@@ -127,7 +143,7 @@ func TestAForwardedRecordIsReadAsItsSourceWas(t *testing.T) {
 func TestForwardDropsALargeHeaderThatPlayedNoPart(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{})
 	r := inputRecord(codec.AppendEvent(nil, &sale), kafka.Header{Key: idHeader, Value: make([]byte, 1<<20)})
-	want := []kafka.Header{{Key: sourceHeader, Value: []byte("6:41")}, {Key: plainHeader}}
+	want := []kafka.Header{{Key: sourceHeader, Value: []byte("6:41:0")}, {Key: plainHeader}}
 	require.Equal(t, want, forward(f, r).Headers)
 }
 
@@ -152,7 +168,7 @@ func TestAnEventThatWasPendingAtTheUpgradeHasNotBeenDecided(t *testing.T) {
 func TestAForeignLoopRecordIsMalformed(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{})
 	foreign := [][]kafka.Header{nil, {{Key: "trace"}, {Key: sourceHeader, Value: []byte("1:2")}}}
-	for _, source := range []string{"", "1", "1:", ":2", "a:2", "1:2:3", "4294967296:2"} {
+	for _, source := range []string{"", "1", "1:", ":2", "a:2", "4294967296:2"} {
 		foreign = append(foreign, []kafka.Header{{Key: sourceHeader, Value: []byte(source)}})
 	}
 	for _, headers := range foreign {
