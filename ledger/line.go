@@ -101,7 +101,9 @@ func (l *Line) extend(state State, hold OpenHold, expiresMillis int64) (Delivery
 	d.Extends = l.OrderID
 	d.ID = d.Event.ID(state.Key)
 	_, known, err := state.IDs.Seen(d.ID, Content{})
-	if known || hold.ExpiresMillis == expiresMillis {
+	// One whose id may be forgotten is believed only by a line that is waiting for news.
+	mayBeForgotten := l.EventTime.UnixMilli() <= state.HorizonMillis && hold.ExpiresMillis > state.Now.UnixMilli()
+	if known || mayBeForgotten || hold.ExpiresMillis == expiresMillis {
 		return d, Decision{}, err
 	}
 	return d, Effect{HoldID: hold.ID, ExpiresAt: time.UnixMilli(expiresMillis).UTC()}.Decision(), err

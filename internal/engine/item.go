@@ -85,10 +85,12 @@ func (a *Arrival) NoteRead(at time.Time) {
 }
 
 // A Lane is a stream of items whose order is known: those of one input partition,
-// or the steps from one owner of orders.
+// or the lines of those of its orders that have one owner.
 type Lane struct {
 	Partition int32
 	OfOrders  bool
+	// OrderOwner is set in a lane of orders.
+	OrderOwner int32
 }
 
 // TickTime is what a tick tells the engine.

@@ -23,7 +23,7 @@ type orders struct {
 // TakeOrders lets the engine decide orders and their lines. It must come before the first step.
 func (e *Engine) TakeOrders(memory OrderMemory, partitions int32) {
 	e.orders = &orders{memory: memory, partitions: partitions, refusals: newRefusals()}
-	e.orders.sweep.begin(memory.LastArrival()) // the last owner's votes are gone
+	e.orders.sweep.begin(memory.LastArrivals().Latest()) // the last owner's votes are gone
 }
 
 // A request is an order or an action, with what is known of it.
@@ -87,7 +87,7 @@ func (e *Engine) answer(r *request, now time.Time) Result {
 	}
 	record := ledger.DecideOrder(&r.order, r.Order, r.Source, now)
 	if record.Places() {
-		record.ArrivedAt = time.UnixMicro(e.nextArrival(r.Arrival.Micros)).UTC()
+		record.ArrivedAt = time.UnixMicro(e.nextArrival(r.Item)).UTC()
 		e.orders.sweep.schedule(record.ArrivedAt.UnixMicro(), now)
 		return e.record(&r.order, &record)
 	}
@@ -117,11 +117,12 @@ func (r *Result) setOutcome(rejection *ledger.Fault) {
 	}
 }
 
-// nextArrival returns a time that is after those of the partition's earlier orders, and
-// that no other partition gives. So all lines agree on which of two orders is the earlier.
-func (e *Engine) nextArrival(micros int64) int64 {
+// nextArrival returns an order's ArrivedAt. It rises within the order's lane, so that no line
+// is parked behind one that waits for it. No other owner gives the same time, so of two
+// orders that each have one of the other's lines, one waits and may be granted.
+func (e *Engine) nextArrival(item *Item) int64 {
 	partitions := int64(e.orders.partitions)
-	micros = max(micros, e.orders.memory.LastArrival()+1)
+	micros := max(item.Arrival.Micros, e.orders.memory.LastArrivals()[item.Source.Partition]+1)
 	return micros + (int64(e.partition)-micros%partitions+partitions)%partitions
 }
 

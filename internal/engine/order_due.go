@@ -120,7 +120,7 @@ func (s *sweep) find(memory OrderMemory, t TickTime, now time.Time) (orderIDs []
 		orderIDs = append(orderIDs, place.OrderID)
 		return true
 	})
-	if lastMicros := memory.LastArrival(); len(orderIDs) > 0 || lastMicros > s.upToMicros {
+	if lastMicros := memory.LastArrivals().Latest(); len(orderIDs) > 0 || lastMicros > s.upToMicros {
 		s.schedule(lastMicros, now)
 	}
 	return orderIDs, err

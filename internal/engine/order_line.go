@@ -15,7 +15,10 @@ const microsPerMilli = 1000
 func (e *Engine) prepare(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
 	step := item.Step
 	item.Delivery = step.Hold(key)
-	item.Arrival.Lane = Lane{Partition: ledger.OrderOwner(step.OrderID, e.orders.partitions), OfOrders: true}
+	item.Arrival.Lane = Lane{
+		Partition: step.Source.Partition, OfOrders: true,
+		OrderOwner: ledger.OrderOwner(step.OrderID, e.orders.partitions),
+	}
 	item.Arrival.Micros = step.ArrivedMicros
 	if e.room.hasInLane(key, item.Arrival.Lane) {
 		// A line that is prepared again must not wait: those parked may be waiting for its order.

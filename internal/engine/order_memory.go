@@ -15,8 +15,8 @@ type OrderMemory interface {
 	Order(orderID string) (ledger.Order, error)
 	// Answer looks a request up by its ID, unless that is the one that placed its order.
 	Answer(request ledger.ID) (answer Answer, found bool, err error)
-	// LastArrival is the latest ArrivedAt of any order, in microseconds, or zero.
-	LastArrival() int64
+	// LastArrivals must not be changed by the caller.
+	LastArrivals() Arrivals
 	// PendingOrders visits them by ArrivedAt, and HeldOrders by ExpiresAt, from one place in
 	// that order up to and including a time.
 	PendingOrders(from OrderPlace, toMicros int64, visit func(OrderPlace) (more bool)) error
@@ -26,6 +26,24 @@ type OrderMemory interface {
 	// them: they stay true until the order is decided, and are asked for again if they are lost.
 	Granted(order *ledger.Order) (LineSet, error)
 	SetGranted(order *ledger.Order, granted LineSet)
+}
+
+// Arrivals has the ArrivedAt of the last order from each input partition, in microseconds.
+type Arrivals map[int32]int64
+
+// Note allows for a record.
+func (a Arrivals) Note(r *ledger.OrderRecord) {
+	if r.Places() {
+		a[r.Source.Partition] = max(a[r.Source.Partition], r.ArrivedAt.UnixMicro())
+	}
+}
+
+// Latest is that of any partition, or zero.
+func (a Arrivals) Latest() (micros int64) {
+	for _, arrival := range a {
+		micros = max(micros, arrival)
+	}
+	return micros
 }
 
 // An Answer is what is remembered of the record that answered a request.
@@ -83,16 +101,17 @@ func (s LineSet) Len() (n int) {
 
 // MemoryOrders is an OrderMemory in maps, for simulations and tests.
 type MemoryOrders struct {
-	Orders      map[string]ledger.Order
-	answers     map[ledger.ID]Answer
-	granted     map[string]LineSet
-	lastArrival int64
+	Orders   map[string]ledger.Order
+	answers  map[ledger.ID]Answer
+	granted  map[string]LineSet
+	arrivals Arrivals
 }
 
 // NewMemoryOrders returns the memory of no order.
 func NewMemoryOrders() *MemoryOrders {
 	return &MemoryOrders{
 		Orders: map[string]ledger.Order{}, answers: map[ledger.ID]Answer{}, granted: map[string]LineSet{},
+		arrivals: Arrivals{},
 	}
 }
 
@@ -100,7 +119,7 @@ func NewMemoryOrders() *MemoryOrders {
 func (m *MemoryOrders) Clone() *MemoryOrders {
 	return &MemoryOrders{
 		Orders: maps.Clone(m.Orders), answers: maps.Clone(m.answers), granted: maps.Clone(m.granted),
-		lastArrival: m.lastArrival,
+		arrivals: maps.Clone(m.arrivals),
 	}
 }
 
@@ -110,9 +129,7 @@ func (m *MemoryOrders) Put(change *OrderChange) {
 	if request, answer, isAnswer := change.Answered(); isAnswer {
 		m.answers[request] = answer
 	}
-	if change.Record.Places() {
-		m.lastArrival = max(m.lastArrival, change.After.ArrivedAt.UnixMicro())
-	}
+	m.arrivals.Note(&change.Record)
 }
 
 // Fold takes in a record of the orders topic, unless it has flaws.
@@ -138,8 +155,8 @@ func (m *MemoryOrders) Answer(request ledger.ID) (Answer, bool, error) {
 	return answer, found, nil
 }
 
-// LastArrival implements OrderMemory.
-func (m *MemoryOrders) LastArrival() int64 { return m.lastArrival }
+// LastArrivals implements OrderMemory.
+func (m *MemoryOrders) LastArrivals() Arrivals { return m.arrivals }
 
 // PendingOrders implements OrderMemory.
 func (m *MemoryOrders) PendingOrders(from OrderPlace, toMicros int64, visit func(OrderPlace) bool) error {

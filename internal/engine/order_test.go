@@ -109,6 +109,8 @@ func (s *orderScript) itemOf(words []string) engine.Item {
 			item.Order.Action = ledger.OrderAction(name)
 		case name == "hold":
 			item.Order.HoldSeconds = number
+		case name == "ago":
+			item.Arrival.Micros -= number * time.Second.Microseconds()
 		case name == "from":
 			item.Arrival.Lane.Partition = int32(number)
 		default:
@@ -117,7 +119,7 @@ func (s *orderScript) itemOf(words []string) engine.Item {
 		}
 	}
 	item.Source = ledger.Source{Partition: item.Arrival.Lane.Partition, Offset: int64(len(s.input))}
-	item.Arrival.Micros = s.now.UnixMicro()
+	item.Arrival.Micros += s.now.UnixMicro()
 	if words[0] == "restock" {
 		line := item.Order.Lines[0]
 		item.Kind, item.Order, item.Format = engine.Event, nil, ledger.LatestFormat

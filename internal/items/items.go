@@ -85,6 +85,9 @@ func appendArrival(dst []byte, item *engine.Item) []byte {
 	place, arrival := &item.Place, &item.Arrival
 	dst = append(dst, byteOf(place.InLoop), byteOf(arrival.Lane.OfOrders))
 	dst = store.AppendNumbers(dst, place.Offset, int64(place.Epoch), int64(arrival.Lane.Partition), arrival.ReadMillis)
+	if arrival.Lane.OfOrders {
+		dst = store.AppendNumbers(dst, int64(arrival.Lane.OrderOwner))
+	}
 	// The other times are usually close to this one.
 	return store.AppendNumbers(dst, arrival.ReadMillis-place.StampMillis, arrival.ReadMillis*1000-arrival.Micros)
 }
@@ -97,6 +100,9 @@ func readArrival(value *store.Reader, item *engine.Item) {
 	place.Epoch = int32(value.Number())
 	arrival.Lane.Partition = int32(value.Number())
 	arrival.ReadMillis = value.Number()
+	if arrival.Lane.OfOrders {
+		arrival.Lane.OrderOwner = int32(value.Number())
+	}
 	place.StampMillis = arrival.ReadMillis - value.Number()
 	arrival.Micros = arrival.ReadMillis*1000 - value.Number()
 }

@@ -18,19 +18,20 @@ const (
 	heldRow    = 'h' // expiry, orderId → a byte, since a row cannot be empty
 )
 
-var lastArrivalKey = []byte("last-arrival")
+var arrivalsKey = []byte("arrivals")
 
 // rows are the store's tables, as an engine.OrderMemory.
 type rows struct {
 	orders, answers, pending, held *store.Table
-	lastArrival                    int64
+	arrivals                       engine.Arrivals
 	// encoded is used again for the next order.
 	encoded []byte
 }
 
 type rowsCut struct {
-	tables      []*store.TableCut
-	lastArrival int64
+	tables []*store.TableCut
+	// arrivals is their row: each partition, and its time.
+	arrivals []byte
 }
 
 func newRows(db *store.DB, budget store.Budget) rows {
@@ -44,11 +45,16 @@ func newRows(db *store.DB, budget store.Budget) rows {
 
 func (r *rows) tables() []*store.Table { return []*store.Table{r.pending, r.orders, r.held, r.answers} }
 
-func (r *rows) reset(db *store.DB) (err error) {
+func (r *rows) reset(db *store.DB) error {
 	for _, table := range r.tables() {
 		table.Reset()
 	}
-	r.lastArrival, err = db.Number(store.RowKey(store.MetaRow, lastArrivalKey))
+	value, err := db.Get(store.RowKey(store.MetaRow, arrivalsKey))
+	r.arrivals = engine.Arrivals{}
+	for row := store.Reader(value); len(row) > 0; {
+		partition := int32(row.Number())
+		r.arrivals[partition] = row.Number()
+	}
 	return err
 }
 
@@ -60,7 +66,10 @@ func (r *rows) unwritten() (bytes int) {
 }
 
 func (r *rows) seal() rowsCut {
-	cut := rowsCut{lastArrival: r.lastArrival}
+	var cut rowsCut
+	for partition, micros := range r.arrivals {
+		cut.arrivals = store.AppendNumbers(cut.arrivals, int64(partition), micros)
+	}
 	for _, table := range r.tables() {
 		cut.tables = append(cut.tables, table.Seal())
 	}
@@ -71,7 +80,7 @@ func (c rowsCut) put(w *store.Write) {
 	for _, table := range c.tables {
 		table.Put(w)
 	}
-	w.Put(store.MetaRow, lastArrivalKey, store.AppendNumbers(nil, c.lastArrival))
+	w.Put(store.MetaRow, arrivalsKey, c.arrivals)
 }
 
 func (r *rows) written(cut rowsCut) {
@@ -102,7 +111,7 @@ func (r *rows) put(change *engine.OrderChange) {
 	switch after.State {
 	case ledger.OrderPending:
 		r.pending.Insert(placeKey(engine.PlaceOf(after)), noneGranted[:])
-		r.lastArrival = max(r.lastArrival, after.ArrivedAt.UnixMicro())
+		r.arrivals.Note(&change.Record)
 	case ledger.OrderHeld:
 		r.held.Insert(placeKey(engine.PlaceOf(after)), []byte{0})
 	}
@@ -135,8 +144,8 @@ func (r *rows) Answer(request ledger.ID) (answer engine.Answer, found bool, err 
 	return answer, true, nil
 }
 
-// LastArrival implements engine.OrderMemory.
-func (r *rows) LastArrival() int64 { return r.lastArrival }
+// LastArrivals implements engine.OrderMemory.
+func (r *rows) LastArrivals() engine.Arrivals { return r.arrivals }
 
 // PendingOrders implements engine.OrderMemory.
 func (r *rows) PendingOrders(from engine.OrderPlace, toMicros int64, visit func(engine.OrderPlace) bool) error {

@@ -54,7 +54,7 @@ func places(t *testing.T, memory engine.OrderMemory) (all []engine.OrderPlace) {
 		all = append(all, place)
 		return true
 	}
-	require.NoError(t, memory.PendingOrders(engine.OrderPlace{}, memory.LastArrival(), add))
+	require.NoError(t, memory.PendingOrders(engine.OrderPlace{}, memory.LastArrivals().Latest(), add))
 	from := engine.OrderPlace{Time: now.UnixMilli() + 2000, OrderID: "o5"}
 	require.NoError(t, memory.HeldOrders(from, now.UnixMilli()+5000, add))
 	return all

@@ -24,7 +24,8 @@ type Lot struct {
 
 // NewLot returns a lot whose queues each keep up to two pages in memory.
 func NewLot(dir *store.Dir, budget store.Budget) *Lot {
-	lanes := 2 * int(budget.Partitions)
+	// Each input partition has a lane of events, and one of orders for each of their owners.
+	lanes := int(budget.Partitions) * (1 + int(budget.Partitions))
 	return &Lot{dir: dir, pageBytes: min(max(budget.Share(32)/(2*lanes), 1<<10), 64<<10)}
 }
 
