@@ -166,7 +166,8 @@ func (in *inspection) checkCopies(ctx context.Context) error {
 	return in.checkPartitions(ctx, table)
 }
 
-// proveNotedEnds refuses a changelog that has lost its end. The audit would take that for skipped input.
+// proveNotedEnds refuses a changelog or an orders topic that has lost its end. The audit would take that
+// for skipped input.
 func (in *inspection) proveNotedEnds(ctx context.Context) error {
 	stored, err := in.flow.Progress(ctx)
 	if err != nil {
@@ -181,7 +182,7 @@ func (in *inspection) proveNotedEnds(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return in.proveOrderEnds(ctx, stored)
 }
 
 // requireHistory fails a check, and ends the inspection, if verify refuses the changelog or the orders topic.

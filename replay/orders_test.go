@@ -9,6 +9,8 @@ import (
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/broker/brokertest"
+	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -299,5 +301,15 @@ func TestAnOrdersTopicThatHasLostItsHeadIsDamagedHistory(t *testing.T) {
 
 	e := s.replay(Request{NoAudit: true})
 	require.Equal(t, []string{CheckLogStart, CheckOrders}, e.FailedChecks)
+	require.Contains(t, checkNamed(t, e, CheckLogStart).Faults[0].Detail, s.flow.Name.Orders())
+}
+
+func TestAnOrdersTopicThatHasLostItsEndIsDamagedHistory(t *testing.T) {
+	s := newOrderShop(t)
+	s.flush()
+	noted := flow.Position{Orders: changelog.Checkpoint{Position: 5}}
+	require.NoError(t, s.flow.StorePositions(t.Context(), []flow.Position{noted}))
+
+	e := s.requireFails(CheckLogStart)
 	require.Contains(t, checkNamed(t, e, CheckLogStart).Faults[0].Detail, s.flow.Name.Orders())
 }
