@@ -16,7 +16,7 @@ import (
 // Changelogs hold entries of these forms for good.
 const (
 	format1Entry = `{"v":1,"kind":"applied","seq":2,"quantity":7,` + storedEvent
-	format2Entry = `{"v":1,"kind":"applied","operation":"adjust","seq":2,"quantity":7,` + storedEvent
+	format2Entry = `{"v":1,"kind":"applied","operation":"adjust","seq":2,"quantity":7,"held":0,` + storedEvent
 	storedEvent  = `"eventId":"e1","sellerId":"acme","sku":"MUG","deltaQuantity":4,` +
 		`"eventTime":"2026-03-04T09:15:00Z","acceptedAt":"2026-03-04T09:15:00.25Z",` +
 		`"source":{"partition":3,"offset":9}}`
@@ -56,6 +56,27 @@ func TestStoredEntriesAreWrittenBackByteForByte(t *testing.T) {
 		entry := decodeEntry(t, stored)
 		require.Equal(t, stored, string(codec.AppendEntry(nil, &entry)))
 	}
+}
+
+func TestEveryEffectSurvivesEachFormOfAnEntry(t *testing.T) {
+	at := mug.EventTime
+	want := ledger.Entry{
+		V: 1, Kind: ledger.Applied, Operation: "reverse", Seq: 2, Quantity: 7, Held: 1, Event: mug,
+		ToDeltaQuantity: -3, RequestedQuantity: 5, RequestedTime: at.Add(1), HoldID: "h", HeldDelta: -2,
+		ExpiresAt: at.Add(time.Hour), AcceptedAt: at.Add(time.Second), Source: ledger.NoSource,
+	}
+	want.Reverses, want.LocationID, want.ToLocationID, want.Origin, want.OrderID = "t", "A", "B", "till", "o"
+	encoded := codec.AppendEntry(nil, &want)
+	require.Equal(t, want, decodeEntry(t, string(encoded)))
+
+	byTags, err := json.Marshal(want)
+	require.NoError(t, err)
+	require.JSONEq(t, string(byTags), string(encoded), "the HTTP API writes entries by their tags")
+
+	var stored ledger.Entry
+	ledger.ReadEntry(string(ledger.AppendEntry(nil, &want)), &stored)
+	stored.SellerID, stored.SKU = want.SellerID, want.SKU
+	require.Equal(t, want, stored)
 }
 
 func TestAnEntryWithAnUnknownOperationOrMemberStillDecodes(t *testing.T) {

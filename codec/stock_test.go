@@ -12,19 +12,26 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-const storedStock = `{"sellerId":"acme","sku":"MUG","quantity":-7,"seq":2,"updatedAt":"2026-03-04T09:15:00Z"}`
+const storedStock = `{"sellerId":"acme","sku":"MUG","quantity":-7,"held":1,"available":-8,"seq":2,` +
+	`"updatedAt":"2026-03-04T09:15:00Z"}`
 
 func changedStock(old, replacement string) []byte {
 	return []byte(strings.Replace(storedStock, old, replacement, 1))
 }
 
 func TestAStockRecordKeepsItsStoredFormAndMayGainMembers(t *testing.T) {
-	want := ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: -7, Seq: 2, UpdatedAt: mug.EventTime}
+	want := ledger.Level{Quantity: -7, Held: 1, Seq: 2, UpdatedMillis: mug.EventTime.UnixMilli()}.Stock("acme", "MUG")
 	require.Equal(t, storedStock, string(codec.AppendStock(nil, &want)))
 
 	got, err := codec.DecodeStock(changedStock("{", `{"later":{"seq":[9]},`))
 	require.NoError(t, err)
 	require.Equal(t, want, got)
+}
+
+func TestAllOfAStockRecordOfFormat1IsAvailable(t *testing.T) {
+	got, err := codec.DecodeStock(changedStock(`"held":1,"available":-8,`, ""))
+	require.NoError(t, err)
+	require.EqualValues(t, -7, got.Available)
 }
 
 func TestABrokenStockRecordIsAnError(t *testing.T) {
