@@ -19,7 +19,7 @@ func (o *owner) restoreOrders() {
 		}
 	}
 	o.engine.TakeOrders(o.orders, p.fold.Partitions)
-	for _, record := range p.orders[p.stored.orders:] {
+	for _, record := range p.orders[min(p.stored.orders, len(p.orders)):] {
 		w.sendSteps(engine.AppendSteps(nil, new(o.orders.Orders[record.OrderID])))
 	}
 	o.finished.orders = len(p.orders)
