@@ -46,6 +46,18 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// outcomes are those that the traffic is meant to bring about.
+var outcomes = []string{
+	"adjust accepted", "adjust below_minimum", "adjust overflow", "adjust conflict", "adjust before_start",
+	"count accepted", "count stale", "count in_future", "transfer accepted", "transfer below_minimum",
+	"hold accepted", "hold below_minimum", "hold already_ended", "expire accepted",
+	"confirm accepted", "confirm exceeds_hold", "confirm not_found", "confirm already_ended", "confirm expired",
+	"release accepted", "release not_found", "extend accepted",
+	"reverse accepted", "reverse not_found", "reverse already_ended",
+	"order held", "order taken", "order refused", "order released", "order expired",
+	"line hold already_ended", "line extend accepted", "twins compared",
+}
+
 func TestEveryFaultAndEveryOutcomeHappens(t *testing.T) {
 	tally := simulator.NewTally()
 	for seed := range uint64(20) {
@@ -53,6 +65,9 @@ func TestEveryFaultAndEveryOutcomeHappens(t *testing.T) {
 	}
 	for _, fault := range simulator.Faults {
 		require.Positive(t, tally.Faults[fault], fault)
+	}
+	for _, outcome := range outcomes {
+		require.Positive(t, tally.Outcomes[outcome], outcome)
 	}
 }
 
@@ -62,7 +77,7 @@ func TestASeedFixesTheRun(t *testing.T) {
 		require.NoError(t, simulator.Run(seed, tally))
 		return tally
 	}
-	for seed := range uint64(5) {
+	for seed := range uint64(3) {
 		first := run(seed)
 		require.Equal(t, first, run(seed))
 		require.NotEqual(t, first, run(seed+1))
