@@ -74,7 +74,7 @@ func TestAThousandBuyersRaceForAHundredUnitsWhileAProcessorIsKilled(t *testing.T
 			r.entries(r.name.Table(), func(record *kgo.Record, e entry) {
 				require.GreaterOrEqual(t, e.Quantity, e.Held, "oversold at %s", record.Value)
 			})
-			r.clean()
+			require.Zero(t, r.clean().OrdersInFlight)
 		})
 	}
 }

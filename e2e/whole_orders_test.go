@@ -59,7 +59,9 @@ func TestInvariant11OrdersStayWholeThroughKillsScalingAndARewind(t *testing.T) {
 	r.ok("rewind", "--to-earliest", "--execute")
 	r.processIn(dir)
 	r.exact()
-	r.clean()
+	evidence := r.clean()
+	require.Positive(t, evidence.OrdersChecked)
+	require.Zero(t, evidence.OrdersInFlight)
 	require.Equal(t, before, r.countHistory(), "a full rewind adds no record")
 }
 
