@@ -17,22 +17,22 @@ import (
 	"github.com/stockledger/stockledger/internal/clock"
 )
 
-// A purchase asks for one MUG. Unless its answer is final, the buyer asks again.
-type purchase func(server *daemon, buyer string) (bought, final bool)
+// A purchase asks for one MUG. Unless the answer is final, the buyer asks again.
+type purchase func(server *daemon, buyer string) (got response, bought bool)
 
-func buyByOrder(server *daemon, buyer string) (bought, final bool) {
+func buyByOrder(server *daemon, buyer string) (got response, bought bool) {
 	const order = `{"lines":[{"sellerId":"acme","sku":"MUG","quantity":1}]}`
-	status := server.call(http.MethodPut, "/v1/orders/"+buyer, order).status
-	return status == http.StatusOK, status == http.StatusOK || status == http.StatusConflict
+	got = server.call(http.MethodPut, "/v1/orders/"+buyer+"?wait=1m", order)
+	return got, got.status == http.StatusOK
 }
 
-func buyByEvent(server *daemon, buyer string) (bought, final bool) {
-	got := server.call(http.MethodPost, "/v1/events?wait=5s", mug(buyer, -1).guarded().json())
+func buyByEvent(server *daemon, buyer string) (got response, bought bool) {
+	got = server.call(http.MethodPost, "/v1/events?wait=1m", mug(buyer, -1).guarded().json())
 	var answer struct{ Outcomes []struct{ Entry entry } }
 	if got.status != http.StatusOK || !assert.NoError(server.r.t, json.Unmarshal([]byte(got.body), &answer)) {
-		return false, false
+		return got, false
 	}
-	return answer.Outcomes[0].Entry.Kind == "applied", true
+	return got, answer.Outcomes[0].Entry.Kind == "applied"
 }
 
 func TestAThousandBuyersRaceForAHundredUnitsWhileAProcessorIsKilled(t *testing.T) {
@@ -41,7 +41,8 @@ func TestAThousandBuyersRaceForAHundredUnitsWhileAProcessorIsKilled(t *testing.T
 		t.Run(name, func(t *testing.T) {
 			r := newFlow(t, 3)
 			p := r.proxy()
-			doomed, server := r.process(p.flag()).ready(), r.view()
+			doomed := r.process(p.flag(), "--session-timeout", "2s").ready()
+			r.server = r.start("serve", t.TempDir(), "--memory", "512MiB").ready() // the default, with room for them all
 			r.send(mug("delivery", units))
 			r.drained()
 
@@ -56,7 +57,7 @@ func TestAThousandBuyersRaceForAHundredUnitsWhileAProcessorIsKilled(t *testing.T
 			var racing sync.WaitGroup
 			for i := range buyers {
 				racing.Go(func() {
-					if keepAsking(server, buy, fmt.Sprint("buyer-", i)) {
+					if keepAsking(r.server, buy, fmt.Sprint("buyer-", i)) {
 						sold.Add(1)
 					}
 				})
@@ -80,13 +81,15 @@ func TestAThousandBuyersRaceForAHundredUnitsWhileAProcessorIsKilled(t *testing.T
 }
 
 func keepAsking(server *daemon, buy purchase, buyer string) (bought bool) {
-	t := server.r.t
-	for began := time.Now(); time.Since(began) < patience && t.Context().Err() == nil; {
-		if bought, final := buy(server, buyer); final {
+	t, began := server.r.t, time.Now()
+	for {
+		got, bought := buy(server, buyer)
+		if got.status == http.StatusOK || got.status == http.StatusConflict {
 			return bought
 		}
-		clock.Sleep(t.Context(), 10*tick)
+		if time.Since(began) > patience || !clock.Sleep(t.Context(), time.Second) {
+			assert.Failf(t, buyer+" has no final answer", "%d %s", got.status, got.body)
+			return false
+		}
 	}
-	assert.Fail(t, buyer+" never got an answer")
-	return false
 }

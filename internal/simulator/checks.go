@@ -26,11 +26,7 @@ func (w *world) checkComplete() {
 func (w *world) checkFullRewind() {
 	before := w.records
 	for _, p := range w.partitions {
-		p.stored.restart.input = 0
-		if w.retention != shortRetention { // the loop topic keeps no record for as long as ids are kept
-			p.stored.restart.loop = 0
-		}
-		p.stored.read = p.stored.restart
+		p.stored = position{orders: p.stored.orders}
 	}
 	w.drain()
 	if w.records != before {

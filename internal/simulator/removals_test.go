@@ -200,7 +200,7 @@ var orderRemovals = []removal{
 	},
 	{
 		name: "11 a new owner prepares its pending orders", file: "internal/engine/order.go",
-		guard: "sweep.begin(«memory.LastArrival()»)", without: "0",
+		guard: "sweep.begin(«memory.LastArrivals().Latest()»)", without: "0",
 	},
 	{
 		name: "11 an ended order stays so", file: "ledger/order_decide.go",
