@@ -45,7 +45,7 @@ func (c *Client) PostEvents(ctx context.Context, events ...ledger.Event) (Receip
 }
 
 // PostEventsAndWait is PostEvents that waits, for up to MaxWait, and returns each event's
-// outcome in order. A rejection is an outcome, not an error.
+// outcome in order. A rejection is an outcome, not an error. It is never throttled.
 //
 // If the wait runs out, the error is ErrPending, and some of the outcomes are [Pending].
 func (c *Client) PostEventsAndWait(

@@ -64,6 +64,16 @@ func TestAKnownIDWithOtherContentHasItsOwnOutcome(t *testing.T) {
 	require.Equal(t, []string{"adjust rejected conflict", "adjust rejected conflict"}, s.decide(other, other))
 }
 
+func TestAskingAgainForAnOutcomeIsNeverThrottled(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	event := s.event("e1", "MUG", 5)
+	s.decide(event)
+	for range 100 {
+		require.Equal(t, []string{"adjust duplicate "}, s.decide(event))
+	}
+}
+
 func TestOneIDInManyLocationsIsNeitherThrottledNorMixedUp(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"reflect"
 	"slices"
@@ -130,6 +131,9 @@ func (in *ingest) send(ctx context.Context, req *postEventsInput) ([]view.Sent, 
 		return nil, err
 	}
 	allowed := in.throttle.allow(events)
+	if !allowed && req.Wait != "" { // a repeat is how a caller learns a pending outcome
+		return asRepeats(events), nil
+	}
 	if !allowed {
 		in.throttled.Inc()
 		return nil, withRetryAfter(huma.Error429TooManyRequests(tooManyResends), resendInterval)
@@ -149,6 +153,17 @@ func (in *ingest) send(ctx context.Context, req *postEventsInput) ([]view.Sent, 
 	}
 	in.throttle.remember(events)
 	return sent, nil
+}
+
+// asRepeats stands for sending known events again. Their first copies give them their
+// outcomes, so Kafka is spared the records.
+func asRepeats(events []ledger.Event) []view.Sent {
+	ofNoEntry := ledger.Source{Partition: math.MinInt32}
+	repeats := make([]view.Sent, len(events))
+	for i := range events {
+		repeats[i] = view.Sent{Event: &events[i], Source: ofNoEntry}
+	}
+	return repeats
 }
 
 // decode reads a request by the flow's format as it is now. If an upgrade would
