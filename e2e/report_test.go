@@ -36,6 +36,8 @@ func TestCommandsShowLocationsHoldsAndReports(t *testing.T) {
 	history := r.ok("history", "acme", "MUG", "--location", "MAN")
 	require.Regexp(t, `move +transfer +LHR +0 +transferQuantity=7 toLocationId=MAN\n$`, history)
 	require.Equal(t, 2, strings.Count(history, "\n"))
+	require.Contains(t, r.ok("history", "acme", "MUG", "--event", "sale", "--location", "LHR"), "requestedQuantity=-10")
+	require.Contains(t, r.run(1, "history", "acme", "MUG", "--event", "sale", "--location", "MAN").err, "has not seen")
 
 	march := []string{"report", "--from", "2026-03-01", "--to", "2026-03-31", "--csv"}
 	const heading = "sellerId,sku,locationId,opening,in,out,variance,closing\n"

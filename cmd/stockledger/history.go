@@ -118,6 +118,7 @@ func (h *historyOptions) run(ctx context.Context, args []string) error {
 
 func (h *historyOptions) showEvent(ctx context.Context, seller, sku string) error {
 	query := client.EventQuery{SellerID: seller, SKU: sku, EventID: h.eventID, Wait: h.wait}
+	query.LocationID = h.location.String()
 	answer, err := ask(ctx, func(ctx context.Context) (client.EventAnswer, error) { return h.client.Event(ctx, query) })
 	switch {
 	case errors.Is(err, client.ErrNotFound):
@@ -137,6 +138,10 @@ func (h *historyOptions) showEvent(ctx context.Context, seller, sku string) erro
 	var entries []ledger.Entry
 	if answer.Entry != nil {
 		entries = append(entries, *answer.Entry)
+	}
+	entries = append(entries, answer.Others...)
+	if answer.More {
+		note("That id has more than is shown; --location narrows it.")
 	}
 	return show(h.format, entryColumns, itemsOf(entries), "The event did not count.")
 }
