@@ -49,6 +49,7 @@ linters:
             - maps
             - math
             - slices
+            - strconv
             - strings
             - sync
             - time

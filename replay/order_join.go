@@ -135,7 +135,7 @@ func describeState(state ledger.OrderState) string {
 func (j *orderJoiner) markRequest(at location) error {
 	r := &j.record
 	source, hasSource := j.locateNamed(r.Source, at.partition())
-	m := mark{id: r.OrderRequest.ID(), source: source, at: at, flags: isEntry | counted | takesID}
+	m := mark{id: r.ID(), source: source, at: at, flags: isEntry | counted | takesID}
 	m.set(refused, r.Reason != "")
 	if j.hasRequest(&r.OrderRequest) {
 		m.set(noSource, !hasSource)

@@ -101,7 +101,7 @@ func (x *expiry) find(memory dueIndex, t TickTime) (overdue []Item, err error) {
 		}
 		item := dueItem(Overdue, key)
 		item.Hold = hold.HoldName
-		item.Arrival = Arrival{Lane: expiryLane, Micros: time.UnixMilli(hold.DueMillis()).UnixMicro()}
+		item.Arrival = Arrival{Lane: expiryLane, Micros: hold.DueMillis() * microsPerMilli}
 		overdue = append(overdue, item)
 		return true
 	})
@@ -147,7 +147,7 @@ func (e *Engine) expireOrPark(key string, item *Item, level ledger.Level, now ti
 // expire ends a hold whose time is up, unless an event since the tick has ended or extended it.
 func (e *Engine) expire(key string, item *Item, level ledger.Level, now time.Time) (result Result, err error) {
 	hold, isOpen, err := e.memory.Details().Hold(key, item.Hold)
-	if err != nil || !isOpen || hold.DueMillis() > e.expiry.passEndMillis {
+	if err != nil || !isOpen || hold.DueMillis()*microsPerMilli != item.Arrival.Micros {
 		return Result{}, err
 	}
 	// A line ends only with its order, and a parked confirmation has come in time.
