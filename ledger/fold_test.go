@@ -105,6 +105,7 @@ func TestAMisstatedEntryCountsByItsChange(t *testing.T) {
 
 func TestStockIsALevelWithItsNames(t *testing.T) {
 	stock := levelAtNoon(-3, 7).Stock("acme", "MUG")
-	require.Equal(t, ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: -3, Available: -3, Seq: 7, UpdatedAt: noon}, stock)
+	want := ledger.Stock{SellerID: "acme", SKU: "MUG", Quantity: -3, Available: -3, Seq: 7, UpdatedAt: noon}
+	require.Equal(t, want, stock)
 	require.Equal(t, levelAtNoon(-3, 7), stock.Level())
 }

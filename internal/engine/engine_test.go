@@ -212,7 +212,8 @@ func (s *script) stock(*testing.T, *datadriven.TestData) (out []string) {
 		var locations []string
 		for keyed, l := range s.store.Locations {
 			if keyed.Key == key {
-				locations = append(locations, fmt.Sprintf("  %q = %s", keyed.LocationID, describeBalance(l.Quantity, l.Held)))
+				balance := describeBalance(l.Quantity, l.Held)
+				locations = append(locations, fmt.Sprintf("  %q = %s", keyed.LocationID, balance))
 			}
 		}
 		slices.Sort(locations)

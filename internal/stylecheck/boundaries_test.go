@@ -205,7 +205,7 @@ func TestOnlyTheLedgerAndTheDerivedIDNameAnOperationsField(t *testing.T) {
 	}
 	require.Contains(t, naming, "ledger/adjust.go")
 	for _, path := range naming {
-		isAllowed := strings.HasPrefix(path, "ledger/") || strings.HasPrefix(path, "internal/simulator/")
+		isAllowed := strings.HasPrefix(path, "ledger/") || strings.HasPrefix(path, "internal/ledgermodel/")
 		require.True(t, isAllowed || path == "codec/derive.go", "minQuantity is in %s", path)
 	}
 }
