@@ -18,6 +18,8 @@ type removal struct {
 	name, file string
 	// guard is text that the file has once. Its expression between « and » is replaced by without.
 	guard, without string
+	// seed is where to begin, for a guard that few seeds need. It only saves time.
+	seed int
 }
 
 // switchSource is added to each package that has a guard. Both expressions are evaluated.
@@ -44,18 +46,19 @@ func TestTheSimulatorCatchesEachRemovedGuard(t *testing.T) {
 		"go", "test", "-c", "-race=false", "-vet=off", "-overlay", writeOverlay(t), "-o", program)
 	out, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	simulate := func(removed string, faults int) ([]byte, error) {
+	simulate := func(r removal, faults int) ([]byte, error) {
 		run := exec.CommandContext(t.Context(), program, "-test.run=^TestSimulation$")
-		run.Env = append(os.Environ(), "REMOVED_GUARD="+removed, fmt.Sprint("STOCKLEDGER_TEST_SIMULATED_FAULTS=", faults))
+		run.Env = append(os.Environ(), "REMOVED_GUARD="+r.name, "GOGC=800",
+			fmt.Sprint("STOCKLEDGER_TEST_SEED=", max(r.seed, 1)), fmt.Sprint("STOCKLEDGER_TEST_SIMULATED_FAULTS=", faults))
 		return run.CombinedOutput()
 	}
 
-	out, err = simulate("none", 300)
+	out, err = simulate(removal{name: "none"}, 300)
 	require.NoError(t, err, "with every guard in place: %s", out)
 	for _, r := range removals {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
-			out, err := simulate(r.name, 6000)
+			out, err := simulate(r, 50_000)
 			require.Error(t, err)
 			caught := regexp.MustCompile(`seed \d+ failed: .{1,100}`).Find(out)
 			require.NotNil(t, caught, "%s", out)

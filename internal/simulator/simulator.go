@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/ledgermodel"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -203,7 +204,9 @@ func (w *world) tryTakeOver(r *replica) {
 // drain starts a new owner of each partition from the group's offsets, and lets them
 // work until they have been idle for longer than a short hold lasts.
 func (w *world) drain() {
-	const idleRounds, mostRounds = 2*shortHoldSeconds + 5, 5000
+	// With no fault, orders that wait for each other are the only way to be busy for MaxStall.
+	const idleRounds, busyRound = 2*shortHoldSeconds + 5, 10 * time.Millisecond
+	const mostRounds = int(engine.MaxStall / busyRound * 9 / 10)
 	for _, r := range w.replicas {
 		r.stopOwning()
 	}
@@ -217,11 +220,11 @@ func (w *world) drain() {
 	}
 	for round, idle := 0, 0; idle < idleRounds && w.violation == nil; round++ {
 		if round == mostRounds {
-			w.violate(errors.New("the work never ends"))
+			w.violate(errors.New("the work does not end"))
 		}
 		if w.workRound() {
 			idle = 0
-			w.pass(w.longestTurn)
+			w.now = w.now.Add(busyRound)
 		} else {
 			idle++
 			w.now = w.now.Add(time.Second)
