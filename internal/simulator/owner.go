@@ -217,6 +217,14 @@ func (o *owner) commit() {
 	}
 }
 
+// workRound does each part of the owner's work once.
+func (o *owner) workRound() {
+	o.settle()
+	o.decide()
+	o.commit()
+	o.storeOffsets()
+}
+
 // storeOffsets succeeds only for the group's present owner.
 func (o *owner) storeOffsets() {
 	if o.partition.owner == o {

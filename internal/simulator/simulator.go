@@ -184,6 +184,8 @@ func (w *world) work(r *replica) {
 	case o == nil:
 	case dice == 1:
 		o.startForgetting()
+	case w.mildness > 1 && w.chance(2):
+		o.workRound()
 	case dice < 5:
 		o.storeOffsets()
 	case dice < 10:
@@ -232,7 +234,7 @@ func (w *world) drain() {
 	}
 }
 
-// workRound lets each owner do each part of its work, and reports whether there was any.
+// workRound gives each owner one, and reports whether there was any.
 func (w *world) workRound() (busy bool) {
 	records := w.records
 	for number, p := range w.partitions {
@@ -242,10 +244,7 @@ func (w *world) workRound() (busy bool) {
 			return false
 		}
 		busy = busy || o.finished.restart != p.ends()
-		o.settle()
-		o.decide()
-		o.commit()
-		o.storeOffsets()
+		o.workRound()
 	}
 	return busy || w.records != records
 }

@@ -51,7 +51,7 @@ var outcomes = []string{
 	"adjust accepted", "adjust below_minimum", "adjust overflow", "adjust conflict", "adjust before_start",
 	"count accepted", "count stale", "count in_future", "transfer accepted", "transfer below_minimum",
 	"hold accepted", "hold below_minimum", "hold already_ended", "expire accepted",
-	"confirm accepted", "confirm exceeds_hold", "confirm not_found", "confirm already_ended",
+	"confirm accepted", "confirm exceeds_hold", "confirm not_found", "confirm already_ended", "confirm expired",
 	"release accepted", "release not_found", "extend accepted", "extend expired",
 	"reverse accepted", "reverse not_found", "reverse already_ended",
 	"order held", "order taken", "order refused", "order released", "order expired",
