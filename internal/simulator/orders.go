@@ -29,8 +29,7 @@ func (o *owner) restoreOrders() {
 func (w *world) sendSteps(steps []engine.OrderStep) {
 	for i := range steps {
 		step := &steps[i]
-		isAskedForAgain := step.Kind == engine.Vote || step.Kind == engine.Ask || step.State == ledger.OrderExpired
-		if isAskedForAgain && w.fault(lostStep, 20) {
+		if w.loses(step) {
 			continue
 		}
 		d := delivery{item: engine.Item{Kind: step.Kind, Step: step, Owner: step.Owner(int32(len(w.partitions)))}}
@@ -40,6 +39,14 @@ func (w *world) sendSteps(steps []engine.OrderStep) {
 			p.loop = append(p.loop, d)
 		}
 	}
+}
+
+// loses takes only steps that somebody will ask for again.
+func (w *world) loses(step *engine.OrderStep) bool {
+	if step.State == ledger.OrderExpired {
+		return w.fault(lostStep, 2)
+	}
+	return (step.Kind == engine.Vote || step.Kind == engine.Ask) && w.fault(lostStep, 20)
 }
 
 // keyOf returns the key under which an item is decided.
