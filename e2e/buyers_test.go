@@ -42,7 +42,8 @@ func TestAThousandBuyersRaceForAHundredUnitsWhileAProcessorIsKilled(t *testing.T
 			r := newFlow(t, 3)
 			p := r.proxy()
 			doomed := r.process(p.flag(), "--session-timeout", "2s").ready()
-			r.server = r.start("serve", t.TempDir(), "--memory", "512MiB").ready() // the default, with room for them all
+			// With its default memory, a server has room for them all to wait.
+			r.server = r.start("serve", t.TempDir(), "--memory", "512MiB").ready()
 			r.send(mug("delivery", units))
 			r.drained()
 

@@ -132,7 +132,9 @@ func (w *world) nextEntry(e ledgermodel.Event) ledger.Entry {
 	level := w.model.Answer(e.Key, nil)
 	return ledger.Entry{
 		V: ledger.EntryVersion, Kind: ledger.Applied, Operation: ledger.Adjust.Name,
-		Event:  ledger.Event{EventID: e.ID, SellerID: e.Seller, SKU: e.SKU, DeltaQuantity: e.Delta.Value, EventTime: e.Time},
+		Event: ledger.Event{
+			EventID: e.ID, SellerID: e.Seller, SKU: e.SKU, DeltaQuantity: e.Delta.Value, EventTime: e.Time,
+		},
 		Source: ledger.NoSource, AcceptedAt: w.now,
 		Seq: w.model.Seq(e.Key) + 1, Quantity: level.Quantity + e.Delta.Value, Held: level.Held,
 	}

@@ -49,7 +49,8 @@ func TestTheSimulatorCatchesEachRemovedGuard(t *testing.T) {
 	simulate := func(r removal, faults int) ([]byte, error) {
 		run := exec.CommandContext(t.Context(), program, "-test.run=^TestSimulation$")
 		run.Env = append(os.Environ(), "REMOVED_GUARD="+r.name, "GOGC=800",
-			fmt.Sprint("STOCKLEDGER_TEST_SEED=", max(r.seed, 1)), fmt.Sprint("STOCKLEDGER_TEST_SIMULATED_FAULTS=", faults))
+			fmt.Sprint("STOCKLEDGER_TEST_SEED=", max(r.seed, 1)),
+			fmt.Sprint("STOCKLEDGER_TEST_SIMULATED_FAULTS=", faults))
 		return run.CombinedOutput()
 	}
 

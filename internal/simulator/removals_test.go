@@ -43,7 +43,7 @@ var invariantRemovals = []removal{
 		guard: "«!recorded»", without: "false",
 	},
 	{
-		name: "7 a recorded conflict is not decided again", file: "ledger/decide.go",
+		name: "7 a recorded conflict is not decided again", file: "ledger/decide.go", seed: 7,
 		guard: "case «wasConflict»:", without: "false",
 	},
 	{
@@ -91,7 +91,7 @@ var operationRemovals = []removal{
 		guard: "«overlap(s.Origin, other.Origin)»", without: "s.Origin == other.Origin",
 	},
 	{
-		name: "another reference is a conflict", file: "ledger/seen.go",
+		name: "another reference is a conflict", file: "ledger/seen.go", seed: 10,
 		guard: "«!first.hasOtherReferenceThan(c)»", without: "true",
 	},
 	{
@@ -119,7 +119,7 @@ var operationRemovals = []removal{
 		guard: "«cmp.Or(e.MinQuantity, keepNothingBack)»", without: "e.MinQuantity",
 	},
 	{
-		name: "a release blocks its late hold", file: "ledger/hold.go",
+		name: "a release blocks its late hold", file: "ledger/hold.go", seed: 6,
 		guard: "|| «hasEnded» {", without: "false",
 	},
 	{
@@ -155,7 +155,7 @@ var waitingRemovals = []removal{
 		guard: "«e.room.isAhead(key, item)»", without: "false",
 	},
 	{
-		name: "a refusal waits for its key's parked events", file: "internal/engine/waiting.go",
+		name: "a refusal waits for its key's parked events", file: "internal/engine/waiting.go", seed: 47,
 		guard: "«e.room.has(key)»", without: "false",
 	},
 	{
@@ -163,7 +163,7 @@ var waitingRemovals = []removal{
 		guard: "return «input», loop", without: "nil",
 	},
 	{
-		name: "the barrier follows forwarded events", file: "internal/barrier/barrier.go",
+		name: "the barrier follows forwarded events", file: "internal/barrier/barrier.go", seed: 10,
 		guard: "r.trip <= «loopTrips»", without: "0",
 	},
 	{
@@ -175,8 +175,8 @@ var waitingRemovals = []removal{
 		guard: "«e.room.has(key)» &&", without: "false",
 	},
 	{
-		name: "an extended hold does not expire", file: "internal/engine/expiry.go",
-		guard: "«hold.DueMillis() > e.expiry.passEndMillis»", without: "false",
+		name: "an extended hold does not expire", file: "internal/engine/expiry.go", seed: 24,
+		guard: "«hold.DueMillis()*microsPerMilli != item.Arrival.Micros»", without: "false",
 	},
 	{
 		name: "a new hold wakes the engine", file: "internal/engine/expiry.go",
@@ -211,11 +211,11 @@ var orderRemovals = []removal{
 		guard: `if «hold.OrderID != ""» ||`, without: "false",
 	},
 	{
-		name: "11 a refused order's late line is not held", file: "ledger/line.go",
+		name: "11 a refused order's late line is not held", file: "ledger/line.go", seed: 28,
 		guard: "«to.State != OrderRefused»", without: "true",
 	},
 	{
-		name: "11 an earlier extension is known", file: "ledger/line.go",
+		name: "11 an earlier extension is known", file: "ledger/line.go", seed: 22,
 		guard: "if «known» ||", without: "false",
 	},
 	{
@@ -231,7 +231,7 @@ var orderRemovals = []removal{
 		guard: "«r.Arrival.ReadMillis > e.settledMillis»", without: "false",
 	},
 	{
-		name: "an extended order does not expire", file: "internal/engine/order_due.go",
+		name: "an extended order does not expire", file: "internal/engine/order_due.go", seed: 39,
 		guard: "«order.ExpiresAt.UnixMilli() > o.expiry.passEndMillis»", without: "false",
 	},
 }

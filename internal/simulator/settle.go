@@ -66,7 +66,8 @@ func (o *owner) doDue() {
 	for _, item := range o.due {
 		isResume := item.Kind == engine.Resume
 		s := step{result: o.step(&item)}
-		if isResume && item.Kind != engine.Resume && item.Kind != engine.Overdue { // it is now the record that was parked
+		// A Resume is replaced by what was parked: a record, or an expiry.
+		if isResume && item.Kind != engine.Resume && item.Kind != engine.Overdue {
 			s.delivery = o.partition.deliveryAt(item.Place)
 		}
 		b.steps = append(b.steps, s)
