@@ -64,7 +64,7 @@ func TestTopicsGetThreeReplicasWhileABrokerIsAway(t *testing.T) {
 	r.init(2, p.flag())
 	topics, err := r.admin.ListTopics(t.Context())
 	require.NoError(t, err)
-	require.Len(t, topics, 7)
+	require.Len(t, topics, 8)
 	for name, topic := range topics {
 		require.Equal(t, 3, topic.Partitions.NumReplicas(), name)
 		require.True(t, r.hasSetting(name, "min.insync.replicas", "2"), name)
