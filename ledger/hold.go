@@ -50,11 +50,13 @@ type OpenHold struct {
 	ExpiresMillis int64
 }
 
+// UndecidedLineMillis is how long after its acceptance the line of an undecided order is due.
+const UndecidedLineMillis = 10_000
+
 // DueMillis is when the hold needs its owner: to expire or, as the line of an order, to
 // learn what has become of that.
 func (h OpenHold) DueMillis() int64 {
-	const askAfterMillis = 10_000
-	return cmp.Or(h.ExpiresMillis, h.AcceptedMillis+askAfterMillis)
+	return cmp.Or(h.ExpiresMillis, h.AcceptedMillis+UndecidedLineMillis)
 }
 
 func (e *Event) holdName(id string) HoldName {

@@ -1,6 +1,11 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"time"
+
+	"github.com/stockledger/stockledger/ledger"
+)
 
 // maxUndecided bounds the lines that a partition keeps track of while another stands still.
 // No refusal waits for a line beyond these.
@@ -34,6 +39,18 @@ func (e *Engine) noteLine(key string, arrival Arrival) {
 	}
 	e.undecided.remove(key, hold)
 	e.room.unblock(key)
+}
+
+// inheritLines takes in the lines that an earlier owner has left undecided. Those that were
+// due by the first settled time are left to the first pass.
+func (e *Engine) inheritLines(settledMillis int64, now time.Time) error {
+	from, toMillis := ledger.DuePlace{Millis: settledMillis + 1}, now.UnixMilli()+ledger.UndecidedLineMillis
+	return e.memory.DueHolds(from, toMillis, func(key string, hold ledger.OpenHold) bool {
+		if hold.ExpiresMillis == 0 {
+			e.undecided.add(key, holdTag(key, hold.HoldName), hold.AcceptedMillis*microsPerMilli)
+		}
+		return true
+	})
 }
 
 // add leaves a line that it has as it is.
