@@ -145,8 +145,10 @@ func (r *room) addToTurn(item *parked) {
 		r.turns[item.key] = t
 	}
 	at := len(t.items)
-	for at > 0 && item.overtakes(t.items[at-1]) {
-		at--
+	for i := at - 1; i >= 0 && !item.mustFollow(t.items[i]); i-- {
+		if item.Arrival.Micros < t.items[i].Arrival.Micros {
+			at = i
+		}
 	}
 	t.items = slices.Insert(t.items, at, item)
 	if at == 0 {
@@ -154,8 +156,10 @@ func (r *room) addToTurn(item *parked) {
 	}
 }
 
-func (p *parked) overtakes(other *parked) bool {
-	return p.Arrival.Lane != other.Arrival.Lane && p.Arrival.Micros < other.Arrival.Micros
+// mustFollow keeps a lane's events in order. Lines go by their orders' arrival alone.
+func (p *parked) mustFollow(other *parked) bool {
+	isInTurn := p.Kind != Prepare || other.Arrival.Micros <= p.Arrival.Micros
+	return p.Arrival.Lane == other.Arrival.Lane && isInTurn
 }
 
 func (r *room) list(t *turn) {
