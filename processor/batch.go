@@ -55,6 +55,8 @@ type batch struct {
 	// orderStates counts the orders that have entered each state, and expiries the holds that have expired.
 	orderStates map[ledger.OrderState]int
 	expiries    int
+	// endedOrders counts the orders, repeated and invalid ones too, that have their outcomes.
+	endedOrders int
 	// parked is as it stands at the end of this batch.
 	parked parkedAt
 	// cut and orderCut, if set, hold their store's rows up to the end of this batch.

@@ -21,11 +21,28 @@ const (
 // hold only a few times what is still free, so one that is stuck leaves room for the others.
 type budget struct {
 	total int64
-	// freed wakes the reader, which is the only one that waits.
-	freed chan struct{}
 
-	mu   sync.Mutex
-	used int64
+	mu    sync.Mutex
+	used  int64
+	freed signal
+}
+
+// A signal wakes all who wait for it. Its owner's lock guards it.
+type signal struct{ raised chan struct{} }
+
+// next returns a channel that is closed when the signal is next raised.
+func (s *signal) next() <-chan struct{} {
+	if s.raised == nil {
+		s.raised = make(chan struct{})
+	}
+	return s.raised
+}
+
+func (s *signal) raise() {
+	if s.raised != nil {
+		close(s.raised)
+		s.raised = nil
+	}
 }
 
 // A share is what one partition holds of a budget. The budget's lock guards it.
@@ -36,7 +53,7 @@ type share struct {
 	movedAt time.Time
 }
 
-func newBudget(total int64) *budget { return &budget{total: total, freed: make(chan struct{}, 1)} }
+func newBudget(total int64) *budget { return &budget{total: total} }
 
 // take waits for room for a batch, and returns the bytes that it took. It returns
 // kafka.ErrBusy rather than wait for a partition that is stuck.
@@ -44,6 +61,7 @@ func (b *budget) take(ctx context.Context, s *share, weight int64) (int64, error
 	// Any batch has to fit beside a partition that is stuck.
 	weight = min(weight, b.total/8)
 	for {
+		freed := b.nextFreed()
 		taken, stuck := b.tryTake(s, weight)
 		switch {
 		case taken:
@@ -52,12 +70,18 @@ func (b *budget) take(ctx context.Context, s *share, weight int64) (int64, error
 			return 0, kafka.ErrBusy
 		}
 		select {
-		case <-b.freed:
+		case <-freed:
 		case <-time.After(stuckAfter / 4):
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		}
 	}
+}
+
+func (b *budget) nextFreed() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.freed.next()
 }
 
 func (b *budget) tryTake(s *share, weight int64) (taken, stuck bool) {
@@ -89,10 +113,7 @@ func (b *budget) giveBack(s *share, bytes int64) {
 	defer b.mu.Unlock()
 	b.used -= bytes
 	*s = share{bytes: s.bytes - bytes, batches: s.batches - 1, movedAt: time.Now()}
-	select {
-	case b.freed <- struct{}{}:
-	default:
-	}
+	b.freed.raise()
 }
 
 // giveBackAll frees what a partition still held when it stopped.

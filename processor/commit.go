@@ -175,6 +175,7 @@ func (p *partition) finish(b *batch) {
 		return
 	}
 	s.metrics.count(b)
+	s.orderWindow.leave(b.endedOrders)
 	p.traffic.Count(&b.tally)
 	if len(b.Records) > 0 {
 		s.metrics.pollDuration.Observe(time.Since(b.fetchedAt).Seconds())

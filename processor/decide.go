@@ -198,6 +198,9 @@ func (p *partition) addOutcome(b *batch, record *kafka.Record, item *engine.Item
 	if result.Outcome == ledger.Duplicate && item.Kind != engine.Order { // an order has no one seller
 		b.tally.Sellers[item.SellerID]++
 	}
+	if result.Outcome != "" && isPlacing(item, result) {
+		b.endedOrders++
+	}
 	if result.Rejection == nil {
 		return
 	}

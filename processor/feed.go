@@ -33,6 +33,13 @@ type feed struct {
 
 func (f *feed) isInput() bool { return f.topic.Name == f.partition.flow.Input }
 
+func (f *feed) follower() *kafka.Follower {
+	if f.isInput() {
+		return f.partition.session.input
+	}
+	return f.partition.session.loop
+}
+
 func (f *feed) run() {
 	p := f.partition
 	if f.waitFor != nil {
@@ -50,7 +57,7 @@ func (f *feed) read(func()) error {
 	p := f.partition
 	err := f.locate()
 	if err == nil {
-		err = p.session.input.Follow(p.ctx, kafka.Subscription{
+		err = f.follower().Follow(p.ctx, kafka.Subscription{
 			Topic: f.topic, Partition: p.number, From: f.at, MaxRecords: maxBatchRecords, Visit: f.dispatch,
 		})
 	}
@@ -189,6 +196,9 @@ func (f *feed) dispatch(chunk kafka.Chunk) error {
 // dispatchBatch waits until there is memory for the batch.
 func (f *feed) dispatchBatch(chunk kafka.Chunk, weight int64, fetchedAt time.Time) error {
 	p := f.partition
+	if f.isInput() && p.flow.Format().HasOrders() {
+		p.session.orderWindow.enter(p.ctx, countOrders(chunk.Records))
+	}
 	weight, err := p.session.budget.take(p.ctx, &p.share, weight)
 	if err != nil {
 		return err

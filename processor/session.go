@@ -79,11 +79,13 @@ type session struct {
 	// partitions has the latest take-over of each one, or nil before the first.
 	partitions map[int32]*atomic.Pointer[partition]
 
-	budget    *budget
-	input     *kafka.Follower
-	changelog *gokaio.Source
-	facts     factReader
-	offsets   offsetCommitter
+	budget      *budget
+	orderWindow orderWindow
+	// input and loop are read apart, so that steps go on while the input waits for them.
+	input, loop *kafka.Follower
+	changelog   *gokaio.Source
+	facts       factReader
+	offsets     offsetCommitter
 	// settledMillis is the latest settled time, and dueWeight the memory of all due work that is not committed.
 	settledMillis, dueWeight atomic.Int64
 
@@ -99,9 +101,10 @@ func (m *groupMember) newSession(member kafka.Member, owned []int32) *session {
 		lifetime: newLifetime(m.ctx, context.WithoutCancel(m.ctx)),
 		config:   &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
 		member: member, flow: p.flow.Load(), absent: m.absent, partitions: map[int32]*atomic.Pointer[partition]{},
-		budget: newBudget(int64(p.config.Memory / 8)),
-		facts:  newFactReader(),
-		began:  time.Now(), started: m.sessionStarted, done: make(chan struct{}),
+		budget:      newBudget(int64(p.config.Memory / 8)),
+		orderWindow: orderWindow{size: p.config.Memory / memoryPerOrder},
+		facts:       newFactReader(),
+		began:       time.Now(), started: m.sessionStarted, done: make(chan struct{}),
 	}
 	s.changelog = gokaio.NewSource(s.ctx, s.flow.Client)
 	s.offsets = offsetCommitter{
@@ -127,6 +130,12 @@ func (s *session) run() (err error) {
 		return err
 	}
 	defer s.input.Close()
+	s.loop, err = kafka.NewFollower(s.config.Kafka)
+	if err != nil {
+		s.fail(err)
+		return err
+	}
+	defer s.loop.Close()
 	context.AfterFunc(s.ctx, func() {
 		if clock.Sleep(s.committing, drainTimeout) {
 			s.abort(fmt.Errorf("gave up on committing %s after the stop began", drainTimeout))

@@ -1,0 +1,90 @@
+package processor
+
+import (
+	"bytes"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+const (
+	// memoryPerOrder sizes the window, so that the rows of the orders in it stay in the stores' memory.
+	memoryPerOrder = 64 << 10
+	// windowPatience is how long the input waits while no order ends. Those in the window are
+	// then parked, perhaps for that very input, or need a partition that is away.
+	windowPatience = 500 * time.Millisecond
+)
+
+// An orderWindow keeps the input from running far ahead of the steps that its orders cause.
+// Otherwise a backlog would be pending all at once, and every step would read the disk.
+// Its count is only an estimate, and no outcome depends on it.
+type orderWindow struct {
+	size int
+
+	mu sync.Mutex
+	// open counts the orders that were read and have not ended, and movedAt is when it last fell or was zero.
+	open    int
+	movedAt time.Time
+	moved   signal
+}
+
+// countOrders does not decode the records, so it may count some that are events.
+func countOrders(records []*kafka.Record) (n int) {
+	for _, r := range records {
+		if bytes.Contains(r.Value, []byte(`lines"`)) {
+			n++
+		}
+	}
+	return n
+}
+
+// isPlacing reports whether a result's outcome is that of an order, and not of an action or an event.
+func isPlacing(item *engine.Item, result *engine.Result) bool {
+	if item.Kind == engine.Order {
+		return item.Order.Action == ledger.PlaceOrder
+	}
+	return result.Order != nil
+}
+
+// enter returns when there is room for more orders, or ctx has ended.
+func (w *orderWindow) enter(ctx context.Context, orders int) {
+	for orders > 0 && ctx.Err() == nil {
+		entered, moved := w.tryEnter(orders)
+		if entered {
+			return
+		}
+		select {
+		case <-moved:
+		case <-time.After(windowPatience / 4):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *orderWindow) tryEnter(orders int) (entered bool, moved <-chan struct{}) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.open == 0 || time.Since(w.movedAt) > windowPatience {
+		w.open, w.movedAt = 0, time.Now()
+	}
+	if w.open >= w.size {
+		return false, w.moved.next()
+	}
+	w.open += orders
+	return true, nil
+}
+
+// leave counts orders that have their outcomes.
+func (w *orderWindow) leave(orders int) {
+	if orders == 0 {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.open, w.movedAt = max(w.open-orders, 0), time.Now()
+	w.moved.raise()
+}
