@@ -79,20 +79,14 @@ func TestAnItemsTextsOutliveAReset(t *testing.T) {
 	require.Equal(t, "first", read.EventID)
 }
 
-func TestAnUpdateHoldsWhatTheStoreNeedsAndTheChangelogsEntry(t *testing.T) {
+func TestTheTableWritesAnEntryAndReadsALevel(t *testing.T) {
 	u := new(update)
-	u.ID = ledger.NewID("acme:MUG", "e1")
-	u.Before = ledger.Level{Quantity: 1, Seq: 1, UpdatedMillis: 4}
 	u.After = ledger.Level{Quantity: -3, Held: 2, Seq: 2, UpdatedMillis: 5, HasLocations: true}
 	for _, kind := range []ledger.Kind{ledger.Applied, ledger.Refused, ledger.Correction} {
 		u.Entry = &ledger.Entry{V: ledger.EntryVersion, Kind: kind, Seq: 2, Quantity: -3, AcceptedAt: noon}
-		u.Entry.Event = ledger.Event{EventID: "e1", DeltaQuantity: -4, EventTime: noon}
 		encoded, err := tableCodec{}.Encode(u)
 		require.NoError(t, err)
-
-		stored, entry := splitUpdate(encoded)
-		require.Equal(t, u.Update, readUpdate(stored, new(ledger.Entry)))
-		require.Equal(t, codec.AppendEntry(nil, u.Entry), entry)
+		require.Equal(t, codec.AppendEntry(nil, u.Entry), encoded)
 	}
 	level, err := tableCodec{}.Decode(store.AppendLevel(nil, u.After))
 	require.NoError(t, err)

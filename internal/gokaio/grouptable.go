@@ -1,13 +1,10 @@
 package gokaio
 
 import (
-	"encoding/binary"
-
 	"github.com/lovoo/goka"
 	"github.com/lovoo/goka/storage"
 
 	"github.com/stockledger/stockledger/codec"
-	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/state"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
@@ -21,34 +18,13 @@ type update struct {
 }
 
 // tableCodec is the codec of the group table. A value that is read is the key's
-// level. One that is written has two parts, since Goka gives the same bytes to its
-// storage and to its producer: the store's update, and the changelog's entry.
+// level, and one that is written is the changelog's entry.
 type tableCodec struct{}
-
-const storedLengthBytes = 2
 
 func (tableCodec) Encode(value any) ([]byte, error) {
 	u := value.(*update)
-	encoded := append(u.encoded[:0], make([]byte, storedLengthBytes)...)
-	encoded = store.AppendLevel(store.AppendLevel(encoded, u.Before), u.After)
-	encoded = ledger.AppendEntry(append(encoded, u.ID[:]...), u.Entry)
-	binary.LittleEndian.PutUint16(encoded, uint16(len(encoded)-storedLengthBytes))
-	u.encoded = codec.AppendEntry(encoded, u.Entry)
+	u.encoded = codec.AppendEntry(u.encoded[:0], u.Entry)
 	return u.encoded, nil
-}
-
-func splitUpdate(encoded []byte) (stored, entry []byte) {
-	entryStart := storedLengthBytes + int(binary.LittleEndian.Uint16(encoded))
-	return encoded[storedLengthBytes:entryStart], encoded[entryStart:]
-}
-
-// readUpdate reads the stored part into an entry, whose texts then share its memory.
-func readUpdate(stored []byte, entry *ledger.Entry) state.Update {
-	u := state.Update{Entry: entry, Before: store.ReadLevel(stored), After: store.ReadLevel(stored[store.LevelBytes:])}
-	rest := stored[2*store.LevelBytes:]
-	u.ID = ledger.ID(rest)
-	ledger.ReadEntry(items.SharedText(rest[len(u.ID):]), entry)
-	return u
 }
 
 // A levelRow is the value that is read. A pointer to it takes no allocation, as a ledger.Level would.
@@ -65,8 +41,8 @@ type groupStorage struct {
 	fail  func(error)
 	// value is used again for the next Get. Only the partition's callback reads.
 	value []byte
-	// entry is used again for the next Set.
-	entry ledger.Entry
+	// update is the claim's, which the callback fills in and sets as the key's value.
+	update *update
 }
 
 func (p *Processor) newStorage(_ string, partition int32) (storage.Storage, error) {
@@ -78,7 +54,7 @@ func (p *Processor) newStorage(_ string, partition int32) (storage.Storage, erro
 	if claim == nil { // a standby's
 		return base, nil
 	}
-	return &groupStorage{tablePartition: base, store: claim.store, fail: p.Fail}, nil
+	return &groupStorage{tablePartition: base, store: claim.store, update: claim.update, fail: p.Fail}, nil
 }
 
 // Get does not return its error. If Goka is stopping, it would carry on after one
@@ -93,9 +69,9 @@ func (s *groupStorage) Get(key string) ([]byte, error) {
 }
 
 // Set only stages the entry. Its rows reach the disk after their transaction has committed.
-func (s *groupStorage) Set(key string, value []byte) error {
-	stored, _ := splitUpdate(value)
-	if err := s.store.Stage(key, readUpdate(stored, &s.entry)); err != nil {
+// The bytes are those of the claim's update, which spares decoding them again.
+func (s *groupStorage) Set(key string, _ []byte) error {
+	if err := s.store.Stage(key, s.update.Update); err != nil {
 		s.fail(err)
 	}
 	return nil
@@ -106,8 +82,7 @@ type producer struct{ processor *Processor }
 
 func (p producer) Emit(_, key string, value []byte) *goka.Promise {
 	claim := p.processor.Claims[ledger.Owner([]byte(key), int32(len(p.processor.Table.partitions)))]
-	_, entry := splitUpdate(value)
-	claim.decider.AddEntry(key, entry)
+	claim.decider.AddEntry(key, value)
 	return claim.kept
 }
 

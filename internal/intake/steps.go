@@ -47,7 +47,7 @@ func (o *Outbox) recordFor(f *flow.Flow, partition int32) *kafka.Record {
 		o.open = map[int32]int{}
 	}
 	o.open[partition] = len(o.Records)
-	const usualBytes = 512
+	const usualBytes = 2 << 10
 	o.Records = append(o.Records, kafka.Record{
 		Topic: f.Name.Loop(), Partition: partition, Value: make([]byte, 1, usualBytes), Headers: stepsHeaders,
 	})

@@ -47,8 +47,8 @@ type Cut struct {
 func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	cutBytes := min(budget.Share(20), store.MaxCutBytes)
 	db, err := dir.Open(name, layout, store.Tuning{
-		// Each new order is looked for in every table that is not merged yet, so there is one for a cut.
-		TableBytes: max(cutBytes, 256<<10), MergeAt: 8,
+		// LevelDB keeps this much memory even with no orders. A cut makes two or three tables.
+		TableBytes: max(cutBytes/4, 256<<10), MergeAt: 20,
 		BlockCacheBytes: budget.Share(32), OpenFiles: budget.OpenFiles() / 2,
 	})
 	if err != nil {

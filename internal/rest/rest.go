@@ -46,7 +46,9 @@ func NewClient(server, token string, trust *tls.Config) (*Client, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = trust.Clone()              // the transport adds its protocols to it
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns // there is only one host
+	// Each call that waits for an outcome has a connection, and a busy shop has many at once.
+	const maxIdleConnections = 1024
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
 	return &Client{
 		baseURL: strings.TrimSuffix(server, "/"),
 		token:   token,
