@@ -108,10 +108,25 @@ func (d *Decoder) build(e *ledger.Event, raw *Raw) *Fault {
 	if fault := checkVersion(raw.values[SchemaVersion]); fault != nil {
 		return fault
 	}
+	if first == nil && raw.given&operation.foreign != 0 {
+		first = d.checkNoForeignOption(operation, raw)
+	}
 	if first == nil && operation.hasCheck {
 		return ledger.Check(e)
 	}
 	return first
+}
+
+// checkNoForeignOption keeps a guard or a destination from being dropped in silence. A
+// mapping's constant is meant for the operations that have it.
+func (d *Decoder) checkNoForeignOption(operation *operationReader, raw *Raw) *Fault {
+	for rest := raw.given & operation.foreign; rest != 0; {
+		f := rest.takeFirst()
+		if !raw.values[f].Missing() && !slices.Contains(d.constants, f) {
+			return ledger.Faultf(ledger.Invalid, "%s does not go with %s", f, operation.field)
+		}
+	}
+	return nil
 }
 
 // complete puts in the fields that do not come from the record's data.

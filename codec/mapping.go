@@ -95,7 +95,9 @@ type operationReader struct {
 	field Field
 	// fields are all that its events can have, and required those that they must.
 	fields, required fieldSet
-	hasCheck         bool
+	// foreign are the options that only other operations have.
+	foreign  fieldSet
+	hasCheck bool
 }
 
 // A path is one step of the JSON paths that a Decoder reads.
@@ -260,6 +262,11 @@ func newOperationReader(operation *ledger.Operation, format ledger.Format) opera
 		}
 		if declared.Required || declared == operation.Field {
 			reader.required.add(FieldOf(declared))
+		}
+	}
+	for _, declared := range ledger.FieldsExcept(operation.Fields()...) {
+		if f := FieldOf(declared); declared.Since <= format && f.Operation() == nil {
+			reader.foreign.add(f)
 		}
 	}
 	return reader

@@ -92,6 +92,10 @@ func (raw *rawOrder) readMember(j *jx.Decoder, name []byte, env *envelope) error
 		raw.set("action", &raw.action, v)
 	case "holdseconds":
 		raw.set("holdSeconds", &raw.holdSeconds, v)
+	case "confirmquantity":
+		if !v.Missing() {
+			raw.fail(ledger.Faultf(ledger.Invalid, "confirmQuantity does not go with an order, which is taken whole"))
+		}
 	case "schemaversion":
 		raw.set("schemaVersion", &raw.schemaVersion, v)
 	default:

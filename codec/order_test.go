@@ -56,6 +56,7 @@ func TestAnInvalidOrderIsToldWhatIsWrong(t *testing.T) {
 		`{"orderId":1e3,"action":"confirm"}`:                                `orderId "1e3" is a number`,
 		orderHead + `"orderId":"o2"}`:                                       "orderId is given twice",
 		orderHead + `"lines":[]}`:                                           "at least one line",
+		orderHead + `"action":"confirm","confirmQuantity":1}`:               "taken whole",
 		orderHead + `"lines":{}}`:                                           "lines is not an array",
 		orderHead + `"lines":[7]}`:                                          "line 1 is not an object",
 		orderHead + `"lines":[` + mugLine + `,{"sku":"A","quantity":1}]}`:   "line 2: sellerId is missing",

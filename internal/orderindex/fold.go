@@ -39,7 +39,7 @@ func (s *Store) Fold(fold ledger.Fold, records []ledger.LoggedOrder, position in
 func (s *Store) write(partition int32, changes map[string]*change, answers store.Page, position int64) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	err := s.db.WriteJournaled(func(w *store.Write) {
+	err := s.db.WritePromptly(func(w *store.Write) {
 		for _, c := range changes {
 			if c.after.Seq != c.before.Seq {
 				c.put(w)

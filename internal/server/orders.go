@@ -161,6 +161,9 @@ func (route orderRoute) answer(
 		fault = ledger.Faultf(ledger.Expired, "order %q has expired", order.OrderID)
 	case fault == nil:
 		fault = ledger.Faultf(ledger.AlreadyEnded, "order %q was already %s", order.OrderID, order.State)
+	case fault.Reason == ledger.NotFound && order.State != ledger.OrderUnknown:
+		const detail = "this request first came before order %q, and stays refused: give it another eventTime, or none"
+		fault = ledger.Faultf(ledger.NotFound, detail, order.OrderID)
 	case fault.Reason == ledger.NotFound:
 		return 0, client.OrderAnswer{}, huma.Error404NotFound(fault.Detail)
 	case fault.Reason == ledger.TooLarge:
