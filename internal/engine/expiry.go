@@ -99,10 +99,7 @@ func (x *expiry) find(memory dueIndex, t TickTime) (overdue []Item, err error) {
 			x.inPass = true
 			return false
 		}
-		item := dueItem(Overdue, key)
-		item.Hold = hold.HoldName
-		item.Arrival = Arrival{Lane: expiryLane, Micros: hold.DueMillis() * microsPerMilli}
-		overdue = append(overdue, item)
+		overdue = append(overdue, overdueItem(key, hold))
 		return true
 	})
 	if !x.inPass {
@@ -129,6 +126,13 @@ func (x *expiry) begin(settledMillis int64) bool {
 func dueItem(kind Kind, key string) Item {
 	item := Item{Kind: kind}
 	item.SellerID, item.SKU = ledger.SplitKey(key)
+	return item
+}
+
+func overdueItem(key string, hold ledger.OpenHold) Item {
+	item := dueItem(Overdue, key)
+	item.Hold = hold.HoldName
+	item.Arrival = Arrival{Lane: expiryLane, Micros: hold.DueMillis() * microsPerMilli}
 	return item
 }
 

@@ -184,7 +184,7 @@ func (e *Engine) decideOrder(key string, item *Item, order *ledger.Order, now ti
 func (e *Engine) remind(ask *OrderStep) (Result, error) {
 	order, err := e.orders.memory.Order(ask.OrderID)
 	index := slices.Index(order.Lines, ask.OrderLine)
-	if index < 0 || order.State == ledger.OrderPending {
+	if index < 0 {
 		return Result{}, err
 	}
 	return e.sending(stepFor(&order, index)), err

@@ -49,11 +49,14 @@ func (e *Engine) vote(key string, item *Item, decision *ledger.Decision, level l
 	return e.sending(vote), err
 }
 
-// noteIfUndecided lets a new owner learn of a line that the last one held.
+// noteIfUndecided lets a new owner learn the arrival of a line that the last one held.
 func (e *Engine) noteIfUndecided(key string, prepare *OrderStep) error {
 	hold, isOpen, err := e.memory.Details().Hold(key, prepare.HoldName())
 	if isOpen && hold.ExpiresMillis == 0 {
-		e.undecided.add(key, holdTag(key, hold.HoldName), prepare.ArrivedMicros)
+		line := holdTag(key, hold.HoldName)
+		e.undecided.remove(key, line)
+		e.undecided.add(key, line, prepare.ArrivedMicros)
+		e.room.unblock(key)
 	}
 	return err
 }
@@ -76,8 +79,8 @@ func (e *Engine) awaitOrder(key string, hold ledger.OpenHold) Result {
 	if hold.OrderID == "" {
 		return Result{}
 	}
-	sinceMillis := cmp.Or(hold.ExpiresMillis, hold.AcceptedMillis)
-	isFirstTime := e.undecided.add(key, holdTag(key, hold.HoldName), sinceMillis*microsPerMilli)
+	sinceMicros := cmp.Or(hold.ExpiresMillis*microsPerMilli, unknownArrival)
+	isFirstTime := e.undecided.add(key, holdTag(key, hold.HoldName), sinceMicros)
 	if isFirstTime && hold.ExpiresMillis != 0 {
 		return Result{}
 	}

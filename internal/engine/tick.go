@@ -46,8 +46,9 @@ func (e *Engine) nextDue(now time.Time) (int64, error) {
 // findDue puts expiries before parked items, which may be waiting for the stock that those free.
 func (e *Engine) findDue(t TickTime, now time.Time) ([]Item, error) {
 	if isFirstSettled := e.expiry.passEndMillis == 0 && t.SettledMillis != 0; isFirstSettled {
-		if err := e.inheritLines(t.SettledMillis, now); err != nil {
-			return nil, err
+		inherited, err := e.inheritLines(t.SettledMillis, now)
+		if err != nil || len(inherited) > 0 {
+			return inherited, err
 		}
 	}
 	if !e.expiry.inPass {

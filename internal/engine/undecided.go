@@ -41,16 +41,20 @@ func (e *Engine) noteLine(key string, arrival Arrival) {
 	e.room.unblock(key)
 }
 
-// inheritLines takes in the lines that an earlier owner has left undecided. Those that were
-// due by the first settled time are left to the first pass.
-func (e *Engine) inheritLines(settledMillis int64, now time.Time) error {
+// unknownArrival is that of a line which an earlier owner held, until its order's owner has given the true one.
+const unknownArrival = 0
+
+// inheritLines takes in the lines that an earlier owner has left undecided, and returns the
+// due work that asks about them. Those that were due by the first settled time are left to the first pass.
+func (e *Engine) inheritLines(settledMillis int64, now time.Time) (due []Item, err error) {
 	from, toMillis := ledger.DuePlace{Millis: settledMillis + 1}, now.UnixMilli()+ledger.UndecidedLineMillis
-	return e.memory.DueHolds(from, toMillis, func(key string, hold ledger.OpenHold) bool {
-		if hold.ExpiresMillis == 0 {
-			e.undecided.add(key, holdTag(key, hold.HoldName), hold.AcceptedMillis*microsPerMilli)
+	err = e.memory.DueHolds(from, toMillis, func(key string, hold ledger.OpenHold) bool {
+		if hold.ExpiresMillis == 0 && e.undecided.add(key, holdTag(key, hold.HoldName), unknownArrival) {
+			due = append(due, overdueItem(key, hold))
 		}
 		return true
 	})
+	return due, err
 }
 
 // add leaves a line that it has as it is.
