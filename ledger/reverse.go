@@ -44,6 +44,8 @@ func (s State) reversalTarget(e *Event) (Seen, *Fault, error) {
 		return target, Faultf(NotFound, "event %q was refused, so there is nothing to undo", id), nil
 	case !target.Reversible:
 		return target, Faultf(NotFound, "event %q is no adjustment, confirmation or transfer", id), nil
+	case target.Source == NoSource && id == openingIDAt(e.LocationID):
+		return target, Faultf(NotFound, "opening stock cannot be reversed: send a count"), nil
 	case target.Content.TimeMillis <= s.HorizonMillis:
 		const detail = "ids dated up to %s are forgotten, so event %q could have been reversed already"
 		return target, Faultf(NotFound, detail, formatMillis(s.HorizonMillis), id), nil

@@ -25,6 +25,8 @@ type budget struct {
 	mu    sync.Mutex
 	used  int64
 	freed signal
+	// freedAt is when something was last given back.
+	freedAt time.Time
 }
 
 // A signal wakes all who wait for it. Its owner's lock guards it.
@@ -84,6 +86,16 @@ func (b *budget) nextFreed() <-chan struct{} {
 	return b.freed.next()
 }
 
+// unusedFor returns how long no batch has held any of the budget.
+func (b *budget) unusedFor() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used > 0 {
+		return 0
+	}
+	return time.Since(b.freedAt)
+}
+
 func (b *budget) tryTake(s *share, weight int64) (taken, stuck bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -113,6 +125,7 @@ func (b *budget) giveBack(s *share, bytes int64) {
 	defer b.mu.Unlock()
 	b.used -= bytes
 	*s = share{bytes: s.bytes - bytes, batches: s.batches - 1, movedAt: time.Now()}
+	b.freedAt = s.movedAt
 	b.freed.raise()
 }
 

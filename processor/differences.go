@@ -63,6 +63,9 @@ func read(decoder *codec.Decoder, r *kafka.Record) reading {
 
 func (c comparison) difference(r *kafka.Record) (d Difference, differs bool) {
 	before, after := read(c.before, r), read(c.after, r)
+	if after.reason != "" && intake.IsValidOrder(c.after, r) {
+		return Difference{Change: "rejected now, and would be orders, which take stock", Fields: []string{}}, true
+	}
 	if before == after || before.reason != "" && after.reason != "" {
 		return d, false
 	}

@@ -65,6 +65,16 @@ func TestDifferences(t *testing.T) {
 	}
 }
 
+func TestARecordThatWouldBecomeAnOrderIsADifference(t *testing.T) {
+	upgrade := flow.Upgrade{Format: ledger.LatestFormat}
+	comparison, err := newComparison(format1Flow(nil), upgrade.Rules())
+	require.NoError(t, err)
+	const order = `{"orderId":"o1","eventTime":"2026-03-01T12:00:00Z","lines":[{"sellerId":"a","sku":"M","quantity":1}]}`
+	d, differs := comparison.difference(&kafka.Record{Topic: "events", Value: []byte(order)})
+	require.True(t, differs)
+	require.Contains(t, d.Change, "would be orders")
+}
+
 func TestAnUpgradeSamplesTheLatestRecordsAndGroupsTheirDifferences(t *testing.T) {
 	client, _ := brokertest.Start(t, kfake.SeedTopics(2, "events"))
 	long := saleWith(`"sellerId":"acme","min_quantity":0,"note":"` + strings.Repeat("n", 1000) + `"`)

@@ -14,16 +14,19 @@ import (
 const (
 	// memoryPerOrder sizes the window, so that the rows of the orders in it stay in the stores' memory.
 	memoryPerOrder = 64 << 10
-	// windowPatience is how long the input waits while no order ends. Those in the window are
-	// then parked, perhaps for that very input, or need a partition that is away.
-	windowPatience = 500 * time.Millisecond
+	// The orders in the window may be parked, perhaps for the very input that waits, or need a
+	// partition that is away. So the window is emptied once the session has had no work for
+	// idlePatience, or no order has ended for busyPatience.
+	idlePatience = 200 * time.Millisecond
+	busyPatience = 3 * time.Second
 )
 
 // An orderWindow keeps the input from running far ahead of the steps that its orders cause.
 // Otherwise a backlog would be pending all at once, and every step would read the disk.
 // Its count is only an estimate, and no outcome depends on it.
 type orderWindow struct {
-	size int
+	size   int
+	budget *budget
 
 	mu sync.Mutex
 	// open counts the orders that were read and have not ended, and movedAt is when it last fell or was zero.
@@ -59,7 +62,7 @@ func (w *orderWindow) enter(ctx context.Context, orders int) {
 		}
 		select {
 		case <-moved:
-		case <-time.After(windowPatience / 4):
+		case <-time.After(idlePatience / 4):
 		case <-ctx.Done():
 		}
 	}
@@ -68,7 +71,8 @@ func (w *orderWindow) enter(ctx context.Context, orders int) {
 func (w *orderWindow) tryEnter(orders int) (entered bool, moved <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.open == 0 || time.Since(w.movedAt) > windowPatience {
+	waited := time.Since(w.movedAt)
+	if w.open == 0 || waited > busyPatience || min(waited, w.budget.unusedFor()) > idlePatience {
 		w.open, w.movedAt = 0, time.Now()
 	}
 	if w.open >= w.size {

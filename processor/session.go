@@ -101,11 +101,11 @@ func (m *groupMember) newSession(member kafka.Member, owned []int32) *session {
 		lifetime: newLifetime(m.ctx, context.WithoutCancel(m.ctx)),
 		config:   &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
 		member: member, flow: p.flow.Load(), absent: m.absent, partitions: map[int32]*atomic.Pointer[partition]{},
-		budget:      newBudget(int64(p.config.Memory / 8)),
-		orderWindow: orderWindow{size: p.config.Memory / memoryPerOrder},
-		facts:       newFactReader(),
-		began:       time.Now(), started: m.sessionStarted, done: make(chan struct{}),
+		budget: newBudget(int64(p.config.Memory / 8)),
+		facts:  newFactReader(),
+		began:  time.Now(), started: m.sessionStarted, done: make(chan struct{}),
 	}
+	s.orderWindow = orderWindow{size: p.config.Memory / memoryPerOrder, budget: s.budget}
 	s.changelog = gokaio.NewSource(s.ctx, s.flow.Client)
 	s.offsets = offsetCommitter{
 		session: s, finished: map[int32]flow.Position{}, parked: map[int32]parkedAt{}, stored: map[int32]reported{},

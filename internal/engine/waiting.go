@@ -27,11 +27,16 @@ func (e *Engine) decideOrPark(key string, item *Item, level ledger.Level, now ti
 	}
 	if couldChange(item, &decision) {
 		e.refusedMillis = now.UnixMilli()
-		if e.room.has(key) || !e.isSettledFor(item, &decision) || e.undecided.hasBefore(key, item.Arrival.Micros) {
+		if !e.isSettledFor(item, &decision) || decision.Kind == ledger.Refused && e.hasEarlierWork(key, item) {
 			return Result{Parked: true}, e.room.park(key, item)
 		}
 	}
 	return e.carryOut(key, item, &decision, level, now)
+}
+
+// hasEarlierWork reports whether something that may have come before an item can still change its key.
+func (e *Engine) hasEarlierWork(key string, item *Item) bool {
+	return e.room.has(key) || e.undecided.hasBefore(key, item.Arrival.Micros)
 }
 
 // resume decides the key's first parked item, unless that has to wait longer.
@@ -55,7 +60,7 @@ func (e *Engine) resume(key string, item *Item, level ledger.Level, now time.Tim
 		return Result{}, err
 	}
 	if couldChange(item, &decision) {
-		isPatient := now.UnixMilli() < next.admittedMillis+MaxStall.Milliseconds()
+		isPatient := decision.Kind == ledger.Refused && now.UnixMilli() < next.admittedMillis+MaxStall.Milliseconds()
 		if !e.isSettledFor(item, &decision) || isPatient && e.undecided.hasBefore(key, item.Arrival.Micros) {
 			e.room.block(key)
 			return Result{Parked: true}, nil
@@ -65,9 +70,13 @@ func (e *Engine) resume(key string, item *Item, level ledger.Level, now time.Tim
 	return e.carryOut(key, item, &decision, level, now)
 }
 
-// couldChange reports whether a decision is a refusal that earlier input might prevent.
+// couldChange reports whether earlier input might prevent a decision that cannot be put
+// right: a refusal, or a release that would make a paid hold's confirmation fail.
 // The processors of format 1 do not say how far they have read, so that format never waits.
 func couldChange(item *Item, decision *ledger.Decision) bool {
+	if decision.Kind == ledger.Applied {
+		return item.Releases != ""
+	}
 	if decision.Kind != ledger.Refused || item.Format == ledger.Format1 {
 		return false
 	}
@@ -76,7 +85,7 @@ func couldChange(item *Item, decision *ledger.Decision) bool {
 
 // isSettledFor gives a missing target no grace: a confirmation often follows its hold within a second.
 func (e *Engine) isSettledFor(item *Item, decision *ledger.Decision) bool {
-	if decision.Fault.Reason == ledger.NotFound {
+	if decision.Kind == ledger.Refused && decision.Fault.Reason == ledger.NotFound {
 		return item.Arrival.ReadMillis <= e.settledMillis
 	}
 	return item.Arrival.ReadMillis <= e.settledMillis+graceMillis

@@ -78,6 +78,12 @@ func readEvent(f *flow.Flow, r *kafka.Record, item *engine.Item, source ledger.S
 	return key
 }
 
+// IsValidOrder reports whether a record that is no valid event would be decided as an order or an action.
+func IsValidOrder(decoder *codec.Decoder, r *kafka.Record) bool {
+	var item engine.Item
+	return readOrder(decoder, r, &item) && item.Fault == nil
+}
+
 // readOrder reads a record that is no valid event as an order, and reports whether it is one.
 func readOrder(decoder *codec.Decoder, r *kafka.Record, item *engine.Item) bool {
 	request := new(ledger.OrderRequest)

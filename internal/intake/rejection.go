@@ -20,28 +20,24 @@ const (
 // Reject returns the rejection of a record that was read as item.
 func Reject(f *flow.Flow, r *kafka.Record, item *engine.Item, fault *ledger.Fault, now time.Time) kafka.Record {
 	original, truncated := originalOf(f, r, item)
-	value, _ := json.Marshal(ledger.Rejection{ // it has nothing that JSON cannot hold
+	rejection := ledger.Rejection{
 		V:          ledger.RejectionVersion,
 		Reason:     fault.Reason,
 		Detail:     fault.Detail[:min(len(fault.Detail), maxDetailBytes)],
 		Source:     item.Source,
 		SellerID:   item.SellerID,
 		SKU:        item.SKU,
-		EventID:    idOf(item),
+		EventID:    item.EventID,
 		RejectedAt: now,
 		Original:   original[:min(len(original), maxOriginalBytes)],
 		Truncated:  truncated || len(original) > maxOriginalBytes,
-	})
+	}
+	if item.Order != nil {
+		rejection.SellerID, rejection.SKU, rejection.EventID = "", "", item.Order.OrderID
+	}
+	value, _ := json.Marshal(rejection) // it has nothing that JSON cannot hold
 	key := rejectionKey(f, r, item)
 	return kafka.Record{Topic: f.Name.Rejected(), Partition: r.Partition % f.Partitions, Key: key, Value: value}
-}
-
-// idOf returns what a rejection has as its eventId.
-func idOf(item *engine.Item) string {
-	if item.Order != nil {
-		return item.Order.OrderID
-	}
-	return item.EventID
 }
 
 // RecordAt returns a record with no key or value, which is all that Reject needs for an item with no fault.

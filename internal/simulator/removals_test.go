@@ -220,7 +220,7 @@ var orderRemovals = []removal{
 	},
 	{
 		name: "11 an overdue line asks for its settlement", file: "internal/engine/order.go",
-		guard: "if «index < 0» ||", without: "true",
+		guard: "if «index < 0» {", without: "true",
 	},
 	{
 		name: "a refusal waits for earlier orders", file: "internal/engine/undecided.go",
