@@ -13,7 +13,7 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("history-5")
+const layout = store.Layout("history-6")
 
 // The kinds of row, besides the levels, the details and the checkpoint.
 const (

@@ -113,8 +113,7 @@ func (s *Store) write(cut *Cut, checkpoint changelog.Checkpoint) {
 		return
 	}
 	err = s.db.WriteTables(func(w *store.Write) error {
-		cut.putRows(w)
-		run.putDirectory(w)
+		cut.putRows(w, &run)
 		w.PutCheckpoint(checkpoint)
 		return nil
 	})
@@ -132,8 +131,10 @@ func (s *Store) write(cut *Cut, checkpoint changelog.Checkpoint) {
 	s.sealed = nil
 }
 
-func (c *Cut) putRows(w *store.Write) {
+// putRows goes down through the kinds of row, so that each table has a narrow range of keys.
+func (c *Cut) putRows(w *store.Write, run *movementRun) {
 	c.levels.Put(w)
+	run.putDirectory(w)
 	c.details.Put(w)
 	var value []byte
 	for row := range c.ids.DescendingByHash() {

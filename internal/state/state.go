@@ -14,7 +14,7 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("state-5")
+const layout = store.Layout("state-6")
 
 // The kinds of row, besides the levels, the details and the checkpoint.
 const (
@@ -124,7 +124,10 @@ func (s *Store) Details() ledger.Details { return s.details }
 
 // DueHolds implements engine.Memory.
 func (s *Store) DueHolds(from ledger.DuePlace, toMillis int64, visit func(string, ledger.OpenHold) bool) error {
-	return s.details.DueHolds(from, toMillis, visit)
+	return s.details.DueHolds(from, toMillis, func(key string, hold ledger.OpenHold) bool {
+		s.details.CacheHold(key, hold) // its expiry is about to look it up
+		return visit(key, hold)
+	})
 }
 
 // Warm draws what some events will need into the CPU's cache.

@@ -9,14 +9,14 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// The kinds of row that Details has.
+// The kinds of row that Details has. They are neighbours, and are written in this order,
+// so that a cut's tables overlap few others.
 const (
-	locationRow = 'l' // ledger key, location → its stock and latest count
-	holdRow     = 'o' // ledger key, hold's name → the open hold
-	dueRow      = 'd' // time, then a hold's row key → the open hold
+	holdRow      = 'o' // ledger key, hold's name → the open hold
+	locationRow  = 'l' // ledger key, location → its stock and latest count
+	dueRow       = 'k' // time, then a hold's row key → the open hold
+	holdCountRow = 'j' // the only one of its kind → the number of open holds
 )
-
-var openHoldsKey = []byte("holds")
 
 // textEnd follows a text in a row's key. No text has it, because it is not UTF-8.
 const textEnd = "\xff"
@@ -47,7 +47,7 @@ func NewDetails(db *DB, budget Budget) (*Details, error) {
 }
 
 func (d *Details) loadCount() error {
-	openHolds, err := d.db.Number(RowKey(MetaRow, openHoldsKey))
+	openHolds, err := d.db.Number([]byte{holdCountRow})
 	d.openHolds.Store(openHolds)
 	return err
 }
@@ -77,7 +77,7 @@ func (c *DetailsCut) Put(w *Write) {
 	c.holds.Put(w)
 	c.locations.Put(w)
 	c.due.Put(w)
-	w.Put(MetaRow, openHoldsKey, AppendNumbers(nil, c.openHolds))
+	w.Put(holdCountRow, nil, AppendNumbers(nil, c.openHolds))
 }
 
 // Written lets go of a cut that is on disk.
@@ -136,6 +136,10 @@ func readHold(rowKey string, value []byte) (key string, hold ledger.OpenHold) {
 	return texts[0], readHoldValue(ledger.HoldName{ID: texts[1], Scope: scope, OrderID: texts[4]}, value)
 }
 
+func holdValue(hold ledger.OpenHold) []byte {
+	return AppendNumbers(make([]byte, 0, 16), hold.Quantity, hold.AcceptedMillis, hold.ExpiresMillis)
+}
+
 func readHoldValue(name ledger.HoldName, value Reader) ledger.OpenHold {
 	hold := ledger.OpenHold{HoldName: name}
 	hold.Quantity = value.Number()
@@ -162,7 +166,7 @@ func (d *Details) Hold(key string, name ledger.HoldName) (ledger.OpenHold, bool,
 // AddHold implements ledger.Details.
 func (d *Details) AddHold(key string, hold ledger.OpenHold) {
 	dueKey := duePrefix(hold.DueMillis()) + holdRowKey(key, hold.HoldName)
-	value := AppendNumbers(make([]byte, 0, 16), hold.Quantity, hold.AcceptedMillis, hold.ExpiresMillis)
+	value := holdValue(hold)
 	d.holds.Insert(dueKey[dueBytes:], value)
 	d.due.Insert(dueKey, value)
 	d.openHolds.Add(1)
@@ -174,6 +178,12 @@ func (d *Details) RemoveHold(key string, hold ledger.OpenHold) {
 	d.holds.Delete(dueKey[dueBytes:])
 	d.due.Delete(dueKey)
 	d.openHolds.Add(-1)
+}
+
+// CacheHold spares Hold its read of the disk for a hold that DueHolds has just given. Only
+// the goroutine that changes the details may call it.
+func (d *Details) CacheHold(key string, hold ledger.OpenHold) {
+	d.holds.Cache(holdRowKey(key, hold.HoldName), holdValue(hold))
 }
 
 // OpenHolds counts the open holds of all keys.

@@ -93,6 +93,15 @@ func (t *Table) inMemory(key string) (value []byte, sure bool) {
 	return t.cache.get(key)
 }
 
+// Cache takes in a row's present value, which the goroutine that changes the table has learnt elsewhere.
+func (t *Table) Cache(key string, value []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, isInMemory := t.inMemory(key); !isInMemory {
+		t.cache.set(key, value)
+	}
+}
+
 // Put sets a row. The value must not be empty.
 func (t *Table) Put(key string, value []byte) { t.change(key, changedRow{value: value}) }
 

@@ -57,6 +57,10 @@ func TestATableMatchesAMapThroughCutsEvictionsAndResets(t *testing.T) {
 		}
 
 		key = someKey()
+		if rows[key] != "" {
+			table.Cache(key, []byte(rows[key]))
+		}
+		key = someKey()
 		got, err := table.Get(key)
 		require.NoError(t, err)
 		require.Equal(t, rows[key], string(got), "step %d", step)
