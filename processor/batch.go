@@ -28,6 +28,8 @@ type batch struct {
 	// weight is its part of the session's memory budget.
 	weight    int64
 	fetchedAt time.Time
+	// likelyOrders is what it has put in the session's window before it was decoded.
+	likelyOrders int
 	// control is set in a batch of no records that someone waits for.
 	control *control
 	// isDue says that it has no records, but only the due work, if any, and a tick.

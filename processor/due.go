@@ -24,7 +24,7 @@ func (p *partition) askForTick() {
 // newTick returns the tick that ends a batch.
 func (p *partition) newTick(b *batch) engine.Item {
 	s := p.session
-	tick := engine.Item{Kind: engine.Tick}
+	tick := engine.Item{Kind: engine.Tick, Time: engine.TickTime{HasStall: s.hasStall.Load()}}
 	if b.control != nil {
 		tick.Time.HorizonMillis = b.control.horizonMillis
 	}

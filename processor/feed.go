@@ -196,8 +196,10 @@ func (f *feed) dispatch(chunk kafka.Chunk) error {
 // dispatchBatch waits until there is memory for the batch.
 func (f *feed) dispatchBatch(chunk kafka.Chunk, weight int64, fetchedAt time.Time) error {
 	p := f.partition
+	var likelyOrders int
 	if f.isInput() && p.flow.Format().HasOrders() {
-		p.session.orderWindow.enter(p.ctx, countOrders(chunk.Records))
+		likelyOrders = countOrders(chunk.Records)
+		p.session.orderWindow.enter(p.ctx, likelyOrders)
 	}
 	weight, err := p.session.budget.take(p.ctx, &p.share, weight)
 	if err != nil {
@@ -205,6 +207,7 @@ func (f *feed) dispatchBatch(chunk kafka.Chunk, weight int64, fetchedAt time.Tim
 	}
 	b := batches.Get().(*batch)
 	b.Chunk, b.weight, b.fetchedAt = chunk, weight, fetchedAt
+	b.likelyOrders = likelyOrders
 	f.sure = true
 	return f.enqueue(b)
 }

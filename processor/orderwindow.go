@@ -82,6 +82,20 @@ func (w *orderWindow) tryEnter(orders int) (entered bool, moved <-chan struct{})
 	return true, nil
 }
 
+// correct gives back the room of records that were taken for orders, and are not.
+func (w *orderWindow) correct(likelyOrders int, decoded []engine.Item) {
+	if likelyOrders == 0 {
+		return
+	}
+	mistaken := likelyOrders
+	for i := range decoded {
+		if decoded[i].Kind == engine.Order && decoded[i].Order.Action == ledger.PlaceOrder {
+			mistaken--
+		}
+	}
+	w.leave(max(mistaken, 0))
+}
+
 // leave counts orders that have their outcomes.
 func (w *orderWindow) leave(orders int) {
 	if orders == 0 {

@@ -88,6 +88,8 @@ type session struct {
 	offsets     offsetCommitter
 	// settledMillis is the latest settled time, and dueWeight the memory of all due work that is not committed.
 	settledMillis, dueWeight atomic.Int64
+	// hasStall says that the settled time leaves some partition out.
+	hasStall atomic.Bool
 
 	began time.Time
 	// started is called once the session is known to have all the access that it needs.

@@ -60,7 +60,9 @@ func (t *settler) advance() {
 	if err != nil {
 		return
 	}
-	if settled := t.barrier.Add(sample); !settled.IsZero() {
+	settled := t.barrier.Add(sample)
+	s.hasStall.Store(t.barrier.HasStall())
+	if !settled.IsZero() {
 		s.settledMillis.Store(settled.UnixMilli())
 	}
 }

@@ -75,6 +75,11 @@ func (b *Barrier) Add(s Sample) time.Time {
 	return b.settled
 }
 
+// HasStall reports whether some partition is no longer waited for.
+func (b *Barrier) HasStall() bool {
+	return slices.ContainsFunc(b.input, stall.isTooLong) || slices.ContainsFunc(b.loop, stall.isTooLong)
+}
+
 // advance reports whether the round is over.
 func (b *Barrier) advance(r *round, s Sample) bool {
 	for r.trip <= loopTrips {
@@ -98,7 +103,7 @@ func (r *round) isPassed(logs []Log, stalled stalls) bool {
 			r.ends[p] = log.End
 		}
 		isRead := r.ends[p] >= 0 && log.Read >= r.ends[p]
-		if !isRead && stalled[p].lasted < engine.MaxStall {
+		if !isRead && !stalled[p].isTooLong() {
 			return false
 		}
 	}
@@ -122,6 +127,8 @@ type stall struct {
 	read     int64
 	lasted   time.Duration
 }
+
+func (s stall) isTooLong() bool { return s.lasted >= engine.MaxStall }
 
 func (all *stalls) update(logs []Log, gap time.Duration) {
 	for len(*all) < len(logs) {

@@ -63,7 +63,9 @@ func TestAPartitionThatDoesNotMoveIsWaitedForLessThanAMinute(t *testing.T) {
 		}
 		require.Equal(t, stallSeconds, r.sample(idle, stuck, idle), name)
 		require.Less(t, r.second, 60)
+		require.True(t, r.barrier.HasStall(), name)
 		require.Equal(t, stallSeconds, r.sample(idle, Log{Read: 4, End: 9}, idle), "once it moves, it counts again")
+		require.False(t, r.barrier.HasStall(), name)
 	}
 }
 

@@ -46,6 +46,8 @@ type stepping struct {
 	steps  []OrderStep
 	// settledMillis is a tick's SettledMillis, once the holds that were due by then have expired.
 	settledMillis int64
+	// hasStall is the last tick's.
+	hasStall bool
 	// refusedMillis is when a refusal last had to ask about earlier input.
 	refusedMillis int64
 	// dueItems counts the due work that Step has not been given yet.

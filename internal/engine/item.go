@@ -100,6 +100,8 @@ type TickTime struct {
 	// SettledMillis says that all which had reached Kafka by then, on any partition, has
 	// been through its owner's Step. It is zero while no such time is known.
 	SettledMillis int64
+	// HasStall says that some partition has stood still for MaxStall, so its orders are not waited for either.
+	HasStall bool
 	// MaxDue is how much due work the caller can take now.
 	MaxDue int
 }

@@ -31,11 +31,12 @@ func TestInvariant11OrderScripts(t *testing.T) {
 
 // An orderScript drives one partition, which owns every order and every key.
 type orderScript struct {
-	t      *testing.T
-	engine *engine.Engine
-	store  *simulator.Store
-	orders *engine.MemoryOrders
-	now    time.Time
+	t        *testing.T
+	engine   *engine.Engine
+	store    *simulator.Store
+	orders   *engine.MemoryOrders
+	now      time.Time
+	hasStall bool
 
 	input    []engine.Item
 	records  []ledger.OrderRecord
@@ -63,6 +64,7 @@ func (s *orderScript) run(t *testing.T, d *datadriven.TestData) string {
 		s.inFlight = slices.DeleteFunc(s.inFlight, func(step engine.OrderStep) bool { return isNamed(step, only) })
 	case "wait":
 		s.now = s.now.Add(durationArg(t, d, "for"))
+		s.hasStall = d.HasArg("stalled")
 		s.tick(d.HasArg("behind"))
 	case "fail-over":
 		s.failOver()
@@ -167,7 +169,7 @@ func (s *orderScript) deliver(words []string) {
 
 // tick does all the work that is due. Unless the processors are behind, all input up to now is settled.
 func (s *orderScript) tick(isBehind bool) {
-	tick := engine.Item{Kind: engine.Tick, Time: engine.TickTime{MaxDue: 2}}
+	tick := engine.Item{Kind: engine.Tick, Time: engine.TickTime{MaxDue: 2, HasStall: s.hasStall}}
 	if !isBehind {
 		tick.Time.SettledMillis = s.now.UnixMilli()
 	}

@@ -14,6 +14,7 @@ func (e *Engine) tick(t TickTime, now time.Time) (result Result, err error) {
 		e.horizonMillis = t.HorizonMillis
 		result.HorizonMillis = t.HorizonMillis
 	}
+	e.hasStall = t.HasStall
 	agenda := &Agenda{WakeMillis: math.MaxInt64}
 	result.Agenda = agenda
 	if e.memory == nil {

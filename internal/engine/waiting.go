@@ -60,7 +60,8 @@ func (e *Engine) resume(key string, item *Item, level ledger.Level, now time.Tim
 		return Result{}, err
 	}
 	if couldChange(item, &decision) {
-		isPatient := decision.Kind == ledger.Refused && now.UnixMilli() < next.admittedMillis+MaxStall.Milliseconds()
+		isTimeUp := e.hasStall || now.UnixMilli() >= next.admittedMillis+MaxStall.Milliseconds()
+		isPatient := decision.Kind == ledger.Refused && !isTimeUp
 		if !e.isSettledFor(item, &decision) || isPatient && e.undecided.hasBefore(key, item.Arrival.Micros) {
 			e.room.block(key)
 			return Result{Parked: true}, nil

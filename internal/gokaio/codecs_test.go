@@ -37,6 +37,7 @@ func TestItemsSurviveTheirCodec(t *testing.T) {
 		{Kind: engine.Repair, Repair: ledger.Repair{ReplayID: "r1", Seq: 3, Sum: -7, Recorded: 9}},
 		{Kind: engine.Tick, Time: engine.TickTime{HorizonMillis: noon.UnixMilli(), SettledMillis: 2, MaxDue: 3}},
 		{Kind: engine.Overdue, Hold: ledger.HoldName{ID: "h", Scope: ledger.Scope{LocationID: "l", Origin: "o"}}},
+		{Kind: engine.Tick, Time: engine.TickTime{HasStall: true}},
 		{Kind: engine.Resume},
 		{Kind: engine.Tick},
 	} {

@@ -16,6 +16,7 @@ func Append(dst []byte, item *engine.Item) []byte {
 	dst = append(dst, byte(item.Kind))
 	switch item.Kind {
 	case engine.Tick:
+		dst = append(dst, byteOf(item.Time.HasStall))
 		return store.AppendNumbers(dst, item.Time.HorizonMillis, item.Time.SettledMillis, int64(item.Time.MaxDue))
 	case engine.Repair:
 		dst = store.AppendNumbers(dst, item.Repair.Seq, item.Repair.Sum, item.Repair.Recorded)
@@ -44,6 +45,7 @@ func Read(value store.Reader, item *engine.Item) {
 	*item = engine.Item{Kind: engine.Kind(value.Byte())}
 	switch item.Kind {
 	case engine.Tick:
+		item.Time.HasStall = value.Byte() == 1
 		item.Time.HorizonMillis = value.Number()
 		item.Time.SettledMillis = value.Number()
 		item.Time.MaxDue = int(value.Number())
