@@ -27,7 +27,8 @@ func TestAnOptionOfAnotherOperationIsInvalid(t *testing.T) {
 func TestABlankOrConstantOptionOfAnotherOperationIsPassedOver(t *testing.T) {
 	decoder, err := codec.LatestRules.NewDecoder(codec.Mapping{Set: map[string]string{"minQuantity": "0"}})
 	require.NoError(t, err)
-	event, fault := decoder.Decode(eventWith(`"countedQuantity":1,"toLocationId":"","holdSeconds":null`), codec.Headers{})
+	count := eventWith(`"countedQuantity":1,"toLocationId":"","holdSeconds":null`)
+	event, fault := decoder.Decode(count, codec.Headers{})
 	require.Nil(t, fault)
 	require.Nil(t, event.MinQuantity)
 }

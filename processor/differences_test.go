@@ -69,7 +69,8 @@ func TestARecordThatWouldBecomeAnOrderIsADifference(t *testing.T) {
 	upgrade := flow.Upgrade{Format: ledger.LatestFormat}
 	comparison, err := newComparison(format1Flow(nil), upgrade.Rules())
 	require.NoError(t, err)
-	const order = `{"orderId":"o1","eventTime":"2026-03-01T12:00:00Z","lines":[{"sellerId":"a","sku":"M","quantity":1}]}`
+	const order = `{"orderId":"o1","eventTime":"2026-03-01T12:00:00Z",` +
+		`"lines":[{"sellerId":"a","sku":"M","quantity":1}]}`
 	d, differs := comparison.difference(&kafka.Record{Topic: "events", Value: []byte(order)})
 	require.True(t, differs)
 	require.Contains(t, d.Change, "would be orders")
