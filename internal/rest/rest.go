@@ -45,7 +45,7 @@ func NewClient(server, token string, trust *tls.Config) (*Client, error) {
 		return nil, fmt.Errorf("%s, such as %s", rule, DefaultServer)
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = trust.Clone()              // the transport adds its protocols to it
+	transport.TLSClientConfig = trust.Clone() // the transport adds its protocols to it
 	// Each call that waits for an outcome has a connection, and a busy shop has many at once.
 	const maxIdleConnections = 1024
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
