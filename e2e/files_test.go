@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -48,6 +50,31 @@ func TestSendCountsTheOutcomesOfItsOwnRows(t *testing.T) {
 	require.Equal(t, sendSummary{
 		Accepted: 1, Duplicates: 1, Rejected: 1, Rejections: []rejectedLine{{3, ledger.BelowMinimum}},
 	}, asJSON[sendSummary](r, 5, "send", "--wait", writeFile(t, "orders.jsonl", small+small+large)))
+}
+
+// An action that comes while its order is pending has no rejection, and one that comes later has.
+func TestSendCountsAnActionOnARefusedOrderAsRejected(t *testing.T) {
+	r := newFlow(t, 2)
+	r.process()
+	var file strings.Builder
+	for _, record := range []*kgo.Record{
+		orderOf(`short,"holdSeconds":600`, "TEA"), orderRequest(`short,"action":"confirm"`),
+		restockOf("MUG", 1), orderOf(`paid,"holdSeconds":600`, "MUG"), orderRequest(`paid,"action":"confirm"`),
+	} {
+		file.WriteString(string(record.Value) + "\n")
+	}
+	require.Equal(t, sendSummary{
+		Accepted: 3, Rejected: 2, Rejections: []rejectedLine{{1, ledger.BelowMinimum}, {2, ledger.AlreadyEnded}},
+	}, asJSON[sendSummary](r, 5, "send", "--wait", writeFile(t, "orders.jsonl", file.String())))
+
+	later := writeFile(t, "later.jsonl", string(orderRequest(`short,"action":"release"`).Value))
+	require.Equal(t, sendSummary{Rejected: 1, Rejections: []rejectedLine{{1, ledger.AlreadyEnded}}},
+		asJSON[sendSummary](r, 5, "send", "--wait", later))
+
+	const sameConfirmation = `{"eventTime":"2026-03-04T09:15:00Z"}`
+	const path = "/v1/orders/short/confirm?wait=1m"
+	answer := r.view().answers(http.StatusConflict, http.MethodPost, path, sameConfirmation)
+	require.Contains(t, answer.body, `"reason":"already_ended"`)
 }
 
 func TestOpeningStockAndAStocktakeByLocation(t *testing.T) {

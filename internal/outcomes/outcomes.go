@@ -10,12 +10,10 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stockledger/stockledger/internal/changelog"
-	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -23,8 +21,6 @@ import (
 
 // MaxRejections is how many a Summary explains.
 const MaxRejections = 20
-
-const decisionPollInterval = 25 * time.Millisecond
 
 // ErrNoSources says that the entries do not tell which records they came from.
 var ErrNoSources = errors.New("a processor of an older release has written entries that name no source")
@@ -179,38 +175,6 @@ func (p *partition) readEntries(ctx context.Context, f *flow.Flow) error {
 	})
 }
 
-// awaitOrders follows the orders topic until no order that a sent record placed or acted on is pending.
-func (p *partition) awaitOrders(ctx context.Context, f *flow.Flow) error {
-	if !p.hasOrders {
-		return nil
-	}
-	throughLoop := f.TookOver()
-	pending := map[string]bool{}
-	var record ledger.LoggedOrder
-	visit := func(r *kafka.Record) error {
-		if changelog.DecodeOrder(r, &record) != nil {
-			return nil
-		}
-		if found, _ := p.sent.find(record.Source, throughLoop); found != nil {
-			*found = orderLogged
-			pending[record.OrderID] = true
-		}
-		if record.State != ledger.OrderPending {
-			delete(pending, record.OrderID)
-		}
-		return nil
-	}
-	for {
-		err := p.readOn(ctx, f, f.Name.Orders(), &p.ordersFrom, visit)
-		if err != nil || len(pending) == 0 {
-			return err
-		}
-		if !clock.Sleep(ctx, decisionPollInterval) {
-			return context.Cause(ctx)
-		}
-	}
-}
-
 func (p *partition) readRejections(ctx context.Context, f *flow.Flow) error {
 	throughLoop := f.TookOver()
 	return p.readOn(ctx, f, f.Name.Rejected(), &p.rejectedFrom, func(r *kafka.Record) error {
@@ -218,13 +182,19 @@ func (p *partition) readRejections(ctx context.Context, f *flow.Flow) error {
 		if json.Unmarshal(r.Value, &rejection) != nil {
 			return nil
 		}
-		// A rejection can be written twice, or outlive a decision that was made again.
 		found, row := p.sent.find(rejection.Source, throughLoop)
-		if found != nil && *found != rejected && *found != applied {
-			*found = rejected
-			explained := Rejection{Row: row, Reason: rejection.Reason, Detail: rejection.Detail}
-			p.rejections = keepFirst(p.rejections, explained)
+		if found != nil {
+			p.reject(found, Rejection{Row: row, Reason: rejection.Reason, Detail: rejection.Detail})
 		}
 		return nil
 	})
+}
+
+// reject passes over a rejection that was written twice, or has outlived a decision that was made again.
+func (p *partition) reject(found *trace, rejection Rejection) {
+	if *found == rejected || *found == applied {
+		return
+	}
+	*found = rejected
+	p.rejections = keepFirst(p.rejections, rejection)
 }
