@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/go-faster/jx"
 
@@ -12,7 +13,8 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// A RejectionQuery selects rejections. The zero query selects all.
+// A RejectionQuery selects rejections. The zero query selects all. A rejected order
+// is selected by the seller and SKU of any line that its Original has.
 type RejectionQuery struct {
 	SellerID, SKU string
 	// EventID needs SellerID and SKU.
@@ -50,10 +52,18 @@ func (q RejectionQuery) term() string {
 	return ""
 }
 
-func (q RejectionQuery) matches(label []byte) bool {
+// mayMatch lets a label with no seller pass, since an order's sellers are only in its lines.
+func (q RejectionQuery) mayMatch(label []byte) bool {
 	reason, sellerID, _ := bytes.Cut(label, []byte{0xff})
 	return (q.Reason == "" || string(reason) == string(q.Reason)) &&
-		(q.SellerID == "" || string(sellerID) == q.SellerID)
+		(q.SellerID == "" || len(sellerID) == 0 || string(sellerID) == q.SellerID)
+}
+
+// matchesSellerAndSKU settles what mayMatch leaves open.
+func (q RejectionQuery) matchesSellerAndSKU(r *ledger.Rejection) bool {
+	return slices.ContainsFunc(subjectsOf(r), func(s subject) bool {
+		return (q.SellerID == "" || s.sellerID == q.SellerID) && (q.SKU == "" || s.sku == q.SKU)
+	})
 }
 
 func indexRejection(document *documents.Document) error {
@@ -66,15 +76,19 @@ func indexRejection(document *documents.Document) error {
 	document.Key += event
 	document.Time, document.Label = r.RejectedAt, rejectionLabel(r.Reason, r.SellerID)
 	document.Terms = append(make([]string, 0, 4), reasonTerm(r.Reason))
-	if r.SellerID != "" {
-		document.Terms = append(document.Terms, sellerTerm(r.SellerID))
-	}
-	if r.SKU != "" {
-		document.Terms = append(document.Terms, skuTerm(r.SKU))
+	for _, s := range subjectsOf(&r) {
+		if s.sellerID != "" {
+			document.Terms = append(document.Terms, sellerTerm(s.sellerID))
+		}
+		if s.sku != "" {
+			document.Terms = append(document.Terms, skuTerm(s.sku))
+		}
 	}
 	if r.EventID != "" {
 		document.Terms = append(document.Terms, event)
 	}
+	slices.Sort(document.Terms)
+	document.Terms = slices.Compact(document.Terms)
 	return nil
 }
 
@@ -94,6 +108,11 @@ func decodeRejectionHead(value []byte) (r ledger.Rejection, err error) {
 		case "reason":
 			text, err = j.StrBytes()
 			r.Reason = ledger.Reason(text)
+		case "original":
+			if !mayBeOfOrder(&r) { // the fields that say so come first
+				return j.Skip()
+			}
+			r.Original, err = j.Base64()
 		case "rejectedAt":
 			text, _ = j.StrBytes() // no text is no time either
 			err = r.RejectedAt.UnmarshalText(text)
@@ -109,7 +128,18 @@ func decodeRejectionHead(value []byte) (r ledger.Rejection, err error) {
 // next page's cursor.
 func (v *View) Rejections(ctx context.Context, q RejectionQuery) ([]ledger.Rejection, string, error) {
 	q.SellerID, q.SKU, q.EventID = v.Canonical(q.SellerID), v.Canonical(q.SKU), v.Canonical(q.EventID)
-	query := documents.Query{Term: q.term(), Matches: q.matches}
+	for {
+		items, next, err := v.readRejections(ctx, q)
+		if err != nil || len(items) > 0 || next == "" {
+			return items, next, err
+		}
+		q.Cursor = next
+	}
+}
+
+// readRejections returns a page that may be short or empty, though more follow.
+func (v *View) readRejections(ctx context.Context, q RejectionQuery) ([]ledger.Rejection, string, error) {
+	query := documents.Query{Term: q.term(), Matches: q.mayMatch}
 	values, next, err := v.listDocuments(ctx, rejectionsOf, query, q.Paging)
 	if err != nil {
 		return nil, "", err
@@ -117,7 +147,10 @@ func (v *View) Rejections(ctx context.Context, q RejectionQuery) ([]ledger.Rejec
 	items := make([]ledger.Rejection, 0, len(values))
 	for _, value := range values {
 		var r ledger.Rejection
-		if json.Unmarshal(value, &r) == nil { // otherwise it is a stranger's record with a rejection's head
+		if json.Unmarshal(value, &r) != nil { // it is a stranger's record with a rejection's head
+			continue
+		}
+		if q.matchesSellerAndSKU(&r) {
 			items = append(items, r)
 		}
 	}
