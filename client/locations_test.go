@@ -134,3 +134,17 @@ func TestAReportTakesItsDaysInItsTimezone(t *testing.T) {
 		assert.ErrorIs(t, err, client.ErrBadRequest)
 	}
 }
+
+func TestAReportWithNoEndClosesAtTheStock(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	today, nextYear := s.event("today", "TEA", 5), s.event("next year", "TEA", 7)
+	nextYear.EventTime = time.Now().AddDate(1, 0, 0)
+	s.decide(s.event("first page", "MUG", 1), today, nextYear)
+	closing := func(r ledger.ReportRow) string { return fmt.Sprint(r.SKU, " ", r.Closing) }
+
+	query := client.ReportQuery{SellerID: s.id, From: "2026-01-01", Paging: client.Paging{Limit: 1}}
+	assert.Equal(t, []string{"MUG 1", "TEA 12"}, fieldOfEach(t, s.WholeReport(t.Context(), query), closing))
+	query.To = "now"
+	assert.Equal(t, []string{"MUG 1", "TEA 5"}, fieldOfEach(t, s.WholeReport(t.Context(), query), closing))
+}

@@ -10,7 +10,8 @@ import (
 
 // A ReportQuery asks what became of stock during a period.
 type ReportQuery struct {
-	// From and To are event times. Both ends are included. The defaults are the ledger's start, and now.
+	// From and To are event times. Both ends are included. An empty one sets no limit,
+	// so without To each row's Closing is the stock.
 	From When
 	To   When
 	// Timezone is an IANA name, such as "Europe/London", for a From or To that has no offset. The default is UTC.
@@ -24,7 +25,7 @@ type ReportQuery struct {
 // A ReportPage is part of a report.
 type ReportPage struct {
 	From time.Time `json:"from,omitzero" doc:"The period's first instant. Absent if it begins with the ledger."`
-	To   time.Time `json:"to" doc:"Its last instant. Ask for later pages with these two."`
+	To   time.Time `json:"to,omitzero" doc:"Its last instant, if it has one. Ask for later pages with these two."`
 	Page[ledger.ReportRow]
 }
 

@@ -40,7 +40,7 @@ In each row, opening + in - out + variance = closing. The variance is what count
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&r.query.From), "from", "", "the first day or `time`; by default the ledger's start")
-	flags.StringVar((*string)(&r.query.To), "to", "", "the last day or `time`; by default now")
+	flags.StringVar((*string)(&r.query.To), "to", "", "the last day or `time`; without it, closing is the stock")
 	flags.StringVar(&r.query.SellerID, "seller", "", "show only the seller with this `id`")
 	flags.StringVar(&r.query.Timezone, "timezone", "", "the days' `zone`, such as Europe/London; by default UTC")
 	r.addList(cmd, 0)

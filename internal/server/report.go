@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -19,7 +18,7 @@ func (s *Server) addReportRoute(api huma.API) {
 type reportInput struct {
 	Selection
 	From     string `query:"from" doc:"The earliest eventTime; by default the ledger's start."`
-	To       string `query:"to" doc:"The latest eventTime; by default now."`
+	To       string `query:"to" doc:"The latest eventTime; by default none, so that closing is the stock."`
 	Timezone string `query:"timezone" example:"Europe/London" doc:"For times with no offset; by default UTC."`
 }
 
@@ -28,11 +27,11 @@ func (s *Server) report(ctx context.Context, in *reportInput) (out client.Report
 	if err != nil {
 		return out, huma.Error400BadRequest("timezone: " + err.Error())
 	}
-	out.From, out.To, err = parseRangeIn(in.From, cmp.Or(in.To, "now"), zone)
+	out.From, out.To, err = parseRangeIn(in.From, in.To, zone)
 	if err != nil {
 		return out, err
 	}
-	if out.To.Before(out.From) {
+	if !out.To.IsZero() && out.To.Before(out.From) {
 		return out, huma.Error400BadRequest(view.ErrPeriod.Error())
 	}
 	out.Freshness, err = s.admitPage(ctx, in.Paged, view.AllStock)
