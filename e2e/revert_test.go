@@ -28,7 +28,7 @@ func TestRevertOnAFlowThatTookOverItsTopic(t *testing.T) {
 	require.Contains(t, r.ok("revert", "--past", "--json"), "[]")
 
 	listed := r.ok("revert", "--id-prefix", "=bad", "--reason", "deploy 412", "--execute", "--csv")
-	require.Regexp(t, `^status,.*\r?\nreversed,acme,K1,,,"'.*bad.*,-1000,1000,\r?\n$`, listed)
+	require.Regexp(t, `^status,.*\r?\nreversed,acme,K1,,,,"'.*bad.*,-1000,0,1000,0,\r?\n$`, listed)
 	repeated := asJSON[revert.Report](r, 0, "revert", "--id-prefix", "=bad", "--execute")
 	require.EqualValues(t, 1, repeated.Entries(revert.AlreadyReversed))
 	require.Equal(t, untouched, r.spans(r.input))
@@ -38,6 +38,26 @@ func TestRevertOnAFlowThatTookOverItsTopic(t *testing.T) {
 	r.clean()
 	require.Empty(t, r.status().Problems)
 	require.NotContains(t, r.ok("evidence"), repeated.ID)
+}
+
+func TestRevertShowsWhatATransferMovesAndSaysWhenNothingMatches(t *testing.T) {
+	r := newFlow(t, 1)
+	r.process()
+	const transfer = `"transferQuantity":5,"locationId":"LHR","toLocationId":"MAN"`
+	r.produce(r.kgo, operationVia(0, "MUG", "move", transfer))
+	r.drained()
+
+	planned := r.ok("revert", "--seller", "acme")
+	require.Contains(t, planned, "acme MUG, seq 1: move, 5 from LHR to MAN\n")
+	require.Contains(t, planned, "Units to move back: 5.")
+	require.Regexp(t, `toLocationId.*\n.*,MUG,LHR,MAN,.*,0,5,0,5,`, r.ok("revert", "--seller", "acme", "--csv"))
+	require.Contains(t, r.ok("revert", "--seller", "acme", "--execute"), "Units moved back: 5.")
+	require.Contains(t, r.ok("revert", "--seller", "acme", "--execute"), "1 already reversed")
+
+	for _, execute := range []string{"--execute=false", "--execute"} {
+		misspelt := r.run(1, "revert", "--seller", "acne", execute)
+		require.Equal(t, "No applied entry matches --seller \"acne\". Nothing was reversed.\n", misspelt.out)
+	}
 }
 
 func TestRevertNeedsTheUpgradeAndThenUndoesEntriesOfFormat1(t *testing.T) {

@@ -69,7 +69,7 @@ func (p *pass) take(e *ledger.Logged) {
 		return
 	}
 	if match.Status == ToReverse {
-		match.Change = p.changeOfReversing(e)
+		match.Change, match.MovedBack = p.effectOfReversing(e)
 	}
 	p.record(match)
 }
@@ -162,6 +162,9 @@ func (p *pass) takeOutcome(e *ledger.Logged) error {
 	switch {
 	case e.Kind == ledger.Applied:
 		match.Status, match.Change = Reversed, e.Change()
+		if match.Change == 0 {
+			match.MovedBack = -e.ToDeltaQuantity
+		}
 	case e.Reason == ledger.AlreadyEnded:
 		match.Status = AlreadyReversed
 	default:

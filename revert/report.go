@@ -37,29 +37,39 @@ func (s Status) IsLeft() bool { return s != ToReverse && s != Reversed && s != A
 
 // A Match is one entry that matches the filter.
 type Match struct {
-	Status     Status    `json:"status"`
-	SellerID   string    `json:"sellerId"`
-	SKU        string    `json:"sku"`
-	LocationID string    `json:"locationId,omitempty"`
-	Origin     string    `json:"origin,omitempty"`
-	EventID    string    `json:"eventId"`
-	OrderID    string    `json:"orderId,omitempty"`
-	Seq        int64     `json:"seq"`
-	AcceptedAt time.Time `json:"acceptedAt"`
+	Status     Status `json:"status"`
+	SellerID   string `json:"sellerId"`
+	SKU        string `json:"sku"`
+	LocationID string `json:"locationId,omitempty"`
+	// ToLocationID and TransferQuantity are set in a transfer.
+	ToLocationID     string    `json:"toLocationId,omitempty"`
+	TransferQuantity int64     `json:"transferQuantity,omitempty"`
+	Origin           string    `json:"origin,omitempty"`
+	EventID          string    `json:"eventId"`
+	OrderID          string    `json:"orderId,omitempty"`
+	Seq              int64     `json:"seq"`
+	AcceptedAt       time.Time `json:"acceptedAt"`
 	// DeltaQuantity is what the entry added to the stock on hand.
 	DeltaQuantity int64 `json:"deltaQuantity"`
 	// Change is what this revert's reversal adds to it, or would. It is not the opposite
 	// of DeltaQuantity if a later count has already put the stock right.
 	Change int64 `json:"change"`
+	// MovedBack is what that reversal takes from ToLocationID to LocationID, or would. It is
+	// zero if a later count has put either of them right: Change then has the rest.
+	MovedBack int64 `json:"movedBack,omitempty"`
 	// Refusal is why the ledger refused the reversal.
 	Refusal ledger.Reason `json:"refusal,omitempty"`
 }
 
 func matchOf(e *ledger.Entry) Match {
-	return Match{
+	match := Match{
 		SellerID: e.SellerID, SKU: e.SKU, LocationID: e.LocationID, Origin: e.Origin, EventID: e.EventID,
 		OrderID: e.OrderID, Seq: e.Seq, AcceptedAt: e.AcceptedAt, DeltaQuantity: e.DeltaQuantity,
 	}
+	if e.TransferQuantity != nil {
+		match.ToLocationID, match.TransferQuantity = e.ToLocationID, *e.TransferQuantity
+	}
+	return match
 }
 
 // A Group is the matching entries that have one status.
@@ -97,6 +107,8 @@ type Report struct {
 	// Added and Removed are the units that the reversals put into stock and take out of it.
 	Added   *big.Int `json:"added"`
 	Removed *big.Int `json:"removed"`
+	// MovedBack is the units that they move between locations.
+	MovedBack *big.Int `json:"movedBack"`
 	// Error is why the revert ended early. The figures are then of the part that it did.
 	Error string `json:"error,omitempty"`
 }
@@ -137,6 +149,7 @@ func (r *Report) add(match Match) {
 		group.Examples = append(group.Examples, match)
 	}
 	r.Matched++
+	r.MovedBack.Add(r.MovedBack, big.NewInt(match.MovedBack))
 	if match.Change > 0 {
 		r.Added.Add(r.Added, big.NewInt(match.Change))
 	} else {

@@ -96,6 +96,7 @@ func newRun(f *flow.Flow, config Config, request Request) *run {
 		Filter: filter, Executed: request.Execute, Reason: request.Reason,
 		RunBy: cmp.Or(config.RunBy, evidence.WhoAmI()), StartedAt: time.Now().UTC(),
 		Groups: []Group{}, Added: new(big.Int), Removed: new(big.Int),
+		MovedBack: new(big.Int),
 	}}
 }
 

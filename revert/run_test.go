@@ -238,3 +238,17 @@ func TestARequestThatCannotBeMeantIsRefused(t *testing.T) {
 		require.ErrorContains(t, request.Check(), problem)
 	}
 }
+
+func TestATransferIsMovedBackUnlessACountHasSeenIt(t *testing.T) {
+	f := newFixture(t, 1)
+	transfer := func(to string, quantity int64) ledger.Event {
+		return ledger.Event{EventID: "bad-" + to, LocationID: "LHR", ToLocationID: to, TransferQuantity: &quantity}
+	}
+	count := ledger.Event{EventID: "count", LocationID: "GLA", CountedQuantity: new(int64(0))}
+	count.EventTime = noon.Add(time.Hour)
+	f.record(transfer("MAN", 5), transfer("GLA", 70), count)
+	for _, execute := range []bool{false, true} {
+		report := f.run(Filter{IDPrefix: "bad-"}, execute)
+		require.Equal(t, "70 0 5", fmt.Sprint(report.Added, report.Removed, report.MovedBack))
+	}
+}

@@ -146,14 +146,20 @@ func (s *survey) noteReversal(e *ledger.Logged) {
 	}
 }
 
-// changeOfReversing returns what an entry's reversal adds to the stock, after the counts so far.
-func (s *survey) changeOfReversing(e *ledger.Logged) (change int64) {
+// effectOfReversing returns what an entry's reversal adds to the stock, and what it moves
+// between locations, after the counts so far.
+func (s *survey) effectOfReversing(e *ledger.Logged) (change, movedBack int64) {
+	locationsChanged := 0
 	e.EachMovement(string(e.RecordKey), func(location ledger.ID, nanos, quantity int64) {
 		if nanos > s.countedNanos[location] {
 			change -= quantity
+			locationsChanged++
 		}
 	})
-	return change
+	if locationsChanged == 2 {
+		movedBack = -e.Moved()
+	}
+	return change, movedBack
 }
 
 // bytesByKey is the memory that fewer keys would save. One key's cannot be halved.

@@ -33,7 +33,8 @@ func revertCommand() *cobra.Command {
 		Short: "Reverse the entries of an incident, such as a bad deploy",
 		Long: `Reverse the adjustments, confirmations and transfers that match every filter given.
 It only shows what it would do unless --execute is given. It is safe to repeat, and
-stores evidence. Exit status 5 says that some matching entries cannot be reversed.`,
+stores evidence. Exit status 5 says that some matching entries cannot be reversed,
+and 1 that nothing matches.`,
 		Example: `  stockledger revert --seller acme --accepted-from 2026-03-04T09:00:00Z
   stockledger revert --id-prefix import-77- --reason 'the file was in grams' --execute
   stockledger revert --past`,
@@ -92,10 +93,15 @@ func (r *revertOptions) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	err = errors.Join(err, r.print(report))
-	if err == nil && report.Left() > 0 {
+	switch {
+	case err != nil:
+		return err
+	case report.Matched == 0: // a misspelt filter must not pass for an incident that is undone
+		return &failure{status: exitError}
+	case report.Left() > 0:
 		return &failure{status: exitRejected}
 	}
-	return err
+	return nil
 }
 
 func (r *revertOptions) completeRequest() (err error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"math/big"
@@ -18,13 +19,16 @@ var matchColumns = []column[revert.Match]{
 	textColumn("sellerId", func(m revert.Match) string { return m.SellerID }),
 	textColumn("sku", func(m revert.Match) string { return m.SKU }),
 	textColumn("locationId", func(m revert.Match) string { return m.LocationID }),
+	textColumn("toLocationId", func(m revert.Match) string { return m.ToLocationID }),
 	textColumn("origin", func(m revert.Match) string { return m.Origin }),
 	textColumn("eventId", func(m revert.Match) string { return m.EventID }),
 	textColumn("orderId", func(m revert.Match) string { return m.OrderID }),
 	numberColumn("seq", func(m revert.Match) int64 { return m.Seq }),
 	timeColumn("acceptedAt", func(m revert.Match) time.Time { return m.AcceptedAt }),
 	numberColumn("deltaQuantity", func(m revert.Match) int64 { return m.DeltaQuantity }),
+	numberColumn("transferQuantity", func(m revert.Match) int64 { return m.TransferQuantity }),
 	numberColumn("change", func(m revert.Match) int64 { return m.Change }),
+	numberColumn("movedBack", func(m revert.Match) int64 { return m.MovedBack }),
 	textColumn("refusal", func(m revert.Match) string { return string(m.Refusal) }),
 }
 
@@ -52,22 +56,15 @@ var revertStatusTexts = map[revert.Status]string{
 
 func printRevert(w io.Writer, report *revert.Report) error {
 	out := bufio.NewWriter(w)
-	matched := countAs(report.Matched, "applied entry matches", "applied entries match")
-	fmt.Fprintf(out, "%s %s\n", matched, safe(describeRevertFilter(report.Filter)))
-	for _, group := range report.Groups {
-		printRevertGroup(out, group)
-	}
-	fmt.Fprintln(out)
-	added, removed := withCommas(report.Added), withCommas(report.Removed)
-	switch {
-	case report.Executed:
-		fmt.Fprintf(out, "Units put back in stock: %s. Units taken out: %s.\n", added, removed)
-		fmt.Fprintf(out, "Revert %s: %s.\n", report.ID, describeRevertResult(*report))
-	case report.Entries(revert.ToReverse) > 0:
-		fmt.Fprintf(out, "Units to put back in stock: %s. Units to take out: %s.\n", added, removed)
-		fmt.Fprintln(out, "Nothing was changed. Add --execute to reverse them, or --csv to list every entry.")
-	default:
-		fmt.Fprintln(out, "There is nothing to reverse.")
+	filter := safe(describeRevertFilter(report.Filter))
+	if report.Matched == 0 && report.Error == "" {
+		fmt.Fprintf(out, "No applied entry matches %s. Nothing was reversed.\n", filter)
+	} else {
+		fmt.Fprintf(out, "%s %s\n", countAs(report.Matched, "applied entry matches", "applied entries match"), filter)
+		for _, group := range report.Groups {
+			printRevertGroup(out, group)
+		}
+		printRevertTotals(out, report)
 	}
 	if report.Backlog > 0 {
 		const notice = "Not included: %s that no processor has decided yet. --execute waits for them.\n"
@@ -76,13 +73,27 @@ func printRevert(w io.Writer, report *revert.Report) error {
 	return out.Flush()
 }
 
+func printRevertTotals(w io.Writer, report *revert.Report) {
+	fmt.Fprintln(w)
+	added, removed, moved := withCommas(report.Added), withCommas(report.Removed), withCommas(report.MovedBack)
+	switch {
+	case report.Executed:
+		const totals = "Units put back in stock: %s. Units taken out: %s. Units moved back: %s.\n"
+		fmt.Fprintf(w, totals, added, removed, moved)
+		fmt.Fprintf(w, "Revert %s: %s.\n", report.ID, describeRevertResult(*report))
+	case report.Entries(revert.ToReverse) > 0:
+		const totals = "Units to put back in stock: %s. Units to take out: %s. Units to move back: %s.\n"
+		fmt.Fprintf(w, totals, added, removed, moved)
+		fmt.Fprintln(w, "Nothing was changed. Add --execute to reverse them, or --csv to list every entry.")
+	default:
+		fmt.Fprintln(w, "There is nothing to reverse.")
+	}
+}
+
 func printRevertGroup(w io.Writer, group revert.Group) {
 	fmt.Fprintf(w, "\n%s %s\n", humanize.Comma(group.Entries), revertStatusTexts[group.Status])
 	for _, m := range group.Examples {
-		line := fmt.Sprintf("%s %s, seq %d: %s, %+d", m.SellerID, m.SKU, m.Seq, m.EventID, m.DeltaQuantity)
-		if m.LocationID != "" {
-			line += " at " + m.LocationID
-		}
+		line := fmt.Sprintf("%s %s, seq %d: %s, %s", m.SellerID, m.SKU, m.Seq, m.EventID, describeMovement(m))
 		if m.Refusal != "" {
 			line += ", " + string(m.Refusal)
 		}
@@ -91,6 +102,17 @@ func printRevertGroup(w io.Writer, group revert.Group) {
 	if more := group.Entries - int64(len(group.Examples)); more > 0 {
 		fmt.Fprintf(w, "  and %s more\n", humanize.Comma(more))
 	}
+}
+
+func describeMovement(m revert.Match) string {
+	switch {
+	case m.ToLocationID != "":
+		from := cmp.Or(m.LocationID, "the location with no name")
+		return fmt.Sprintf("%d from %s to %s", m.TransferQuantity, from, m.ToLocationID)
+	case m.LocationID != "":
+		return fmt.Sprintf("%+d at %s", m.DeltaQuantity, m.LocationID)
+	}
+	return fmt.Sprintf("%+d", m.DeltaQuantity)
 }
 
 // withCommas copies the number, because humanize uses its argument up.
