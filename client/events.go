@@ -28,6 +28,8 @@ type EventOutcome struct {
 	Outcome ledger.Outcome `json:"outcome" enum:"accepted,duplicate,rejected,pending"`
 	// Reason says why the event was rejected or, in a duplicate, why its first copy was.
 	Reason ledger.Reason `json:"reason,omitempty" doc:"Why the event, or a duplicate's first copy, was rejected."`
+	// Detail explains the Reason. It is empty if the server does not have that rejection in time.
+	Detail string `json:"detail,omitempty" doc:"Explains the reason, if the server has that rejection in time."`
 	// Entry is the event's own or, in a duplicate, that of its first copy. Some rejections have none.
 	Entry *ledger.Entry `json:"entry,omitempty"`
 }

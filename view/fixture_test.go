@@ -80,7 +80,7 @@ func (f *fixture) refuse(event ledger.Event, reason ledger.Reason) ledger.Entry 
 func (f *fixture) reject(offset int64, key, eventID string, reason ledger.Reason) {
 	rejection := ledger.Rejection{
 		V: ledger.RejectionVersion, Reason: reason, Source: ledger.Source{Offset: offset}, EventID: eventID,
-		RejectedAt: f.now.Add(time.Duration(offset) * time.Second),
+		RejectedAt: f.now.Add(time.Duration(offset) * time.Second), Detail: "about " + eventID,
 	}
 	rejection.SellerID, rejection.SKU = ledger.SplitKey(key)
 	value, err := json.Marshal(rejection)

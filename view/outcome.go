@@ -21,6 +21,8 @@ type Outcome struct {
 	Outcome ledger.Outcome
 	// Reason says why the event was rejected or, in a duplicate, why its first copy was.
 	Reason ledger.Reason
+	// Detail explains the Reason. It is empty if the view does not have that rejection in time.
+	Detail string
 	// Entry is the event's own or its first copy's. Some rejections have none.
 	Entry *ledger.Entry
 }
@@ -44,7 +46,35 @@ func (v *View) AwaitOutcomes(ctx context.Context, sent []Sent) []Outcome {
 		}
 		outcomes[i] = search.found
 	}
+	v.addDetails(ctx, sent, outcomes)
 	return outcomes
+}
+
+// detailsWithin is all the time that one call spends on details, which no entry has.
+const detailsWithin = 250 * time.Millisecond
+
+// addDetails explains refused entries by their rejections. The two are committed together,
+// but come by different topics, so the rejection of an event's own entry is waited for.
+func (v *View) addDetails(ctx context.Context, sent []Sent, outcomes []Outcome) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), detailsWithin)
+	defer cancel()
+	for i := range outcomes {
+		outcome := &outcomes[i]
+		if outcome.Reason == "" || outcome.Entry == nil {
+			continue
+		}
+		if ctx.Err() != nil || v.Check(AllRejections) != nil {
+			return
+		}
+		search := outcomeSearch{view: v, Sent: sent[i], key: sent[i].Event.Key()}
+		isOwnEntry := outcome.Entry.Source == sent[i].Source
+		_ = v.changed.await(ctx, func() bool {
+			if search.hasNewRejections() {
+				outcome.Detail = v.rejectionAt(ctx, search.Event, outcome.Entry.Source).Detail
+			}
+			return outcome.Detail != "" || !isOwnEntry
+		})
+	}
 }
 
 // An outcomeSearch looks for one event's outcome. A copy that cannot be read counts
@@ -121,11 +151,12 @@ func (s *outcomeSearch) findRejection(ctx context.Context) bool {
 	if !s.hasNewRejections() {
 		return false
 	}
-	reason := s.view.rejectionAt(ctx, s.Event, s.Source).Reason
+	rejection := s.view.rejectionAt(ctx, s.Event, s.Source)
+	reason := rejection.Reason
 	if !slices.Contains(reasonsWithoutEntry, reason) {
 		return false
 	}
-	s.found = Outcome{Outcome: ledger.Rejected, Reason: reason}
+	s.found = Outcome{Outcome: ledger.Rejected, Reason: reason, Detail: rejection.Detail}
 	isRecordedConflict := reason == ledger.Conflict && s.view.format().RecordsConflicts()
 	if isRecordedConflict || s.Event.CountedQuantity != nil { // these may have an entry, which comes by another topic
 		_ = s.view.CatchUp(ctx, StockOf(s.Event.SellerID, s.Event.SKU))

@@ -72,12 +72,35 @@ func TestARejectionWithNoEntryAnswersOnlyItsOwnRecord(t *testing.T) {
 	require.NoError(t, v.CatchUp(f.ctx))
 
 	outcomes := v.AwaitOutcomes(f.ctx, []Sent{{Event: &old, Source: laterRecord}})
-	require.Equal(t, []Outcome{{Outcome: ledger.Rejected, Reason: ledger.TooOld}}, outcomes)
+	require.Equal(t, []Outcome{{Outcome: ledger.Rejected, Reason: ledger.TooOld, Detail: "about old"}}, outcomes)
 
 	brief, cancel := context.WithTimeout(f.ctx, 2*entriesOnlyFor)
 	defer cancel()
 	outcomes = v.AwaitOutcomes(brief, []Sent{{Event: &old, Source: ledger.Source{Offset: laterRecord.Offset + 1}}})
 	require.Equal(t, []Outcome{{}}, outcomes)
+}
+
+func TestAnOutcomeHasTheDetailOfItsRejection(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	key := keyOnPartitionOfRejection(firstRecord.Offset)
+	refused, unexplained := eventOf(key, "too many", -9, hour(2)), eventOf(key, "no rejection", -9, hour(2))
+	f.refuse(refused, ledger.BelowMinimum)
+	f.reject(firstRecord.Offset, key, refused.EventID, ledger.BelowMinimum)
+	f.refuse(unexplained, ledger.BelowMinimum)
+	v := f.open(Config{})
+	require.NoError(t, v.CatchUp(f.ctx))
+
+	var details []string
+	for _, outcome := range v.AwaitOutcomes(f.ctx, []Sent{
+		{Event: &refused, Source: firstRecord},
+		{Event: &refused, Source: laterRecord},
+		{Event: &unexplained, Source: firstRecord},
+	}) {
+		details = append(details, outcome.Detail)
+	}
+	require.Equal(t, []string{"about too many", "about too many", ""}, details)
+	require.NoError(t, f.ctx.Err(), "a missing rejection is waited for only briefly")
 }
 
 // keyOnPartitionOfRejection returns a key whose partition is the one on which the fixture rejects an offset.
