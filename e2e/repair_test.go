@@ -14,8 +14,10 @@ import (
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/internal/store"
+	"github.com/stockledger/stockledger/ledger"
 	"github.com/stockledger/stockledger/replay"
 )
 
@@ -107,22 +109,72 @@ func TestARepairOfATimeWindowLeavesTheFullStock(t *testing.T) {
 
 // corruptView restarts the server with other rows in its store.
 func (r *rig) corruptView(rows ...*kgo.Record) {
+	r.whileViewIsStopped(func(dir *store.Dir) {
+		for _, row := range rows {
+			stock, err := codec.DecodeStock(row.Value)
+			require.NoError(r.t, err)
+			r.changeViewStore(dir, row.Partition, func(s *history.Store) {
+				require.NoError(r.t, s.SetLevel(string(row.Key), stock.Level(), s.Checkpoint().Position-1))
+			})
+		}
+	})
+}
+
+func (r *rig) viewFolder() string { return filepath.Join(r.server.dir, "serve", string(r.name)) }
+
+func (r *rig) whileViewIsStopped(change func(*store.Dir)) {
 	r.view().stop()
-	path := filepath.Join(r.server.dir, "serve", string(r.name))
-	dir, err := store.OpenDir(path, slog.Default())
+	dir, err := store.OpenDir(r.viewFolder(), slog.Default())
 	require.NoError(r.t, err)
-	for _, row := range rows {
-		found, _ := filepath.Glob(fmt.Sprintf("%s/stores/%s-*-%d", path, r.name.Table(), row.Partition))
-		s, err := history.Open(dir, filepath.Base(found[0]), store.Budget{Memory: store.MinMemory, Partitions: 2})
-		require.NoError(r.t, err)
-		stock, err := codec.DecodeStock(row.Value)
-		require.NoError(r.t, err)
-		require.NoError(r.t, s.SetLevel(string(row.Key), stock.Level(), s.Checkpoint().Position-1))
-		s.Close()
-		require.NoError(r.t, s.Err())
-	}
+	change(dir)
 	require.NoError(r.t, dir.Close())
 	r.server = r.start("serve", r.server.dir).ready()
+}
+
+func (r *rig) changeViewStore(dir *store.Dir, partition int32, change func(*history.Store)) {
+	found, _ := filepath.Glob(fmt.Sprintf("%s/stores/%s-*-%d", r.viewFolder(), r.name.Table(), partition))
+	s, err := history.Open(dir, filepath.Base(found[0]), store.Budget{Memory: store.MinMemory, Partitions: 2})
+	require.NoError(r.t, err)
+	change(s)
+	s.Close()
+	require.NoError(r.t, s.Err())
+}
+
+// foldBehindTotals gives a store the locations and holds of a false entry, and leaves its key's totals alone.
+func foldBehindTotals(t *testing.T, s *history.Store, sku string, entry ledger.Entry) {
+	key, checkpoint := ledger.Key("acme", sku), s.Checkpoint()
+	level, err := s.Level(key)
+	require.NoError(t, err)
+	entry.Kind, entry.SellerID, entry.SKU, entry.EventID, entry.Seq = ledger.Applied, "acme", sku, "false", level.Seq+1
+	logged := ledger.Logged{Entry: entry, RecordKey: []byte(key), Offset: checkpoint.Position, Transactional: true}
+	require.NoError(t, s.Fold(ledger.Fold{Partitions: 1}, []changelog.Entry{{Logged: logged}}, checkpoint))
+	require.NoError(t, s.SetLevel(key, level, checkpoint.Position-1))
+}
+
+func TestAViewWithRightTotalsAndWrongLocationsOrHoldsHasDrifted(t *testing.T) {
+	r := newFlow(t, 1)
+	r.process()
+	r.produce(r.kgo, restockOf("CUP", 5), operationVia(0, "MUG", "in", `"deltaQuantity":5,"locationId":"LHR"`),
+		restockOf("TEA", 5), operationVia(0, "TEA", "cart", `"holdQuantity":2`))
+	r.drained()
+	r.clean()
+
+	r.whileViewIsStopped(func(dir *store.Dir) {
+		r.changeViewStore(dir, 0, func(s *history.Store) {
+			foldBehindTotals(t, s, "TEA", ledger.Entry{HoldID: "false", HeldDelta: 1})
+			transfer := ledger.Entry{ToDeltaQuantity: 2}
+			transfer.LocationID, transfer.ToLocationID = "LHR", "MAN"
+			foldBehindTotals(t, s, "MUG", transfer)
+		})
+	})
+	view := "--view=" + r.server.url
+	problems := map[string]string{}
+	for _, change := range r.replay(3, view).Changes {
+		problems[change.SKU] = change.Problem
+	}
+	require.Equal(t, map[string]string{"TEA": "wrong_details", "MUG": "wrong_details"}, problems)
+	require.Equal(t, replay.Repaired, r.replay(0, view, "--publish").Verdict)
+	require.NotContains(t, r.ok("stock", "acme", "MUG", "--locations"), "MAN")
 }
 
 func TestDriftInAViewIsFoundAndReset(t *testing.T) {

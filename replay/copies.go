@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -101,15 +102,45 @@ func (h *history) readView(ctx context.Context, view *comparedView) error {
 		if err := view.identify(page, h.flow.ID); err != nil {
 			return err
 		}
-		for _, stock := range page.Items {
-			if name, isInPass := h.nameOf(ledger.AppendKey(nil, stock.SellerID, stock.SKU)); isInPass {
-				h.keys.state(name).copies[view.copy].row = rowOf(stock.Level())
-				h.makeRoom(h.span.From)
-			}
-		}
+		h.keepViewRows(view, page)
 		if page.NextCursor == "" {
 			return nil
 		}
 		q.Cursor, q.Wait = page.NextCursor, 0
 	}
+}
+
+func (h *history) keepViewRows(view *comparedView, page RowsPage) {
+	for i, stock := range page.Items {
+		name, isInPass := h.nameOf(ledger.AppendKey(nil, stock.SellerID, stock.SKU))
+		if !isInPass {
+			continue
+		}
+		c := &h.keys.state(name).copies[view.copy]
+		c.row = rowOf(stock.Level())
+		if i < len(page.Checksums) {
+			c.details, c.hasDetails = changelog.DetailsChecksum(page.Checksums[i]), true
+		}
+		h.makeRoom(h.span.From)
+	}
+}
+
+// compareDetails takes in an entry that counts, and compares the locations and holds of the views that are at it.
+func (h *history) compareDetails(ctx context.Context, k *keyState) error {
+	if len(h.views) == 0 {
+		return nil
+	}
+	e := &h.record.entry
+	k.details.AddEntry(&e.Entry)
+	for i := range k.copies {
+		if c := &k.copies[i]; c.hasDetails && c.row.Seq == e.Seq {
+			c.hasOtherDetails = c.details != k.details
+		}
+	}
+	if e.HoldID == "" {
+		return nil
+	}
+	aside, err := h.findSetAside(ctx, locate(h.span.Partition, e.Offset), true)
+	k.hasFalseHold = k.hasFalseHold || aside != nil
+	return err
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -18,6 +19,11 @@ type keyState struct {
 	misstated *misstatement
 	// correctedSeq is that of the last correction.
 	correctedSeq int64
+	// details is kept only if there are views to compare.
+	details changelog.DetailsChecksum
+	// hasFalseHold says that an entry about a hold was set aside. If that opened an open hold or
+	// ended none, the key's holds are not the sum of its entries, even in a view that is right.
+	hasFalseHold bool
 	selected     bool
 	copies       []copyState
 	// stockValue is the key's latest stock record until that is decoded, and stockOffset is where it is.
@@ -50,6 +56,9 @@ type copyState struct {
 	row Row
 	// want is the history's row with that seq, or zero if it has none.
 	want Row
+	// details is set if hasDetails, and hasOtherDetails once the history's at that seq has differed.
+	details                     changelog.DetailsChecksum
+	hasDetails, hasOtherDetails bool
 }
 
 func tableDrift(k *keyState) *Change {
@@ -80,6 +89,8 @@ func copyDrift(index int) func(*keyState) *Change {
 			return &Change{Problem: "behind", Before: new(c.row), After: after}
 		case c.row != c.want && c.row.Seq >= k.correctedSeq:
 			return &Change{Problem: "wrong", Before: new(c.row), After: new(c.want)}
+		case c.hasOtherDetails && !k.hasFalseHold:
+			return &Change{Problem: "wrong_details", Before: new(c.row), After: new(c.want)}
 		}
 		return nil
 	}

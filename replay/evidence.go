@@ -193,7 +193,8 @@ type Change struct {
 	SellerID  string `json:"sellerId"`
 	SKU       string `json:"sku"`
 	Partition int32  `json:"partition"`
-	// Problem is wrong, missing, behind, phantom or unreadable.
+	// Problem is wrong, missing, behind, phantom or unreadable. It is wrong_details in a
+	// view whose totals are right, and whose locations or open holds are not.
 	Problem string `json:"problem"`
 	// Before is the copy's row and After the history's; each is absent if there is none.
 	Before *Row `json:"before,omitempty"`

@@ -165,6 +165,9 @@ func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) e
 		}
 		if r.Counted {
 			h.apply(k)
+			if err := h.compareDetails(ctx, k); err != nil {
+				return err
+			}
 		}
 	}
 	if record.Offset < h.checkFrom || record.Offset >= h.span.To {

@@ -34,7 +34,7 @@ type inspection struct {
 	onRecordFault func(recordFault)
 	// onFalseEntry, if set, is told in the same way of each entry that counts and should not.
 	onFalseEntry func(location)
-	// setAsides are read when the first such fault is found.
+	// setAsides are read when they are first needed.
 	readSetAsides sync.Once
 	setAsides     []evidence.SetAside
 	setAsidesErr  error
@@ -262,15 +262,13 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 	if in.onRecordFault != nil {
 		in.onRecordFault(fault)
 	}
-	in.readSetAsides.Do(func() { in.setAsides, in.setAsidesErr = in.allSetAside(ctx) })
-	if in.setAsidesErr != nil {
-		return in.setAsidesErr
+	aside, err := in.findSetAside(ctx, fault.at, fault.counted)
+	if err != nil {
+		return err
 	}
-	for _, aside := range slices.Backward(in.setAsides) {
-		if in.isIn(aside.Span, fault.at) && (aside.Counted || !fault.counted) {
-			in.found.passOver(aside)
-			return nil
-		}
+	if aside != nil {
+		in.found.passOver(*aside)
+		return nil
 	}
 	topic := in.historyTopic(fault.at)
 	if fault.unproven {
@@ -279,6 +277,17 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 	at := Fault{Key: fault.key, Topic: topic, Partition: fault.at.partition(), Offset: fault.at.offset()}
 	in.found.fail(c, at, fault.detail+fault.effect())
 	return nil
+}
+
+// findSetAside returns nil unless an operator has set the record aside.
+func (in *inspection) findSetAside(ctx context.Context, at location, isCounted bool) (*evidence.SetAside, error) {
+	in.readSetAsides.Do(func() { in.setAsides, in.setAsidesErr = in.allSetAside(ctx) })
+	for i, aside := range slices.Backward(in.setAsides) {
+		if in.isIn(aside.Span, at) && (aside.Counted || !isCounted) {
+			return &in.setAsides[i], in.setAsidesErr
+		}
+	}
+	return nil, in.setAsidesErr
 }
 
 // failEntry fails a check at a record that counts, unless the detail is empty.

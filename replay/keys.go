@@ -10,8 +10,8 @@ import (
 
 // The memory that a key takes besides its text, and that each copy of it adds.
 const (
-	keyStateBytes  = 232
-	copyStateBytes = 48
+	keyStateBytes  = 240
+	copyStateBytes = 64
 )
 
 var hashSeed = maphash.MakeSeed()

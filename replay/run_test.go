@@ -192,10 +192,11 @@ func TestDriftIsReportedRowByRow(t *testing.T) {
 type rowView struct {
 	flowID       string
 	row, rebuilt ledger.Stock
+	checksums    []uint64
 }
 
 func (v *rowView) Rows(context.Context, RowsQuery) (RowsPage, error) {
-	return RowsPage{FlowID: v.flowID, Items: []ledger.Stock{v.row}}, nil
+	return RowsPage{FlowID: v.flowID, Items: []ledger.Stock{v.row}, Checksums: v.checksums}, nil
 }
 
 func (v *rowView) Reset(context.Context, int32) error {

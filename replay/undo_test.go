@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -77,4 +78,14 @@ func TestACopyOfAHoldIsNotUndoneByEndingTheRealOne(t *testing.T) {
 	_, err = s.setAside(2, 3, SetAsideRequest{Keep: true, Execute: true})
 	require.NoError(t, err)
 	s.requireClean()
+
+	// Any view has the hold once, though the totals have it twice. No reset could end that as drift.
+	var checksum changelog.DetailsChecksum
+	checksum.AddLocation("LHR", 10, 6)
+	checksum.AddHold(hold.Hold().HoldName, 3)
+	view := rowView{flowID: s.flow.ID, row: s.book.Levels[mug].Stock("acme", "MUG")}
+	view.checksums = []uint64{uint64(checksum)}
+	e, err := s.replayWith(&view, Request{})
+	require.NoError(t, err)
+	require.Equal(t, Clean, e.Verdict)
 }

@@ -35,9 +35,12 @@ type RowsQuery struct {
 type RowsPage struct {
 	FlowID string `json:"flowId"`
 	// ViewID tells this copy of the stock from every other, across restarts.
-	ViewID     string         `json:"viewId,omitempty"`
-	Items      []ledger.Stock `json:"items"`
-	NextCursor string         `json:"nextCursor,omitempty"`
+	ViewID string         `json:"viewId,omitempty"`
+	Items  []ledger.Stock `json:"items"`
+	// Checksums, one for each item, stand for its locations and open holds. Without them, as
+	// from a server of a release that has neither, only the totals are compared.
+	Checksums  []uint64 `json:"checksums,omitempty"`
+	NextCursor string   `json:"nextCursor,omitempty"`
 }
 
 // A comparedView is one of a request's views.

@@ -124,3 +124,27 @@ func (q KeyQuery) firstHold() (name ledger.HoldName, err error) {
 	name.ID, name.LocationID, name.Origin, name.OrderID = texts[0], texts[1], texts[2], texts[3]
 	return name, nil
 }
+
+// ChecksumDetails returns a checksum of the locations and open holds of each row that ListPartition
+// has given, for a replay to compare. It brings each row up to the moment of its checksum.
+func (v *View) ChecksumDetails(ctx context.Context, n int32, rows []ledger.Stock) ([]uint64, error) {
+	if v.config.StockOnly {
+		return nil, ErrStockOnly
+	}
+	p, err := v.partitionNumbered(n)
+	if err != nil {
+		return nil, err
+	}
+	checksums := make([]uint64, len(rows))
+	err = p.query(func(s *history.Store) error {
+		for i, row := range rows {
+			level, checksum, err := s.Checksum(ctx, ledger.Key(row.SellerID, row.SKU))
+			if err != nil {
+				return err
+			}
+			rows[i], checksums[i] = level.Stock(row.SellerID, row.SKU), uint64(checksum)
+		}
+		return nil
+	})
+	return checksums, err
+}

@@ -83,16 +83,24 @@ func (v *View) List(q StockQuery) ([]ledger.Stock, string, error) {
 // ListPartition is List for one partition, after waiting until ctx ends for it
 // to reach a changelog offset. It is how a replay checks a view.
 func (v *View) ListPartition(ctx context.Context, n int32, offset int64, q StockQuery) ([]ledger.Stock, string, error) {
-	c, err := v.readable()
+	p, err := v.partitionNumbered(n)
 	if err != nil {
 		return nil, "", err
 	}
-	if n < 0 || n >= int32(len(c.partitions)) {
-		return nil, "", ErrNotFound
-	}
 	// A view that does not get there is shown as it is, and so has drifted.
-	_ = v.changed.await(ctx, func() bool { return c.partitions[n].Position() >= offset })
-	return list(c.partitions[n:n+1], v.keyPrefix(q), q.Paging)
+	_ = v.changed.await(ctx, func() bool { return p.Position() >= offset })
+	return list([]*partition{p}, v.keyPrefix(q), q.Paging)
+}
+
+func (v *View) partitionNumbered(n int32) (*partition, error) {
+	c, err := v.readable()
+	if err != nil {
+		return nil, err
+	}
+	if n < 0 || n >= int32(len(c.partitions)) {
+		return nil, ErrNotFound
+	}
+	return c.partitions[n], nil
 }
 
 // maxPageKeyBytes ends a very long page early, if its keys are long too.

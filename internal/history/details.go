@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -26,9 +27,16 @@ func (s *Store) Locations(
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	level, err := s.levels.Get(key)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return s.locations(ctx, key, level, from, visit)
+}
+
+func (s *Store) locations(
+	ctx context.Context, key string, level ledger.Level, from string, visit func(string, ledger.Location) bool,
+) error {
+	switch {
 	case level.HasLocations:
 		return s.details.Locations(ctx, key, from, visit)
 	case from == "" && level.Seq > 0:
@@ -45,6 +53,30 @@ func (s *Store) Holds(
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	return s.details.Holds(ctx, key, from, visit)
+}
+
+// Checksum returns a key's level and the checksum of its locations and holds, as they were at one moment.
+// It does not look for holds if nothing is held, since that would triple its cost for most keys.
+func (s *Store) Checksum(ctx context.Context, key string) (ledger.Level, changelog.DetailsChecksum, error) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	level, err := s.levels.Get(key)
+	if err != nil {
+		return level, 0, err
+	}
+	var checksum changelog.DetailsChecksum
+	err = s.locations(ctx, key, level, "", func(locationID string, l ledger.Location) bool {
+		checksum.AddLocation(locationID, l.Quantity, l.Held)
+		return true
+	})
+	if err != nil || level.Held == 0 {
+		return level, checksum, err
+	}
+	err = s.details.Holds(ctx, key, ledger.HoldName{}, func(hold ledger.OpenHold) bool {
+		checksum.AddHold(hold.HoldName, hold.Quantity)
+		return true
+	})
+	return level, checksum, err
 }
 
 // OpenHolds counts the open holds of all keys.

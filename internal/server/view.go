@@ -21,14 +21,18 @@ const (
 type ownView struct{ server *Server }
 
 func (v ownView) Rows(ctx context.Context, q replay.RowsQuery) (page replay.RowsPage, err error) {
-	ctx, cancel := context.WithTimeout(ctx, q.Wait)
+	waiting, cancel := context.WithTimeout(ctx, q.Wait)
 	defer cancel()
 	query := view.StockQuery{
 		SellerID: q.SellerID,
 		Prefix:   q.Prefix,
 		Paging:   view.Paging{Cursor: q.Cursor, Limit: partitionPageSize},
 	}
-	page.Items, page.NextCursor, err = v.server.view.ListPartition(ctx, q.Partition, q.Offset, query)
+	page.Items, page.NextCursor, err = v.server.view.ListPartition(waiting, q.Partition, q.Offset, query)
+	if err != nil {
+		return page, err
+	}
+	page.Checksums, err = v.server.view.ChecksumDetails(ctx, q.Partition, page.Items)
 	if err != nil {
 		return page, err
 	}
