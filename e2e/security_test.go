@@ -33,7 +33,7 @@ listener.name.mtls.ssl.client.auth=required
 listener.name.login.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
 listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
   user_ledger="%[8]s" user_init="%[8]s" user_process="%[8]s" user_serve="%[8]s" \
-  user_send="%[8]s" user_replay="%[8]s" user_rewind="%[8]s" user_nobody="%[8]s";
+  user_send="%[8]s" user_replay="%[8]s" user_rewind="%[8]s" user_upgrade="%[8]s" user_nobody="%[8]s";
 listener.name.login.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule \
@@ -160,6 +160,9 @@ func TestSecurity(t *testing.T) {
 		input := r.expect(mug("e1", 6))
 		r.produce(r.kgo, input...)
 		r.drained()
+		asProcessor := r.run(1, "upgrade", "--execute")
+		require.Contains(t, asProcessor.err, r.name.Orders(), "a processor may not create that topic")
+		r.env = login("PLAIN", "SASL_USERNAME=upgrade")
 		require.Contains(t, r.ok("upgrade", "--execute"), "now has format 2")
 
 		forged := naming(input[0], r.forged(mug("x", 1000), 2, 1006))
@@ -204,7 +207,7 @@ func (r *rig) grantDocumentedACLs() {
 		"Group":            kmsg.ACLResourceTypeGroup,
 		"Transactional id": kmsg.ACLResourceTypeTransactionalId,
 	}
-	userOfColumn := []string{"init", "process", "serve", "send", "replay", "rewind"}
+	userOfColumn := []string{"init", "process", "serve", "send", "replay", "rewind", "upgrade"}
 	req := kmsg.NewPtrCreateACLsRequest()
 	for _, row := range aclRow.FindAllStringSubmatch(readFile(r.t, "../docs/security.md"), -1) {
 		name, prefix := strings.CutSuffix(strings.Replace(row[2], "inventory", string(r.name), 1), "*")
