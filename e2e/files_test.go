@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -56,18 +55,13 @@ func TestSendCountsTheOutcomesOfItsOwnRows(t *testing.T) {
 func TestSendCountsAnActionOnARefusedOrderAsRejected(t *testing.T) {
 	r := newFlow(t, 2)
 	r.process()
-	var file strings.Builder
-	for _, record := range []*kgo.Record{
-		orderOf(`short,"holdSeconds":600`, "TEA"), orderRequest(`short,"action":"confirm"`),
-		restockOf("MUG", 1), orderOf(`paid,"holdSeconds":600`, "MUG"), orderRequest(`paid,"action":"confirm"`),
-	} {
-		file.WriteString(string(record.Value) + "\n")
-	}
+	file := fileOf(t, orderOf(`short,"holdSeconds":600`, "TEA"), orderRequest(`short,"action":"confirm"`),
+		restockOf("MUG", 1), orderOf(`paid,"holdSeconds":600`, "MUG"), orderRequest(`paid,"action":"confirm"`))
 	require.Equal(t, sendSummary{
 		Accepted: 3, Rejected: 2, Rejections: []rejectedLine{{1, ledger.BelowMinimum}, {2, ledger.AlreadyEnded}},
-	}, asJSON[sendSummary](r, 5, "send", "--wait", writeFile(t, "orders.jsonl", file.String())))
+	}, asJSON[sendSummary](r, 5, "send", "--wait", file))
 
-	later := writeFile(t, "later.jsonl", string(orderRequest(`short,"action":"release"`).Value))
+	later := fileOf(t, orderRequest(`short,"action":"release"`))
 	require.Equal(t, sendSummary{Rejected: 1, Rejections: []rejectedLine{{1, ledger.AlreadyEnded}}},
 		asJSON[sendSummary](r, 5, "send", "--wait", later))
 

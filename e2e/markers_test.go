@@ -9,7 +9,27 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/stockledger/stockledger/ledger"
 )
+
+// transactionState is what the coordinator says of a partition's transaction. It is empty if there is no answer.
+func (r *rig) transactionState(partition int32) string {
+	id := r.name.TransactionalID(partition)
+	described, _ := r.admin.DescribeTransactions(r.t.Context(), id)
+	return described[id].State
+}
+
+func (r *rig) awaitTransactionEnded(partition int32) {
+	eventually(r.t, "the coordinator is done with the transaction", func() bool {
+		state := r.transactionState(partition)
+		return strings.HasPrefix(state, "Complete") || state == "Empty"
+	})
+}
+
+func (r *rig) awaitFenced(partition int32) {
+	eventually(r.t, "the next owner has begun", func() bool { return r.transactionState(partition) == "Empty" })
+}
 
 // Kafka 4.4 drops a commit's marker if its partition has no leader. The embedded broker does not.
 func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T) {
@@ -39,19 +59,11 @@ func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T
 		eventually(t, "the event is written", held)
 		bringBack := cluster.takeOffline(c.offline, 1)
 		release(true)
-		id := r.name.TransactionalID(c.via)
-		eventually(t, "the coordinator is done with the transaction", func() bool {
-			described, err := r.admin.DescribeTransactions(t.Context(), id)
-			state := described[id].State
-			return err == nil && (strings.HasPrefix(state, "Complete") || state == "Empty")
-		})
+		r.awaitTransactionEnded(c.via)
 		if c.ownerDies {
 			d.kill()
 			d = r.processIn(d.dir, flags...)
-			eventually(t, "the next owner has begun", func() bool {
-				described, err := r.admin.DescribeTransactions(t.Context(), id)
-				return err == nil && described[id].State == "Empty"
-			})
+			r.awaitFenced(c.via)
 		}
 		if c.offline != r.name.Stock() {
 			bringBack()
@@ -72,6 +84,39 @@ func TestACommitWhoseMarkerKafkaDropsLosesNothingAndHoldsUpNoReader(t *testing.T
 		r.exact()
 	}
 	require.EqualValues(t, 4, r.clean().Accepted)
+}
+
+func TestAnOrderWhoseMarkerKafkaDropsEndsWholeAndOnce(t *testing.T) {
+	needsRealKafka(t)
+	r, cluster := onThreeNodes(t)
+	r.init(1)
+	link := r.proxy()
+	flags := []string{link.flag(), "--session-timeout", "10s"}
+	d := r.process(flags...).ready()
+	r.produce(r.kgo, restockOf("MUG", 2), restockOf("TEA", 2))
+	r.drained()
+
+	for i, ownerDies := range []bool{false, true} {
+		id, left := fmt.Sprint("o", i), int64(1-i)
+		held, release := link.hold(before(kmsg.EndTxn))
+		r.produce(r.kgo, orderOf(id, "MUG", "TEA"))
+		eventually(t, "the order is written", held)
+		bringBack := cluster.takeOffline(r.name.Orders(), 0)
+		release(true)
+		r.awaitTransactionEnded(0)
+		if ownerDies {
+			d.kill()
+			d = r.processIn(d.dir, flags...)
+			r.awaitFenced(0)
+		}
+		bringBack()
+		r.awaitLevel("MUG", left, 0)
+		r.awaitLevel("TEA", left, 0)
+		r.awaitOrder(id, ledger.OrderTaken)
+	}
+	r.drained()
+	require.Equal(t, 4, r.countRecords(r.name.Orders()), "each order is placed once, and decided once")
+	r.clean()
 }
 
 func TestEntriesThatHaveLostOnlyTheirMarkerStillCount(t *testing.T) {

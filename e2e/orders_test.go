@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -31,6 +32,15 @@ func orderRequest(idAndFields string) *kgo.Record {
 func restockOf(sku string, quantity int) *kgo.Record {
 	const event = `{"eventId":"in","sellerId":"acme","sku":%q,"deltaQuantity":%d,"eventTime":"2026-03-04T09:00:00Z"}`
 	return &kgo.Record{Key: []byte("acme:" + sku), Value: fmt.Appendf(nil, event, sku, quantity)}
+}
+
+// fileOf returns a file for send, with a line for each record.
+func fileOf(t *testing.T, records ...*kgo.Record) string {
+	var lines []string
+	for _, record := range records {
+		lines = append(lines, string(record.Value))
+	}
+	return writeFile(t, "records.jsonl", strings.Join(lines, "\n"))
 }
 
 // orderStates returns the last state that the orders topic has for each order.
@@ -142,6 +152,67 @@ func TestInvariant11AStandbyTakesHeldOrdersOver(t *testing.T) {
 	r.awaitLevel("MUG", 0, 0)
 	r.awaitLevel("TEA", 0, 0)
 	require.Empty(t, r.rejectedOrders())
+}
+
+func TestOrdersOnAFlowThatTookOverItsTopic(t *testing.T) {
+	r, _, init := takenOver(t, 30)
+	r.ok(init...)
+	first := r.process()
+	untouched := r.spans(r.input)
+
+	sent := fileOf(t, restockOf("MUG", 5), restockOf("TEA", 2), orderOf("sent", "MUG", "TEA"), orderOf("short", "JAM"))
+	require.Equal(t, sendSummary{Accepted: 3, Rejected: 1, Rejections: []rejectedLine{{4, ledger.BelowMinimum}}},
+		asJSON[sendSummary](r, 5, "send", "--wait", sent))
+	require.Equal(t, sendSummary{Duplicates: 4}, asJSON[sendSummary](r, 0, "send", "--wait", sent))
+	r.view().answers(http.StatusOK, http.MethodPut, "/v1/orders/put?wait=1m", twoMugsHeld)
+	require.Equal(t, untouched, r.spans(r.input))
+
+	// On the input topic, only the header keeps an order from being read by the mapping.
+	plain := orderOf("plain", "MUG", "TEA")
+	plain.Headers = []kgo.RecordHeader{{Key: "stockledger-plain", Value: []byte("1")}}
+	r.produce(r.kgo, plain, orderOf("mapped", "MUG"))
+	r.awaitLevel("TEA", 0, 0)
+	r.drained()
+	first.stop()
+	r.ok("rewind", "--to-earliest", "--execute")
+	r.process()
+	r.server.answers(http.StatusOK, http.MethodPost, "/v1/orders/put/confirm?wait=1m", "")
+	r.awaitLevel("MUG", 1, 0)
+	r.drained()
+	require.Equal(t, map[string]ledger.OrderState{
+		"sent": ledger.OrderTaken, "short": ledger.OrderRefused, "put": ledger.OrderTaken, "plain": ledger.OrderTaken,
+	}, r.orderStates())
+	require.Equal(t, map[string]int{"below_minimum": 1, "invalid": 1}, r.reasons())
+	require.Contains(t, r.ok("rejections", "--seller", "acme", "--sku", "JAM"), "short")
+	r.clean()
+}
+
+func TestOrdersAfterAnUpgradeAndNoneFromBeforeIt(t *testing.T) {
+	r := releasedFlow(t, 2)
+	first := r.process()
+	r.produce(r.kgo, restockOf("MUG", 3), restockOf("TEA", 2), orderOf("early", "MUG"))
+	r.drained()
+	require.Equal(t, map[string]int{"invalid": 1}, r.reasons())
+
+	r.ok("upgrade", "--execute")
+	r.produce(r.producer(kgo.RecordPartitioner(kgo.RoundRobinPartitioner())),
+		orderOf("taken", "MUG", "TEA"), orderOf(`held,"holdSeconds":600`, "MUG", "TEA"), orderOf("short", "MUG", "JAM"))
+	r.awaitOrder("short", ledger.OrderRefused)
+	r.awaitLevel("MUG", 2, 1)
+	r.awaitLevel("TEA", 1, 1)
+	r.drained()
+	first.stop()
+
+	r.ok("rewind", "--to-earliest", "--execute")
+	r.process()
+	r.produce(r.kgo, orderRequest(`held,"action":"confirm"`))
+	r.awaitLevel("MUG", 1, 0)
+	r.awaitLevel("TEA", 0, 0)
+	r.drained()
+	require.Equal(t, map[string]ledger.OrderState{
+		"taken": ledger.OrderTaken, "held": ledger.OrderTaken, "short": ledger.OrderRefused,
+	}, r.orderStates())
+	r.clean()
 }
 
 // An owner that knew nothing of the second order would decide it again.
