@@ -12,7 +12,7 @@ type Book struct {
 	Levels map[string]Level
 	MemoryIDs
 	*MemoryDetails
-	movements map[ID][]datedQuantity
+	movements map[KeyedLocation][]datedQuantity
 }
 
 type datedQuantity struct{ nanos, quantity int64 }
@@ -21,13 +21,13 @@ type datedQuantity struct{ nanos, quantity int64 }
 func NewBook() *Book {
 	return &Book{
 		Levels: map[string]Level{}, MemoryIDs: MemoryIDs{}, MemoryDetails: NewMemoryDetails(),
-		movements: map[ID][]datedQuantity{},
+		movements: map[KeyedLocation][]datedQuantity{},
 	}
 }
 
 // Clone returns a copy that changes apart from the book.
 func (b *Book) Clone() *Book {
-	movements := map[ID][]datedQuantity{}
+	movements := map[KeyedLocation][]datedQuantity{}
 	for location, moved := range b.movements {
 		movements[location] = slices.Clip(moved)
 	}
@@ -48,7 +48,7 @@ func (b *Book) Put(e *Entry, level Level) {
 	// Maps have no errors.
 	_ = e.Remember(b, key, e.ID(key))
 	_ = Apply(b, key, b.Levels[key], e)
-	e.EachMovement(key, func(location ID, nanos, quantity int64) {
+	e.EachMovement(key, func(location KeyedLocation, nanos, quantity int64) {
 		b.movements[location] = append(b.movements[location], datedQuantity{nanos: nanos, quantity: quantity})
 	})
 	b.Levels[key] = level
@@ -79,7 +79,7 @@ func compareDue(a, b DuePlace) int {
 }
 
 // MovedAfter implements Movements.
-func (b *Book) MovedAfter(location ID, nanos int64, visit func(quantity int64)) error {
+func (b *Book) MovedAfter(location KeyedLocation, nanos int64, visit func(quantity int64)) error {
 	for _, moved := range b.movements[location] {
 		if moved.nanos > nanos {
 			visit(moved.quantity)

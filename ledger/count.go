@@ -32,19 +32,19 @@ const MaxCountAhead = 5 * time.Minute
 
 // Movements finds the movements that a late count has not seen.
 type Movements interface {
-	// MovedAfter visits each quantity that has moved in a location, by IDOfLocation, with a later time.
-	MovedAfter(location ID, nanos int64, visit func(quantity int64)) error
+	// MovedAfter visits each quantity that has moved in a location with a later time.
+	MovedAfter(location KeyedLocation, nanos int64, visit func(quantity int64)) error
 }
 
-// EachMovement visits what a counted entry has moved, by IDOfLocation.
-func (e *Entry) EachMovement(key string, visit func(location ID, nanos, quantity int64)) {
+// EachMovement visits what a counted entry has moved in each location of its key, which is given.
+func (e *Entry) EachMovement(key string, visit func(location KeyedLocation, nanos, quantity int64)) {
 	moved := e.Moved()
 	if moved == 0 {
 		return
 	}
-	visit(IDOfLocation(key, e.LocationID), e.EventTime.UnixNano(), moved)
+	visit(KeyedLocation{key, e.LocationID}, e.EventTime.UnixNano(), moved)
 	if e.ToLocationID != "" {
-		visit(IDOfLocation(key, e.ToLocationID), e.EventTime.UnixNano(), -moved)
+		visit(KeyedLocation{key, e.ToLocationID}, e.EventTime.UnixNano(), -moved)
 	}
 }
 
@@ -67,7 +67,7 @@ func decideCount(state State, e *Event) (Effect, error) {
 	change := sum{value: *e.CountedQuantity}
 	change.subtract(location.Quantity)
 	isLate := false
-	err = state.Movements.MovedAfter(IDOfLocation(state.Key, e.LocationID), e.EventTime.UnixNano(), func(moved int64) {
+	err = state.Movements.MovedAfter(KeyedLocation{state.Key, e.LocationID}, e.EventTime.UnixNano(), func(moved int64) {
 		change.add(moved)
 		isLate = true
 	})

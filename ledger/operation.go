@@ -16,11 +16,20 @@ type Operation struct {
 	Check func(*Event) *Fault
 	// Decide works out the effect of an event whose id is new. Its only errors are the state's.
 	Decide func(State, *Event) (Effect, error)
+
+	fields []*Field
 }
 
 // Operations lists every operation. The first is that of an event which has no
 // other's field.
-var Operations = []*Operation{Adjust, Count, Transfer, Hold, Confirm, Release, Extend, Reverse}
+var Operations = withFields(Adjust, Count, Transfer, Hold, Confirm, Release, Extend, Reverse)
+
+func withFields(operations ...*Operation) []*Operation {
+	for _, operation := range operations {
+		operation.fields = fieldsOf(operation)
+	}
+	return operations
+}
 
 // Check returns the fault of an event whose fields break its operation's rules, or nil.
 func Check(e *Event) *Fault {
@@ -39,27 +48,31 @@ func checkAtLeast(e *Event, f *Field, least int64) *Fault {
 	return nil
 }
 
-// OperationOf returns the operation that an event asks for.
+// OperationOf returns the operation that an event asks for. It is called several times
+// for each event, so it looks at the members itself instead of going through their Fields.
 func OperationOf(e *Event) *Operation {
-	for _, operation := range Operations[1:] {
-		if operation.Field.IsSet(e) {
-			return operation
-		}
+	switch {
+	case e.CountedQuantity != nil:
+		return Count
+	case e.TransferQuantity != nil:
+		return Transfer
+	case e.HoldQuantity != nil:
+		return Hold
+	case e.Confirms != "":
+		return Confirm
+	case e.Releases != "":
+		return Release
+	case e.Extends != "":
+		return Extend
+	case e.Reverses != "":
+		return Reverse
 	}
-	return Operations[0]
+	return Adjust
 }
 
 // Fields returns all the fields that the operation's events can have, in the
 // order in which they are written.
-func (o *Operation) Fields() []*Field { return operationFields[o] }
-
-var operationFields = func() map[*Operation][]*Field {
-	fields := map[*Operation][]*Field{}
-	for _, operation := range Operations {
-		fields[operation] = fieldsOf(operation)
-	}
-	return fields
-}()
+func (o *Operation) Fields() []*Field { return o.fields }
 
 // An Effect is what an operation does to its key. The entry records it, in the
 // members of the same names, so nothing that reads entries has to know any operation.

@@ -150,8 +150,8 @@ func (s *survey) noteReversal(e *ledger.Logged) {
 // between locations, after the counts so far.
 func (s *survey) effectOfReversing(e *ledger.Logged) (change, movedBack int64) {
 	locationsChanged := 0
-	e.EachMovement(string(e.RecordKey), func(location ledger.ID, nanos, quantity int64) {
-		if nanos > s.countedNanos[location] {
+	e.EachMovement(string(e.RecordKey), func(location ledger.KeyedLocation, nanos, quantity int64) {
+		if nanos > s.countedNanos[ledger.IDOfLocation(location.Key, location.LocationID)] {
 			change -= quantity
 			locationsChanged++
 		}

@@ -38,7 +38,9 @@ func (s *Store) Full() bool {
 	bytes += s.details.Unwritten()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return crowded || bytes+s.filling.ids.bytes() >= cutBytes(s.budget)
+	// The movements are the smaller part, unless keys are very long.
+	bytes += max(s.filling.ids.bytes(), s.filling.movements.rows.Bytes())
+	return crowded || bytes >= cutBytes(s.budget)
 }
 
 // Seal returns the rows so far, to be written when Committed is given them. It

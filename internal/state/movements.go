@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -19,71 +20,6 @@ import (
 // movementPageBytes is small because a count reads a page of every run that it is late for.
 const movementPageBytes = 2 << 10
 
-// A movementLog is the movements of one cut, while they are in memory.
-type movementLog struct {
-	// rows have a location's ID as their key, and a time and a quantity as their value.
-	rows        store.RowLog
-	latestNanos int64
-
-	// byLocation is filled only by a search. It covers the first indexed rows, of which
-	// the last is at lastPlace.
-	byLocation map[ledger.ID][]indexedMovement
-	indexed    int
-	lastPlace  uint32
-}
-
-type indexedMovement struct {
-	place uint32
-	// latestNanos is the latest time of this and the location's earlier movements in the log.
-	latestNanos int64
-}
-
-func (l *movementLog) add(location ledger.ID, nanos, quantity int64) {
-	l.rows.Add(location[:], store.AppendNumbers(make([]byte, 0, 2*binary.MaxVarintLen64), nanos, quantity))
-	l.latestNanos = max(l.latestNanos, nanos)
-}
-
-func readMovement(value store.Reader) (nanos, quantity int64) {
-	nanos = value.Number()
-	return nanos, value.Number()
-}
-
-func (l *movementLog) index() {
-	if l.byLocation == nil {
-		l.byLocation = map[ledger.ID][]indexedMovement{}
-	}
-	for place, key := range l.rows.From(l.lastPlace) {
-		if l.indexed > 0 && place == l.lastPlace {
-			continue
-		}
-		_, value := l.rows.At(place)
-		latest, _ := readMovement(value)
-		earlier := l.byLocation[ledger.ID(key)]
-		if len(earlier) > 0 {
-			latest = max(latest, earlier[len(earlier)-1].latestNanos)
-		}
-		l.byLocation[ledger.ID(key)] = append(earlier, indexedMovement{place: place, latestNanos: latest})
-		l.lastPlace = place
-		l.indexed++
-	}
-}
-
-func (l *movementLog) movedAfter(location ledger.ID, after int64, visit func(quantity int64)) {
-	if l.latestNanos <= after {
-		return
-	}
-	l.index()
-	for _, movement := range slices.Backward(l.byLocation[location]) {
-		if movement.latestNanos <= after {
-			return
-		}
-		_, value := l.rows.At(movement.place)
-		if nanos, quantity := readMovement(value); nanos > after {
-			visit(quantity)
-		}
-	}
-}
-
 // A movementRun is the directory of one cut's pages.
 type movementRun struct {
 	number      int64
@@ -91,7 +27,7 @@ type movementRun struct {
 	pages       []movementPage
 }
 
-// A movementPage has the locations whose IDs start with highest down to lowest.
+// A movementPage has the locations whose keys start with highest down to lowest.
 type movementPage struct {
 	highest, lowest uint32
 	latestNanos     int64
@@ -105,36 +41,57 @@ func movementPageKey(run int64, page int) []byte {
 	return binary.BigEndian.AppendUint32(runKey(run), uint32(page))
 }
 
-// put writes the log as a run, and returns that. In a page, a row with no key is of the
-// same location as the one before.
+// put writes the log as a run, and returns that. A page's row has a location's key, and some of its movements.
 func (l *movementLog) put(w *store.Write, number int64) movementRun {
-	run := movementRun{number: number, latestNanos: l.latestNanos}
-	var page store.Page
-	var location []byte
-	endPage := func() {
-		w.Put(movementRow, movementPageKey(number, len(run.pages)-1), page)
-		page, location = page[:0], nil
-	}
+	writer := runWriter{write: w, run: movementRun{number: number, latestNanos: l.latestNanos}}
 	for row := range l.rows.DescendingByHash() {
-		if len(page) == 0 {
-			run.pages = append(run.pages, movementPage{highest: prefixOf(row.Key)})
-		}
-		nanos, _ := readMovement(row.Value)
-		last := &run.pages[len(run.pages)-1]
-		last.lowest, last.latestNanos = prefixOf(row.Key), max(last.latestNanos, nanos)
-		if string(row.Key) == string(location) {
-			page = page.Add(nil, row.Value)
-		} else {
-			page, location = page.Add(row.Key, row.Value), row.Key
-		}
-		if len(page) >= movementPageBytes {
-			endPage()
-		}
+		writer.add(row.Key, row.Value)
 	}
-	if len(page) > 0 {
-		endPage()
+	if l.rows.Rows > 0 {
+		writer.endPage()
 	}
-	return run
+	return writer.run
+}
+
+// A runWriter fills the pages of a run, from movements that come in the order of their locations.
+type runWriter struct {
+	write *store.Write
+	run   movementRun
+	// page is being filled, and described is its part of the directory.
+	page      store.Page
+	described movementPage
+	// location has the movements that are not in the page yet.
+	location, movements []byte
+}
+
+func (w *runWriter) add(location, movement []byte) {
+	if len(w.page)+len(w.movements) >= movementPageBytes {
+		w.endPage()
+	}
+	if !bytes.Equal(location, w.location) {
+		w.endRow()
+		w.location = location
+	}
+	if isFirst := len(w.page)+len(w.movements) == 0; isFirst {
+		w.described = movementPage{highest: prefixOf(location)}
+	}
+	w.movements = append(w.movements, movement...)
+	w.described.lowest = prefixOf(location)
+	w.described.latestNanos = max(w.described.latestNanos, nanosOf(movement))
+}
+
+func (w *runWriter) endRow() {
+	if len(w.movements) > 0 {
+		w.page = w.page.Add(w.location, w.movements)
+		w.movements = w.movements[:0]
+	}
+}
+
+func (w *runWriter) endPage() {
+	w.endRow()
+	w.write.Put(movementRow, movementPageKey(w.run.number, len(w.run.pages)), w.page)
+	w.run.pages = append(w.run.pages, w.described)
+	w.page = w.page[:0]
 }
 
 // putDirectory makes the run count. Pages that a crash has left without it are written again.
@@ -163,17 +120,18 @@ func (s *Store) loadRuns() (runs []movementRun, err error) {
 	return runs, err
 }
 
-// MovedAfter implements ledger.Movements.
-func (s *Store) MovedAfter(location ledger.ID, nanos int64, visit func(quantity int64)) error {
+// MovedAfter implements ledger.Movements. Only the goroutine that stages may call it.
+func (s *Store) MovedAfter(keyed ledger.KeyedLocation, nanos int64, visit func(quantity int64)) error {
 	s.runsInUse.RLock()
 	defer s.runsInUse.RUnlock()
 	s.mu.Lock()
-	s.filling.movements.movedAfter(location, nanos, visit)
-	if s.sealed != nil {
-		s.sealed.movements.movedAfter(location, nanos, visit)
-	}
-	runs := s.runs
+	sealed, runs := s.sealed, s.runs
 	s.mu.Unlock()
+	location := locationKey(nil, keyed)
+	s.filling.movements.movedAfter(location, nanos, visit)
+	if sealed != nil {
+		sealed.movements.movedAfter(location, nanos, visit)
+	}
 	for i := range runs {
 		if runs[i].latestNanos <= nanos {
 			continue
@@ -185,8 +143,8 @@ func (s *Store) MovedAfter(location ledger.ID, nanos int64, visit func(quantity 
 	return nil
 }
 
-func (s *Store) movedInRun(run *movementRun, location ledger.ID, after int64, visit func(quantity int64)) error {
-	prefix := prefixOf(location[:])
+func (s *Store) movedInRun(run *movementRun, location []byte, after int64, visit func(quantity int64)) error {
+	prefix := prefixOf(location)
 	first, _ := slices.BinarySearchFunc(run.pages, prefix, func(page movementPage, prefix uint32) int {
 		return cmp.Compare(prefix, page.lowest)
 	})
@@ -198,16 +156,9 @@ func (s *Store) movedInRun(run *movementRun, location ledger.ID, after int64, vi
 		if page == nil {
 			return s.db.Damaged(err, "a page of movements is missing")
 		}
-		isOurs := false
-		for key, value := range store.Page(page).All() {
-			if len(key) > 0 {
-				isOurs = ledger.ID(key) == location
-			}
-			if !isOurs {
-				continue
-			}
-			if nanos, quantity := readMovement(value); nanos > after {
-				visit(quantity)
+		for key, movements := range store.Page(page).All() {
+			if bytes.Equal(key, location) {
+				visitLater(movements, after, visit)
 			}
 		}
 	}

@@ -100,7 +100,7 @@ func TestAStoreDecidesEveryOperationAsMapsDo(t *testing.T) {
 
 func (r *trial) movedAfter(sku string, millis int64) (total int64) {
 	r.t.Helper()
-	location := ledger.IDOfLocation(ledger.Key("acme", sku), "")
+	location := ledger.KeyedLocation{Key: ledger.Key("acme", sku)}
 	require.NoError(r.t, r.store.MovedAfter(location, millis*int64(time.Millisecond), func(n int64) { total += n }))
 	return total
 }

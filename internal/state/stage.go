@@ -31,7 +31,7 @@ func (s *Store) takeIn(key string, u Update) error {
 		s.setSeq(correctedRow, key, e.Seq)
 		return nil
 	}
-	e.EachMovement(key, s.addMovement)
+	e.EachMovement(key, s.filling.movements.add)
 	if err := ledger.Apply(s.details, key, u.Before, e); err != nil {
 		return err
 	}
@@ -42,12 +42,6 @@ func (s *Store) setSeq(kind byte, key string, seq int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.filling.seqs[seqKey{kind: kind, key: key}] = seq
-}
-
-func (s *Store) addMovement(location ledger.ID, nanos, quantity int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.filling.movements.add(location, nanos, quantity)
 }
 
 // Committed confirms the oldest staged entries, of which after follows the last.

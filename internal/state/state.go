@@ -14,7 +14,7 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("state-6")
+const layout = store.Layout("state-7")
 
 // The kinds of row, besides the levels, the details and the checkpoint.
 const (
