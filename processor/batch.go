@@ -11,8 +11,7 @@ import (
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
-	"github.com/stockledger/stockledger/internal/orderstore"
-	"github.com/stockledger/stockledger/internal/state"
+	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/internal/traffic"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -62,8 +61,7 @@ type batch struct {
 	// parked is as it stands at the end of this batch.
 	parked parkedAt
 	// cut and orderCut, if set, hold their store's rows up to the end of this batch.
-	cut      *state.Cut
-	orderCut *orderstore.Cut
+	cut, orderCut *store.Cut
 	// finished, if set, is closed once the batch is committed and its steps are sent.
 	finished chan struct{}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/store"
@@ -20,22 +21,18 @@ const (
 
 var arrivalsKey = []byte("arrivals")
 
-// rows are the store's tables, as an engine.OrderMemory.
+// rows are the store's tables, as an engine.OrderMemory and a store.Unwritten.
 type rows struct {
+	db                             *store.DB
 	orders, answers, pending, held *store.Table
 	arrivals                       engine.Arrivals
 	// encoded is used again for the next order.
 	encoded []byte
 }
 
-type rowsCut struct {
-	tables []*store.TableCut
-	// arrivals is their row: each partition, and its time.
-	arrivals []byte
-}
-
-func newRows(db *store.DB, budget store.Budget) rows {
-	return rows{
+func newRows(db *store.DB, budget store.Budget) *rows {
+	return &rows{
+		db:      db,
 		orders:  store.NewTable(db, orderRow, budget.Share(32)),
 		answers: store.NewTable(db, answerRow, budget.Share(256)),
 		pending: store.NewTable(db, pendingRow, budget.Share(128)),
@@ -45,11 +42,12 @@ func newRows(db *store.DB, budget store.Budget) rows {
 
 func (r *rows) tables() []*store.Table { return []*store.Table{r.pending, r.orders, r.held, r.answers} }
 
-func (r *rows) reset(db *store.DB) error {
+// DropRows implements store.Unwritten.
+func (r *rows) DropRows() error {
 	for _, table := range r.tables() {
 		table.Reset()
 	}
-	value, err := db.Get(store.RowKey(store.MetaRow, arrivalsKey))
+	value, err := r.db.Get(store.RowKey(store.MetaRow, arrivalsKey))
 	r.arrivals = engine.Arrivals{}
 	for row := store.Reader(value); len(row) > 0; {
 		partition := int32(row.Number())
@@ -65,27 +63,36 @@ func (r *rows) unwritten() (bytes int) {
 	return bytes
 }
 
-func (r *rows) seal() rowsCut {
-	var cut rowsCut
+// HasRows implements store.Unwritten.
+func (r *rows) HasRows() bool { return r.unwritten() > 0 }
+
+// SealRows implements store.Unwritten.
+func (r *rows) SealRows() (write func(changelog.Checkpoint)) {
+	var arrivals []byte
 	for partition, micros := range r.arrivals {
-		cut.arrivals = store.AppendNumbers(cut.arrivals, int64(partition), micros)
+		arrivals = store.AppendNumbers(arrivals, int64(partition), micros)
 	}
+	var cuts []*store.TableCut
 	for _, table := range r.tables() {
-		cut.tables = append(cut.tables, table.Seal())
+		cuts = append(cuts, table.Seal())
 	}
-	return cut
+	return func(checkpoint changelog.Checkpoint) { r.write(cuts, arrivals, checkpoint) }
 }
 
-func (c rowsCut) put(w *store.Write) {
-	for _, table := range c.tables {
-		table.Put(w)
+func (r *rows) write(cuts []*store.TableCut, arrivals []byte, checkpoint changelog.Checkpoint) {
+	err := r.db.WriteTables(func(w *store.Write) error {
+		for _, cut := range cuts {
+			cut.Put(w)
+		}
+		w.Put(store.MetaRow, arrivalsKey, arrivals)
+		w.PutCheckpoint(checkpoint)
+		return nil
+	})
+	if err != nil {
+		return
 	}
-	w.Put(store.MetaRow, arrivalsKey, c.arrivals)
-}
-
-func (r *rows) written(cut rowsCut) {
 	for i, table := range r.tables() {
-		table.Written(cut.tables[i])
+		table.Written(cuts[i])
 	}
 }
 

@@ -68,7 +68,7 @@ func TestTheStoreAgreesWithMapsAcrossCutsAndAReopening(t *testing.T) {
 	for _, orders := range []int{900, 600, 300} {
 		for n := range orders {
 			requests = append(requests, stage(t, s, model, n))
-			var cut *Cut
+			var cut *store.Cut
 			if s.Full() {
 				var err error
 				cut, err = s.Seal(t.Context())

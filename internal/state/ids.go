@@ -114,11 +114,11 @@ func (s *Store) rebuildFilter() {
 	defer s.mu.Unlock()
 	s.ids.filter = filter
 	s.ids.readAhead = idLog{}
-	for _, cut := range []*Cut{s.filling, s.sealed} {
-		if cut == nil {
+	for _, c := range []*cut{s.filling, s.sealed} {
+		if c == nil {
 			continue
 		}
-		for _, id := range cut.ids.From(0) {
+		for _, id := range c.ids.From(0) {
 			filter.add(ledger.ID(id))
 		}
 	}

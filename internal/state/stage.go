@@ -1,9 +1,6 @@
 package state
 
-import (
-	"github.com/stockledger/stockledger/internal/changelog"
-	"github.com/stockledger/stockledger/ledger"
-)
+import "github.com/stockledger/stockledger/ledger"
 
 // An Update is a counted entry, with what the store needs beside it.
 type Update struct {
@@ -17,10 +14,8 @@ type Update struct {
 // Stage takes in an entry that Kafka has not committed yet, so that the decisions
 // after it see it. Committed confirms it; otherwise Unstage takes it back.
 func (s *Store) Stage(key string, u Update) error {
+	s.CountStaged()
 	s.levels.Set(key, u.After)
-	s.mu.Lock()
-	s.staged++
-	s.mu.Unlock()
 	return s.takeIn(key, u)
 }
 
@@ -42,18 +37,4 @@ func (s *Store) setSeq(kind byte, key string, seq int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.filling.seqs[seqKey{kind: kind, key: key}] = seq
-}
-
-// Committed confirms the oldest staged entries, of which after follows the last.
-// It starts to write the cut that was sealed after them, if any.
-func (s *Store) Committed(entries int, after changelog.Checkpoint, cut *Cut) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if entries > 0 {
-		s.staged -= entries
-		s.checkpoint = after
-	}
-	if cut != nil {
-		s.startWriting(cut)
-	}
 }

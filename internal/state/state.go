@@ -3,7 +3,6 @@
 package state
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -38,6 +37,7 @@ var (
 // New rows collect in memory and go to disk in bulk, in one write with the
 // checkpoint that they reach. Until then they are consulted first.
 type Store struct {
+	*store.Staging
 	db      *store.DB
 	budget  store.Budget
 	levels  *store.Levels
@@ -49,12 +49,8 @@ type Store struct {
 	runsInUse sync.RWMutex
 
 	mu sync.Mutex
-	// checkpoint is after the last committed record that was folded.
-	checkpoint changelog.Checkpoint
-	// staged counts entries that Kafka has not committed. No row of theirs may reach the disk.
-	staged int
 	// filling takes new rows. sealed, if any, waits for its commit or is being written.
-	filling, sealed *Cut
+	filling, sealed *cut
 	ids             idIndex
 	// runs are the movements on disk, and runCount counts those of the cuts sealed so far.
 	runs     []movementRun
@@ -78,6 +74,9 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	}
 	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget)}
 	s.details, err = store.NewDetails(db, budget)
+	if err == nil {
+		s.Staging, err = store.NewStaging(db, unwritten{s})
+	}
 	if err := errors.Join(err, s.returnToDisk(), s.loadHorizon()); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -85,15 +84,11 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	return s, nil
 }
 
-// returnToDisk drops the ids and movements that are in memory, and stands at the disk's checkpoint.
+// returnToDisk drops the ids and movements that are in memory.
 func (s *Store) returnToDisk() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.filling, s.sealed, s.staged = newCut(), nil, 0
-	s.checkpoint, err = s.db.Checkpoint()
-	if err != nil {
-		return err
-	}
+	s.filling, s.sealed = newCut(), nil
 	s.runs, err = s.loadRuns()
 	if err != nil {
 		return err
@@ -105,16 +100,6 @@ func (s *Store) returnToDisk() (err error) {
 	s.ids.pageCount, err = s.db.Number(store.RowKey(store.MetaRow, pageCountKey))
 	return err
 }
-
-// Checkpoint says how far the store has folded committed records.
-func (s *Store) Checkpoint() changelog.Checkpoint {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.checkpoint
-}
-
-// Err returns the first failure of the disk or of the data on it.
-func (s *Store) Err() error { return s.db.Err() }
 
 // Level returns a key's level, which is zero for a key with no entry.
 func (s *Store) Level(key string) (ledger.Level, error) { return s.levels.Get(key) }
@@ -145,17 +130,18 @@ func (s *Store) Fold(fold ledger.Fold, run []changelog.Entry, after changelog.Ch
 	if err := s.levels.Fold(fold, run); err != nil {
 		return err
 	}
-	if err := s.takeInRun(run, after); err != nil {
+	if err := s.takeInRun(run); err != nil {
 		return err
 	}
+	s.Folded(after)
 	if !s.Full() {
 		return nil
 	}
-	_, err := s.flush()
+	_, err := s.Flush()
 	return err
 }
 
-func (s *Store) takeInRun(run []changelog.Entry, after changelog.Checkpoint) error {
+func (s *Store) takeInRun(run []changelog.Entry) error {
 	s.mu.Lock()
 	for i := range run {
 		s.ids.filter.warm(run[i].ID)
@@ -174,17 +160,7 @@ func (s *Store) takeInRun(run []changelog.Entry, after changelog.Checkpoint) err
 			return err
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.checkpoint = after
 	return nil
-}
-
-// Advance implements changelog.Store.
-func (s *Store) Advance(position int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.checkpoint.Position = max(s.checkpoint.Position, position)
 }
 
 // Restatements implements engine.Memory.
@@ -208,39 +184,4 @@ func (s *Store) seq(kind byte, key string) (int64, error) {
 		return seq, nil
 	}
 	return s.db.Number(store.RowKey(kind, key))
-}
-
-// Unstage takes back whatever is staged, by returning to the disk's checkpoint.
-// The owner must have stopped staging and committing.
-func (s *Store) Unstage() error {
-	s.mu.Lock()
-	sealed := s.sealed
-	beingWritten := sealed != nil && sealed.committed
-	uncommitted := s.staged > 0 || sealed != nil && !sealed.committed
-	s.mu.Unlock()
-	if beingWritten {
-		<-sealed.done
-	}
-	if err := s.Err(); err != nil || !uncommitted {
-		return err
-	}
-	s.levels.Reset()
-	return errors.Join(s.details.Reset(), s.returnToDisk())
-}
-
-// Close writes what is committed and closes the store. Err then has any failure.
-func (s *Store) Close() {
-	if s.Unstage() == nil {
-		s.writeAll()
-	}
-	_ = s.db.Fail(s.db.Close())
-}
-
-func (s *Store) writeAll() {
-	if unwritten, _ := s.levels.Unwritten(); unwritten == 0 {
-		return
-	}
-	if cut, err := s.flush(); err == nil {
-		_ = s.Written(context.Background(), cut) // Err has it
-	}
 }

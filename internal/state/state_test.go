@@ -117,14 +117,14 @@ func (r *trial) stage(e ledger.Entry) *ledger.Entry {
 	return &e
 }
 
-func (r *trial) seal() *Cut {
+func (r *trial) seal() *store.Cut {
 	cut, err := r.store.Seal(r.t.Context())
 	require.NoError(r.t, err)
 	return cut
 }
 
 // commit confirms all that is staged. The cut may be nil.
-func (r *trial) commit(cut *Cut) {
+func (r *trial) commit(cut *store.Cut) {
 	for _, e := range r.staged {
 		r.appendToLog(e)
 	}
@@ -224,7 +224,7 @@ func TestAStoreIsTheFoldOfWhatWasCommitted(t *testing.T) {
 		}
 		batch := r.staged
 		r.requireKnown(&batch[random.IntN(len(batch))])
-		var cut *Cut
+		var cut *store.Cut
 		if r.store.Full() {
 			cut = r.seal()
 			cuts++
@@ -354,7 +354,7 @@ func TestACutLeavesOutWhatWasStagedAfterItWasSealed(t *testing.T) {
 func TestAStoreWithStagedEntriesRefusesToFlush(t *testing.T) {
 	r := newTrial(t)
 	r.stage(r.nextEntry("MUG"))
-	_, err := r.store.flush()
+	_, err := r.store.Flush()
 	require.ErrorContains(t, err, "uncommitted entries")
 	require.Equal(t, err, r.store.Err())
 }
