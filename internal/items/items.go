@@ -3,8 +3,6 @@
 package items
 
 import (
-	"unsafe"
-
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/steps"
 	"github.com/stockledger/stockledger/internal/store"
@@ -125,8 +123,5 @@ func readEvent(value store.Reader, item *engine.Item) {
 	item.ID = ledger.ID(value)
 	value = value[len(item.ID):]
 	item.OrderID = value.Text()
-	ledger.ReadFields(SharedText(value), &item.Event)
+	ledger.ReadFields(store.SharedText(value), &item.Event)
 }
-
-// SharedText returns bytes as a text, with no copy. They must not change while it is in use.
-func SharedText(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), len(bytes)) }

@@ -15,10 +15,10 @@ func appendOrder(dst []byte, item *engine.Item) []byte {
 func readOrder(value store.Reader, item *engine.Item) {
 	item.Source.Partition = int32(value.Number())
 	item.Source.Offset = value.Number()
-	item.Order = new(ledger.ReadOrderRequest(SharedText(value)))
+	item.Order = new(ledger.ReadOrderRequest(store.SharedText(value)))
 }
 
 func readStep(value store.Reader, item *engine.Item) {
 	item.Step = new(engine.OrderStep)
-	_, _ = steps.Read(SharedText(value), item.Step) // it was checked when its record was read
+	_, _ = steps.Read(store.SharedText(value), item.Step) // it was checked when its record was read
 }

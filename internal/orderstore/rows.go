@@ -6,7 +6,6 @@ import (
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
-	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -26,18 +25,20 @@ type rows struct {
 	db                             *store.DB
 	orders, answers, pending, held *store.Table
 	arrivals                       engine.Arrivals
-	// encoded is used again for the next order.
-	encoded []byte
+	// encoded and placeKey are used again for the next order.
+	encoded, placeKey []byte
 }
 
 func newRows(db *store.DB, budget store.Budget) *rows {
-	return &rows{
+	r := &rows{
 		db:      db,
 		orders:  store.NewTable(db, orderRow, budget.Share(32)),
 		answers: store.NewTable(db, answerRow, budget.Share(256)),
 		pending: store.NewTable(db, pendingRow, budget.Share(128)),
 		held:    store.NewTable(db, heldRow, 0),
 	}
+	r.orders.LoadFilter(budget.Share(64))
+	return r
 }
 
 func (r *rows) tables() []*store.Table { return []*store.Table{r.pending, r.orders, r.held, r.answers} }
@@ -99,28 +100,26 @@ func (r *rows) write(cuts []*store.TableCut, arrivals []byte, checkpoint changel
 func (r *rows) put(change *engine.OrderChange) {
 	before, after := &change.Before, &change.After
 	r.encoded = ledger.AppendOrder(r.encoded[:0], after)
-	// The id is copied with the order, because it may share the memory of a whole batch.
-	row := append([]byte(after.OrderID), r.encoded...)
-	r.orders.Put(items.SharedText(row[:len(after.OrderID)]), row[len(after.OrderID):])
+	r.orders.Put([]byte(after.OrderID), r.encoded)
 	if request, answer, isAnswer := change.Answered(); isAnswer {
 		value := store.AppendNumbers(nil, int64(answer.Source.Partition), answer.Source.Offset)
-		r.answers.Put(string(request[:]), store.AppendText(value, string(answer.Reason)))
+		r.answers.Put(request[:], store.AppendText(value, string(answer.Reason)))
 	}
 	if before.State == after.State && before.ExpiresAt.Equal(after.ExpiresAt) {
 		return
 	}
 	switch before.State {
 	case ledger.OrderPending:
-		r.pending.Delete(placeKey(engine.PlaceOf(before)))
+		r.pending.Delete(r.keyOf(before))
 	case ledger.OrderHeld:
-		r.held.Delete(placeKey(engine.PlaceOf(before)))
+		r.held.Delete(r.keyOf(before))
 	}
 	switch after.State {
 	case ledger.OrderPending:
-		r.pending.Insert(placeKey(engine.PlaceOf(after)), noneGranted[:])
+		r.pending.Insert(r.keyOf(after), noneGranted[:])
 		r.arrivals.Note(&change.Record)
 	case ledger.OrderHeld:
-		r.held.Insert(placeKey(engine.PlaceOf(after)), []byte{0})
+		r.held.Insert(r.keyOf(after), []byte{0})
 	}
 }
 
@@ -128,19 +127,25 @@ var noneGranted engine.LineSet
 
 const timeBytes = 8
 
-func placeKey(place engine.OrderPlace) string {
-	return string(append(binary.BigEndian.AppendUint64(make([]byte, 0, 64), uint64(place.Time)), place.OrderID...))
+func appendPlace(dst []byte, place engine.OrderPlace) []byte {
+	return append(binary.BigEndian.AppendUint64(dst, uint64(place.Time)), place.OrderID...)
+}
+
+// keyOf returns an order's key among those that are pending, or else held. It is valid until the next.
+func (r *rows) keyOf(order *ledger.Order) []byte {
+	r.placeKey = appendPlace(r.placeKey[:0], engine.PlaceOf(order))
+	return r.placeKey
 }
 
 // Order implements engine.OrderMemory.
 func (r *rows) Order(orderID string) (ledger.Order, error) {
-	value, err := r.orders.Get(orderID)
-	return ledger.ReadOrder(orderID, items.SharedText(value)), err
+	value, err := r.orders.Get([]byte(orderID))
+	return ledger.ReadOrder(orderID, store.SharedText(value)), err
 }
 
 // Answer implements engine.OrderMemory.
 func (r *rows) Answer(request ledger.ID) (answer engine.Answer, found bool, err error) {
-	value, err := r.answers.Get(string(request[:]))
+	value, err := r.answers.Get(request[:])
 	if value == nil {
 		return answer, false, err
 	}
@@ -165,7 +170,8 @@ func (r *rows) HeldOrders(from engine.OrderPlace, toMillis int64, visit func(eng
 }
 
 func scanPlaces(table *store.Table, from engine.OrderPlace, to int64, visit func(engine.OrderPlace) bool) error {
-	start, limit := placeKey(from), placeKey(engine.OrderPlace{Time: to + 1})
+	start := string(appendPlace(nil, from))
+	limit := string(appendPlace(nil, engine.OrderPlace{Time: to + 1}))
 	if limit <= start {
 		return nil
 	}
@@ -177,12 +183,12 @@ func scanPlaces(table *store.Table, from engine.OrderPlace, to int64, visit func
 
 // Granted implements engine.OrderMemory.
 func (r *rows) Granted(order *ledger.Order) (granted engine.LineSet, err error) {
-	value, err := r.pending.Get(placeKey(engine.PlaceOf(order)))
+	value, err := r.pending.Get(r.keyOf(order))
 	copy(granted[:], value)
 	return granted, err
 }
 
 // SetGranted implements engine.OrderMemory.
 func (r *rows) SetGranted(order *ledger.Order, granted engine.LineSet) {
-	r.pending.Put(placeKey(engine.PlaceOf(order)), granted[:])
+	r.pending.Put(r.keyOf(order), granted[:])
 }

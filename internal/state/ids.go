@@ -15,7 +15,7 @@ import (
 // look-ups on one page, the rest of it is read ahead. A page may be out of date,
 // so it only ever proves a duplicate; the id rows decide everything else.
 type idIndex struct {
-	filter *idFilter
+	filter *store.Filter
 	// pageCount counts those of the cuts sealed so far.
 	pageCount int64
 	readAhead idLog
@@ -35,7 +35,7 @@ func (s idWriter) SetSeen(id ledger.ID, seen ledger.Seen) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.filling.ids.Add(id[:], row)
-	s.ids.filter.add(id)
+	s.ids.filter.Add(id)
 }
 
 // FindNew calls found with the index of each id that the filter proves to be new.
@@ -44,10 +44,10 @@ func (s *Store) FindNew(ids []ledger.ID, found func(index int)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range ids {
-		s.ids.filter.warm(id)
+		s.ids.filter.Warm(id)
 	}
 	for i, id := range ids {
-		if s.ids.filter.provesNew(id) {
+		if s.ids.filter.ProvesNew(id) {
 			found(i)
 		}
 	}
@@ -69,7 +69,7 @@ func (s *Store) Seen(id ledger.ID, content ledger.Content) (ledger.Seen, bool, e
 func (s *Store) seenInMemory(id ledger.ID, content ledger.Content) (seen ledger.Seen, found, sure bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ids.filter.provesNew(id) {
+	if s.ids.filter.ProvesNew(id) {
 		return seen, false, true
 	}
 	if row := s.ids.readAhead.find(id); row != nil {
@@ -109,7 +109,7 @@ func (s *Store) readAhead(page int64) error {
 
 // rebuildFilter starts a new filter, which is used once it covers every stored id.
 func (s *Store) rebuildFilter() {
-	filter := newIDFilter(s.budget.Share(16))
+	filter := store.NewFilter(s.budget.Share(16))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ids.filter = filter
@@ -119,16 +119,16 @@ func (s *Store) rebuildFilter() {
 			continue
 		}
 		for _, id := range c.ids.From(0) {
-			filter.add(ledger.ID(id))
+			filter.Add(ledger.ID(id))
 		}
 	}
 	s.db.Load(idRow, func(rows store.Page, last bool) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for id := range rows.All() {
-			filter.add(ledger.ID(id))
+			filter.Add(ledger.ID(id))
 		}
-		filter.complete = last
+		filter.Complete = last
 		return s.ids.filter == filter
 	})
 }

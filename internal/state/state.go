@@ -121,7 +121,7 @@ func (s *Store) Warm(keys [][]byte, ids []ledger.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range ids {
-		s.ids.filter.warm(id)
+		s.ids.filter.Warm(id)
 	}
 }
 
@@ -144,7 +144,7 @@ func (s *Store) Fold(fold ledger.Fold, run []changelog.Entry, after changelog.Ch
 func (s *Store) takeInRun(run []changelog.Entry) error {
 	s.mu.Lock()
 	for i := range run {
-		s.ids.filter.warm(run[i].ID)
+		s.ids.filter.Warm(run[i].ID)
 	}
 	s.mu.Unlock()
 	for i := range run {

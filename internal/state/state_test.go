@@ -206,7 +206,7 @@ func (r *trial) waitForFilter() {
 	require.Eventually(r.t, func() bool {
 		r.store.mu.Lock()
 		defer r.store.mu.Unlock()
-		return r.store.ids.filter.complete
+		return r.store.ids.filter.Complete
 	}, time.Minute, time.Millisecond)
 }
 

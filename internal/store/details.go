@@ -87,9 +87,16 @@ func (d *Details) Written(cut *DetailsCut) {
 	d.due.Written(cut.due)
 }
 
+// usualKeyBytes is room for most rows' keys, which then need no allocation.
+const usualKeyBytes = 192
+
+func appendLocationKey(dst []byte, key, locationID string) []byte {
+	return append(append(append(dst, key...), textEnd...), locationID...)
+}
+
 // Location implements ledger.Details.
 func (d *Details) Location(key, locationID string) (ledger.Location, error) {
-	value, err := d.locations.Get(key + textEnd + locationID)
+	value, err := d.locations.Get(appendLocationKey(make([]byte, 0, usualKeyBytes), key, locationID))
 	if value == nil {
 		return ledger.Location{}, err
 	}
@@ -100,7 +107,7 @@ func (d *Details) Location(key, locationID string) (ledger.Location, error) {
 func (d *Details) SetLocation(key, locationID string, l ledger.Location) {
 	value := AppendNumbers(make([]byte, 0, 64), l.Quantity, l.Held, l.Counted.Nanos)
 	value = AppendText(AppendText(value, l.Counted.EventID), l.Counted.Origin)
-	d.locations.Put(key+textEnd+locationID, append([]byte(nil), value...))
+	d.locations.Put(appendLocationKey(make([]byte, 0, usualKeyBytes), key, locationID), value)
 }
 
 func readLocation(value Reader) (l ledger.Location) {
@@ -126,8 +133,12 @@ func (d *Details) Locations(
 	})
 }
 
-func holdRowKey(key string, name ledger.HoldName) string {
-	return key + textEnd + name.ID + textEnd + name.LocationID + textEnd + name.Origin + textEnd + name.OrderID
+func appendHoldKey(dst []byte, key string, name ledger.HoldName) []byte {
+	dst = append(dst, key...)
+	for _, text := range [...]string{name.ID, name.LocationID, name.Origin, name.OrderID} {
+		dst = append(append(dst, textEnd...), text...)
+	}
+	return dst
 }
 
 func readHold(rowKey string, value []byte) (key string, hold ledger.OpenHold) {
@@ -136,8 +147,10 @@ func readHold(rowKey string, value []byte) (key string, hold ledger.OpenHold) {
 	return texts[0], readHoldValue(ledger.HoldName{ID: texts[1], Scope: scope, OrderID: texts[4]}, value)
 }
 
-func holdValue(hold ledger.OpenHold) []byte {
-	return AppendNumbers(make([]byte, 0, 16), hold.Quantity, hold.AcceptedMillis, hold.ExpiresMillis)
+const holdValueBytes = 3 * binary.MaxVarintLen64
+
+func appendHoldValue(dst []byte, hold ledger.OpenHold) []byte {
+	return AppendNumbers(dst, hold.Quantity, hold.AcceptedMillis, hold.ExpiresMillis)
 }
 
 func readHoldValue(name ledger.HoldName, value Reader) ledger.OpenHold {
@@ -150,13 +163,17 @@ func readHoldValue(name ledger.HoldName, value Reader) ledger.OpenHold {
 
 const dueBytes = 8
 
-func duePrefix(millis int64) string {
-	return string(binary.BigEndian.AppendUint64(make([]byte, 0, dueBytes), uint64(millis)))
+func appendDueTime(dst []byte, millis int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(millis))
+}
+
+func appendDueKey(dst []byte, key string, hold ledger.OpenHold) []byte {
+	return appendHoldKey(appendDueTime(dst, hold.DueMillis()), key, hold.HoldName)
 }
 
 // Hold implements ledger.Details.
 func (d *Details) Hold(key string, name ledger.HoldName) (ledger.OpenHold, bool, error) {
-	value, err := d.holds.Get(holdRowKey(key, name))
+	value, err := d.holds.Get(appendHoldKey(make([]byte, 0, usualKeyBytes), key, name))
 	if value == nil {
 		return ledger.OpenHold{}, false, err
 	}
@@ -165,8 +182,8 @@ func (d *Details) Hold(key string, name ledger.HoldName) (ledger.OpenHold, bool,
 
 // AddHold implements ledger.Details.
 func (d *Details) AddHold(key string, hold ledger.OpenHold) {
-	dueKey := duePrefix(hold.DueMillis()) + holdRowKey(key, hold.HoldName)
-	value := holdValue(hold)
+	dueKey := appendDueKey(make([]byte, 0, usualKeyBytes), key, hold)
+	value := appendHoldValue(make([]byte, 0, holdValueBytes), hold)
 	d.holds.Insert(dueKey[dueBytes:], value)
 	d.due.Insert(dueKey, value)
 	d.openHolds.Add(1)
@@ -174,7 +191,7 @@ func (d *Details) AddHold(key string, hold ledger.OpenHold) {
 
 // RemoveHold implements ledger.Details.
 func (d *Details) RemoveHold(key string, hold ledger.OpenHold) {
-	dueKey := duePrefix(hold.DueMillis()) + holdRowKey(key, hold.HoldName)
+	dueKey := appendDueKey(make([]byte, 0, usualKeyBytes), key, hold)
 	d.holds.Delete(dueKey[dueBytes:])
 	d.due.Delete(dueKey)
 	d.openHolds.Add(-1)
@@ -183,7 +200,8 @@ func (d *Details) RemoveHold(key string, hold ledger.OpenHold) {
 // CacheHold spares Hold its read of the disk for a hold that DueHolds has just given. Only
 // the goroutine that changes the details may call it.
 func (d *Details) CacheHold(key string, hold ledger.OpenHold) {
-	d.holds.Cache(holdRowKey(key, hold.HoldName), holdValue(hold))
+	rowKey := appendHoldKey(make([]byte, 0, usualKeyBytes), key, hold.HoldName)
+	d.holds.Cache(rowKey, appendHoldValue(make([]byte, 0, holdValueBytes), hold))
 }
 
 // OpenHolds counts the open holds of all keys.
@@ -195,7 +213,7 @@ func (d *Details) Holds(
 ) error {
 	start := key + textEnd
 	if from.ID != "" {
-		start = holdRowKey(key, from)
+		start = string(appendHoldKey(nil, key, from))
 	}
 	return d.holds.Scan(ctx, start, limitOf(key), func(rowKey string, value []byte) bool {
 		_, hold := readHold(rowKey, value)
@@ -208,11 +226,11 @@ func (d *Details) Holds(
 func (d *Details) DueHolds(
 	from ledger.DuePlace, toMillis int64, visit func(key string, hold ledger.OpenHold) (more bool),
 ) error {
-	start := duePrefix(from.Millis)
+	first := appendDueTime(nil, from.Millis)
 	if from.Key != "" {
-		start += holdRowKey(from.Key, from.HoldName)
+		first = appendHoldKey(first, from.Key, from.HoldName)
 	}
-	limit := duePrefix(toMillis + 1)
+	start, limit := string(first), string(appendDueTime(nil, toMillis+1))
 	if limit <= start {
 		return nil
 	}

@@ -13,11 +13,11 @@ type rowSource interface {
 }
 
 type changedRows struct {
-	rows  btree.MapIter[string, changedRow]
+	rows  btree.MapIter[string, []byte]
 	found bool
 }
 
-func newChangedRows(rows *btree.Map[string, changedRow], start string) *changedRows {
+func newChangedRows(rows *btree.Map[string, []byte], start string) *changedRows {
 	c := &changedRows{rows: rows.Iter()}
 	c.found = c.rows.Seek(start)
 	return c
@@ -27,7 +27,7 @@ func (c *changedRows) next() (key string, value []byte, found bool) {
 	if !c.found {
 		return "", nil, false
 	}
-	key, value = c.rows.Key(), c.rows.Value().value
+	key, value = c.rows.Key(), c.rows.Value()
 	c.found = c.rows.Next()
 	return key, value, true
 }

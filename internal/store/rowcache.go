@@ -12,8 +12,8 @@ func (c *rowCache) reset(diskIsEmpty bool) {
 	*c = rowCache{rows: map[string][]byte{}, limit: c.limit, complete: diskIsEmpty}
 }
 
-func (c *rowCache) get(key string) (value []byte, sure bool) {
-	value, found := c.rows[key]
+func (c *rowCache) get(key []byte) (value []byte, sure bool) {
+	value, found := c.rows[string(key)]
 	return value, found || c.complete
 }
 

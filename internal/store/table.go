@@ -2,15 +2,19 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
+	"hash/maphash"
 	"sync"
 
 	"github.com/syndtr/goleveldb/leveldb/util"
-	"github.com/tidwall/btree"
+
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // A Table is a store's rows of one kind, of any size and in the order of their keys.
 // Changes collect in memory, where reads find them, until their cut is on disk. One
-// goroutine at a time may change it, and any may read. A value must never be changed.
+// goroutine at a time may change it, and any may read. It copies what it is given, and
+// a value that it returns must never be changed.
 type Table struct {
 	db   *DB
 	kind byte
@@ -19,26 +23,11 @@ type Table struct {
 	// filling takes changes. sealed, if any, is not on disk yet.
 	filling, sealed *TableCut
 	cache           rowCache
+	// filter, if set, has the keys of the disk's rows.
+	filter *Filter
 	// writes counts the times that the disk's rows have changed.
 	writes int
 }
-
-// A TableCut is the rows of a table that changed between two writes.
-type TableCut struct {
-	kind  byte
-	rows  *btree.Map[string, changedRow]
-	bytes int
-}
-
-type changedRow struct {
-	// value is nil if the row is deleted.
-	value []byte
-	// isNew says that no earlier cut has left a row under this key.
-	isNew bool
-}
-
-// rowOverheadBytes is about what a row costs in memory besides its key and its value.
-const rowOverheadBytes = 96
 
 // NewTable returns a database's table of one kind. It caches up to cacheBytes of the disk's rows.
 func NewTable(db *DB, kind byte, cacheBytes int) *Table {
@@ -47,8 +36,28 @@ func NewTable(db *DB, kind byte, cacheBytes int) *Table {
 	return t
 }
 
+// LoadFilter spares the disk most look-ups of keys that have no row. It must come before the first change.
+func (t *Table) LoadFilter(bytes int) {
+	t.filter = NewFilter(bytes)
+	t.db.Load(t.kind, func(rows Page, last bool) bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for key := range rows.All() {
+			t.filter.Add(filterID(key))
+		}
+		t.filter.Complete = last
+		return true
+	})
+}
+
+func filterID(key []byte) (id ledger.ID) {
+	binary.LittleEndian.PutUint64(id[:], maphash.Bytes(keySeeds[0], key))
+	binary.LittleEndian.PutUint64(id[8:], maphash.Bytes(keySeeds[1], key))
+	return id
+}
+
 func (t *Table) newCut() *TableCut {
-	return &TableCut{kind: t.kind, rows: new(btree.Map[string, changedRow])}
+	return &TableCut{kind: t.kind, rows: map[string]changedRow{}}
 }
 
 // Reset drops every change that is not on disk. No write may be under way.
@@ -64,7 +73,7 @@ func (t *Table) Reset() {
 }
 
 // Get returns a row's value, or nil if there is none.
-func (t *Table) Get(key string) ([]byte, error) {
+func (t *Table) Get(key []byte) ([]byte, error) {
 	t.mu.Lock()
 	value, sure := t.inMemory(key)
 	writes := t.writes
@@ -76,58 +85,54 @@ func (t *Table) Get(key string) ([]byte, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if value != nil && t.writes == writes {
-		t.cache.set(key, value)
+		t.cache.set(string(key), value)
 	}
 	return value, err
 }
 
-func (t *Table) inMemory(key string) (value []byte, sure bool) {
-	if row, changed := t.filling.rows.Get(key); changed {
+func (t *Table) inMemory(key []byte) (value []byte, sure bool) {
+	if row, changed := t.filling.rows[string(key)]; changed {
 		return row.value, true
 	}
 	if t.sealed != nil {
-		if row, changed := t.sealed.rows.Get(key); changed {
+		if row, changed := t.sealed.rows[string(key)]; changed {
 			return row.value, true
 		}
+	}
+	if t.filter != nil && t.filter.ProvesNew(filterID(key)) {
+		return nil, true
 	}
 	return t.cache.get(key)
 }
 
 // Cache takes in a row's present value, which the goroutine that changes the table has learnt elsewhere.
-func (t *Table) Cache(key string, value []byte) {
+func (t *Table) Cache(key, value []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if _, isInMemory := t.inMemory(key); !isInMemory {
-		t.cache.set(key, value)
+		t.cache.set(copyRow(key, value))
 	}
 }
 
 // Put sets a row. The value must not be empty.
-func (t *Table) Put(key string, value []byte) { t.change(key, changedRow{value: value}) }
+func (t *Table) Put(key, value []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.filling.put(key, value, false)
+}
 
 // Insert is Put for a key that has no row. If the row is deleted soon, the disk never sees it.
-func (t *Table) Insert(key string, value []byte) {
-	t.change(key, changedRow{value: value, isNew: true})
+func (t *Table) Insert(key, value []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.filling.put(key, value, true)
 }
 
 // Delete removes a row.
-func (t *Table) Delete(key string) { t.change(key, changedRow{}) }
-
-func (t *Table) change(key string, row changedRow) {
+func (t *Table) Delete(key []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	cut := t.filling
-	old, replaced := cut.rows.Set(key, row)
-	cut.bytes += len(row.value) - len(old.value)
-	switch {
-	case !replaced:
-		cut.bytes += len(key) + rowOverheadBytes
-	case old.isNew && row.value == nil:
-		cut.rows.Delete(key)
-		cut.bytes -= len(key) + rowOverheadBytes
-	case old.isNew != row.isNew:
-		cut.rows.Set(key, changedRow{value: row.value, isNew: old.isNew})
-	}
+	t.filling.delete(key)
 }
 
 // Unwritten returns the memory that the changes since the last Seal take.
@@ -145,22 +150,16 @@ func (t *Table) Seal() *TableCut {
 	return t.sealed
 }
 
-// Put adds the cut's rows to a write.
-func (c *TableCut) Put(w *Write) {
-	c.rows.Reverse(func(key string, row changedRow) bool {
-		w.Put(c.kind, []byte(key), row.value)
-		return true
-	})
-}
-
 // Written lets go of a cut that is on disk.
 func (t *Table) Written(cut *TableCut) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	cut.rows.Scan(func(key string, row changedRow) bool {
+	for key, row := range cut.rows {
 		t.cache.set(key, row.value)
-		return true
-	})
+		if t.filter != nil {
+			t.filter.Add(filterID([]byte(key)))
+		}
+	}
 	t.sealed = nil
 	t.writes++
 }
@@ -174,9 +173,9 @@ func (t *Table) Scan(ctx context.Context, start, limit string, visit func(key st
 		onDisk.Limit = RowKey(t.kind, limit)
 	}
 	t.mu.Lock()
-	sources := []rowSource{newChangedRows(t.filling.rows.Copy(), start)}
+	sources := []rowSource{newChangedRows(t.filling.inOrder(), start)}
 	if t.sealed != nil {
-		sources = append(sources, newChangedRows(t.sealed.rows, start))
+		sources = append(sources, newChangedRows(t.sealed.inOrder(), start))
 	}
 	rows := t.db.level.NewIterator(&onDisk, nil)
 	t.mu.Unlock()

@@ -30,6 +30,7 @@ func scanTable(t *testing.T, table *Table, start, limit string) (rows []string) 
 func TestATableMatchesAMapThroughCutsEvictionsAndResets(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	table := NewTable(newDB(t), 't', 10*rowOverheadBytes)
+	table.LoadFilter(1000)
 	rows, onDisk := map[string]string{}, map[string]string{}
 	var sealed *TableCut
 	var whenSealed map[string]string
@@ -38,13 +39,13 @@ func TestATableMatchesAMapThroughCutsEvictionsAndResets(t *testing.T) {
 		key, value := someKey(), fmt.Sprint(step)
 		switch choice := random.IntN(100); {
 		case choice < 50 && rows[key] == "":
-			table.Insert(key, []byte(value))
+			table.Insert([]byte(key), []byte(value))
 			rows[key] = value
 		case choice < 60:
-			table.Put(key, []byte(value))
+			table.Put([]byte(key), []byte(value))
 			rows[key] = value
 		case choice < 92:
-			table.Delete(key)
+			table.Delete([]byte(key))
 			delete(rows, key)
 		case choice < 99 && sealed == nil:
 			sealed, whenSealed = table.Seal(), maps.Clone(rows)
@@ -58,13 +59,16 @@ func TestATableMatchesAMapThroughCutsEvictionsAndResets(t *testing.T) {
 
 		key = someKey()
 		if rows[key] != "" {
-			table.Cache(key, []byte(rows[key]))
+			table.Cache([]byte(key), []byte(rows[key]))
 		}
 		key = someKey()
-		got, err := table.Get(key)
+		got, err := table.Get([]byte(key))
 		require.NoError(t, err)
 		require.Equal(t, rows[key], string(got), "step %d", step)
 
+		if isQuietSpell := step%200 < 100; isQuietSpell { // long enough for the order to be given up
+			continue
+		}
 		start, limit := min(key, "4"), max(someKey(), "4")
 		var want []string
 		for _, key := range slices.Sorted(maps.Keys(rows)) {
@@ -78,9 +82,9 @@ func TestATableMatchesAMapThroughCutsEvictionsAndResets(t *testing.T) {
 
 func TestARowThatComesAndGoesWithinACutCostsNothing(t *testing.T) {
 	table := NewTable(newDB(t), 't', 0)
-	table.Insert("hold", []byte("1"))
-	table.Put("hold", []byte("22"))
-	table.Delete("hold")
+	table.Insert([]byte("hold"), []byte("1"))
+	table.Put([]byte("hold"), []byte("22"))
+	table.Delete([]byte("hold"))
 	require.Zero(t, table.Unwritten())
 }
 
