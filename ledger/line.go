@@ -64,8 +64,7 @@ func (l *Line) Settle(e *Entry, state State, to Settlement) (id ID, due bool, er
 	switch {
 	case err != nil || !isOpen && to.State != OrderRefused:
 	case !isOpen:
-		d = l.Hold(state.Key)
-		decision, err = refuseLate(state, &d)
+		d, decision, err = l.refuseLate(state)
 	case to.State == OrderExpired:
 		RecordExpiry(e, state.Key, hold, state.Level, state.Now)
 		return id, true, nil
@@ -87,12 +86,13 @@ func (l *Line) Settle(e *Entry, state State, to Settlement) (id ID, due bool, er
 
 // refuseLate decides a line whose order was refused before the line's turn. Its entry
 // keeps the line from being held when that turn comes.
-func refuseLate(state State, d *Delivery) (Decision, error) {
-	decision, err := Decide(state, d)
+func (l *Line) refuseLate(state State) (Delivery, Decision, error) {
+	d := l.Hold(state.Key)
+	decision, err := Decide(state, &d)
 	if err != nil || decision.Kind == "" {
-		return Decision{}, err
+		return d, Decision{}, err
 	}
-	return refuse(AlreadyEnded, "the order was refused for another line").Decision(), nil
+	return d, refuse(AlreadyEnded, "the order was refused for another line").Decision(), nil
 }
 
 // extend names its event after the expiry, so that an earlier extension is known when it comes again.

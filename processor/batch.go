@@ -39,6 +39,8 @@ type batch struct {
 	now time.Time
 	// messages are the items that go through Goka. The last is always a tick.
 	messages gokaio.Messages
+	// orderItems are decided just before that tick.
+	orderItems store.Page
 	// keys and ids are those of the messages, for warming the store.
 	keys [][]byte
 	ids  []ledger.ID
@@ -121,7 +123,7 @@ func checkpointAfter(records []kafka.Record) changelog.Checkpoint {
 
 // reserve makes room for an entry for each message, in a few allocations.
 func (b *batch) reserve() {
-	const usualEntryBytes = 350
+	const usualEntryBytes = 400
 	n := b.messages.Len() - 1
 	b.entries = slices.Grow(b.entries, n)
 	b.stock = slices.Grow(b.stock, n)
@@ -151,6 +153,7 @@ func (b *batch) recycle() {
 	kafka.Recycle(b.Records)
 	b.messages.Reset()
 	b.tally.Reset()
+	b.steps.Reset()
 	clear(b.keys)
 	clear(b.entries)
 	clear(b.orders)
@@ -159,11 +162,13 @@ func (b *batch) recycle() {
 	clear(b.stock)
 	*b = batch{
 		messages:    b.messages,
+		orderItems:  b.orderItems[:0],
 		keys:        b.keys[:0],
 		ids:         b.ids[:0],
 		entries:     b.entries[:0],
 		entryBytes:  b.entryBytes[:0],
 		orders:      b.orders[:0],
+		steps:       b.steps,
 		orderStates: b.orderStates,
 		others:      b.others[:0],
 		stock:       b.stock[:0],

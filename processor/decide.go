@@ -102,14 +102,14 @@ func (p *partition) screenItem(b *batch, index int, key []byte, item *engine.Ite
 	switch {
 	case err != nil:
 		return err
+	case !final && item.Kind == engine.Order:
+		b.addOrderItem(key, item)
 	case !final:
 		if b.messages.Len() == 0 {
 			b.messages.Reserve(len(b.Records) - index)
 		}
 		b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
-		if item.Kind != engine.Order {
-			b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
-		}
+		b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
 	case result.Forward:
 		b.others = append(b.others, intake.Forward(p.flow, item, key))
 		b.tally.Forwarded++
@@ -121,28 +121,40 @@ func (p *partition) screenItem(b *batch, index int, key []byte, item *engine.Ite
 	return nil
 }
 
-// screenSteps makes a message of each of a record's steps.
+// screenSteps adds each of a record's steps to the batch.
 func (p *partition) screenSteps(b *batch, record *kafka.Record) {
-	if b.messages.Len() == 0 {
-		b.messages.Reserve(int(b.weight / recordWeight))
-	}
 	for key, item := range intake.ReadSteps(p.flow, record) {
 		if item.Fault != nil {
 			p.addOutcome(b, record, item, &engine.Result{Outcome: ledger.Rejected, Rejection: item.Fault})
 			return
 		}
 		item.Arrival.NoteRead(b.fetchedAt)
-		b.messages.Add(b.Topic, b.Partition, record.Offset, []byte(key), item)
+		if !item.Step.IsForLine() {
+			b.addOrderItem(key, item)
+			continue
+		}
+		if b.messages.Len() == 0 {
+			b.messages.Reserve(int(b.weight / recordWeight))
+		}
+		b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
+		b.keys = append(b.keys, key)
 	}
 }
 
 // Step implements gokaio.Decider.
 func (p *partition) Step(key string, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level) {
+	if p.deciding == nil && p.committing.Err() == nil {
+		p.startDeciding()
+	}
+	if item.Kind == engine.Tick && p.deciding != nil {
+		p.decideOrderItems()
+	}
+	return p.decide(key, item, level)
+}
+
+func (p *partition) decide(key string, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level) {
 	if p.committing.Err() != nil { // the level may be one that could not be read
 		return nil, level
-	}
-	if p.deciding == nil {
-		p.startDeciding()
 	}
 	b := p.deciding
 	result, err := p.engine.Step(key, item, level, b.now)

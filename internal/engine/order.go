@@ -149,7 +149,7 @@ func (e *Engine) countVote(key string, item *Item, now time.Time) (Result, error
 	if err != nil || order.State != ledger.OrderPending || vote.Index >= len(order.Lines) {
 		return Result{}, err
 	}
-	granted, err := o.memory.Granted(&order)
+	granted, err := o.memory.Granted(PlaceOf(&order))
 	if err != nil {
 		return Result{}, err
 	}
@@ -162,7 +162,7 @@ func (e *Engine) countVote(key string, item *Item, now time.Time) (Result, error
 	if granted.Union(refused).Len() == len(order.Lines) || refused.Len() > 0 && o.refusals.isCrowded() {
 		return e.decideOrder(key, item, &order, now), nil
 	}
-	o.memory.SetGranted(&order, granted)
+	o.memory.SetGranted(PlaceOf(&order), granted)
 	return Result{}, nil
 }
 

@@ -59,7 +59,7 @@ func (e *Engine) tendOrder(key string, item *Item, now time.Time) (Result, error
 }
 
 func (e *Engine) prepareAgain(order *ledger.Order) (Result, error) {
-	granted, err := e.orders.memory.Granted(order)
+	granted, err := e.orders.memory.Granted(PlaceOf(order))
 	e.steps = e.steps[:0]
 	for index := range order.Lines {
 		if !granted.Has(index) {

@@ -24,8 +24,8 @@ type OrderMemory interface {
 
 	// Granted returns the lines of a pending order that are known to be held. No record has
 	// them: they stay true until the order is decided, and are asked for again if they are lost.
-	Granted(order *ledger.Order) (LineSet, error)
-	SetGranted(order *ledger.Order, granted LineSet)
+	Granted(pending OrderPlace) (LineSet, error)
+	SetGranted(pending OrderPlace, granted LineSet)
 }
 
 // Arrivals has the ArrivedAt of the last order from each input partition, in microseconds.
@@ -198,11 +198,11 @@ func comparePlaces(a, b OrderPlace) int {
 }
 
 // Granted implements OrderMemory.
-func (m *MemoryOrders) Granted(order *ledger.Order) (LineSet, error) {
-	return m.granted[order.OrderID], nil
+func (m *MemoryOrders) Granted(pending OrderPlace) (LineSet, error) {
+	return m.granted[pending.OrderID], nil
 }
 
 // SetGranted implements OrderMemory.
-func (m *MemoryOrders) SetGranted(order *ledger.Order, granted LineSet) {
-	m.granted[order.OrderID] = granted
+func (m *MemoryOrders) SetGranted(pending OrderPlace, granted LineSet) {
+	m.granted[pending.OrderID] = granted
 }

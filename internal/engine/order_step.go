@@ -30,20 +30,21 @@ type OrderStep struct {
 
 func (k Kind) isOfOrders() bool { return k >= Order }
 
-func (s *OrderStep) isForLine() bool { return s.Kind == Prepare || s.Kind == Settle }
+// IsForLine reports whether the step goes to the owner of a line, and not to that of the order.
+func (s *OrderStep) IsForLine() bool { return s.Kind == Prepare || s.Kind == Settle }
 
-// Key returns the key under which the step is decided.
-func (s *OrderStep) Key() string {
-	if s.isForLine() {
-		return s.OrderLine.Key()
+// AppendKey appends the key under which the step is decided.
+func (s *OrderStep) AppendKey(dst []byte) []byte {
+	if s.IsForLine() {
+		return ledger.AppendKey(dst, s.SellerID, s.SKU)
 	}
-	return OrderKey(s.OrderID)
+	return append(append(dst, orderKeyPrefix...), s.OrderID...)
 }
 
 // Owner returns the partition that the step goes to.
 func (s *OrderStep) Owner(partitions int32) int32 {
-	if s.isForLine() {
-		return ledger.Owner(ledger.AppendKey(make([]byte, 0, 96), s.SellerID, s.SKU), partitions)
+	if s.IsForLine() {
+		return ledger.Owner(s.AppendKey(make([]byte, 0, 96)), partitions)
 	}
 	return ledger.OrderOwner(s.OrderID, partitions)
 }

@@ -10,10 +10,10 @@ type Queue interface {
 // NewMemoryQueue returns a Queue in a slice.
 func NewMemoryQueue() Queue { return new(memoryQueue) }
 
-type memoryQueue struct{ items []parked }
+type memoryQueue struct{ items []*parked }
 
 func (q *memoryQueue) Push(key string, item *Item) error {
-	q.items = append(q.items, parked{key: key, Item: *item})
+	q.items = append(q.items, newParked(key, item))
 	return nil
 }
 

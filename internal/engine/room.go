@@ -32,6 +32,15 @@ type parked struct {
 	finished       bool
 }
 
+// newParked copies an item, and its step, whose memory the caller may use again.
+func newParked(key string, item *Item) *parked {
+	p := &parked{key: key, Item: *item}
+	if item.Step != nil {
+		p.Step = new(*item.Step)
+	}
+	return p
+}
+
 type parkedLane struct {
 	Lane
 	// admitted are the lane's first items, up from one that is not finished. Then come head, if any, and the queue.
@@ -82,7 +91,7 @@ func (r *room) park(key string, item *Item) error {
 	}
 	lane := r.lane(item.Arrival.Lane)
 	if lane.head == nil {
-		lane.head = &parked{key: key, Item: *item}
+		lane.head = newParked(key, item)
 		return nil
 	}
 	lane.queued++

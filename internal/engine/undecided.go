@@ -15,17 +15,26 @@ const maxUndecided = 1 << 16
 // expire. A refusal waits for those of earlier orders, which may give their stock back.
 // Since only the later waits for the earlier, two orders do not wait for each other.
 type undecidedLines struct {
-	byKey map[tag]*linesOfKey
+	byKey map[tag]linesOfKey
 	count int
 }
 
+// linesOfKey has the arrivals of a key's holds. Most keys have one, which needs no map.
 type linesOfKey struct {
-	// micros has each hold's arrival, and earliestMicros is at or before them all.
-	micros         map[tag]int64
+	// first is zero once that hold is removed.
+	first       tag
+	firstMicros int64
+	others      map[tag]int64
+	// earliestMicros is at or before all the others.
 	earliestMicros int64
 }
 
-func newUndecidedLines() undecidedLines { return undecidedLines{byKey: map[tag]*linesOfKey{}} }
+func (of linesOfKey) has(hold tag) bool {
+	_, isOther := of.others[hold]
+	return isOther || hold == of.first
+}
+
+func newUndecidedLines() undecidedLines { return undecidedLines{byKey: map[tag]linesOfKey{}} }
 
 // noteLine allows for the engine's entry, which is about a hold.
 func (e *Engine) noteLine(key string, arrival Arrival) {
@@ -59,48 +68,55 @@ func (e *Engine) inheritLines(settledMillis int64, now time.Time) (due []Item, e
 
 // add leaves a line that it has as it is.
 func (u *undecidedLines) add(key string, hold tag, micros int64) (added bool) {
-	if u.count == maxUndecided {
-		return false
-	}
 	of := u.byKey[keyTag(key)]
-	if of == nil {
-		of = &linesOfKey{micros: map[tag]int64{}, earliestMicros: micros}
-		u.byKey[keyTag(key)] = of
-	}
-	if _, has := of.micros[hold]; has {
+	switch {
+	case u.count == maxUndecided || of.has(hold):
 		return false
+	case of.first == 0:
+		of.first, of.firstMicros = hold, micros
+	case of.others == nil:
+		of.others, of.earliestMicros = map[tag]int64{hold: micros}, micros
+	default:
+		of.others[hold] = micros
+		of.earliestMicros = min(of.earliestMicros, micros)
 	}
-	of.micros[hold] = micros
-	of.earliestMicros = min(of.earliestMicros, micros)
+	u.byKey[keyTag(key)] = of
 	u.count++
 	return true
 }
 
 func (u *undecidedLines) remove(key string, hold tag) {
 	of := u.byKey[keyTag(key)]
-	if of == nil {
+	if !of.has(hold) {
 		return
 	}
-	u.count -= len(of.micros)
-	delete(of.micros, hold)
-	u.count += len(of.micros)
-	if len(of.micros) == 0 {
-		delete(u.byKey, keyTag(key))
+	u.count--
+	delete(of.others, hold)
+	if of.first == hold {
+		of.first = 0
 	}
+	if of.first == 0 && len(of.others) == 0 {
+		delete(u.byKey, keyTag(key))
+		return
+	}
+	u.byKey[keyTag(key)] = of
 }
 
 func (u *undecidedLines) hasBefore(key string, micros int64) bool {
 	of := u.byKey[keyTag(key)]
-	if of == nil || micros <= of.earliestMicros {
+	if of.first != 0 && of.firstMicros < micros {
+		return true
+	}
+	if len(of.others) == 0 || micros <= of.earliestMicros {
 		return false
 	}
-	var earliestMicros int64 = math.MaxInt64
-	for _, lineMicros := range of.micros {
+	of.earliestMicros = math.MaxInt64
+	for _, lineMicros := range of.others {
 		if lineMicros < micros {
 			return true
 		}
-		earliestMicros = min(earliestMicros, lineMicros)
+		of.earliestMicros = min(of.earliestMicros, lineMicros)
 	}
-	of.earliestMicros = earliestMicros
+	u.byKey[keyTag(key)] = of
 	return false
 }

@@ -52,7 +52,7 @@ func (e *Engine) resume(key string, item *Item, level ledger.Level, now time.Tim
 	case Overdue:
 		e.room.finishFirst(key)
 		return e.expire(key, item, level, now)
-	case Prepare: // a queue keeps only its step
+	case Prepare: // only its step is kept
 		item.Delivery = item.Step.Hold(key)
 	}
 	decision, err := e.decide(key, item, level, now)

@@ -60,7 +60,7 @@ func TestMessagesKeepTheirValuesAsTheyGrow(t *testing.T) {
 		require.Equal(t, 1000, m.Len())
 		for _, message := range m.list {
 			var item engine.Item
-			items.Read(message.Value, &item)
+			items.Read(message.Value, &item, new(engine.OrderStep))
 			require.Equal(t, message.Offset, item.Time.HorizonMillis)
 		}
 	}
@@ -72,7 +72,7 @@ func TestAnItemsTextsOutliveAReset(t *testing.T) {
 	item.EventID = "first"
 	m.Add("events", 0, 0, nil, &item)
 	var read engine.Item
-	items.Read(m.list[0].Value, &read)
+	items.Read(m.list[0].Value, &read, new(engine.OrderStep))
 
 	m.Reset()
 	item.EventID = "other"

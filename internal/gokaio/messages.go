@@ -48,15 +48,21 @@ func (m *Messages) Reset() {
 // itemCodec is the codec of the group's input and loop streams.
 type itemCodec struct{}
 
+// A decodedItem is an item, with the memory for its step.
+type decodedItem struct {
+	engine.Item
+	step engine.OrderStep
+}
+
 // spareItems are given back when the callback ends.
-var spareItems = sync.Pool{New: func() any { return new(engine.Item) }}
+var spareItems = sync.Pool{New: func() any { return new(decodedItem) }}
 
 func (itemCodec) Encode(value any) ([]byte, error) {
 	return items.Append(nil, value.(*engine.Item)), nil
 }
 
 func (itemCodec) Decode(value []byte) (any, error) {
-	item := spareItems.Get().(*engine.Item)
-	items.Read(value, item)
-	return item, nil
+	decoded := spareItems.Get().(*decodedItem)
+	items.Read(value, &decoded.Item, &decoded.step)
+	return decoded, nil
 }

@@ -111,8 +111,8 @@ func (p *Processor) Run(ctx context.Context) error {
 
 // callback is the one way in which the ledger changes.
 func (p *Processor) callback(ctx goka.Context, message any) {
-	item := message.(*engine.Item)
-	defer spareItems.Put(item)
+	defer spareItems.Put(message)
+	item := &message.(*decodedItem).Item
 	item.Owner = ctx.Partition()
 	var level ledger.Level
 	if item.Kind != engine.Tick && !engine.IsOrderKey(ctx.Key()) {

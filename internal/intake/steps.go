@@ -26,6 +26,8 @@ type Outbox struct {
 	Bytes int
 	// open has the index in Records of each partition's latest record.
 	open map[int32]int
+	// spare has the values of earlier records.
+	spare [][]byte
 }
 
 // Add puts a step in the outbox.
@@ -47,11 +49,29 @@ func (o *Outbox) recordFor(f *flow.Flow, partition int32) *kafka.Record {
 		o.open = map[int32]int{}
 	}
 	o.open[partition] = len(o.Records)
-	const usualBytes = 2 << 10
 	o.Records = append(o.Records, kafka.Record{
-		Topic: f.Name.Loop(), Partition: partition, Value: make([]byte, 1, usualBytes), Headers: stepsHeaders,
+		Topic: f.Name.Loop(), Partition: partition, Value: append(o.takeSpare(), 0), Headers: stepsHeaders,
 	})
 	return &o.Records[len(o.Records)-1]
+}
+
+func (o *Outbox) takeSpare() (value []byte) {
+	if len(o.spare) == 0 {
+		return nil
+	}
+	last := len(o.spare) - 1
+	value, o.spare = o.spare[last], o.spare[:last]
+	return value[:0]
+}
+
+// Reset empties an outbox whose records Kafka has taken, and keeps their memory.
+func (o *Outbox) Reset() {
+	for i := range o.Records {
+		o.spare = append(o.spare, o.Records[i].Value)
+	}
+	clear(o.Records)
+	clear(o.open)
+	o.Records, o.Bytes = o.Records[:0], 0
 }
 
 // IsSteps reports whether a record holds steps of orders. ReadSteps reads those, and Read the others.
@@ -69,11 +89,12 @@ func CountItems(f *flow.Flow, r *kafka.Record) int {
 
 // ReadSteps yields the key and the item of each of a record's steps. An item is valid until
 // the next. If some cannot be read, the last item has that fault.
-func ReadSteps(f *flow.Flow, r *kafka.Record) iter.Seq2[string, *engine.Item] {
-	return func(yield func(string, *engine.Item) bool) {
+func ReadSteps(f *flow.Flow, r *kafka.Record) iter.Seq2[[]byte, *engine.Item] {
+	return func(yield func([]byte, *engine.Item) bool) {
 		var step engine.OrderStep
 		var item engine.Item
 		rest := string(r.Value[min(len(r.Value), 1):])
+		keys := make([]byte, 0, len(rest)/2)
 		for range CountItems(f, r) {
 			var err error
 			rest, err = steps.Read(rest, &step)
@@ -82,7 +103,9 @@ func ReadSteps(f *flow.Flow, r *kafka.Record) iter.Seq2[string, *engine.Item] {
 			if err != nil || item.Owner != r.Partition {
 				item.Fault = ledger.Faultf(ledger.Malformed, "%v", steps.ErrUnreadable)
 			}
-			if !yield(step.Key(), &item) || item.Fault != nil {
+			keyStart := len(keys)
+			keys = step.AppendKey(keys)
+			if !yield(keys[keyStart:], &item) || item.Fault != nil {
 				return
 			}
 		}

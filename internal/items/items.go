@@ -39,7 +39,8 @@ func Append(dst []byte, item *engine.Item) []byte {
 }
 
 // Read undoes Append. The item's texts may share the value's memory, which must not change.
-func Read(value store.Reader, item *engine.Item) {
+// If it is a step, that is put in the given place.
+func Read(value store.Reader, item *engine.Item, step *engine.OrderStep) {
 	*item = engine.Item{Kind: engine.Kind(value.Byte())}
 	switch item.Kind {
 	case engine.Tick:
@@ -67,7 +68,8 @@ func Read(value store.Reader, item *engine.Item) {
 		readOrder(value, item)
 	case engine.Prepare, engine.Vote, engine.Settle, engine.Ask:
 		readArrival(&value, item)
-		readStep(value, item)
+		item.Step = step
+		_, _ = steps.Read(store.SharedText(value), step) // it was checked when its record was read
 	default:
 		readArrival(&value, item)
 		readEvent(value, item)

@@ -2,7 +2,6 @@ package items
 
 import (
 	"github.com/stockledger/stockledger/internal/engine"
-	"github.com/stockledger/stockledger/internal/steps"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -16,9 +15,4 @@ func readOrder(value store.Reader, item *engine.Item) {
 	item.Source.Partition = int32(value.Number())
 	item.Source.Offset = value.Number()
 	item.Order = new(ledger.ReadOrderRequest(store.SharedText(value)))
-}
-
-func readStep(value store.Reader, item *engine.Item) {
-	item.Step = new(engine.OrderStep)
-	_, _ = steps.Read(store.SharedText(value), item.Step) // it was checked when its record was read
 }

@@ -110,16 +110,16 @@ func (r *rows) put(change *engine.OrderChange) {
 	}
 	switch before.State {
 	case ledger.OrderPending:
-		r.pending.Delete(r.keyOf(before))
+		r.pending.Delete(r.keyOf(engine.PlaceOf(before)))
 	case ledger.OrderHeld:
-		r.held.Delete(r.keyOf(before))
+		r.held.Delete(r.keyOf(engine.PlaceOf(before)))
 	}
 	switch after.State {
 	case ledger.OrderPending:
-		r.pending.Insert(r.keyOf(after), noneGranted[:])
+		r.pending.Insert(r.keyOf(engine.PlaceOf(after)), noneGranted[:])
 		r.arrivals.Note(&change.Record)
 	case ledger.OrderHeld:
-		r.held.Insert(r.keyOf(after), []byte{0})
+		r.held.Insert(r.keyOf(engine.PlaceOf(after)), []byte{0})
 	}
 }
 
@@ -131,9 +131,9 @@ func appendPlace(dst []byte, place engine.OrderPlace) []byte {
 	return append(binary.BigEndian.AppendUint64(dst, uint64(place.Time)), place.OrderID...)
 }
 
-// keyOf returns an order's key among those that are pending, or else held. It is valid until the next.
-func (r *rows) keyOf(order *ledger.Order) []byte {
-	r.placeKey = appendPlace(r.placeKey[:0], engine.PlaceOf(order))
+// keyOf returns a row's key, which is valid until the next.
+func (r *rows) keyOf(place engine.OrderPlace) []byte {
+	r.placeKey = appendPlace(r.placeKey[:0], place)
 	return r.placeKey
 }
 
@@ -182,13 +182,13 @@ func scanPlaces(table *store.Table, from engine.OrderPlace, to int64, visit func
 }
 
 // Granted implements engine.OrderMemory.
-func (r *rows) Granted(order *ledger.Order) (granted engine.LineSet, err error) {
-	value, err := r.pending.Get(r.keyOf(order))
+func (r *rows) Granted(pending engine.OrderPlace) (granted engine.LineSet, err error) {
+	value, err := r.pending.Get(r.keyOf(pending))
 	copy(granted[:], value)
 	return granted, err
 }
 
 // SetGranted implements engine.OrderMemory.
-func (r *rows) SetGranted(order *ledger.Order, granted engine.LineSet) {
-	r.pending.Put(r.keyOf(order), granted[:])
+func (r *rows) SetGranted(pending engine.OrderPlace, granted engine.LineSet) {
+	r.pending.Put(r.keyOf(pending), granted[:])
 }

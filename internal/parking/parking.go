@@ -95,7 +95,7 @@ func (q *queue) Pop(item *engine.Item) (string, error) {
 	}
 	key, value, rest := q.front.First()
 	q.front = rest
-	items.Read(value, item)
+	items.Read(value, item, new(engine.OrderStep))
 	ledgerKey := string(key)
 	item.SellerID, item.SKU = ledger.SplitKey(ledgerKey)
 	return ledgerKey, nil

@@ -224,7 +224,7 @@ var orderRemovals = []removal{
 	},
 	{
 		name: "a refusal waits for earlier orders", file: "internal/engine/undecided.go",
-		guard: "if «of == nil» || micros", without: "true",
+		guard: "case «u.count == maxUndecided» ||", without: "true",
 	},
 	{
 		name: "an action waits for its order", file: "internal/engine/order.go",
