@@ -33,7 +33,10 @@ func (k Kind) isOfOrders() bool { return k >= Order }
 // IsForLine reports whether the step goes to the owner of a line, and not to that of the order.
 func (s *OrderStep) IsForLine() bool { return s.Kind == Prepare || s.Kind == Settle }
 
-// AppendKey appends the key under which the step is decided.
+// Key returns the key under which the step is decided.
+func (s *OrderStep) Key() string { return string(s.AppendKey(nil)) }
+
+// AppendKey appends its Key.
 func (s *OrderStep) AppendKey(dst []byte) []byte {
 	if s.IsForLine() {
 		return ledger.AppendKey(dst, s.SellerID, s.SKU)

@@ -45,7 +45,7 @@ func TestItemsSurviveTheirCodec(t *testing.T) {
 		require.NoError(t, err)
 		decoded, err := itemCodec{}.Decode(encoded)
 		require.NoError(t, err)
-		require.Equal(t, &item, decoded)
+		require.Equal(t, item, decoded.(*decodedItem).Item)
 		spareItems.Put(decoded)
 	}
 }

@@ -45,7 +45,7 @@ func TestStepsReachTheirOwnersInOrderInSmallRecords(t *testing.T) {
 		require.Less(t, record.Size(), 16<<10)
 		for key, item := range ReadSteps(f, &record) {
 			require.Nil(t, item.Fault)
-			require.Equal(t, item.Step.AppendKey(nil), key)
+			require.Equal(t, item.Step.Key(), string(key))
 			received[record.Partition] = append(received[record.Partition], *item.Step)
 		}
 	}

@@ -67,12 +67,7 @@ func (s unwritten) HasRows() bool {
 }
 
 func (s *Store) write(c *cut, checkpoint changelog.Checkpoint) {
-	// Movements and pages of ids are each written apart, so that their tables overlap no others.
-	var run movementRun
-	err := s.db.WriteTables(func(w *store.Write) error {
-		run = c.movements.put(w, c.run)
-		return nil
-	})
+	run, err := c.movements.write(s.db, c.run)
 	if err != nil {
 		return
 	}
@@ -84,6 +79,7 @@ func (s *Store) write(c *cut, checkpoint changelog.Checkpoint) {
 	if err != nil {
 		return
 	}
+	// The pages of ids are written apart, so that their tables overlap no others.
 	if s.db.WriteTables(c.putPages) != nil {
 		return
 	}

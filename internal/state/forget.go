@@ -44,7 +44,7 @@ func (s *Store) Forget(ctx context.Context, horizonMillis, cutoffMillis int64) (
 		return forgotten, err
 	}
 	s.rebuildFilter()
-	for _, kind := range []byte{idRow, pageRow, movementRow} {
+	for _, kind := range []byte{idRow, pageRow} {
 		if err := s.db.Compact(ctx, kind); err != nil {
 			return forgotten, err
 		}

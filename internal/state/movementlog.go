@@ -2,7 +2,6 @@ package state
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"slices"
 
 	"github.com/stockledger/stockledger/internal/store"
@@ -31,13 +30,13 @@ type indexedMovement struct {
 	latestNanos int64
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+const hashBytes = 4
 
 // locationKey writes over a buffer. The key starts with a hash of the rest, by which a run is sorted.
 func locationKey(buffer []byte, location ledger.KeyedLocation) []byte {
-	key := append(buffer[:0], make([]byte, crc32.Size)...)
+	key := append(buffer[:0], make([]byte, hashBytes)...)
 	key = append(store.AppendText(key, location.Key), location.LocationID...)
-	binary.BigEndian.PutUint32(key, crc32.Checksum(key[crc32.Size:], castagnoli))
+	binary.BigEndian.PutUint32(key, store.Checksum(key[hashBytes:]))
 	return key
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 // A late count needs its location's movements with later times. Each cut writes its
-// movements once, as a run of pages that are sorted by location. A run's directory stays
-// in memory, and says which pages can have a location's movements after a time. So a
+// movements once, as a run: a file of pages that are sorted by location. A run's directory
+// stays in memory, and says which pages can have a location's movements after a time. So a
 // movement costs no row of its own, and a count that is not late reads nothing.
 
 // movementPageBytes is small because a count reads a page of every run that it is late for.
@@ -29,6 +29,7 @@ type movementRun struct {
 
 // A movementPage has the locations whose keys start with highest down to lowest.
 type movementPage struct {
+	store.PageSpan
 	highest, lowest uint32
 	latestNanos     int64
 }
@@ -37,26 +38,26 @@ func prefixOf(location []byte) uint32 { return binary.BigEndian.Uint32(location)
 
 func runKey(run int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(run)) }
 
-func movementPageKey(run int64, page int) []byte {
-	return binary.BigEndian.AppendUint32(runKey(run), uint32(page))
-}
-
-// put writes the log as a run, and returns that. A page's row has a location's key, and some of its movements.
-func (l *movementLog) put(w *store.Write, number int64) movementRun {
-	writer := runWriter{write: w, run: movementRun{number: number, latestNanos: l.latestNanos}}
-	for row := range l.rows.DescendingByHash() {
-		writer.add(row.Key, row.Value)
+// write writes the log as a run, and returns that. A page's row has a location's key, and some of its movements.
+func (l *movementLog) write(db *store.DB, number int64) (movementRun, error) {
+	writer := runWriter{run: movementRun{number: number, latestNanos: l.latestNanos}}
+	if l.rows.Rows == 0 {
+		return writer.run, nil
 	}
-	if l.rows.Rows > 0 {
+	err := db.WritePageFile(number, func(file *store.PageWriter) {
+		writer.file = file
+		for row := range l.rows.DescendingByHash() {
+			writer.add(row.Key, row.Value)
+		}
 		writer.endPage()
-	}
-	return writer.run
+	})
+	return writer.run, err
 }
 
 // A runWriter fills the pages of a run, from movements that come in the order of their locations.
 type runWriter struct {
-	write *store.Write
-	run   movementRun
+	file *store.PageWriter
+	run  movementRun
 	// page is being filled, and described is its part of the directory.
 	page      store.Page
 	described movementPage
@@ -89,15 +90,16 @@ func (w *runWriter) endRow() {
 
 func (w *runWriter) endPage() {
 	w.endRow()
-	w.write.Put(movementRow, movementPageKey(w.run.number, len(w.run.pages)), w.page)
+	w.described.PageSpan = w.file.Add(w.page)
 	w.run.pages = append(w.run.pages, w.described)
 	w.page = w.page[:0]
 }
 
-// putDirectory makes the run count. Pages that a crash has left without it are written again.
+// putDirectory makes the run count.
 func (r *movementRun) putDirectory(w *store.Write) {
 	value := store.AppendNumbers(nil, r.latestNanos)
 	for _, page := range r.pages {
+		value = store.AppendNumbers(value, int64(page.Offset), int64(page.Length))
 		value = store.AppendNumbers(value, int64(page.highest), int64(page.lowest), page.latestNanos)
 	}
 	w.Put(runRow, runKey(r.number), value)
@@ -109,6 +111,8 @@ func (s *Store) loadRuns() (runs []movementRun, err error) {
 		run := movementRun{number: int64(binary.BigEndian.Uint64(key)), latestNanos: row.Number()}
 		for len(row) > 0 {
 			var page movementPage
+			page.Offset = uint32(row.Number())
+			page.Length = uint32(row.Number())
 			page.highest = uint32(row.Number())
 			page.lowest = uint32(row.Number())
 			page.latestNanos = row.Number()
@@ -152,11 +156,12 @@ func (s *Store) movedInRun(run *movementRun, location []byte, after int64, visit
 		if run.pages[n].latestNanos <= after {
 			continue
 		}
-		page, err := s.db.GetOnce(store.RowKey(movementRow, movementPageKey(run.number, n)))
-		if page == nil {
-			return s.db.Damaged(err, "a page of movements is missing")
+		page, err := s.db.ReadPage(run.number, run.pages[n].PageSpan, s.lastPage)
+		if err != nil {
+			return err
 		}
-		for key, movements := range store.Page(page).All() {
+		s.lastPage = page
+		for key, movements := range page.All() {
 			if bytes.Equal(key, location) {
 				visitLater(movements, after, visit)
 			}
@@ -179,10 +184,10 @@ func (s *Store) forgetMovements(horizonMillis int64) error {
 			if !isForgotten(run) {
 				continue
 			}
-			w.Put(runRow, runKey(run.number), nil)
-			for n := range run.pages {
-				w.Put(movementRow, movementPageKey(run.number, n), nil)
+			if err := s.db.RemovePageFile(run.number); err != nil {
+				return err
 			}
+			w.Put(runRow, runKey(run.number), nil)
 		}
 		return nil
 	})

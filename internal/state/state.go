@@ -21,8 +21,7 @@ const (
 	pageRow      = 'p' // page number → id rows in the order of their acceptance
 	correctedRow = 'c' // ledger key → seq of its last correction
 	misstatedRow = 'm' // ledger key → seq of its last misstated entry
-	movementRow  = 'v' // run, page → movements, sorted by location
-	runRow       = 'r' // run → the directory of its pages
+	runRow       = 'r' // run → the directory of its pages of movements
 )
 
 var (
@@ -47,6 +46,8 @@ type Store struct {
 
 	// runsInUse is read-locked while pages of movements are read, so that none is deleted meanwhile.
 	runsInUse sync.RWMutex
+	// lastPage is the memory for the next that is read.
+	lastPage store.Page
 
 	mu sync.Mutex
 	// filling takes new rows. sealed, if any, waits for its commit or is being written.

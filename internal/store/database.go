@@ -31,6 +31,8 @@ type DB struct {
 	name   string
 	layout Layout
 
+	pageFiles pageFiles
+
 	// scans read in the background, until closing is set.
 	scans   sync.WaitGroup
 	closing atomic.Bool
@@ -46,6 +48,7 @@ func (d *Dir) Open(name string, layout Layout, tuning Tuning) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{dir: d, name: name, layout: layout}
+	db.pageFiles = pageFiles{open: map[int64]*os.File{}, limit: tuning.OpenFiles / 2}
 	_, layoutErr := os.Stat(db.layoutPath())
 	err := layoutErr
 	if err == nil {
@@ -101,6 +104,7 @@ func (db *DB) close() error { return errors.Join(db.level.Close(), db.files.Clos
 func (db *DB) Close() error {
 	db.closing.Store(true)
 	db.scans.Wait()
+	db.pageFiles.closeAll()
 	err := db.close()
 	if db.Err() != nil {
 		return nil
