@@ -40,6 +40,8 @@ type Store struct {
 	written chan struct{}
 	// lastCut is the checkpoint of that write.
 	lastCut changelog.Checkpoint
+	// nextCutBytes is how much collects before the next write.
+	nextCutBytes int
 
 	mu         sync.Mutex
 	checkpoint changelog.Checkpoint
@@ -67,6 +69,7 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget), details: details, checkpoint: checkpoint}
 	s.filling = noNewRows()
 	s.lastCut = checkpoint
+	s.nextCutBytes = store.Staggered(cutBytes(budget))
 	s.written = make(chan struct{})
 	close(s.written)
 	return s, nil
@@ -138,7 +141,7 @@ func (s *Store) reached(checkpoint changelog.Checkpoint) error {
 	s.mu.Unlock()
 	levelBytes, crowded := s.levels.Unwritten()
 	unwritten := levelBytes + s.details.Unwritten() + s.filling.entries.bytes() + s.filling.ids.bytes()
-	if crowded || unwritten >= cutBytes(s.budget) {
+	if crowded || unwritten >= s.nextCutBytes {
 		return s.startWriting()
 	}
 	return nil
@@ -154,6 +157,7 @@ func (s *Store) startWriting() error {
 	s.sealed.Store(&c.newRows)
 	s.filling = noNewRows()
 	s.lastCut = c.checkpoint
+	s.nextCutBytes = store.Staggered(cutBytes(s.budget))
 	written := make(chan struct{})
 	s.written = written
 	go func() {

@@ -3,82 +3,61 @@ package orderindex
 import (
 	"bytes"
 
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// A change is one order before and after some records.
-type change struct{ before, after ledger.Order }
-
-// Fold folds a partition's next records, which reach a position, in one write. It returns
-// the offsets of the strays among them, which change nothing.
+// Fold folds a partition's next records, which reach a position. It returns the offsets
+// of the strays among them, which change nothing.
 func (s *Store) Fold(fold ledger.Fold, records []ledger.LoggedOrder, position int64) (strays []int64, err error) {
-	changes := make(map[string]*change, len(records))
-	var answers store.Page
-	for i := range records {
-		r := &records[i]
-		if changes[r.OrderID] == nil {
-			stored, err := s.Order(r.OrderID)
-			if err != nil {
-				return nil, err
-			}
-			changes[r.OrderID] = &change{before: stored, after: stored}
-		}
-		flaws := fold.NextOrder(&changes[r.OrderID].after, r)
-		switch {
-		case flaws != 0:
-			strays = append(strays, r.Offset)
-		case r.HasRequest():
-			id := r.ID()
-			answers = answers.Add(id[:], appendAnswer(nil, &r.OrderRecord))
-		}
-	}
-	return strays, s.write(fold.Partition, changes, answers, position)
-}
-
-func (s *Store) write(partition int32, changes map[string]*change, answers store.Page, position int64) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	err := s.db.WritePromptly(func(w *store.Write) {
-		for _, c := range changes {
-			if c.after.Seq != c.before.Seq {
-				c.put(w)
-				s.count(c)
-			}
+	for i := range records {
+		r := &records[i]
+		// The database remembers a failure, so records that are half folded are never written.
+		before, err := s.Order(r.OrderID)
+		if err != nil {
+			return nil, err
 		}
-		for id, answer := range answers.All() {
-			w.Put(answerRow, id, answer)
+		after := before
+		if fold.NextOrder(&after, r) != 0 {
+			strays = append(strays, r.Offset)
+			continue
 		}
-		for state, count := range s.counts {
-			w.Put(store.MetaRow, countKey(state), store.AppendNumbers(nil, count))
-		}
-		w.Put(store.MetaRow, positionKey(partition), store.AppendNumbers(nil, position))
-	})
-	if err == nil {
-		s.positions[partition].Store(position)
+		s.put(&before, &after, &r.OrderRecord)
+		s.count(before.State, after.State)
 	}
-	return err
+	s.positions[fold.Partition].Store(position)
+	s.hasMoved = true
+	if s.orders.Unwritten()+s.answers.Unwritten()+s.due.Unwritten() >= s.cutBytes {
+		_, err = s.staging.Flush()
+	}
+	return strays, err
 }
 
-func (c *change) put(w *store.Write) {
-	w.Put(orderRow, []byte(c.after.OrderID), ledger.AppendOrder(make([]byte, 0, 256), &c.after))
-	wasDue, isDue := dueKey(&c.before), dueKey(&c.after)
+// put sets the order before the answer, which is what Answer promises.
+func (s *Store) put(before, after *ledger.Order, record *ledger.OrderRecord) {
+	s.orders.Put([]byte(after.OrderID), ledger.AppendOrder(make([]byte, 0, 256), after))
+	if record.HasRequest() {
+		id := record.ID()
+		s.answers.Put(id[:], appendAnswer(make([]byte, 0, 32), record))
+	}
+	wasDue, isDue := dueKey(before), dueKey(after)
 	if bytes.Equal(wasDue, isDue) {
 		return
 	}
-	if wasDue != nil {
-		w.Put(dueRow, wasDue, nil)
-	}
 	if isDue != nil {
-		w.Put(dueRow, isDue, []byte{})
+		s.due.Insert(isDue, []byte{0})
+	}
+	if wasDue != nil {
+		s.due.Delete(wasDue)
 	}
 }
 
-func (s *Store) count(c *change) {
-	if c.before.State != ledger.OrderUnknown {
-		s.counts[c.before.State]--
+func (s *Store) count(before, after ledger.OrderState) {
+	if before != ledger.OrderUnknown {
+		s.counts[before]--
 	}
-	if c.after.State != ledger.OrderUnknown {
-		s.counts[c.after.State]++
+	if after != ledger.OrderUnknown {
+		s.counts[after]++
 	}
 }

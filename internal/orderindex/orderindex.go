@@ -17,24 +17,29 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("orderindex-1")
+const layout = store.Layout("orderindex-2")
 
 // The kinds of row, besides the positions and the counts.
 const (
 	orderRow  = 'o' // orderId → order
 	answerRow = 'a' // a request's ID → Answer
-	dueRow    = 'd' // due time, orderId → nothing
+	dueRow    = 'd' // due time, orderId → a byte, since a row cannot be empty
 )
 
-// A Store is the fold of all partitions of the orders topic. Each write goes to LevelDB's
-// journal, with no fsync, and can be read at once.
+// A Store is the fold of all partitions of the orders topic. New rows can be read at once.
+// They collect in memory, and go to disk in one write with the positions that they reach.
 type Store struct {
-	db        *store.DB
-	positions []atomic.Int64
+	db                   *store.DB
+	staging              *store.Staging
+	cutBytes             int
+	orders, answers, due *store.Table
+	positions            []atomic.Int64
 
-	// changing is held to change rows, and guards counts.
+	// changing is held to change rows, and guards the rest.
 	changing sync.Mutex
 	counts   map[ledger.OrderState]int64
+	// hasMoved says that the positions are past those of the last cut.
+	hasMoved bool
 }
 
 // An Answer is what the record of a request says of it.
@@ -47,14 +52,24 @@ type Answer struct {
 
 // Open opens a store by name.
 func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
-	tableBytes := min(budget.Memory/64, store.MaxCutBytes)
-	tuning := store.Tuning{TableBytes: tableBytes, MergeAt: 8, BlockCacheBytes: tableBytes, OpenFiles: 128}
+	cutBytes := min(budget.Memory/128, store.MaxCutBytes)
+	tuning := store.Tuning{TableBytes: cutBytes, MergeAt: 16, BlockCacheBytes: 2 * cutBytes, OpenFiles: 128}
 	db, err := dir.Open(name, layout, tuning)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, positions: make([]atomic.Int64, budget.Partitions), counts: map[ledger.OrderState]int64{}}
-	if err := s.load(); err != nil {
+	s := &Store{
+		db: db, cutBytes: cutBytes,
+		orders:    store.NewTable(db, orderRow, cutBytes/2),
+		answers:   store.NewTable(db, answerRow, cutBytes/4),
+		due:       store.NewTable(db, dueRow, 0),
+		positions: make([]atomic.Int64, budget.Partitions),
+		counts:    map[ledger.OrderState]int64{},
+	}
+	s.orders.LoadFilter(cutBytes)
+	s.answers.LoadFilter(cutBytes)
+	s.staging, err = store.NewStaging(db, unwritten{s})
+	if err := errors.Join(err, s.load()); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
@@ -87,19 +102,19 @@ func (s *Store) Position(partition int32) int64 { return s.positions[partition].
 // Err returns the first failure of the disk or of the data on it.
 func (s *Store) Err() error { return s.db.Err() }
 
-// Close closes the store. Err then has any failure.
-func (s *Store) Close() { _ = s.db.Fail(s.db.Close()) }
+// Close writes and closes the store. Err then has any failure.
+func (s *Store) Close() { s.staging.Close() }
 
 // Order returns an order, whose Seq is zero if it has no record.
 func (s *Store) Order(orderID string) (ledger.Order, error) {
-	value, err := s.db.Get(store.RowKey(orderRow, orderID))
-	return ledger.ReadOrder(orderID, string(value)), err
+	value, err := s.orders.Get([]byte(orderID))
+	return ledger.ReadOrder(orderID, store.SharedText(value)), err
 }
 
 // Answer returns the answer to a request, if a record has it. An order that is read
 // afterwards stands at that record or later.
 func (s *Store) Answer(request ledger.ID) (answer Answer, found bool, err error) {
-	value, err := s.db.Get(store.RowKey(answerRow, request[:]))
+	value, err := s.answers.Get(request[:])
 	if value == nil {
 		return answer, false, err
 	}
@@ -141,8 +156,8 @@ func dueKey(o *ledger.Order) []byte {
 // Due visits the ids of the orders that have been pending, or held past their expiry, since
 // before a time. The longest overdue comes first.
 func (s *Store) Due(ctx context.Context, before time.Time, visit func(orderID string) (more bool)) error {
-	return s.db.Scan(ctx, []byte{dueRow}, nil, func(key, _ []byte) bool {
-		dueMillis := int64(binary.BigEndian.Uint64(key))
-		return dueMillis < before.UnixMilli() && visit(string(key[dueBytes:]))
+	return s.due.Scan(ctx, "", "", func(key string, _ []byte) bool {
+		dueMillis := int64(binary.BigEndian.Uint64([]byte(key)))
+		return dueMillis < before.UnixMilli() && visit(key[dueBytes:])
 	})
 }

@@ -73,27 +73,12 @@ func (r *rows) SealRows() (write func(changelog.Checkpoint)) {
 	for partition, micros := range r.arrivals {
 		arrivals = store.AppendNumbers(arrivals, int64(partition), micros)
 	}
-	var cuts []*store.TableCut
-	for _, table := range r.tables() {
-		cuts = append(cuts, table.Seal())
-	}
-	return func(checkpoint changelog.Checkpoint) { r.write(cuts, arrivals, checkpoint) }
-}
-
-func (r *rows) write(cuts []*store.TableCut, arrivals []byte, checkpoint changelog.Checkpoint) {
-	err := r.db.WriteTables(func(w *store.Write) error {
-		for _, cut := range cuts {
-			cut.Put(w)
-		}
-		w.Put(store.MetaRow, arrivalsKey, arrivals)
-		w.PutCheckpoint(checkpoint)
-		return nil
-	})
-	if err != nil {
-		return
-	}
-	for i, table := range r.tables() {
-		table.Written(cuts[i])
+	cut := store.SealTables(r.tables()...)
+	return func(checkpoint changelog.Checkpoint) {
+		cut.Write(r.db, func(w *store.Write) {
+			w.Put(store.MetaRow, arrivalsKey, arrivals)
+			w.PutCheckpoint(checkpoint)
+		})
 	}
 }
 

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"math/rand/v2"
+
 	"github.com/syndtr/goleveldb/leveldb/filter"
 	"github.com/syndtr/goleveldb/leveldb/opt"
 )
@@ -14,6 +16,10 @@ const MinMemory = 32 << 20
 // MaxCutBytes bounds the rows that a store holds before it writes them, which is
 // also what a kill leaves to be restored.
 const MaxCutBytes = 16 << 20
+
+// Staggered returns between a half and all of a cut's size. Under even traffic the stores of
+// all partitions would otherwise be written at the same moment, and hold up every answer.
+func Staggered(cutBytes int) int { return cutBytes - rand.N(cutBytes/2) }
 
 // A Budget is a process's memory, which the stores of all partitions share.
 type Budget struct {

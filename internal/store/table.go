@@ -192,3 +192,35 @@ func (t *Table) Scan(ctx context.Context, start, limit string, visit func(key st
 	}
 	return t.db.failed(rows.Error())
 }
+
+// SealedTables are the cuts of a store that has only tables.
+type SealedTables struct {
+	tables []*Table
+	cuts   []*TableCut
+}
+
+// SealTables seals tables that go down through the kinds of row.
+func SealTables(tables ...*Table) SealedTables {
+	sealed := SealedTables{tables: tables}
+	for _, table := range tables {
+		sealed.cuts = append(sealed.cuts, table.Seal())
+	}
+	return sealed
+}
+
+// Write puts them on disk in one write with some more rows. The database remembers any failure.
+func (s SealedTables) Write(db *DB, putMore func(*Write)) {
+	err := db.WriteTables(func(w *Write) error {
+		for _, cut := range s.cuts {
+			cut.Put(w)
+		}
+		putMore(w)
+		return nil
+	})
+	if err != nil {
+		return
+	}
+	for i, table := range s.tables {
+		table.Written(s.cuts[i])
+	}
+}

@@ -57,14 +57,6 @@ func (db *DB) WriteJournaled(fill func(*Write)) error {
 	return db.failed(db.level.Write(batch, nil))
 }
 
-// WritePromptly is WriteJournaled for a few rows that a caller is waiting for. It does not
-// queue behind the large writes of the folder's other databases.
-func (db *DB) WritePromptly(fill func(*Write)) error {
-	w := &Write{batch: new(leveldb.Batch)}
-	fill(w)
-	return db.failed(db.level.Write(w.batch, nil))
-}
-
 // WriteTables writes straight to new tables, which suits large writes. No other
 // write happens while fill runs. If fill fails, nothing is written.
 func (db *DB) WriteTables(fill func(*Write) error) error {
