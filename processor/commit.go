@@ -42,23 +42,34 @@ func (p *partition) commit(t *transaction) error {
 // gather returns a transaction of all the batches that are decided, and of those
 // that are already on their way. So it is small and prompt when traffic is light,
 // and large when it is heavy, which leaves fewer stock records to write.
-func (p *partition) gather(b *batch) *transaction {
+func (p *partition) gather(first *batch) *transaction {
 	t := &transaction{partition: p}
-	var weight int64
-	waitForMore := true
+	t.addDecided(first)
+	if t.Empty() {
+		return t
+	}
+	_ = p.session.pace.Wait(p.ctx) // a partition that is stopping need not wait
+	if len(p.decided) > 0 {
+		t.addDecided(<-p.decided)
+	}
+	return t
+}
+
+// addDecided adds a batch, and those that follow it.
+func (t *transaction) addDecided(b *batch) {
+	p := t.partition
 	for b != nil {
 		t.batches = append(t.batches, b)
-		weight += b.weight
+		t.weight += b.weight
 		stillQueued := p.queued.Add(-1)
-		if b.isAwaited() || weight >= p.session.budget.total/3 {
-			waitForMore = false
+		if b.isAwaited() || t.weight >= p.session.budget.total/3 {
+			t.isUrgent = true
 		}
-		if len(p.decided) == 0 && (stillQueued == 0 || !waitForMore) {
-			break
+		if len(p.decided) == 0 && (stillQueued == 0 || t.isUrgent) {
+			return
 		}
 		b = <-p.decided
 	}
-	return t
 }
 
 // A transaction is some of a partition's batches, as an engine.Transaction.
@@ -66,6 +77,9 @@ type transaction struct {
 	ctx       context.Context
 	partition *partition
 	batches   []*batch
+	weight    int64
+	// isUrgent says that it must not wait for batches that are on their way.
+	isUrgent bool
 	// stepsErr, if set, has kept a committed transaction from being finished.
 	stepsErr error
 }

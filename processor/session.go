@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
@@ -81,6 +83,7 @@ type session struct {
 
 	budget      *budget
 	orderWindow orderWindow
+	pace        *rate.Limiter
 	// input and loop are read apart, so that steps go on while the input waits for them.
 	input, loop *kafka.Follower
 	changelog   *gokaio.Source
@@ -104,6 +107,7 @@ func (m *groupMember) newSession(member kafka.Member, owned []int32) *session {
 		config:   &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
 		member: member, flow: p.flow.Load(), absent: m.absent, partitions: map[int32]*atomic.Pointer[partition]{},
 		budget: newBudget(int64(p.config.Memory / 8)),
+		pace:   newPace(len(owned)),
 		facts:  newFactReader(),
 		began:  time.Now(), started: m.sessionStarted, done: make(chan struct{}),
 	}
