@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/wake"
 )
 
 const (
@@ -24,27 +25,9 @@ type budget struct {
 
 	mu    sync.Mutex
 	used  int64
-	freed signal
+	freed wake.Signal
 	// freedAt is when something was last given back.
 	freedAt time.Time
-}
-
-// A signal wakes all who wait for it. Its owner's lock guards it.
-type signal struct{ raised chan struct{} }
-
-// next returns a channel that is closed when the signal is next raised.
-func (s *signal) next() <-chan struct{} {
-	if s.raised == nil {
-		s.raised = make(chan struct{})
-	}
-	return s.raised
-}
-
-func (s *signal) raise() {
-	if s.raised != nil {
-		close(s.raised)
-		s.raised = nil
-	}
 }
 
 // A share is what one partition holds of a budget. The budget's lock guards it.
@@ -63,7 +46,7 @@ func (b *budget) take(ctx context.Context, s *share, weight int64) (int64, error
 	// Any batch has to fit beside a partition that is stuck.
 	weight = min(weight, b.total/8)
 	for {
-		freed := b.nextFreed()
+		freed := b.freed.Next()
 		taken, stuck := b.tryTake(s, weight)
 		switch {
 		case taken:
@@ -78,12 +61,6 @@ func (b *budget) take(ctx context.Context, s *share, weight int64) (int64, error
 			return 0, ctx.Err()
 		}
 	}
-}
-
-func (b *budget) nextFreed() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.freed.next()
 }
 
 // unusedFor returns how long no batch has held any of the budget.
@@ -126,7 +103,7 @@ func (b *budget) giveBack(s *share, bytes int64) {
 	b.used -= bytes
 	*s = share{bytes: s.bytes - bytes, batches: s.batches - 1, movedAt: time.Now()}
 	b.freedAt = s.movedAt
-	b.freed.raise()
+	b.freed.Fire()
 }
 
 // giveBackAll frees what a partition still held when it stopped.

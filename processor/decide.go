@@ -84,7 +84,9 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 			return err
 		}
 	}
-	p.session.orderWindow.correct(b.likelyOrders, scratch.items[:len(b.Records)])
+	if b.Topic == p.flow.Input {
+		p.session.orderWindow.correct(b.likelyOrders, scratch.items[:len(b.Records)])
+	}
 	clear(scratch.keys[:]) // they share the records' memory
 	p.addDue(b)
 	b.messages.Add(p.flow.Input, b.Partition, b.Next, nil, new(p.newTick(b)))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/wake"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -14,12 +15,7 @@ import (
 // isAwake reports whether the engine needs ticks.
 func (p *partition) isAwake() bool { return p.wakeMillis.Load() <= time.Now().UnixMilli() }
 
-func (p *partition) askForTick() {
-	select {
-	case p.tickWanted <- struct{}{}:
-	default:
-	}
-}
+func (p *partition) askForTick() { wake.Nudge(p.tickWanted) }
 
 // newTick returns the tick that ends a batch.
 func (p *partition) newTick(b *batch) engine.Item {

@@ -198,7 +198,7 @@ func (f *feed) dispatchBatch(chunk kafka.Chunk, weight int64, fetchedAt time.Tim
 	p := f.partition
 	var likelyOrders int
 	if f.isInput() && p.flow.Format().HasOrders() {
-		likelyOrders = countOrders(chunk.Records)
+		likelyOrders = guessOrders(chunk.Records)
 		p.session.orderWindow.enter(p.ctx, likelyOrders)
 	}
 	weight, err := p.session.budget.take(p.ctx, &p.share, weight)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/wake"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -32,17 +33,15 @@ type orderWindow struct {
 	// open counts the orders that were read and have not ended, and movedAt is when it last fell or was zero.
 	open    int
 	movedAt time.Time
-	moved   signal
+	moved   wake.Signal
 }
 
-// countOrders does not decode the records, so it may count some that are events.
-func countOrders(records []*kafka.Record) (n int) {
-	for _, r := range records {
-		if bytes.Contains(r.Value, []byte(`lines"`)) {
-			n++
-		}
+// guessOrders goes by the first record alone, and does not decode that.
+func guessOrders(records []*kafka.Record) int {
+	if len(records) > 0 && bytes.Contains(records[0].Value, []byte(`lines"`)) {
+		return len(records)
 	}
-	return n
+	return 0
 }
 
 // isPlacing reports whether a result's outcome is that of an order, and not of an action or an event.
@@ -76,24 +75,27 @@ func (w *orderWindow) tryEnter(orders int) (entered bool, moved <-chan struct{})
 		w.open, w.movedAt = 0, time.Now()
 	}
 	if w.open >= w.size {
-		return false, w.moved.next()
+		return false, w.moved.Next()
 	}
 	w.open += orders
 	return true, nil
 }
 
-// correct gives back the room of records that were taken for orders, and are not.
-func (w *orderWindow) correct(likelyOrders int, decoded []engine.Item) {
-	if likelyOrders == 0 {
-		return
-	}
-	mistaken := likelyOrders
+// correct puts the orders among some decoded input in the place of the guess that entered.
+func (w *orderWindow) correct(guessed int, decoded []engine.Item) {
+	orders := 0
 	for i := range decoded {
 		if decoded[i].Kind == engine.Order && decoded[i].Order.Action == ledger.PlaceOrder {
-			mistaken--
+			orders++
 		}
 	}
-	w.leave(max(mistaken, 0))
+	if orders <= guessed {
+		w.leave(guessed - orders)
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.open += orders - guessed
 }
 
 // leave counts orders that have their outcomes.
@@ -104,5 +106,5 @@ func (w *orderWindow) leave(orders int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.open, w.movedAt = max(w.open-orders, 0), time.Now()
-	w.moved.raise()
+	w.moved.Fire()
 }

@@ -11,13 +11,14 @@ import (
 )
 
 func TestOnlyOrdersKeepTheirRoomInTheWindow(t *testing.T) {
-	w := orderWindow{size: 2, budget: newBudget(1 << 20)}
-	likely := countOrders([]*kafka.Record{
-		{Value: []byte(`{"sellerId":"airlines"}`)}, {Value: []byte(`{"lines":[]}`)}, {Value: []byte(`{}`)},
-	})
-	w.enter(t.Context(), likely)
-	require.Equal(t, 2, w.open)
+	order := engine.Item{Kind: engine.Order, Order: new(ledger.OrderRequest)}
+	for first, wantGuess := range map[string]int{`{"sellerId":"airlines"}`: 3, `{}`: 0} {
+		w := orderWindow{size: 2, budget: newBudget(1 << 20)}
+		guess := guessOrders([]*kafka.Record{{Value: []byte(first)}, {Value: []byte(`{"lines":[]}`)}, {}})
+		w.enter(t.Context(), guess)
+		require.Equal(t, wantGuess, w.open)
 
-	w.correct(likely, []engine.Item{{}, {Kind: engine.Order, Order: new(ledger.OrderRequest)}, {}})
-	require.Equal(t, 1, w.open)
+		w.correct(guess, []engine.Item{{}, order, {}})
+		require.Equal(t, 1, w.open)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/internal/wake"
 )
 
 // decisions says up to what time the processors have decided all that reached Kafka.
@@ -17,7 +18,7 @@ type decisions struct {
 	waiting atomic.Int64
 	wanted  chan struct{}
 	latest  atomic.Pointer[decided]
-	changed signal
+	changed wake.Signal
 }
 
 // decided is the result of one poll.
@@ -42,8 +43,8 @@ func (d *decisions) await(ctx context.Context) error {
 	called := time.Now()
 	d.waiting.Add(1)
 	defer d.waiting.Add(-1)
-	nudge(d.wanted)
-	err := d.changed.await(ctx, func() bool { return !d.latest.Load().upTo.Before(called) })
+	wake.Nudge(d.wanted)
+	err := d.changed.Await(ctx, func() bool { return !d.latest.Load().upTo.Before(called) })
 	if trouble := d.latest.Load().trouble; err != nil && trouble != nil {
 		return trouble
 	}
@@ -61,7 +62,7 @@ func (d *decisions) run(ctx context.Context, f *flow.Flow) {
 		for d.waiting.Load() > 0 && ctx.Err() == nil {
 			trouble := observe(ctx, f, &processed)
 			d.latest.Store(&decided{upTo: processed.ProcessedAsOf(), trouble: trouble})
-			d.changed.fire()
+			d.changed.Fire()
 			if trouble != nil {
 				clock.Sleep(ctx, probeEvery)
 			}

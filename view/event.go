@@ -125,7 +125,7 @@ func undecided(cause error) error {
 // awaitAnyOutcome waits for an event that had not reached Kafka yet.
 func (v *View) awaitAnyOutcome(ctx context.Context, q EventQuery) (err error) {
 	found := false
-	_ = v.changed.await(ctx, func() bool {
+	_ = v.changed.Await(ctx, func() bool {
 		clock.Sleep(ctx, 10*time.Millisecond) // a busy view changes far too often for a search each time
 		found, err = v.hasOutcome(ctx, q)
 		return found || err != nil

@@ -39,7 +39,7 @@ func (v *View) followStock(ctx context.Context, c *copies, started func()) error
 	var watching sync.WaitGroup
 	watching.Go(func() { fail(v.guard(ctx, c)) })
 	watching.Go(func() {
-		if v.changed.await(ctx, v.Serving) == nil {
+		if v.changed.Await(ctx, v.Serving) == nil {
 			started()
 			v.log.Info("the view is ready")
 		}

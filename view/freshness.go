@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/wake"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -172,9 +173,9 @@ func (v *View) CatchUp(ctx context.Context, parts ...Part) (err error) {
 		return err
 	}
 	for t := range c.partitionsOf(parts) {
-		nudge(t.probeNow)
+		wake.Nudge(t.probeNow)
 	}
-	gaveUp := v.changed.await(ctx, func() bool {
+	gaveUp := v.changed.Await(ctx, func() bool {
 		err = v.blocked(c, parts)
 		return err != nil || !c.currentAsOf(parts).Before(called)
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/orderindex"
+	"github.com/stockledger/stockledger/internal/wake"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -16,7 +17,7 @@ import (
 type orderTopic struct {
 	*sideTopic[*orderindex.Store]
 	// changes are shared out by orderId, so that a record wakes few of those who wait for other orders.
-	changes [1024]signal
+	changes [1024]wake.Signal
 	seed    maphash.Seed
 }
 
@@ -37,12 +38,12 @@ func (v *View) newOrders(c *copies) *orderTopic {
 
 // runOnceUpgraded is run for a topic that a flow of format 1 does not have.
 func (t *orderTopic) runOnceUpgraded(ctx context.Context) {
-	if t.view.changed.await(ctx, func() bool { return t.copies.flow().Format().HasOrders() }) == nil {
+	if t.view.changed.Await(ctx, func() bool { return t.copies.flow().Format().HasOrders() }) == nil {
 		t.run(ctx)
 	}
 }
 
-func (t *orderTopic) changeOf(orderID string) *signal {
+func (t *orderTopic) changeOf(orderID string) *wake.Signal {
 	return &t.changes[maphash.String(t.seed, orderID)%uint64(len(t.changes))]
 }
 
@@ -61,7 +62,7 @@ func (t *orderTopic) fold(s *orderindex.Store, partition int32, chunk kafka.Chun
 		t.view.warnOfUnreadable(&kafka.Record{Topic: t.name, Partition: partition, Offset: offset}, errStrayOrder)
 	}
 	for i := range records {
-		t.changeOf(records[i].OrderID).fire()
+		t.changeOf(records[i].OrderID).Fire()
 	}
 	return err
 }
@@ -89,7 +90,7 @@ func (v *View) orders(ctx context.Context) (*orderTopic, error) {
 	if !c.flow().Format().HasOrders() {
 		return nil, ErrNoOrders
 	}
-	v.changed.fire()
+	v.changed.Fire()
 	return c.orders, nil
 }
 
@@ -153,7 +154,7 @@ func (v *View) AwaitOrder(
 		return OrderOutcome{}, err
 	}
 	if t.checkAll() != nil {
-		_ = v.changed.await(ctx, func() bool { return t.checkAll() == nil })
+		_ = v.changed.Await(ctx, func() bool { return t.checkAll() == nil })
 	}
 	outcome, err := t.awaitOutcome(ctx, request, source)
 	if err != nil {
@@ -203,7 +204,7 @@ func (t *orderTopic) awaitOutcome(
 		return err
 	}
 	// A copy that cannot be read is waited for like one that lacks the answer.
-	gaveUp := t.changeOf(request.OrderID).await(ctx, func() bool { return t.read(look) == nil && final })
+	gaveUp := t.changeOf(request.OrderID).Await(ctx, func() bool { return t.read(look) == nil && final })
 	if gaveUp != nil {
 		return outcome, undecided(gaveUp)
 	}

@@ -40,9 +40,9 @@ func (v *View) AwaitOutcomes(ctx context.Context, sent []Sent) []Outcome {
 	for i := range sent {
 		search := outcomeSearch{view: v, Sent: sent[i], key: sent[i].Event.Key()}
 		// Each wait looks once even if its time is over, so a pending event hides no later one's entry.
-		err := v.changed.await(entriesOnly, search.findEntry)
+		err := v.changed.Await(entriesOnly, search.findEntry)
 		if err != nil && ctx.Err() == nil {
-			_ = v.changed.await(ctx, func() bool { return search.findEntry() || search.findRejection(ctx) })
+			_ = v.changed.Await(ctx, func() bool { return search.findEntry() || search.findRejection(ctx) })
 		}
 		outcomes[i] = search.found
 	}
@@ -68,7 +68,7 @@ func (v *View) addDetails(ctx context.Context, sent []Sent, outcomes []Outcome) 
 		}
 		search := outcomeSearch{view: v, Sent: sent[i], key: sent[i].Event.Key()}
 		isOwnEntry := outcome.Entry.Source == sent[i].Source
-		_ = v.changed.await(ctx, func() bool {
+		_ = v.changed.Await(ctx, func() bool {
 			if search.hasNewRejections() {
 				outcome.Detail = v.rejectionAt(ctx, search.Event, outcome.Entry.Source).Detail
 			}

@@ -60,7 +60,7 @@ func (p *partition) Position() int64 { return p.checkpoint().Position }
 func (p *partition) Apply(chunk kafka.Chunk) error {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
-	defer p.view.changed.fire()
+	defer p.view.changed.Fire()
 	if err := p.applyTo(p.store, p.reader, chunk); err != nil {
 		return err
 	}

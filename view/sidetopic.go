@@ -78,7 +78,7 @@ func (p sidePartition[S]) Apply(chunk kafka.Chunk) error {
 		return err
 	}
 	t.partitions[p.number].advance(chunk.Next)
-	t.view.changed.fire()
+	t.view.changed.Fire()
 	return nil
 }
 
@@ -100,7 +100,7 @@ const loadingGrace = 2 * time.Second
 func (t *sideTopic[S]) awaitLoaded(ctx context.Context) error {
 	grace, cancel := context.WithTimeout(ctx, loadingGrace)
 	defer cancel()
-	_ = t.view.changed.await(grace, func() bool { return t.checkAll() == nil || t.trouble.Load() != nil })
+	_ = t.view.changed.Await(grace, func() bool { return t.checkAll() == nil || t.trouble.Load() != nil })
 	return cmp.Or(context.Cause(ctx), t.checkAll())
 }
 
@@ -111,7 +111,7 @@ func (t *sideTopic[S]) run(ctx context.Context) {
 		// Only the text is kept: here even a refusal is waited out.
 		trouble := errors.New(fmt.Sprint(t.follow(ctx)))
 		t.trouble.Store(&trouble)
-		t.view.changed.fire()
+		t.view.changed.Fire()
 		return trouble
 	}, func() {})
 }

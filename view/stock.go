@@ -88,7 +88,7 @@ func (v *View) ListPartition(ctx context.Context, n int32, offset int64, q Stock
 		return nil, "", err
 	}
 	// A view that does not get there is shown as it is, and so has drifted.
-	_ = v.changed.await(ctx, func() bool { return p.Position() >= offset })
+	_ = v.changed.Await(ctx, func() bool { return p.Position() >= offset })
 	return list([]*partition{p}, v.keyPrefix(q), q.Paging)
 }
 

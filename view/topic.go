@@ -81,7 +81,7 @@ func (v *View) keepProbing(ctx context.Context, f *flow.Flow, t *topic, describe
 	defer ticks.Stop()
 	for {
 		answered := t.probe(ctx, f, described)
-		v.changed.fire()
+		v.changed.Fire()
 		select {
 		case <-ctx.Done():
 			return

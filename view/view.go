@@ -20,6 +20,7 @@ import (
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/internal/supervise"
+	"github.com/stockledger/stockledger/internal/wake"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -66,7 +67,7 @@ type View struct {
 	copies atomic.Pointer[copies]
 	// stock is the Goka view that answers for stock.
 	stock   atomic.Pointer[gokaView]
-	changed signal
+	changed wake.Signal
 	// resetting lets one Reset run at a time, and none once the copies close.
 	resetting sync.Mutex
 
@@ -111,7 +112,7 @@ func Open(ctx context.Context, config Config) (*View, error) {
 		stop()
 		return <-result
 	})
-	if err := v.changed.await(ctx, v.Ready); err != nil {
+	if err := v.changed.Await(ctx, v.Ready); err != nil {
 		return nil, cmp.Or(v.stop(), err)
 	}
 	return v, nil
@@ -176,7 +177,7 @@ func (v *View) Run(ctx context.Context) (err error) {
 	if c != nil {
 		c.stock.reset() // which also ends a Reset
 	}
-	v.changed.fire()
+	v.changed.Fire()
 	if stock := v.stock.Load(); stock != nil {
 		stock.stop()
 	}
@@ -198,7 +199,7 @@ func (v *View) startBesideStock(ctx context.Context, c *copies, running *sync.Wa
 	running.Go(func() { c.decisions.run(ctx, c.flow()) })
 	running.Go(func() {
 		// There may be millions, which would take the CPU and the disk from the stock.
-		if v.changed.await(ctx, v.Serving) == nil {
+		if v.changed.Await(ctx, v.Serving) == nil {
 			c.rejections.run(ctx)
 		}
 	})

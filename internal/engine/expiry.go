@@ -132,7 +132,7 @@ func dueItem(kind Kind, key string) Item {
 func overdueItem(key string, hold ledger.OpenHold) Item {
 	item := dueItem(Overdue, key)
 	item.Hold = hold.HoldName
-	item.Arrival = Arrival{Lane: expiryLane, Micros: hold.DueMillis() * microsPerMilli}
+	item.Arrival = Arrival{Lane: expiryLane, Micros: hold.DueMillis() * MicrosPerMilli}
 	return item
 }
 
@@ -151,7 +151,7 @@ func (e *Engine) expireOrPark(key string, item *Item, level ledger.Level, now ti
 // expire ends a hold whose time is up, unless an event since the tick has ended or extended it.
 func (e *Engine) expire(key string, item *Item, level ledger.Level, now time.Time) (result Result, err error) {
 	hold, isOpen, err := e.memory.Details().Hold(key, item.Hold)
-	if err != nil || !isOpen || hold.DueMillis()*microsPerMilli != item.Arrival.Micros {
+	if err != nil || !isOpen || hold.DueMillis()*MicrosPerMilli != item.Arrival.Micros {
 		return Result{}, err
 	}
 	// A line ends only with its order, and a parked confirmation has come in time.

@@ -66,6 +66,9 @@ type Place struct {
 	StampMillis int64
 }
 
+// MicrosPerMilli turns the other times into that of an Arrival.
+const MicrosPerMilli = 1000
+
 // An Arrival is what is known of when an item came.
 type Arrival struct {
 	Lane Lane

@@ -9,8 +9,6 @@ import (
 
 // This is an order as the owner of one of its lines sees it.
 
-const microsPerMilli = 1000
-
 // prepare holds a line or refuses it, and may wait for that as an event does.
 func (e *Engine) prepare(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
 	step := item.Step
@@ -79,7 +77,7 @@ func (e *Engine) awaitOrder(key string, hold ledger.OpenHold) Result {
 	if hold.OrderID == "" {
 		return Result{}
 	}
-	sinceMicros := cmp.Or(hold.ExpiresMillis*microsPerMilli, unknownArrival)
+	sinceMicros := cmp.Or(hold.ExpiresMillis*MicrosPerMilli, unknownArrival)
 	isFirstTime := e.undecided.add(key, holdTag(key, hold.HoldName), sinceMicros)
 	if isFirstTime && hold.ExpiresMillis != 0 {
 		return Result{}

@@ -37,7 +37,7 @@ func headersOf(r *kafka.Record) (h codec.Headers) {
 // key, which may share the record's memory. See IsSteps for the records that it is not for.
 func Read(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
 	*item = engine.Item{Place: placeOf(f, r)}
-	item.Arrival.Micros = item.Place.StampMillis * microsPerMilli
+	item.Arrival.Micros = item.Place.StampMillis * engine.MicrosPerMilli
 	switch {
 	case r.Topic == f.Input:
 		key = readEvent(f, r, item, ledger.Source{Partition: r.Partition, Offset: r.Offset})
@@ -104,7 +104,7 @@ func readForwarded(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte
 	}
 	key = readEvent(f, r, item, source)
 	if millis, isGiven := arrivalOf(r); isGiven {
-		item.Arrival.Micros = millis * microsPerMilli
+		item.Arrival.Micros = millis * engine.MicrosPerMilli
 	}
 	if item.Kind == engine.Order {
 		return key

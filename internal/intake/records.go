@@ -31,14 +31,12 @@ const (
 // usualEventBytes is room for an event's key and value, or for its source and value.
 const usualEventBytes = 208
 
-const microsPerMilli = 1000
-
 // Forward returns the loop record that takes an event or an order to its owner. It holds only
 // the fields that were read, so it is small whatever the input record was.
 func Forward(f *flow.Flow, item *engine.Item, key []byte) kafka.Record {
 	buffer := appendSource(make([]byte, 0, usualEventBytes), item.Source)
 	if f.Format() > ledger.Format1 {
-		buffer = strconv.AppendInt(append(buffer, ':'), item.Arrival.Micros/microsPerMilli, 10)
+		buffer = strconv.AppendInt(append(buffer, ':'), item.Arrival.Micros/engine.MicrosPerMilli, 10)
 	}
 	valueStart := len(buffer)
 	buffer = appendPlain(buffer, item)

@@ -176,7 +176,7 @@ var waitingRemovals = []removal{
 	},
 	{
 		name: "an extended hold does not expire", file: "internal/engine/expiry.go", seed: 24,
-		guard: "«hold.DueMillis()*microsPerMilli != item.Arrival.Micros»", without: "false",
+		guard: "«hold.DueMillis()*MicrosPerMilli != item.Arrival.Micros»", without: "false",
 	},
 	{
 		name: "a new hold wakes the engine", file: "internal/engine/expiry.go",

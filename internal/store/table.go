@@ -56,8 +56,8 @@ func filterID(key []byte) (id ledger.ID) {
 	return id
 }
 
-func (t *Table) newCut() *TableCut {
-	return &TableCut{kind: t.kind, rows: map[string]changedRow{}}
+func (t *Table) newCut(likelyRows int) *TableCut {
+	return &TableCut{kind: t.kind, rows: make(map[string]changedRow, likelyRows)}
 }
 
 // Reset drops every change that is not on disk. No write may be under way.
@@ -67,7 +67,7 @@ func (t *Table) Reset() {
 	isEmpty := !rows.First() && t.db.failed(rows.Error()) == nil
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.filling, t.sealed = t.newCut(), nil
+	t.filling, t.sealed = t.newCut(0), nil
 	t.cache.reset(isEmpty)
 	t.writes++
 }
@@ -146,7 +146,7 @@ func (t *Table) Unwritten() int {
 func (t *Table) Seal() *TableCut {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.sealed, t.filling = t.filling, t.newCut()
+	t.sealed, t.filling = t.filling, t.newCut(len(t.filling.rows))
 	return t.sealed
 }
 
