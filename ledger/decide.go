@@ -33,6 +33,18 @@ type Decision struct {
 // key's state gets an entry, so that it is never decided again. The only errors
 // are the state's.
 func Decide(state State, d *Delivery) (Decision, error) {
+	_, isUsed, err := state.IDs.Seen(d.ID, Content{})
+	switch {
+	case err != nil:
+		return Decision{}, err
+	case !isUsed && state.HorizonMillis == 0:
+		return decideNew(state, d)
+	}
+	return decideIfNew(state, d)
+}
+
+// decideIfNew is for an id that has been used, or that may have been and is forgotten.
+func decideIfNew(state State, d *Delivery) (Decision, error) {
 	content := d.Content()
 	earlier, known, err := findEarlier(state.IDs, d, content, state.HorizonMillis != 0)
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
-	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
@@ -37,20 +36,12 @@ type batch struct {
 
 	// now is the acceptance time of its entries.
 	now time.Time
-	// messages are the items that go through Goka. The last is always a tick.
-	messages gokaio.Messages
-	// orderItems are decided just before that tick.
-	orderItems store.Page
-	// keys and ids are those of the messages, for warming the store.
-	keys [][]byte
-	ids  []ledger.ID
+	// undecided is set from screening until all is decided, and history from the first decision on.
+	*undecided
+	*history
+	// isRecycled says that the memory of its Records has been given back.
+	isRecycled bool
 
-	entries []kafka.Record
-	// orders are the records for the orders topic, and steps follow their commit.
-	orders []kafka.Record
-	steps  intake.Outbox
-	// entryBytes backs the keys and values of entries and orders.
-	entryBytes []byte
 	// others are rejections, forwarded events and horizons.
 	others []kafka.Record
 	stock  []stockChange
@@ -66,6 +57,26 @@ type batch struct {
 	cut, orderCut *store.Cut
 	// finished, if set, is closed once the batch is committed and its steps are sent.
 	finished chan struct{}
+}
+
+// A history is what a batch adds to the changelog and to the orders topic.
+type history struct {
+	entries []kafka.Record
+	// orders are the records for the orders topic, and steps follow their commit.
+	orders []kafka.Record
+	steps  intake.Outbox
+	// entryBytes backs the keys and values of entries and orders.
+	entryBytes []byte
+}
+
+var spareHistories = sync.Pool{New: func() any { return new(history) }}
+
+func (h *history) recycle() {
+	clear(h.entries)
+	clear(h.orders)
+	h.steps.Reset()
+	h.entries, h.orders, h.entryBytes = h.entries[:0], h.orders[:0], h.entryBytes[:0]
+	spareHistories.Put(h)
 }
 
 // A control asks for something to be done between two of a partition's batches.
@@ -125,6 +136,7 @@ func checkpointAfter(records []kafka.Record) changelog.Checkpoint {
 func (b *batch) reserve() {
 	const usualEntryBytes = 400
 	n := b.messages.Len() - 1
+	b.history = spareHistories.Get().(*history)
 	b.entries = slices.Grow(b.entries, n)
 	b.stock = slices.Grow(b.stock, n)
 	b.entryBytes = slices.Grow(b.entryBytes, n*usualEntryBytes)
@@ -149,30 +161,25 @@ func (b *batch) newRecord(topic string, keyStart, valueStart int) kafka.Record {
 	}
 }
 
+// recycleDecided gives back what only the decisions needed.
+func (b *batch) recycleDecided() {
+	b.undecided.recycle()
+	b.undecided = nil
+	if len(b.others) == 0 { // those may share the records' memory
+		kafka.Recycle(b.Records)
+		b.isRecycled = true
+	}
+}
+
 func (b *batch) recycle() {
-	kafka.Recycle(b.Records)
-	b.messages.Reset()
+	if !b.isRecycled {
+		kafka.Recycle(b.Records)
+	}
+	b.history.recycle()
 	b.tally.Reset()
-	b.steps.Reset()
-	clear(b.keys)
-	clear(b.entries)
-	clear(b.orders)
 	clear(b.orderStates)
 	clear(b.others)
 	clear(b.stock)
-	*b = batch{
-		messages:    b.messages,
-		orderItems:  b.orderItems[:0],
-		keys:        b.keys[:0],
-		ids:         b.ids[:0],
-		entries:     b.entries[:0],
-		entryBytes:  b.entryBytes[:0],
-		orders:      b.orders[:0],
-		steps:       b.steps,
-		orderStates: b.orderStates,
-		others:      b.others[:0],
-		stock:       b.stock[:0],
-		tally:       b.tally,
-	}
+	*b = batch{orderStates: b.orderStates, others: b.others[:0], stock: b.stock[:0], tally: b.tally}
 	batches.Put(b)
 }

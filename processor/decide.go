@@ -65,6 +65,7 @@ type screening struct {
 // now: bad records, other partitions' events and known duplicates. The rest
 // become Goka's messages.
 func (p *partition) screen(b *batch, scratch *screening) error {
+	b.undecided = spareUndecided.Get().(*undecided)
 	b.now = time.Now().UTC().Truncate(time.Millisecond)
 	for i, record := range b.Records {
 		if intake.IsSteps(p.flow, record) {
@@ -80,7 +81,7 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 	for i, record := range b.Records {
 		if intake.IsSteps(p.flow, record) {
 			p.screenSteps(b, record)
-		} else if err := p.screenItem(b, i, scratch.keys[i], &scratch.items[i]); err != nil {
+		} else if err := p.screenItem(b, record, scratch.keys[i], &scratch.items[i]); err != nil {
 			return err
 		}
 	}
@@ -90,13 +91,10 @@ func (p *partition) screen(b *batch, scratch *screening) error {
 	clear(scratch.keys[:]) // they share the records' memory
 	p.addDue(b)
 	b.messages.Add(p.flow.Input, b.Partition, b.Next, nil, new(p.newTick(b)))
-	b.reserve()
 	return nil
 }
 
-// screenItem screens the item of the batch's record at an index.
-func (p *partition) screenItem(b *batch, index int, key []byte, item *engine.Item) error {
-	record := b.Records[index]
+func (p *partition) screenItem(b *batch, record *kafka.Record, key []byte, item *engine.Item) error {
 	if item.Kind == engine.Order {
 		p.checkOrderFits(record, item)
 	}
@@ -107,9 +105,6 @@ func (p *partition) screenItem(b *batch, index int, key []byte, item *engine.Ite
 	case !final && item.Kind == engine.Order:
 		b.addOrderItem(key, item)
 	case !final:
-		if b.messages.Len() == 0 {
-			b.messages.Reserve(len(b.Records) - index)
-		}
 		b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
 		b.keys, b.ids = append(b.keys, key), append(b.ids, item.ID)
 	case result.Forward:
@@ -134,9 +129,6 @@ func (p *partition) screenSteps(b *batch, record *kafka.Record) {
 		if !item.Step.IsForLine() {
 			b.addOrderItem(key, item)
 			continue
-		}
-		if b.messages.Len() == 0 {
-			b.messages.Reserve(int(b.weight / recordWeight))
 		}
 		b.messages.Add(b.Topic, b.Partition, record.Offset, key, item)
 		b.keys = append(b.keys, key)
@@ -164,6 +156,7 @@ func (p *partition) decide(key string, item *engine.Item, level ledger.Level) (*
 		p.fail(err)
 		return nil, level
 	}
+	b.hasParked = b.hasParked || result.Parked
 	p.addOutcome(b, nil, item, &result)
 	p.addOrderWork(b, &result)
 	if result.Entry != nil && result.Entry.Operation == ledger.ExpireName {
@@ -185,6 +178,7 @@ func (p *partition) decide(key string, item *engine.Item, level ledger.Level) (*
 // startDeciding takes up the batch whose first message Goka has just delivered.
 func (p *partition) startDeciding() {
 	p.deciding = <-p.screened
+	p.deciding.reserve()
 	if p.store != nil {
 		p.store.Warm(p.deciding.keys, p.deciding.ids)
 	}
@@ -229,6 +223,7 @@ func (p *partition) addOutcome(b *batch, record *kafka.Record, item *engine.Item
 func (p *partition) seal() {
 	b := p.deciding
 	p.deciding = nil
+	b.recycleDecided()
 	if err := p.sealStores(b); err != nil {
 		p.fail(err)
 		return

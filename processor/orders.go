@@ -114,11 +114,6 @@ func (s *session) followOrders(partition int32, log *slog.Logger) error {
 	return s.changelog.Follow(s.ctx, span, foldOrders(f, partition, store, log))
 }
 
-// addOrderItem adds an item for an order's owner. That has no level and makes no entry, so it passes Goka by.
-func (b *batch) addOrderItem(key []byte, item *engine.Item) {
-	b.orderItems = b.orderItems.Add(key, items.Append(make([]byte, 0, 512), item))
-}
-
 // decideOrderItems decides those of the batch that Goka is in.
 func (p *partition) decideOrderItems() {
 	if len(p.deciding.orderItems) == 0 {

@@ -1,7 +1,6 @@
 package gokaio
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/IBM/sarama"
@@ -30,19 +29,13 @@ func (m *Messages) Add(topic string, partition int32, offset int64, key []byte, 
 	})
 }
 
-// Reserve makes room for the values of n messages.
-func (m *Messages) Reserve(n int) {
-	const usualValueBytes = 104
-	m.values = slices.Grow(m.values, n*usualValueBytes)
-}
-
 // Len is the number of messages.
 func (m *Messages) Len() int { return len(m.list) }
 
-// Reset takes every message out. The values' memory is not used again: texts may still point into it.
+// Reset takes every message out. No text of their items may be in use any more.
 func (m *Messages) Reset() {
 	clear(m.list)
-	m.list, m.values = m.list[:0], nil
+	m.list, m.values = m.list[:0], m.values[:0]
 }
 
 // itemCodec is the codec of the group's input and loop streams.

@@ -161,8 +161,10 @@ func (l *Levels) Warm(keys [][]byte) {
 func (l *Levels) warm(key []byte) {
 	slots := l.cache.slots
 	home := l.cache.home(maphash.Bytes(keySeeds[0], key))
-	// A search often goes on into the next cache line.
-	l.warmed += slots[home].cut + slots[min(home+2, len(slots)-1)].cut
+	// A search often goes on into the next slots.
+	for _, i := range [...]int{home, home + 1, home + 2} {
+		l.warmed += slots[min(i, len(slots)-1)].cut
+	}
 }
 
 // Unwritten returns the memory that the changes since the last Seal take, and
