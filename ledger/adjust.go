@@ -21,7 +21,7 @@ var (
 	}
 )
 
-func decideAdjust(state State, e *Event) (Effect, error) {
+func decideAdjust(state *State, e *Event) (Effect, error) {
 	return state.move(move{
 		locationID: e.LocationID, quantity: e.DeltaQuantity, nanos: e.EventTime.UnixNano(), minimum: e.MinQuantity,
 	})

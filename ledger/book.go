@@ -38,8 +38,8 @@ func (b *Book) Clone() *Book {
 }
 
 // State returns a key's state, with no id forgotten.
-func (b *Book) State(key string, now time.Time) State {
-	return State{Key: key, Level: b.Levels[key], IDs: b, Details: b, Movements: b, Now: now}
+func (b *Book) State(key string, now time.Time) *State {
+	return &State{Key: key, Level: b.Levels[key], IDs: b, Details: b, Movements: b, Now: now}
 }
 
 // Put takes in an entry that counts, and its key's level after it.

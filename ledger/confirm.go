@@ -22,7 +22,7 @@ var (
 	}
 )
 
-func decideConfirm(state State, e *Event) (Effect, error) {
+func decideConfirm(state *State, e *Event) (Effect, error) {
 	hold, fault, err := state.namedHold(e)
 	if err != nil || fault != nil {
 		return Effect{Refusal: fault}, err

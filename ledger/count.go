@@ -52,7 +52,7 @@ func checkCount(e *Event) *Fault {
 	return cmp.Or(checkAtLeast(e, FieldCountedQuantity, 0), checkAtLeast(e, FieldExpectedSeq, 0))
 }
 
-func decideCount(state State, e *Event) (Effect, error) {
+func decideCount(state *State, e *Event) (Effect, error) {
 	if ahead := e.EventTime.Sub(state.Now); ahead > MaxCountAhead {
 		const detail = "the count is dated %s ahead, and the limit is %s"
 		return refuse(InFuture, detail, ahead.Round(time.Second), MaxCountAhead), nil
@@ -86,7 +86,7 @@ func decideCount(state State, e *Event) (Effect, error) {
 }
 
 // checkAfterOpening refuses a count to which the opening stock would be added, as if that had been delivered since.
-func (s State) checkAfterOpening(e *Event) (*Fault, error) {
+func (s *State) checkAfterOpening(e *Event) (*Fault, error) {
 	id := NewID(s.Key, openingIDAt(e.LocationID))
 	opening, found, err := findExactly(s.IDs, id, Scope{LocationID: e.LocationID})
 	if !found || opening.Source != NoSource || opening.EventNanos <= e.EventTime.UnixNano() {

@@ -32,7 +32,7 @@ type Decision struct {
 // Decide is the rule: it gives a delivery its outcome. Whatever depends on the
 // key's state gets an entry, so that it is never decided again. The only errors
 // are the state's.
-func Decide(state State, d *Delivery) (Decision, error) {
+func Decide(state *State, d *Delivery) (Decision, error) {
 	_, isUsed, err := state.IDs.Seen(d.ID, Content{})
 	switch {
 	case err != nil:
@@ -44,7 +44,7 @@ func Decide(state State, d *Delivery) (Decision, error) {
 }
 
 // decideIfNew is for an id that has been used, or that may have been and is forgotten.
-func decideIfNew(state State, d *Delivery) (Decision, error) {
+func decideIfNew(state *State, d *Delivery) (Decision, error) {
 	content := d.Content()
 	earlier, known, err := findEarlier(state.IDs, d, content, state.HorizonMillis != 0)
 	if err != nil {
@@ -105,7 +105,7 @@ func rejected(fault *Fault) Decision { return Decision{Outcome: Rejected, Fault:
 
 // decideConflict records each content once. Without the entry, the event would
 // count when it is read again after the id's first event is forgotten.
-func decideConflict(state State, d *Delivery, first Content, tooOld bool) (Decision, error) {
+func decideConflict(state *State, d *Delivery, first Content, tooOld bool) (Decision, error) {
 	content := d.Content()
 	decision := rejected(conflictWith(first, content))
 	if tooOld || !d.Format.RecordsConflicts() {
@@ -134,7 +134,7 @@ func conflictWith(first, content Content) *Fault {
 
 var beforeStart = &Fault{Reason: BeforeStart, Detail: "the event lies before the flow's starting point"}
 
-func decideNew(state State, d *Delivery) (Decision, error) {
+func decideNew(state *State, d *Delivery) (Decision, error) {
 	if d.BeforeStart {
 		return Decision{Outcome: Rejected, Kind: Refused, Fault: beforeStart}, nil
 	}

@@ -55,8 +55,8 @@ func (o *owner) Seen(id ledger.ID, _ ledger.Content) (ledger.Seen, bool, error) 
 	return seen, found, o.failures[id]
 }
 
-func (o *owner) state() ledger.State {
-	return ledger.State{Level: o.level, IDs: o, HorizonMillis: o.horizonMillis}
+func (o *owner) state() *ledger.State {
+	return &ledger.State{Level: o.level, IDs: o, HorizonMillis: o.horizonMillis}
 }
 
 func (o *owner) deliver(t *testing.T, delivery *ledger.Delivery) ledger.Decision {

@@ -15,7 +15,7 @@ var FieldExtends = &Field{
 	Text: func(e *Event) *string { return &e.Extends },
 }
 
-func decideExtend(state State, e *Event) (Effect, error) {
+func decideExtend(state *State, e *Event) (Effect, error) {
 	hold, fault, err := state.namedHold(e)
 	if err != nil || fault != nil {
 		return Effect{Refusal: fault}, err

@@ -94,7 +94,7 @@ func checkHold(e *Event) *Fault {
 	return cmp.Or(checkAtLeast(e, FieldHoldQuantity, 1), CheckHoldSeconds(e.HoldSeconds))
 }
 
-func (s State) expiry(e *Event) time.Time {
+func (s *State) expiry(e *Event) time.Time {
 	seconds := int64(DefaultHoldSeconds)
 	if e.HoldSeconds != nil {
 		seconds = *e.HoldSeconds
@@ -104,7 +104,7 @@ func (s State) expiry(e *Event) time.Time {
 
 var keepNothingBack = new(int64)
 
-func decideHold(state State, e *Event) (Effect, error) {
+func decideHold(state *State, e *Event) (Effect, error) {
 	name := e.holdName(e.EventID)
 	if state.HorizonMillis != 0 { // a hold can outlive its id
 		_, isOpen, err := state.Details.Hold(state.Key, name)
@@ -130,7 +130,7 @@ func decideHold(state State, e *Event) (Effect, error) {
 }
 
 // namedHold returns the open hold that an event names, or why there is none.
-func (s State) namedHold(e *Event) (OpenHold, *Fault, error) {
+func (s *State) namedHold(e *Event) (OpenHold, *Fault, error) {
 	name, _ := e.NamedHold()
 	hold, isOpen, err := s.Details.Hold(s.Key, name)
 	if err != nil || isOpen {

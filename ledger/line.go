@@ -57,7 +57,7 @@ type Settlement struct {
 
 // Settle fills in the entry that brings a line to its order's state, and reports whether one
 // is due. A settlement that comes again, or after a later one, needs none. The ID is that of the entry's event.
-func (l *Line) Settle(e *Entry, state State, to Settlement) (id ID, due bool, err error) {
+func (l *Line) Settle(e *Entry, state *State, to Settlement) (id ID, due bool, err error) {
 	hold, isOpen, err := state.Details.Hold(state.Key, l.HoldName())
 	var d Delivery
 	var decision Decision
@@ -86,7 +86,7 @@ func (l *Line) Settle(e *Entry, state State, to Settlement) (id ID, due bool, er
 
 // refuseLate decides a line whose order was refused before the line's turn. Its entry
 // keeps the line from being held when that turn comes.
-func (l *Line) refuseLate(state State) (Delivery, Decision, error) {
+func (l *Line) refuseLate(state *State) (Delivery, Decision, error) {
 	d := l.Hold(state.Key)
 	decision, err := Decide(state, &d)
 	if err != nil || decision.Kind == "" {
@@ -96,7 +96,7 @@ func (l *Line) refuseLate(state State) (Delivery, Decision, error) {
 }
 
 // extend names its event after the expiry, so that an earlier extension is known when it comes again.
-func (l *Line) extend(state State, hold OpenHold, expiresMillis int64) (Delivery, Decision, error) {
+func (l *Line) extend(state *State, hold OpenHold, expiresMillis int64) (Delivery, Decision, error) {
 	d := l.delivery(Extend.Name + ":" + l.OrderID + ":" + strconv.FormatInt(expiresMillis, 10))
 	d.Extends = l.OrderID
 	d.ID = d.Event.ID(state.Key)
@@ -110,7 +110,7 @@ func (l *Line) extend(state State, hold OpenHold, expiresMillis int64) (Delivery
 }
 
 // confirm cannot be refused: the hold was accepted only if its confirmation fits.
-func (l *Line) confirm(state State, hold OpenHold) (Delivery, Decision, error) {
+func (l *Line) confirm(state *State, hold OpenHold) (Delivery, Decision, error) {
 	d := l.delivery(Confirm.Name + ":" + l.OrderID)
 	d.Confirms = l.OrderID
 	effect, err := state.move(move{

@@ -14,7 +14,7 @@ type move struct {
 
 // move works out a movement's effect. In a location that has a count with its time or
 // a later one it changes nothing, since the count has seen it.
-func (s State) move(m move) (Effect, error) {
+func (s *State) move(m move) (Effect, error) {
 	location, err := s.location(m.locationID)
 	if err != nil {
 		return Effect{}, err
@@ -39,7 +39,7 @@ func (s State) move(m move) (Effect, error) {
 	return effect, err
 }
 
-func (s State) moveAtDestination(m move, effect *Effect) (*Fault, error) {
+func (s *State) moveAtDestination(m move, effect *Effect) (*Fault, error) {
 	destination, err := s.location(m.toLocationID)
 	if err != nil || m.nanos <= destination.Counted.Nanos {
 		return nil, err
@@ -49,7 +49,7 @@ func (s State) moveAtDestination(m move, effect *Effect) (*Fault, error) {
 	return checkFits(destination, effect.ToChange, 0), nil
 }
 
-func (s State) checkTotalsFit(effect Effect) *Fault {
+func (s *State) checkTotalsFit(effect Effect) *Fault {
 	return checkFits(Location{Quantity: s.Level.Quantity, Held: s.Level.Held}, effect.Change, effect.HeldDelta)
 }
 

@@ -15,7 +15,7 @@ type Operation struct {
 	// Check, if set, finds what is wrong with an event whatever the stock is.
 	Check func(*Event) *Fault
 	// Decide works out the effect of an event whose id is new. Its only errors are the state's.
-	Decide func(State, *Event) (Effect, error)
+	Decide func(*State, *Event) (Effect, error)
 
 	fields []*Field
 }
@@ -107,6 +107,6 @@ type State struct {
 	Now time.Time
 }
 
-func (s State) location(locationID string) (Location, error) {
+func (s *State) location(locationID string) (Location, error) {
 	return LocationOf(s.Details, s.Key, s.Level, locationID)
 }

@@ -9,7 +9,7 @@ var FieldReleases = &Field{
 	Text: func(e *Event) *string { return &e.Releases },
 }
 
-func decideRelease(state State, e *Event) (Effect, error) {
+func decideRelease(state *State, e *Event) (Effect, error) {
 	hold, fault, err := state.namedHold(e)
 	switch {
 	case fault == nil:

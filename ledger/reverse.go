@@ -19,7 +19,7 @@ func reversalID(key, targetID string, scope Scope) ID {
 	return deriveID(ofReversal, key, targetID, scope.LocationID, scope.Origin)
 }
 
-func decideReverse(state State, e *Event) (Effect, error) {
+func decideReverse(state *State, e *Event) (Effect, error) {
 	target, fault, err := state.reversalTarget(e)
 	if err != nil || fault != nil {
 		return Effect{Refusal: fault}, err
@@ -34,7 +34,7 @@ func decideReverse(state State, e *Event) (Effect, error) {
 }
 
 // reversalTarget returns the event that a reversal names, or why that cannot be undone.
-func (s State) reversalTarget(e *Event) (Seen, *Fault, error) {
+func (s *State) reversalTarget(e *Event) (Seen, *Fault, error) {
 	id := e.Reverses
 	target, found, err := findExactly(s.IDs, NewID(s.Key, id), e.Scope())
 	switch {

@@ -32,7 +32,7 @@ func checkTransfer(e *Event) *Fault {
 	return checkAtLeast(e, FieldTransferQuantity, 1)
 }
 
-func decideTransfer(state State, e *Event) (Effect, error) {
+func decideTransfer(state *State, e *Event) (Effect, error) {
 	return state.move(move{
 		locationID: e.LocationID, toLocationID: e.ToLocationID, quantity: -*e.TransferQuantity,
 		nanos: e.EventTime.UnixNano(), minimum: e.MinQuantity,

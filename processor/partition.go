@@ -119,9 +119,9 @@ func (p *partition) takeOverAndProcess() error {
 	if p.store != nil {
 		table.SetCopy(p.number, newStoreCopy(p.flow, p.number, p.store, p.log), p.owner.RestoreTo())
 	}
-	p.claim = gokaio.NewClaim(p, p.store)
+	p.claim = gokaio.NewClaim(p.number, p, p.store)
 	graph := s.graph(table, p.fail)
-	graph.Claims = map[int32]*gokaio.Claim{p.number: p.claim}
+	graph.Claim = p.claim
 	graph.Work = func() { p.check(p.process()) }
 
 	var committer sync.WaitGroup

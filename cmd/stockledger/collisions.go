@@ -62,7 +62,7 @@ func (c *collisions) add(e *ledger.Event, where func() string) {
 	// in memory, it cannot fail.
 	key := e.Key()
 	delivery := ledger.Delivery{Event: *e, ID: e.ID(key), Format: ledger.LatestFormat, BeforeStart: true}
-	decision, _ := ledger.Decide(ledger.State{IDs: c.seen}, &delivery)
+	decision, _ := ledger.Decide(&ledger.State{IDs: c.seen}, &delivery)
 	switch {
 	case decision.Outcome == ledger.Duplicate:
 		c.Repeats++

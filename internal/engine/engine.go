@@ -37,6 +37,7 @@ type Engine struct {
 
 type stepping struct {
 	horizonMillis int64
+	keyState      ledger.State
 	entry         ledger.Entry
 	room          room
 	expiry        expiry
@@ -58,6 +59,9 @@ type stepping struct {
 // no memory. It parks items in queues from newQueue.
 func New(partition int32, memory Memory, horizonMillis int64, newQueue func() Queue) *Engine {
 	s := &stepping{horizonMillis: horizonMillis, room: newRoom(newQueue), undecided: newUndecidedLines()}
+	if memory != nil {
+		s.keyState = ledger.State{IDs: memory, Details: memory.Details(), Movements: memory}
+	}
 	return &Engine{partition: partition, memory: memory, stepping: s}
 }
 
@@ -151,11 +155,12 @@ func (e *Engine) decide(key string, item *Item, level ledger.Level, now time.Tim
 	return ledger.Decide(e.state(key, level, now), &item.Delivery)
 }
 
-func (e *Engine) state(key string, level ledger.Level, now time.Time) ledger.State {
-	return ledger.State{
-		Key: key, Level: level, IDs: e.memory, Details: e.memory.Details(), Movements: e.memory,
-		HorizonMillis: max(e.horizonMillis, e.memory.ForgottenUpTo()), Now: now,
-	}
+// state is valid until the next.
+func (e *Engine) state(key string, level ledger.Level, now time.Time) *ledger.State {
+	s := &e.keyState
+	s.Key, s.Level, s.Now = key, level, now
+	s.HorizonMillis = max(e.horizonMillis, e.memory.ForgottenUpTo())
+	return s
 }
 
 // carryOut makes a decision final.

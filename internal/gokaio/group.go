@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/IBM/sarama"
@@ -24,7 +22,10 @@ func (*consumerGroup) Close() error         { return nil }
 
 func (g *consumerGroup) Consume(ctx context.Context, _ []string, handler sarama.ConsumerGroupHandler) error {
 	p := g.processor
-	owned := slices.Sorted(maps.Keys(p.Claims))
+	var owned []int32
+	if p.Claim != nil {
+		owned = []int32{p.Claim.partition}
+	}
 	session := groupSession{ctx: ctx, generation: p.Generation}
 	session.claims = map[string][]int32{p.Input: owned, p.Loop: owned}
 
@@ -62,7 +63,7 @@ func (g *consumerGroup) consume(handler sarama.ConsumerGroupHandler, session gro
 	ctx, stop := context.WithCancel(session.ctx)
 	defer stop()
 	session.ctx = ctx
-	err := handler.ConsumeClaim(session, groupClaim{claim: p.Claims[partition], topic: p.Input, partition: partition})
+	err := handler.ConsumeClaim(session, groupClaim{claim: p.Claim, topic: p.Input, partition: partition})
 	if session.ctx.Err() == nil {
 		p.Fail(errors.Join(fmt.Errorf("goka stopped partition %d", partition), err))
 	}

@@ -50,8 +50,8 @@ func (p *Processor) newStorage(_ string, partition int32) (storage.Storage, erro
 		return storage.NewNull(), nil
 	}
 	base := &p.Table.partitions[partition]
-	claim := p.Claims[partition]
-	if claim == nil { // a standby's
+	claim := p.Claim
+	if claim == nil || claim.partition != partition { // a standby's
 		return base, nil
 	}
 	return &groupStorage{tablePartition: base, store: claim.store, update: claim.update, fail: p.Fail}, nil
@@ -77,13 +77,12 @@ func (s *groupStorage) Set(key string, _ []byte) error {
 	return nil
 }
 
-// producer puts what Goka writes to the table topic in the transaction of the key's partition.
-type producer struct{ processor *Processor }
+// producer puts what Goka writes to the table topic in the transaction of the claim's partition.
+type producer struct{ claim *Claim }
 
 func (p producer) Emit(_, key string, value []byte) *goka.Promise {
-	claim := p.processor.Claims[ledger.Owner([]byte(key), int32(len(p.processor.Table.partitions)))]
-	claim.decider.AddEntry(key, value)
-	return claim.kept
+	p.claim.decider.AddEntry(key, value)
+	return p.claim.kept
 }
 
 func (p producer) EmitWithHeaders(topic, key string, value []byte, _ goka.Headers) *goka.Promise {

@@ -27,17 +27,20 @@ type Decider interface {
 
 // A Claim is one owned partition, and the queue of its messages.
 type Claim struct {
-	decider  Decider
-	store    *state.Store
-	messages chan *sarama.ConsumerMessage
-	update   *update
-	kept     *goka.Promise
+	partition int32
+	decider   Decider
+	store     *state.Store
+	messages  chan *sarama.ConsumerMessage
+	update    *update
+	kept      *goka.Promise
 }
 
 // NewClaim returns a partition's claim. One that owns no key has no store.
-func NewClaim(decider Decider, store *state.Store) *Claim {
+func NewClaim(partition int32, decider Decider, store *state.Store) *Claim {
 	messages := make(chan *sarama.ConsumerMessage, channelSize)
-	return &Claim{decider: decider, store: store, messages: messages, update: new(update), kept: keptPromise()}
+	return &Claim{
+		partition: partition, decider: decider, store: store, messages: messages, update: new(update), kept: keptPromise(),
+	}
 }
 
 // Send gives messages to Goka, and reports whether it took them all before ctx ended.
@@ -63,7 +66,8 @@ type Processor struct {
 	Group, Input, Loop string
 	Generation         int32
 	Table              *Table
-	Claims             map[int32]*Claim
+	// Claim is nil in a processor that only stands by.
+	Claim *Claim
 	// Standby keeps the table's other partitions up to date.
 	Standby bool
 	Log     *slog.Logger
@@ -84,7 +88,7 @@ func (p *Processor) Run(ctx context.Context) error {
 		goka.Loop(itemCodec{}, p.callback),
 		goka.Persist(tableCodec{}),
 	)
-	newProducer := func([]string, string, func() hash.Hash32) (goka.Producer, error) { return producer{p}, nil }
+	newProducer := func([]string, string, func() hash.Hash32) (goka.Producer, error) { return producer{p.Claim}, nil }
 	newGroup := func([]string, string, string) (sarama.ConsumerGroup, error) {
 		return &consumerGroup{processor: p, stopGoka: stop}, nil
 	}
@@ -119,7 +123,7 @@ func (p *Processor) callback(ctx goka.Context, message any) {
 		item.SellerID, item.SKU = ledger.SplitKey(ctx.Key())
 		level = ctx.Value().(*levelRow).level()
 	}
-	claim := p.Claims[ctx.Partition()]
+	claim := p.Claim
 	u := claim.update
 	u.Entry, u.After = claim.decider.Step(ctx.Key(), item, level)
 	if u.Entry != nil {

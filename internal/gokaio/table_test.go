@@ -313,10 +313,10 @@ func TestAnEventIsDecidedAtTheLevelInTheGroupTable(t *testing.T) {
 	messages.Add("events", owner, 43, nil, &engine.Item{Kind: engine.Tick})
 
 	decider := &acceptor{ticked: make(chan struct{})}
-	claim := NewClaim(decider, stores[owner])
+	claim := NewClaim(owner, decider, stores[owner])
 	graph := Processor{
 		Group: "inventory", Input: "events", Loop: "inventory-loop", Generation: 1,
-		Table: f.table, Claims: map[int32]*Claim{owner: claim}, Log: quiet, Fail: f.fail,
+		Table: f.table, Claim: claim, Log: quiet, Fail: f.fail,
 		Work: func() {
 			claim.Send(f.ctx, messages)
 			select {
@@ -356,5 +356,5 @@ func TestSendGivesUpOnAFullQueueWhenItsContextEnds(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	require.False(t, NewClaim(nil, nil).Send(ctx, messages))
+	require.False(t, NewClaim(0, nil, nil).Send(ctx, messages))
 }

@@ -71,7 +71,7 @@ func TestAStoreDecidesEveryOperationAsMapsDo(t *testing.T) {
 		want, err := ledger.Decide(inMaps, &delivery)
 		require.NoError(t, err)
 
-		stored := ledger.State{Key: key, IDs: r.store, Details: r.store.Details(), Movements: r.store, Now: now}
+		stored := &ledger.State{Key: key, IDs: r.store, Details: r.store.Details(), Movements: r.store, Now: now}
 		stored.Level, err = r.store.Level(key)
 		require.NoError(t, err)
 		got, err := ledger.Decide(stored, &delivery)
