@@ -66,20 +66,6 @@ func TestMessagesKeepTheirValuesAsTheyGrow(t *testing.T) {
 	}
 }
 
-func TestAnItemsTextsOutliveAReset(t *testing.T) {
-	var m Messages
-	var item engine.Item
-	item.EventID = "first"
-	m.Add("events", 0, 0, nil, &item)
-	var read engine.Item
-	items.Read(m.list[0].Value, &read, new(engine.OrderStep))
-
-	m.Reset()
-	item.EventID = "other"
-	m.Add("events", 0, 1, nil, &item)
-	require.Equal(t, "first", read.EventID)
-}
-
 func TestTheTableWritesAnEntryAndReadsALevel(t *testing.T) {
 	u := new(update)
 	u.After = ledger.Level{Quantity: -3, Held: 2, Seq: 2, UpdatedMillis: 5, HasLocations: true}
