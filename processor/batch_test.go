@@ -59,7 +59,7 @@ func TestATransactionWritesOnlyTheLastStockOfEachKey(t *testing.T) {
 }
 
 func TestABatchCopiesItsEntries(t *testing.T) {
-	b := &batch{now: time.Now()}
+	b := &batch{now: time.Now(), history: new(history)}
 	var value []byte
 	for i := range 100 {
 		value = fmt.Append(value[:0], "entry ", i)
@@ -73,9 +73,10 @@ func TestABatchCopiesItsEntries(t *testing.T) {
 }
 
 func TestATransactionIsEmptyOnlyIfNoBatchWrites(t *testing.T) {
-	duplicates := &batch{Chunk: kafka.Chunk{Records: []*kafka.Record{{}}}}
+	duplicates := &batch{Chunk: kafka.Chunk{Records: []*kafka.Record{{}}}, history: new(history)}
 	require.True(t, (&transaction{batches: []*batch{duplicates}}).Empty())
 	for _, b := range []*batch{{stock: []stockChange{{}}}, {others: []kafka.Record{{}}}} {
+		b.history = new(history)
 		require.False(t, (&transaction{batches: []*batch{duplicates, b}}).Empty())
 	}
 }

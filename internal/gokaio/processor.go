@@ -39,7 +39,8 @@ type Claim struct {
 func NewClaim(partition int32, decider Decider, store *state.Store) *Claim {
 	messages := make(chan *sarama.ConsumerMessage, channelSize)
 	return &Claim{
-		partition: partition, decider: decider, store: store, messages: messages, update: new(update), kept: keptPromise(),
+		partition: partition, decider: decider, store: store,
+		messages: messages, update: new(update), kept: keptPromise(),
 	}
 }
 
