@@ -5,7 +5,9 @@ import (
 
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/intake"
+	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -137,17 +139,22 @@ func (p *partition) screenSteps(b *batch, record *kafka.Record) {
 
 // Step implements gokaio.Decider.
 func (p *partition) Step(key string, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level) {
-	if p.deciding == nil && p.committing.Err() == nil {
+	if p.committing.Err() != nil { // the level may be one that could not be read
+		return nil, level
+	}
+	if p.deciding == nil {
 		p.startDeciding()
 	}
-	if item.Kind == engine.Tick && p.deciding != nil {
-		p.decideOrderItems()
+	for _, earlier := range p.deciding.takeMessage() {
+		items.Read(earlier.encoded, &p.orderItem, &p.orderStep)
+		p.orderItem.Owner = p.number
+		p.decide(store.SharedText(earlier.key), &p.orderItem, ledger.Level{})
 	}
 	return p.decide(key, item, level)
 }
 
 func (p *partition) decide(key string, item *engine.Item, level ledger.Level) (*ledger.Entry, ledger.Level) {
-	if p.committing.Err() != nil { // the level may be one that could not be read
+	if p.committing.Err() != nil {
 		return nil, level
 	}
 	b := p.deciding

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -14,10 +13,8 @@ import (
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
-	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/orderstore"
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/internal/supervise"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -112,20 +109,6 @@ func (s *session) followOrders(partition int32, log *slog.Logger) error {
 	}
 	span := kafka.Span{Topic: topic, Partition: partition, From: store.Checkpoint().Position}
 	return s.changelog.Follow(s.ctx, span, foldOrders(f, partition, store, log))
-}
-
-// decideOrderItems decides those of the batch that Goka is in.
-func (p *partition) decideOrderItems() {
-	if len(p.deciding.orderItems) == 0 {
-		return
-	}
-	item, step := new(engine.Item), new(engine.OrderStep)
-	// The engine may keep texts that point into this copy.
-	for key, value := range slices.Clone(p.deciding.orderItems).All() {
-		items.Read(value, item, step)
-		item.Owner = p.number
-		p.decide(store.SharedText(key), item, ledger.Level{})
-	}
 }
 
 // addOrderWork adds what a step has decided about orders to its batch.

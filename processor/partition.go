@@ -60,6 +60,9 @@ type partition struct {
 	queued                     atomic.Int32
 	// deciding is the batch whose messages Goka is in. It takes their results.
 	deciding *batch
+	// orderItem and orderStep are the memory for the next item that passes Goka by.
+	orderItem engine.Item
+	orderStep engine.OrderStep
 
 	// due has the engine's due work, which comes before fetched batches. dueWeight is the
 	// partition's part of the session's.

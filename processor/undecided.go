@@ -6,7 +6,6 @@ import (
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/items"
-	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -15,8 +14,12 @@ import (
 type undecided struct {
 	// messages are the items that go through Goka. The last is always a tick.
 	messages gokaio.Messages
-	// orderItems are decided just before that tick.
-	orderItems store.Page
+	// orderItems pass Goka by: they are for an order's owner, have no level and make no entry.
+	orderItems []orderItem
+	// orderBytes backs the latest of them. It is never written over, since the engine keeps some of their texts.
+	orderBytes []byte
+	// messagesTaken and orderItemsTaken count those that have been given to the engine.
+	messagesTaken, orderItemsTaken int
 	// keys and ids are those of the messages, for warming the store.
 	keys [][]byte
 	ids  []ledger.ID
@@ -26,9 +29,35 @@ type undecided struct {
 
 var spareUndecided = sync.Pool{New: func() any { return new(undecided) }}
 
-// addOrderItem adds an item for an order's owner. That has no level and makes no entry, so it passes Goka by.
+type orderItem struct {
+	key, encoded []byte
+	// messagesBefore counts those that were read before it.
+	messagesBefore int
+}
+
 func (u *undecided) addOrderItem(key []byte, item *engine.Item) {
-	u.orderItems = u.orderItems.Add(key, items.Append(make([]byte, 0, 512), item))
+	const chunkBytes, usualItemBytes = 4 << 10, 256
+	if cap(u.orderBytes)-len(u.orderBytes) < usualItemBytes { // growing it would copy the earlier items
+		u.orderBytes = make([]byte, 0, chunkBytes)
+	}
+	keyStart := len(u.orderBytes)
+	u.orderBytes = append(u.orderBytes, key...)
+	itemStart := len(u.orderBytes)
+	u.orderBytes = items.Append(u.orderBytes, item)
+	u.orderItems = append(u.orderItems, orderItem{
+		key: u.orderBytes[keyStart:itemStart], encoded: u.orderBytes[itemStart:], messagesBefore: u.messages.Len(),
+	})
+}
+
+// takeMessage counts Goka's next message, and returns the order items that have to be decided before it.
+// The engine needs all in the order in which they were read, or the offsets could pass one that it has parked.
+func (u *undecided) takeMessage() []orderItem {
+	first := u.orderItemsTaken
+	for u.orderItemsTaken < len(u.orderItems) && u.orderItems[u.orderItemsTaken].messagesBefore <= u.messagesTaken {
+		u.orderItemsTaken++
+	}
+	u.messagesTaken++
+	return u.orderItems[first:u.orderItemsTaken]
 }
 
 func (u *undecided) recycle() {
@@ -36,7 +65,10 @@ func (u *undecided) recycle() {
 		return
 	}
 	u.messages.Reset()
+	clear(u.orderItems)
 	clear(u.keys)
-	*u = undecided{messages: u.messages, orderItems: u.orderItems[:0], keys: u.keys[:0], ids: u.ids[:0]}
+	*u = undecided{
+		messages: u.messages, orderItems: u.orderItems[:0], orderBytes: u.orderBytes, keys: u.keys[:0], ids: u.ids[:0],
+	}
 	spareUndecided.Put(u)
 }

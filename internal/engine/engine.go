@@ -65,10 +65,10 @@ func New(partition int32, memory Memory, horizonMillis int64, newQueue func() Qu
 	return &Engine{partition: partition, memory: memory, stepping: s}
 }
 
-// Step decides an item, given its key and that key's level. A Resume is replaced by the
-// item that it stands for. Before the next step, the caller must put the result's entry,
-// level and order in the partition's memory. After an error, which can only be the memory's or
-// a queue's, nothing of the step may be written.
+// Step decides an item, given its key and that key's level. Items come in the order in which they were
+// read. A Resume is replaced by the item that it stands for. Before the next step, the caller must
+// put the result's entry, level and order in the partition's memory. After an error, which can only
+// be the memory's or a queue's, nothing of the step may be written.
 func (e *Engine) Step(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
 	switch {
 	case item.Kind == Tick:
