@@ -163,7 +163,6 @@ func (p *partition) decide(key string, item *engine.Item, level ledger.Level) (*
 		p.fail(err)
 		return nil, level
 	}
-	b.hasParked = b.hasParked || result.Parked
 	p.addOutcome(b, nil, item, &result)
 	p.addOrderWork(b, &result)
 	if result.Entry != nil && result.Entry.Operation == ledger.ExpireName {

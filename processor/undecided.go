@@ -23,8 +23,6 @@ type undecided struct {
 	// keys and ids are those of the messages, for warming the store.
 	keys [][]byte
 	ids  []ledger.ID
-	// hasParked says that the engine has kept an item, whose texts point into the messages.
-	hasParked bool
 }
 
 var spareUndecided = sync.Pool{New: func() any { return new(undecided) }}
@@ -61,9 +59,6 @@ func (u *undecided) takeMessage() []orderItem {
 }
 
 func (u *undecided) recycle() {
-	if u.hasParked {
-		return
-	}
 	u.messages.Reset()
 	clear(u.orderItems)
 	clear(u.keys)

@@ -11,7 +11,7 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("documents-4")
+const layout = store.Layout("documents-5")
 
 // The kinds of row, besides the positions and the starts. LevelDB's work goes by the
 // number of rows, so a document has only its key's row to itself, and shares the others.

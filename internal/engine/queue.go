@@ -2,6 +2,7 @@ package engine
 
 // A Queue keeps one lane's parked items in order. A backlog can park more than memory holds.
 type Queue interface {
+	// Push must copy the texts and the step of an item whose memory the caller uses again.
 	Push(key string, item *Item) error
 	// Pop takes the first item. The queue is not empty.
 	Pop(item *Item) (key string, err error)
@@ -10,10 +11,10 @@ type Queue interface {
 // NewMemoryQueue returns a Queue in a slice.
 func NewMemoryQueue() Queue { return new(memoryQueue) }
 
-type memoryQueue struct{ items []*parked }
+type memoryQueue struct{ items []parked }
 
 func (q *memoryQueue) Push(key string, item *Item) error {
-	q.items = append(q.items, newParked(key, item))
+	q.items = append(q.items, parked{key: key, Item: *item})
 	return nil
 }
 

@@ -32,15 +32,6 @@ type parked struct {
 	finished       bool
 }
 
-// newParked copies an item, and its step, whose memory the caller may use again.
-func newParked(key string, item *Item) *parked {
-	p := &parked{key: key, Item: *item}
-	if item.Step != nil {
-		p.Step = new(*item.Step)
-	}
-	return p
-}
-
 type parkedLane struct {
 	Lane
 	// admitted are the lane's first items, up from one that is not finished. Then come head, if any, and the queue.
@@ -90,12 +81,12 @@ func (r *room) park(key string, item *Item) error {
 		r.counts[t]++
 	}
 	lane := r.lane(item.Arrival.Lane)
-	if lane.head == nil {
-		lane.head = newParked(key, item)
-		return nil
-	}
 	lane.queued++
-	return lane.queue.Push(key, item)
+	// Even a lane's first item goes through its queue, which copies it.
+	if err := lane.queue.Push(key, item); err != nil || lane.head != nil {
+		return err
+	}
+	return lane.advance()
 }
 
 func (r *room) lane(name Lane) *parkedLane {
