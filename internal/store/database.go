@@ -64,6 +64,8 @@ func (d *Dir) Open(name string, layout Layout, tuning Tuning) (*DB, error) {
 	switch {
 	case errors.Is(layoutErr, fs.ErrNotExist) && len(d.layoutFiles(name)) > 0:
 		d.log.Info("a local store is of another release; rebuilding it", "store", db.path())
+	case statErr == nil && layoutErr != nil: // that is how damage is marked when it is found
+		d.log.Warn("a local store is marked as damaged; rebuilding it", "store", db.path())
 	case statErr == nil:
 		d.log.Warn("a local store is damaged; rebuilding it", "store", db.path(), "error", err)
 	}
@@ -128,7 +130,15 @@ func (d *Dir) Discard(name string) error {
 // ErrDamaged says that a store found damage. It is rebuilt when next opened.
 var ErrDamaged = errors.New("a local store is damaged and will be rebuilt")
 
-func isDamage(err error) bool { return dberrors.IsCorrupted(err) || errors.Is(err, fs.ErrNotExist) }
+// A damage is one that a store has found itself, in a row or a page.
+type damage string
+
+func (d damage) Error() string { return string(d) }
+
+func isDamage(err error) bool {
+	_, isOwnFinding := errors.AsType[damage](err)
+	return isOwnFinding || dberrors.IsCorrupted(err) || errors.Is(err, fs.ErrNotExist)
+}
 
 // explain turns a LevelDB error into ErrDamaged or a refusal that names the disk.
 func (db *DB) explain(err error) error {
@@ -145,12 +155,12 @@ func (db *DB) explain(err error) error {
 // failed explains a LevelDB error, if there is one, and remembers it.
 func (db *DB) failed(err error) error { return db.Fail(db.explain(err)) }
 
-// Damaged returns err or, if that is nil, fails the database for lacking a row that it must have.
+// Damaged returns err or, if that is nil, fails the database for a problem in its data.
 func (db *DB) Damaged(err error, problem string) error {
 	if err != nil {
 		return err
 	}
-	return db.failed(fmt.Errorf("%s: %w", problem, fs.ErrNotExist))
+	return db.failed(damage(problem))
 }
 
 // Fail remembers and returns err, if it is not nil.
