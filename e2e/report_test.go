@@ -45,6 +45,7 @@ func TestCommandsShowLocationsHoldsAndReports(t *testing.T) {
 		r.ok(march...))
 	require.Equal(t, heading+"acme,MUG,LHR,100,0,10,-3,87\n",
 		r.ok(append(march, "--seller", "acme", "--timezone", "Europe/London")...))
+	require.Equal(t, heading+"zed,TEA,'=A1,3,0,0,0,3\n", r.ok(append(march, "--prefix", "zed:T")...))
 	require.Contains(t, r.run(2, "report", "--from", "2026-02-28").err, "2026-03-01T00:00:00Z")
 }
 

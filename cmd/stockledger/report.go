@@ -42,6 +42,7 @@ In each row, opening + in - out + variance = closing. The variance is what count
 	flags.StringVar((*string)(&r.query.From), "from", "", "the first day or `time`; by default the ledger's start")
 	flags.StringVar((*string)(&r.query.To), "to", "", "the last day or `time`; without it, closing is the stock")
 	flags.StringVar(&r.query.SellerID, "seller", "", "show only the seller with this `id`")
+	flags.StringVar(&r.query.Prefix, "prefix", "", "show only SKUs that start with this `text`; without --seller, keys")
 	flags.StringVar(&r.query.Timezone, "timezone", "", "the days' `zone`, such as Europe/London; by default UTC")
 	r.addList(cmd, 0)
 	return cmd
