@@ -33,11 +33,14 @@ type Decision struct {
 // key's state gets an entry, so that it is never decided again. The only errors
 // are the state's.
 func Decide(state *State, d *Delivery) (Decision, error) {
+	if state.HorizonMillis != 0 {
+		return decideIfNew(state, d)
+	}
 	_, isUsed, err := state.IDs.Seen(d.ID, Content{})
 	switch {
 	case err != nil:
 		return Decision{}, err
-	case !isUsed && state.HorizonMillis == 0:
+	case !isUsed:
 		return decideNew(state, d)
 	}
 	return decideIfNew(state, d)
