@@ -34,6 +34,7 @@ const (
 	AlreadyEnded       Reason = "already_ended"
 	Expired            Reason = "expired"
 	ExceedsHold        Reason = "exceeds_hold"
+	Erased             Reason = "erased"
 )
 
 // BeforeStart is the reason of a refused entry whose event the input topic held before
@@ -43,7 +44,7 @@ const BeforeStart Reason = "before_start"
 // Reasons lists every Reason that a rejection can have.
 var Reasons = []Reason{
 	Malformed, Invalid, UnsupportedVersion, TooLarge, TooOld, Conflict, BelowMinimum, Overflow,
-	Stale, InFuture, NotFound, AlreadyEnded, Expired, ExceedsHold,
+	Stale, InFuture, NotFound, AlreadyEnded, Expired, ExceedsHold, Erased,
 }
 
 // A Fault says why a record does not count.

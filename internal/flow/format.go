@@ -125,10 +125,12 @@ func (f *Flow) PresentDecoder() *codec.Decoder { return f.decoder }
 func (f *Flow) Fold(partition int32) ledger.Fold {
 	fold := ledger.Fold{Partition: partition, Partitions: f.Partitions}
 	switch {
-	case f.Upgrade != nil:
-		fold.StrictFrom = offsetIn(f.Upgrade.ChangelogOffsets, partition)
-	case f.FirstFormat == ledger.Format1:
+	case f.FirstFormat != ledger.Format1:
+	case f.Upgrade == nil || f.IsImporting():
 		fold.StrictFrom = math.MaxInt64
+	default: // an import has written only entries that counted
+		upgradedAt := offsetIn(f.Upgrade.ChangelogOffsets, partition)
+		fold.StrictFrom = max(upgradedAt, offsetIn(f.Import.ChangelogEnds, partition))
 	}
 	return fold
 }

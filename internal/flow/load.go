@@ -24,6 +24,8 @@ type Flow struct {
 	Opened bool
 	// Upgrade is set if the flow was made with format 1 and has been raised.
 	Upgrade *Upgrade
+	// Import is zero unless the flow has a Lineage. Such a flow is Opened once that has finished.
+	Import Import
 
 	// Earlier is zero until init has copied some ids from before the start.
 	Earlier EarlierCopy
@@ -88,6 +90,9 @@ func load(ctx context.Context, cl *kafka.Client, name Name, end kafka.Bound) (*F
 		return nil, err
 	}
 	f.Opened = f.Opened || f.Opening == Opening{} && !f.KnowsEarlierIDs
+	if f.Lineage != nil {
+		f.Opened, f.Start = !f.IsImporting(), f.Import.Start
+	}
 	return f, f.makeDecoders()
 }
 
@@ -111,6 +116,8 @@ func (f *Flow) read(name Name, r *kafka.Record) error {
 		f.readHorizon(r)
 	case key == earlierKey:
 		f.readEarlier(r)
+	case key == importKey:
+		f.readImport(r)
 	}
 	return nil
 }

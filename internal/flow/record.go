@@ -22,6 +22,7 @@ const (
 	recordKeyPrefix  = "flow/"
 	openedKey        = "opened"
 	earlierKey       = "earlier"
+	importKey        = "import"
 	horizonKeyPrefix = "horizon/"
 	upgradeKeyPrefix = "upgrade/"
 	// barrierKey is among the horizons; see barrier.
@@ -57,13 +58,19 @@ type Record struct {
 	KnowsEarlierIDs bool `json:"knowsEarlierIds,omitempty"`
 	// RejectionRetention is what the rejected topic is made with. Zero is for ever.
 	RejectionRetention time.Duration `json:"rejectionRetentionNanos,omitempty"`
+	// Lineage is set in a flow that was made by an import. CreatedAt and Opening are then the first flow's.
+	Lineage *Lineage `json:"lineage,omitempty"`
 }
 
 // TookOver reports whether the input topic was another program's before it was the
 // flow's. That program may still read it, so nothing is ever written to it.
 func (r *Record) TookOver() bool {
-	startsLate := slices.ContainsFunc(r.Start, func(offset int64) bool { return offset > 0 })
-	return r.Input != r.Name.DefaultInput() || startsLate || strings.HasPrefix(r.StartSpec, "group:")
+	return r.Input != r.Name.DefaultInput() || r.Lineage == nil && r.startsLate() ||
+		strings.HasPrefix(r.StartSpec, "group:")
+}
+
+func (r *Record) startsLate() bool {
+	return slices.ContainsFunc(r.Start, func(offset int64) bool { return offset > 0 })
 }
 
 // An Opening identifies a flow's opening stock.
@@ -100,7 +107,7 @@ func (r *Record) record(key string, value []byte) kafka.Record {
 // Proposal is the records that make the flow, unless another's came first.
 func (r *Record) Proposal() ([]kafka.Record, error) {
 	value, err := json.Marshal(r)
-	return []kafka.Record{r.barrier(r.FirstFormat), r.record(recordKeyPrefix+r.ID, value)}, err
+	return []kafka.Record{r.barrier(r.barrierFormat()), r.record(recordKeyPrefix+r.ID, value)}, err
 }
 
 // OpenedRecord says that the opening stock and the earlier ids are complete. It

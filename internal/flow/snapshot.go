@@ -1,0 +1,32 @@
+package flow
+
+import "time"
+
+// A Snapshot is all that a flow topic says of its ledger, for keeping outside Kafka.
+type Snapshot struct {
+	Record  Record   `json:"record"`
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
+	Import  Import   `json:"import,omitzero"`
+	// Horizons has the dedupe horizon of each partition that has one.
+	Horizons map[int32]time.Time `json:"horizons,omitempty"`
+}
+
+// Snapshot returns the flow as it was read.
+func (f *Flow) Snapshot() (Snapshot, error) {
+	horizons, err := f.LoadedHorizons()
+	s := Snapshot{Record: f.Record, Upgrade: f.Upgrade, Import: f.Import, Horizons: map[int32]time.Time{}}
+	for partition, millis := range horizons {
+		s.Horizons[partition] = time.UnixMilli(millis).UTC()
+	}
+	return s, err
+}
+
+// Flow returns the flow that the snapshot is of, with no connection.
+func (s Snapshot) Flow() (*Flow, error) {
+	f := &Flow{Record: s.Record, Upgrade: s.Upgrade, Import: s.Import, Opened: true}
+	f.horizons = map[int32]keptHorizon{}
+	for partition, horizon := range s.Horizons {
+		f.horizons[partition] = keptHorizon{millis: horizon.UnixMilli()}
+	}
+	return f, f.makeDecoders()
+}
