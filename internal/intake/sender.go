@@ -18,12 +18,14 @@ import (
 // ErrNotOpened says that a flow takes no events yet.
 var ErrNotOpened = errors.New("the flow's start is not complete; if `stockledger init` is not running, run it again")
 
+// ErrNoOrders says that a flow's format is too old for orders.
+var ErrNoOrders = errors.New("this flow has format 1, which has no orders; run `stockledger upgrade`")
+
 // A Sender produces events and orders to a flow, each on its owner's partition. They go to the
 // input topic or, if the flow took that over from another program, to the loop topic.
 type Sender struct {
-	flow    *flow.Flow
-	topic   string
-	headers []kafka.Header
+	flow  *flow.Flow
+	route route
 	// ready says that events may be sent, as far as the flow's start goes.
 	ready atomic.Bool
 	// verifiedAt is when the input topic was last seen to be the flow's.
@@ -43,10 +45,9 @@ func NewSender(f *flow.Flow) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sender{flow: f, producer: producer, topic: f.Input, headers: []kafka.Header{{Key: plainHeader}}}
+	s := &Sender{flow: f, producer: producer, route: inputRoute(f)}
 	if f.ID != "" && f.TookOver() {
-		s.topic = f.Name.Loop()
-		s.headers = []kafka.Header{{Key: sourceHeader, Value: appendSource(nil, ledger.NoSource)}, {Key: plainHeader}}
+		s.route = loopRoute(f)
 	}
 	// An event that came before the earlier ids in the loop topic could repeat one of them unnoticed.
 	s.ready.Store(f.Opened || !f.KnowsEarlierIDs)
@@ -54,7 +55,7 @@ func NewSender(f *flow.Flow) (*Sender, error) {
 }
 
 // Topic is the one that the sender writes.
-func (s *Sender) Topic() string { return s.topic }
+func (s *Sender) Topic() string { return s.route.topic }
 
 // Close ends the sender's connections.
 func (s *Sender) Close() {
@@ -95,7 +96,7 @@ func (s *Sender) Start(ctx context.Context, events []ledger.Event) (wait func() 
 
 // StartWithSources is Start whose wait also returns the source that each event's entry or rejection will name.
 func (s *Sender) StartWithSources(ctx context.Context, events []ledger.Event) (wait func() ([]ledger.Source, error)) {
-	return s.startVerified(ctx, "events", s.records(events))
+	return s.startVerified(ctx, "events", s.route.eventRecords(events))
 }
 
 // StartOrders is StartWithSources for checked orders, and actions on them.
@@ -104,7 +105,7 @@ func (s *Sender) StartOrders(
 ) (wait func() ([]ledger.Source, error)) {
 	records := make([]kafka.Record, len(requests))
 	for i := range requests {
-		records[i] = s.orderRecord(&requests[i])
+		records[i] = s.route.orderRecord(&requests[i])
 	}
 	return s.startVerified(ctx, "orders", records)
 }
@@ -135,7 +136,7 @@ func (s *Sender) SendOrder(ctx context.Context, request *ledger.OrderRequest) (l
 	if err := s.checkBefore(ctx); err != nil {
 		return ledger.NoSource, fmt.Errorf("send the order: %w", err)
 	}
-	wait := s.produce(ctx, []kafka.Record{s.orderRecord(request)})
+	wait := s.produce(ctx, []kafka.Record{s.route.orderRecord(request)})
 	sources, err := wait()
 	if err != nil {
 		return ledger.NoSource, fmt.Errorf("send the order: %w", cmp.Or(s.Verify(ctx), err))
@@ -182,7 +183,7 @@ func (s *Sender) produce(ctx context.Context, records []kafka.Record) (wait func
 
 // sourceOf is for a record that Kafka has taken.
 func (s *Sender) sourceOf(r *kafka.Record) ledger.Source {
-	if s.topic == s.flow.Input {
+	if s.route.topic == s.flow.Input {
 		return ledger.Source{Partition: r.Partition, Offset: r.Offset}
 	}
 	return ledger.SentAt(r.Offset)
@@ -223,22 +224,4 @@ func (s *Sender) Verify(ctx context.Context) error {
 	}
 	s.verifiedAt.Store(new(time.Now()))
 	return nil
-}
-
-func (s *Sender) records(events []ledger.Event) []kafka.Record {
-	records := make([]kafka.Record, len(events))
-	buffer := make([]byte, 0, usualEventBytes*len(events))
-	for i := range events {
-		event := &events[i]
-		keyStart := len(buffer)
-		buffer = ledger.AppendKey(buffer, event.SellerID, event.SKU)
-		valueStart := len(buffer)
-		buffer = codec.AppendEvent(buffer, event)
-		key := buffer[keyStart:valueStart]
-		records[i] = kafka.Record{
-			Topic: s.topic, Partition: ledger.Owner(key, s.flow.Partitions),
-			Key: key, Value: buffer[valueStart:], Headers: s.headers,
-		}
-	}
-	return records
 }
