@@ -156,6 +156,7 @@ func (f *findings) passOver(aside evidence.SetAside) {
 	defer f.mu.Unlock()
 	noted := slices.ContainsFunc(f.setAside, func(s SetAside) bool { return s.ID == aside.ID })
 	if !noted && len(f.setAside) < maxChanges {
+		aside.Records = nil
 		f.setAside = append(f.setAside, SetAside(aside))
 	}
 }

@@ -25,6 +25,9 @@ type SetAside struct {
 	// undone by the event UndoneBy, or was kept if that is empty.
 	Counted  bool   `json:"counted,omitempty"`
 	UndoneBy string `json:"undoneBy,omitempty"`
+	// Records has a hash of each record at fault that counts, which finds it again after
+	// an import. A replay's evidence leaves them out.
+	Records []string `json:"recordsSha256,omitempty"`
 
 	Reason string    `json:"reason"`
 	RunBy  string    `json:"runBy"`
@@ -66,6 +69,8 @@ type SetAsidePlan struct {
 	hasFalse               bool
 	// named has the records at fault, each of which several checks may name.
 	named offsetSet
+	// counted has those of them that count.
+	counted offsetSet
 	// undo has the events that undo the entry. The first is UndoneBy.
 	undo []ledger.Event
 }
@@ -138,7 +143,7 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 		if int(span.Partition) < len(logs) { // what comes later has not been looked into
 			span.To = max(span.From+1, min(span.To, logs[span.Partition].To))
 		}
-		plans = append(plans, SetAsidePlan{named: offsetSet{}, SetAside: SetAside{
+		plans = append(plans, SetAsidePlan{named: offsetSet{}, counted: offsetSet{}, SetAside: SetAside{
 			V: evidence.Version, Type: evidence.TypeSetAside, Span: span,
 			Reason: request.Reason, RunBy: r.config.RunBy, At: time.Now().UTC(),
 		}})
@@ -152,6 +157,9 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 	}
 	for i := range plans {
 		if err := r.completePlan(ctx, &plans[i], request.Keep || request.Orders); err != nil {
+			return nil, err
+		}
+		if err := r.hashCounted(ctx, &plans[i]); err != nil {
 			return nil, err
 		}
 		if err := plans[i].compareWith(earlier); err != nil {
@@ -206,6 +214,7 @@ func (p *SetAsidePlan) add(fault recordFault) {
 		p.Fault, p.firstFault = fault.detail, offset
 	}
 	if fault.counted {
+		p.counted.add(offset)
 		p.Entries++
 	} else {
 		p.Strays++
@@ -246,6 +255,23 @@ func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) e
 	}
 	plan.Key, plan.Change, plan.UndoneBy, plan.undo = events[0].Key(), change, plan.ID, events
 	return nil
+}
+
+// hashCounted fills in the plan's Records.
+func (r *run) hashCounted(ctx context.Context, plan *SetAsidePlan) error {
+	if !plan.Counted {
+		return nil
+	}
+	if plan.Entries > evidence.MaxSetAsideRecords {
+		const problem = "%d records at fault %s count, and one range can cover %d: name several shorter ones"
+		return fmt.Errorf(problem, plan.Entries, describe(plan.Span), evidence.MaxSetAsideRecords)
+	}
+	return r.flow.Client.Each(ctx, plan.Span, func(record *kafka.Record) error {
+		if plan.counted.has(record.Offset) {
+			plan.Records = append(plan.Records, evidence.RecordHash(record.Value))
+		}
+		return nil
+	})
 }
 
 // compareWith notes a repeat, and refuses to call an entry kept that has been undone.

@@ -5,10 +5,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
-	"time"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
@@ -25,6 +23,10 @@ const (
 	TypeRemade     = "topic_remade"
 	// TypeBegun is stored as a replay starts, so that one which is killed leaves a trace.
 	TypeBegun = "replay_begun"
+	// TypeImport comes after all that an import has copied from an earlier flow's evidence.
+	TypeImport     = "import"
+	TypeCheckpoint = "checkpoint"
+	TypeErasure    = "erasure"
 )
 
 // BegunKey returns the key of the record that says that a replay has begun.
@@ -40,10 +42,19 @@ func Store[Record any](ctx context.Context, f *flow.Flow, id string, record Reco
 }
 
 // Read returns the first record of each id that starts with a prefix.
-func Read[Record any](ctx context.Context, f *flow.Flow, prefix string) (records []Record, err error) {
+func Read[Record any](ctx context.Context, f *flow.Flow, prefix string) ([]Record, error) {
+	return readSome[Record](ctx, f, prefix, func(*kafka.Record) bool { return true })
+}
+
+// isOwn reports whether a record is this flow's, so that its offsets are too.
+func isOwn(r *kafka.Record) bool { return !changelog.IsImported(r) }
+
+func readSome[Record any](
+	ctx context.Context, f *flow.Flow, prefix string, isWanted func(*kafka.Record) bool,
+) (records []Record, err error) {
 	seen := map[string]bool{}
 	err = f.Client.ReadAll(ctx, f.Name.Evidence(), kafka.Stable, func(r *kafka.Record) error {
-		if !bytes.HasPrefix(r.Key, []byte(prefix)) || seen[string(r.Key)] {
+		if !bytes.HasPrefix(r.Key, []byte(prefix)) || seen[string(r.Key)] || !isWanted(r) {
 			return nil
 		}
 		var record Record
@@ -54,45 +65,4 @@ func Read[Record any](ctx context.Context, f *flow.Flow, prefix string) (records
 		return nil
 	})
 	return records, err
-}
-
-// A SetAside is an operator's word that the faults in a span of the changelog, or of
-// the orders topic, have been looked into, so that replays no longer fail on them.
-type SetAside struct {
-	V    int    `json:"v"`
-	Type string `json:"type"`
-	ID   string `json:"id"`
-	kafka.Span
-	// Counted says that it also covers entries that count in the stock. Each was
-	// undone by the event UndoneBy, or was kept if that is empty.
-	Counted  bool   `json:"counted,omitempty"`
-	UndoneBy string `json:"undoneBy,omitempty"`
-
-	Reason string    `json:"reason"`
-	RunBy  string    `json:"runBy"`
-	At     time.Time `json:"setAsideAt"`
-}
-
-const setAsidePrefix = "set-aside-"
-
-// SetAsideID returns the id of a span's SetAside, if it covers only strays.
-func SetAsideID(f *flow.Flow, span kafka.Span) string {
-	prefix := setAsidePrefix
-	if span.Topic == f.Name.Orders() {
-		prefix += "orders-"
-	}
-	return fmt.Sprintf("%s%d-%d-%d", prefix, span.Partition, span.From, span.To-1)
-}
-
-// These end the id of a SetAside that covers an entry which counts.
-const (
-	KeptSuffix   = "-kept"
-	UndoneSuffix = "-undone"
-)
-
-// SetAsides returns all that has been set aside.
-func SetAsides(ctx context.Context, f *flow.Flow) ([]SetAside, error) {
-	all, err := Read[SetAside](ctx, f, setAsidePrefix)
-	isJunk := func(s SetAside) bool { return s.V != Version || s.Type != TypeSetAside }
-	return slices.DeleteFunc(all, isJunk), err
 }

@@ -45,5 +45,7 @@ func StoreLoss(ctx context.Context, f *flow.Flow, loss Loss) error {
 	return Store(ctx, f, loss.ID, loss)
 }
 
-// Losses returns every recorded lost range, once each.
-func Losses(ctx context.Context, f *flow.Flow) ([]Loss, error) { return Read[Loss](ctx, f, lossPrefix) }
+// Losses returns every lost range of this flow's logs, once each.
+func Losses(ctx context.Context, f *flow.Flow) ([]Loss, error) {
+	return readSome[Loss](ctx, f, lossPrefix, isOwn)
+}
