@@ -1,0 +1,5 @@
+# Over minimal-values.yaml: a scheduled export, and signed checkpoints.
+export:
+  enabled: true
+server:
+  checkpointKey: {name: checkpoint, key: private.pem}
