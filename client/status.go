@@ -25,6 +25,8 @@ type Status struct {
 	Format     ledger.Format `json:"format"`
 	// Upgraded says that the flow was made with an older format, and so keeps the spelling of names.
 	Upgraded bool `json:"upgraded"`
+	// Import is nil unless the flow was made by an import.
+	Import *Import `json:"import,omitempty"`
 	// Version is the server's release.
 	Version string `json:"version"`
 	// Healthy says that every check was made, and passed.
@@ -52,6 +54,16 @@ type Status struct {
 	// ViewBehind is the changelog offsets that this server's view lacks, or Unknown.
 	ViewBehind int64     `json:"viewBehind" doc:"-1 if unknown."`
 	Freshness  Freshness `json:"freshness"`
+}
+
+// An Import says where a flow's history has come from.
+type Import struct {
+	FromFlow   string `json:"fromFlow"`
+	FromFlowID string `json:"fromFlowId"`
+	// Records counts the entries and the orders' records that have been imported.
+	Records int64 `json:"records"`
+	// FinishedAt is zero while the flow is being imported.
+	FinishedAt time.Time `json:"finishedAt,omitzero" doc:"Absent while the flow is being imported."`
 }
 
 // An Alarm is one problem that is present.

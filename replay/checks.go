@@ -127,6 +127,7 @@ type foldedRecord struct {
 	entry     ledger.Logged
 	fold      ledger.Fold
 	ledger.Folded
+	isImported bool
 	// applied is set if the record is an applied entry that counts.
 	applied appliedEntry
 }

@@ -71,6 +71,8 @@ type Evidence struct {
 	OrdersInFlight int64 `json:"ordersInFlight"`
 	// UncheckedEntries counts the entries whose event Kafka no longer holds.
 	UncheckedEntries int64 `json:"uncheckedEntries,omitempty"`
+	// ImportedEntries counts the entries from an earlier flow. They get every check but that of their source.
+	ImportedEntries int64 `json:"importedEntries,omitempty"`
 
 	ReconciliationPassed bool     `json:"reconciliationPassed"`
 	FailedChecks         []string `json:"failedChecks"`

@@ -27,6 +27,8 @@ func shorten(text string) string { return strings.Clone(text[:min(len(text), max
 type counts struct {
 	entries, applied, keys        int64
 	duplicates, rejected, pending int64
+	// imported counts those of the entries that are an earlier flow's.
+	imported int64
 	// uncheckedSources counts the entries whose input record has been deleted.
 	uncheckedSources int64
 	// goneRejections counts the records that cannot count, and whose rejection Kafka no longer holds.
@@ -76,6 +78,7 @@ func (f *findings) add(c counts, read ...kafka.Span) {
 	defer f.mu.Unlock()
 	f.counts.entries += c.entries
 	f.counts.applied += c.applied
+	f.counts.imported += c.imported
 	f.counts.keys += c.keys
 	f.counts.duplicates += c.duplicates
 	f.counts.rejected += c.rejected
@@ -176,7 +179,7 @@ func (in *inspection) report(e *Evidence, complete bool) {
 	e.EventsRead, e.Accepted, e.KeysChecked = f.counts.entries, f.counts.applied, f.counts.keys
 	e.Duplicates, e.Rejected, e.Pending = f.counts.duplicates, f.counts.rejected, f.counts.pending
 	e.ChangedRows, e.ProjectionChanged = f.changedRows, f.changedRows > 0
-	e.UncheckedEntries = f.counts.uncheckedSources
+	e.UncheckedEntries, e.ImportedEntries = f.counts.uncheckedSources, f.counts.imported
 	e.OrdersChecked, e.OrdersInFlight = f.counts.orders, f.counts.ordersInFlight
 	e.HistorySHA256 = f.digest
 	e.Lost = f.lost[max(0, len(f.lost)-maxChanges):]
@@ -233,6 +236,9 @@ func (in *inspection) sourceResult(c *check) Check {
 	detail := c.passes
 	if !in.request.wholeHistory() {
 		detail += "; only those in the scope were compared"
+	}
+	if imported := in.found.counts.imported; imported > 0 {
+		detail += fmt.Sprintf("; the events of %d that were imported are in an earlier flow's input", imported)
 	}
 	if unchecked := in.found.counts.uncheckedSources; unchecked > 0 {
 		detail += fmt.Sprintf("; the input no longer holds the events of %d", unchecked)

@@ -150,7 +150,7 @@ func (h *history) readChangelog(ctx context.Context) (err error) {
 }
 
 func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) error {
-	r := &h.record
+	r, at := &h.record, locate(record.Partition, record.Offset)
 	r.Folded = ledger.Folded{}
 	r.decodeErr = changelog.Decode(record, &r.entry)
 	if r.decodeErr == nil {
@@ -162,6 +162,10 @@ func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) e
 		r.Folded = r.fold.Next(before, &r.entry)
 		if r.Counted && k == nil { // strays take no room
 			k = h.keys.state(name)
+		}
+		r.isImported = h.wasImported(at)
+		if r.Counted && r.isImported {
+			h.importedSetAsides.note(at, record.Value)
 		}
 		if r.Counted {
 			h.apply(k)
@@ -254,6 +258,9 @@ func (h *history) count(record *kafka.Record) {
 		return
 	}
 	h.counts.entries++
+	if h.record.isImported {
+		h.counts.imported++
+	}
 	if e.Kind == ledger.Applied {
 		h.counts.applied++
 	}
@@ -266,6 +273,9 @@ func (h *history) markEntry(isFaulted bool) error {
 	if r.Counted && needsNoEvent(&e.Entry) {
 		return nil
 	}
+	if r.Counted && r.isImported && e.IsConflict() { // it takes no id, so it has only its source to check
+		return nil
+	}
 	asked := &h.asked
 	*asked = e.Asked()
 	source, hasSource := h.sourceOf(e)
@@ -273,6 +283,7 @@ func (h *history) markEntry(isFaulted bool) error {
 	m.at = locate(h.span.Partition, e.Offset)
 	m.set(isEntry, true)
 	m.set(counted, r.Counted)
+	m.set(imported, r.isImported)
 	m.set(faulted, isFaulted)
 	m.set(outsideTransaction, r.Flaws.Has(ledger.OutsideTransaction))
 	m.set(refused, e.Kind == ledger.Refused)
@@ -280,7 +291,7 @@ func (h *history) markEntry(isFaulted bool) error {
 	m.set(byFormat1, e.Operation == "")
 	m.set(beforeStart, e.Kind == ledger.Refused && e.Reason == ledger.BeforeStart)
 	m.set(beforeStart, e.IsConflict() && h.isBeforeStart(source))
-	if r.Counted && !h.isOpening(e) {
+	if r.Counted && !r.isImported && !h.isOpening(e) {
 		m.set(noSource, !hasSource)
 		// The audit reads only the input that is inside the scope's times.
 		m.set(needsSource, hasSource && h.request.hasTime(asked.EventTime))
@@ -305,7 +316,7 @@ func needsNoEvent(e *ledger.Entry) bool {
 
 // sourceOf returns the record that an entry says it comes from, if there can be one.
 func (h *history) sourceOf(e *ledger.Logged) (source location, isPossible bool) {
-	byFirstRelease := e.Source == ledger.NoSource && e.Offset < h.record.fold.StrictFrom
+	byFirstRelease := e.Source == ledger.NoSource && e.Offset < h.record.fold.StrictFrom && h.flow.Lineage == nil
 	if byFirstRelease && h.flow.TookOver() {
 		return locateInLoop(h.span.Partition, unknownOffset), true
 	}
@@ -313,6 +324,8 @@ func (h *history) sourceOf(e *ledger.Logged) (source location, isPossible bool) 
 }
 
 // isOpening reports whether an entry can be the opening stock, which comes before all others.
+// An imported flow writes none: it has the first flow's among its imported entries.
 func (h *history) isOpening(e *ledger.Logged) bool {
-	return !h.pastOpening && h.flow.Opening.Keys > 0 && e.IsOpening() && e.AcceptedAt.Equal(h.flow.CreatedAt)
+	hasOpening := h.flow.Opening.Keys > 0 && h.flow.Lineage == nil
+	return hasOpening && !h.pastOpening && e.IsOpening() && e.AcceptedAt.Equal(h.flow.CreatedAt)
 }

@@ -23,7 +23,7 @@ func (in *inspection) readInput(ctx context.Context) error {
 		in.audit.input = append(in.audit.input, progress.Position{Commit: commit, Start: added.From})
 	}
 	// The loop topic has the events that were sent, and may have the last copy of one that was cut off the input.
-	if in.flow.TookOver() || len(in.audit.past.cuts) > 0 {
+	if in.flow.TakesSentEvents() || len(in.audit.past.cuts) > 0 {
 		loop, err := in.spans(ctx, in.flow.Name.Loop())
 		if err != nil {
 			return err
@@ -73,7 +73,8 @@ func (r *inputReader) readInputRecord(record *kafka.Record) error {
 	decoder := r.flow.Decoder(ledger.Source{Partition: record.Partition, Offset: record.Offset})
 	r.item.Format, r.item.Order = decoder.Format(), nil
 	r.item.Fault = intake.Decode(decoder, record, &r.item.Event)
-	if r.item.Fault != nil { // it may be an order; an event is spared the rest of Read's work
+	// It may be an order, or an erased seller's. Any other event is spared the rest of Read's work.
+	if r.item.Fault != nil || r.flow.Erased().Has(r.item.SellerID) {
 		intake.Read(r.flow, record, &r.item)
 	}
 	source := locate(record.Partition, record.Offset)
@@ -86,7 +87,7 @@ func (r *inputReader) readLoopRecord(record *kafka.Record) error {
 	}
 	intake.Read(r.flow, record, &r.item)
 	named := r.item.Source
-	if named.Sent() && r.flow.TookOver() {
+	if named.Sent() && r.flow.TakesSentEvents() {
 		if r.item.Owner != record.Partition {
 			r.item.Fault = ledger.Faultf(ledger.Malformed, "it is on the wrong partition")
 		}

@@ -63,6 +63,9 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	if err := in.requireHistory(ctx, in.proveNotedEnds); err != nil || in.found.unread {
 		return err
 	}
+	if err := in.importedSetAsides.load(ctx, in.flow); err != nil {
+		return err
+	}
 	// The offsets are fixed before the changelog's ends, so all that they cover is inside those.
 	if !in.request.NoAudit {
 		in.audit, err = in.newAudit(ctx)
@@ -206,6 +209,9 @@ func (in *inspection) fixEnds(ctx context.Context) ([]kafka.Span, error) {
 	return table, kafka.OutlastElection(ctx, func() error {
 		latest, err := flow.Load(ctx, in.flow.Client, in.flow.Name)
 		if err == nil {
+			err = in.checkSameImport(latest)
+		}
+		if err == nil {
 			in.flow = latest
 		}
 		return err
@@ -287,7 +293,7 @@ func (in *inspection) findSetAside(ctx context.Context, at location, isCounted b
 			return &in.setAsides[i], in.setAsidesErr
 		}
 	}
-	return nil, in.setAsidesErr
+	return in.importedSetAsides.find(at), in.setAsidesErr
 }
 
 // failEntry fails a check at a record that counts, unless the detail is empty.

@@ -62,7 +62,7 @@ func (r *run) locateNamed(named ledger.Source, partition int32) (source location
 	switch {
 	case canLocate(named):
 		return locate(named.Partition, named.Offset), true
-	case named.Sent() && r.flow.TookOver(): // only such a flow has sent events in its loop topic
+	case named.Sent() && r.flow.TakesSentEvents():
 		return locateInLoop(partition, named.Offset), named.Offset < unknownOffset
 	}
 	return 0, false

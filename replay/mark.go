@@ -44,6 +44,8 @@ const (
 	// takesID: it is neither a conflict nor a correction.
 	takesID
 	outsideTransaction
+	// imported: it is an earlier flow's, and so is the record that it names.
+	imported
 	// noSource: it should name an input record, and does not.
 	noSource
 	// needsSource: the audit should find the input record that it names.
@@ -121,6 +123,9 @@ func (m *mark) isExactly(input *mark) bool {
 
 // names reports whether an entry names an input event as its source.
 func (m *mark) names(input *mark) bool {
+	if m.is(imported) {
+		return false
+	}
 	if m.source.offset() == unknownOffset {
 		return m.source.log() == input.source.log() && m.source.inLoop() && !m.is(sourceFound)
 	}

@@ -87,6 +87,9 @@ func (j *orderJoiner) addRecord(at location, encoded []byte) error {
 		return j.failStray(at, j.describeFlaws(flaws, &before))
 	}
 	j.orders[r.OrderID] = order
+	if j.wasImported(at) {
+		j.importedSetAsides.note(at, value)
+	}
 	if r.Places() {
 		order.lines = make([]lineState, len(order.Lines))
 	}
@@ -137,7 +140,14 @@ func (j *orderJoiner) markRequest(at location) error {
 	source, hasSource := j.locateNamed(r.Source, at.partition())
 	m := mark{id: r.ID(), source: source, at: at, flags: isEntry | counted | takesID}
 	m.set(refused, r.Reason != "")
-	if j.hasRequest(&r.OrderRequest) {
+	switch {
+	case j.wasImported(at):
+		m.set(imported, true)
+		// An erasure can have taken out all that told this request from an earlier one.
+		if slices.Contains(r.Lines, ledger.ErasedLine) {
+			m.flags &^= takesID
+		}
+	case j.hasRequest(&r.OrderRequest):
 		m.set(noSource, !hasSource)
 		m.set(needsSource, hasSource)
 	}
@@ -151,6 +161,11 @@ func (j *orderJoiner) hasOrder(order *joinedOrder) bool {
 	return j.hasEveryKey() || slices.ContainsFunc(order.Lines, j.hasLine)
 }
 
+// isErased reports whether a line only stands for those of erased sellers, and so has no entries.
+func (j *orderJoiner) isErased(line ledger.OrderLine) bool {
+	return line == ledger.ErasedLine && len(j.flow.Erased()) > 0
+}
+
 func (j *orderJoiner) addLine(at location, e *ledger.Entry) error {
 	order := j.orders[e.OrderID]
 	index := -1
@@ -159,7 +174,7 @@ func (j *orderJoiner) addLine(at location, e *ledger.Entry) error {
 			return line.SKU == e.SKU && line.SellerID == e.SellerID && line.LocationID == e.LocationID
 		})
 	}
-	if index < 0 {
+	if index < 0 || j.isErased(order.Lines[index]) {
 		if j.onFalseEntry != nil {
 			j.onFalseEntry(at)
 		}
@@ -182,6 +197,13 @@ func (j *orderJoiner) checkWhole(order *joinedOrder) error {
 	}
 	j.counts.orders++
 	lag := j.describeLag(order)
+	// The import sends each unfinished order's steps again, and this flow's processors can take none before that.
+	if opened := j.flow.Import.FinishedAt; opened.After(order.lastStep) {
+		order.lastStep = opened
+	}
+	if j.wasImported(order.changedBy) {
+		order.changeSource = ledger.NoSource
+	}
 	switch {
 	case lag == "":
 	case j.backlog.isRecent(order.lastStep):
@@ -203,7 +225,7 @@ func (j *orderJoiner) describeLag(order *joinedOrder) string {
 		return "it is still pending"
 	}
 	for i, line := range order.Lines {
-		if lag := order.lines[i].describeLag(&order.Order); lag != "" && j.hasLine(line) {
+		if lag := order.lines[i].describeLag(&order.Order); lag != "" && j.hasLine(line) && !j.isErased(line) {
 			return fmt.Sprintf("it is %s, and its line of %q in %s %s",
 				order.State, line.Key(), describeLocation(line.LocationID), lag)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
@@ -59,6 +60,9 @@ func (r *run) readPast(ctx context.Context) (p *past, err error) {
 }
 
 func (r *run) addToPast(p *past, record *kafka.Record) {
+	if changelog.IsImported(record) { // it is about an earlier flow's logs, even if they had the same names
+		return
+	}
 	var head struct{ Type, ID, Topic string }
 	if json.Unmarshal(record.Value, &head) != nil || head.ID != string(record.Key) {
 		return

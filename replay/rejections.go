@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -68,6 +69,9 @@ func (in *inspection) readSideTopics(ctx context.Context) error {
 }
 
 func (in *inspection) markRejection(marks *spillWriter, record *kafka.Record) error {
+	if changelog.IsImported(record) { // its source is in an earlier flow's logs
+		return nil
+	}
 	var rejection struct {
 		Source                 *ledger.Source
 		SellerID, SKU, EventID string

@@ -105,6 +105,7 @@ func (r *run) replay(ctx context.Context, e *Evidence) error {
 		e.TookUp, err = in.takeUp(ctx)
 	}
 	in.report(e, err == nil)
+	e.hideErased(r.flow.Erased())
 	if err != nil || !r.request.Publish {
 		return err
 	}
@@ -132,6 +133,8 @@ type run struct {
 	id      string
 	views   []*comparedView
 
+	importedSetAsides importedSetAsides
+
 	done, total atomic.Int64
 }
 
@@ -143,7 +146,7 @@ func openRun(ctx context.Context, config Config, request Request) (*run, error) 
 	if config.Memory < 0 {
 		return nil, errors.New("a replay's memory cannot be negative")
 	}
-	f, err := flow.Open(ctx, config.Kafka, config.Flow)
+	f, err := evidence.Open(ctx, config.Kafka, config.Flow, request.SellerID)
 	if err != nil {
 		return nil, err
 	}

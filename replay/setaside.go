@@ -155,6 +155,11 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 	if err != nil {
 		return nil, err
 	}
+	for at, aside := range r.importedSetAsides.byLocation {
+		moved := *aside
+		moved.Span = widen(kafka.Span{}, r.historyTopic(at), at)
+		earlier = append(earlier, moved)
+	}
 	for i := range plans {
 		if err := r.completePlan(ctx, &plans[i], request.Keep || request.Orders); err != nil {
 			return nil, err

@@ -92,6 +92,10 @@ func (e *Evidence) explainLimits() string {
 	if e.Request.NoAudit {
 		limits.WriteString("; it was not compared with the input")
 	}
+	if e.ImportedEntries > 0 {
+		entries := english.Plural(int(e.ImportedEntries), "imported entry was", "imported entries were")
+		fmt.Fprintf(&limits, "; %s not compared with the earlier flow's input", entries)
+	}
 	if e.UncheckedEntries > 0 {
 		entries := english.Plural(int(e.UncheckedEntries), "entry", "entries")
 		fmt.Fprintf(&limits, "; Kafka no longer holds the event of %s to compare", entries)

@@ -77,13 +77,12 @@ func (p *pass) take(e *ledger.Logged) {
 // undoesAMatch leaves out what has already put a matching entry right. So a revert
 // that is repeated does not take its own reversals for entries that it has to leave.
 func (p *pass) undoesAMatch(e *ledger.Logged, target targetID) bool {
-	isItsEvent := func(aside evidence.SetAside) bool { return aside.UndoneBy == e.EventID }
-	return e.Reverses != "" && p.reversals[target].targetMatches || slices.ContainsFunc(p.undone, isItsEvent)
+	return e.Reverses != "" && p.reversals[target].targetMatches || p.undoingIDs[e.EventID]
 }
 
 func (p *pass) statusOf(e *ledger.Logged, target targetID) (Status, ledger.Reason) {
 	coversEntry := func(aside evidence.SetAside) bool { return aside.Partition == p.partition && aside.Has(e.Offset) }
-	if slices.ContainsFunc(p.undone, coversEntry) {
+	if slices.ContainsFunc(p.undone, coversEntry) || p.importedUndone[e.Offset] {
 		return AlreadyReversed, ""
 	}
 	if obstacle := obstacleIn(&e.Entry); obstacle != "" {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,6 +57,10 @@ type run struct {
 	horizons map[int32]int64
 	// undone are the false entries that `set-aside` has undone, each with an event of its own.
 	undone []evidence.SetAside
+	// undoneEarlier are those of earlier flows, by the hash of the entry.
+	undoneEarlier map[string]*evidence.SetAside
+	// undoingIDs has the ids of the events that undid either.
+	undoingIDs map[string]bool
 
 	mu                     sync.Mutex
 	report                 *Report
@@ -69,7 +74,7 @@ func Run(ctx context.Context, config Config, request Request) (*Report, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	f, err := flow.Open(ctx, config.Kafka, config.Flow)
+	f, err := evidence.Open(ctx, config.Kafka, config.Flow, request.SellerID)
 	if err != nil {
 		return nil, err
 	}
@@ -152,13 +157,21 @@ func (r *run) allowForBacklog(ctx context.Context) error {
 }
 
 func (r *run) readUndone(ctx context.Context) error {
-	asides, err := evidence.SetAsides(ctx, r.flow)
-	for _, aside := range asides {
-		if aside.UndoneBy != "" {
-			r.undone = append(r.undone, aside)
-		}
+	own, err := evidence.SetAsides(ctx, r.flow)
+	if err != nil {
+		return err
 	}
-	return err
+	imported, err := evidence.ImportedSetAsides(ctx, r.flow)
+	if err != nil {
+		return err
+	}
+	wasKept := func(aside evidence.SetAside) bool { return aside.UndoneBy == "" }
+	own, imported = slices.DeleteFunc(own, wasKept), slices.DeleteFunc(imported, wasKept)
+	r.undone, r.undoneEarlier, r.undoingIDs = own, evidence.ByRecordHash(imported), map[string]bool{}
+	for _, aside := range slices.Concat(own, imported) {
+		r.undoingIDs[aside.UndoneBy] = true
+	}
+	return nil
 }
 
 func (r *run) execute(ctx context.Context) (_ *Report, err error) {

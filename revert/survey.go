@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/ledger"
@@ -32,6 +33,8 @@ type survey struct {
 	// strays are the offsets of records that look like matching entries, and do not count.
 	strays    map[int64]bool
 	reversals map[targetID]reversalState
+	// importedUndone are the offsets of the entries that `set-aside` undid in an earlier flow.
+	importedUndone map[int64]bool
 	// matches runs from the first matching entry to the last.
 	matches kafka.Span
 }
@@ -48,7 +51,7 @@ func (r *run) newSurvey(partition int32, share share) *survey {
 	return &survey{
 		run: r, partition: partition, share: share, fold: r.flow.Fold(partition),
 		levels: map[string]ledger.Level{}, countedNanos: map[ledger.ID]int64{},
-		strays: map[int64]bool{}, reversals: map[targetID]reversalState{},
+		strays: map[int64]bool{}, reversals: map[targetID]reversalState{}, importedUndone: map[int64]bool{},
 	}
 }
 
@@ -101,12 +104,20 @@ func (s *survey) scan(
 			if !isWanted || changelog.Decode(record, &e) != nil {
 				continue
 			}
+			s.noteIfUndoneEarlier(record)
 			if err := visit(&e); err != nil {
 				return err
 			}
 		}
 		return afterChunk(chunk.Next)
 	})
+}
+
+func (s *survey) noteIfUndoneEarlier(r *kafka.Record) {
+	canBe := len(s.undoneEarlier) > 0 && s.flow.WasImported(r.Topic, r.Partition, r.Offset)
+	if canBe && s.undoneEarlier[evidence.RecordHash(r.Value)] != nil {
+		s.importedUndone[r.Offset] = true
+	}
 }
 
 // foldEntry reports whether an entry counts.

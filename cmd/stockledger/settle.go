@@ -9,7 +9,6 @@ import (
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/internal/evidence"
-	"github.com/stockledger/stockledger/internal/flow"
 )
 
 type settleOptions struct {
@@ -47,7 +46,7 @@ func (s *settleOptions) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	f, err := flow.Open(ctx, config, s.kafkaFlags.flow)
+	f, err := evidence.Open(ctx, config, s.kafkaFlags.flow, "")
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,9 @@ func printStatus(w io.Writer, s *client.Status) error {
 	if s.Format == ledger.Format1 {
 		t.row("Format", "1; see `stockledger upgrade`")
 	}
+	if s.Import != nil {
+		t.row("Import", describeImport(s.Import))
+	}
 	addProblems(t, s)
 	t.row("Lag", describeLag(s))
 	addTraffic(t, s.Traffic)
@@ -103,6 +106,14 @@ func addProblems(t table, s *client.Status) {
 		}
 		shown[alarm.Runbook] = true
 	}
+}
+
+func describeImport(i *client.Import) string {
+	from := fmt.Sprintf("from flow %s (%s)", i.FromFlow, i.FromFlowID)
+	if i.FinishedAt.IsZero() {
+		return "not finished, " + from
+	}
+	return fmt.Sprintf("%s %s, finished %s", count(i.Records, "record"), from, humanize.Time(i.FinishedAt))
 }
 
 func describeLag(s *client.Status) string {

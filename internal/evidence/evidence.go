@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 
+	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -31,6 +33,15 @@ const (
 
 // BegunKey returns the key of the record that says that a replay has begun.
 func BegunKey(replayID string) string { return replayID + "/begun" }
+
+// IsImport reports whether a record is of TypeImport.
+func IsImport(value []byte) bool {
+	var head struct {
+		V    int    `json:"v"`
+		Type string `json:"type"`
+	}
+	return json.Unmarshal(value, &head) == nil && head.V == Version && head.Type == TypeImport
+}
 
 // Store writes a record under its id.
 func Store[Record any](ctx context.Context, f *flow.Flow, id string, record Record) error {
@@ -65,4 +76,25 @@ func readSome[Record any](
 		return nil
 	})
 	return records, err
+}
+
+// ErrErasedSeller refuses a request whose evidence would bring an erased seller's name back.
+var ErrErasedSeller = errors.New("that seller has been erased from the ledger")
+
+// Open connects to a flow in whose evidence a command will write, perhaps about one seller.
+// The caller closes its Client.
+func Open(ctx context.Context, config cluster.Config, name, sellerID string) (*flow.Flow, error) {
+	f, err := flow.Open(ctx, config, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.IsImporting():
+		err = flow.ErrImporting
+	case f.Erased().Has(sellerID):
+		err = ErrErasedSeller
+	default:
+		return f, nil
+	}
+	f.Client.Close()
+	return nil, err
 }

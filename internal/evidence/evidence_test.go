@@ -56,3 +56,15 @@ func TestFailuresAreNotTakenForNoEvidence(t *testing.T) {
 	_, err := Losses(t.Context(), f)
 	require.True(t, kafka.Missing(err), err)
 }
+
+func TestARecordHasTheSameHashOnOneLine(t *testing.T) {
+	require.Equal(t, "ba7816bf8f01cfea414140de5dae2223", RecordHash([]byte("abc")))
+	require.Equal(t, RecordHash([]byte("{ } ")), RecordHash([]byte("{\n}\n")))
+}
+
+func TestEachOfALedgersFlowsHasItsOwnSetAsideIDs(t *testing.T) {
+	f, span := &flow.Flow{}, kafka.Span{Partition: 3, From: 5, To: 6}
+	require.Equal(t, "set-aside-3-5-5", SetAsideID(f, span))
+	f.Lineage = &flow.Lineage{Earlier: make([]flow.Generation, 1)}
+	require.Equal(t, "set-aside-flow2-3-5-5", SetAsideID(f, span))
+}

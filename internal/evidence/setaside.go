@@ -43,6 +43,17 @@ func RecordHash(value []byte) string {
 	return hex.EncodeToString(sum[:sha256.Size/2])
 }
 
+// ByRecordHash returns the last SetAside that names each record.
+func ByRecordHash(all []SetAside) map[string]*SetAside {
+	byHash := map[string]*SetAside{}
+	for i, aside := range all {
+		for _, hash := range aside.Records {
+			byHash[hash] = &all[i]
+		}
+	}
+	return byHash
+}
+
 const setAsidePrefix = "set-aside-"
 
 // SetAsideID returns the id of a span's SetAside, if it covers only strays.

@@ -101,7 +101,7 @@ func cleanReplayAlarm(facts Facts) string {
 		return "the evidence topic was made anew, and no full replay has run since"
 	}
 	isRecent := func(at time.Time) bool { return facts.Now.Sub(at) < cleanReplayLasts }
-	if isRecent(facts.Evidence.LastClean) || isRecent(facts.FlowCreatedAt) {
+	if isRecent(facts.Evidence.LastClean) || isRecent(facts.FlowOpenedAt) || facts.Importing {
 		return ""
 	}
 	return "no full replay has been clean for a day"

@@ -19,6 +19,8 @@ type Record struct {
 	Loss          *evidence.Loss
 	Settlement    *evidence.Settlement
 	Remade        *evidence.Remade
+	// Import says that the records so far are an earlier flow's.
+	Import bool
 }
 
 // Decode reads a record of the evidence topic. One of any other kind gives the zero Record.
@@ -39,7 +41,7 @@ func Decode(value []byte) Record {
 	if json.Unmarshal(value, &remade) == nil && remade.Type == evidence.TypeRemade {
 		return Record{Remade: &remade}
 	}
-	return Record{}
+	return Record{Import: evidence.IsImport(value)}
 }
 
 // A Summary is what the evidence topic adds up to, whoever ran the replays.
@@ -101,6 +103,10 @@ func (t *Tracker) Add(record Record) {
 	case record.Remade != nil:
 		t.evidenceLost = t.evidenceLost || record.Remade.WasEvidence()
 		t.stockLost = t.stockLost || record.Remade.Topic == record.Remade.Flow.Stock()
+	case record.Import:
+		t.lastReplay, t.lastFull, t.lastClean = nil, time.Time{}, time.Time{}
+		t.stockLost = false
+		t.findings.moveToNewFlow()
 	case record.Begun != nil:
 		t.noteLast(record.Begun)
 		t.findings.begin(record.Begun)

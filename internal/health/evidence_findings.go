@@ -134,6 +134,19 @@ func (f *findings) add(report *replay.Evidence, check replay.Check) {
 	f.open[subjectOf(check)] = openFinding{Finding: finding, found: ended}
 }
 
+// moveToNewFlow ends the drift of the earlier flow's stock topic and views, since the new flow has
+// its own. What was found in the history has come with it.
+func (f *findings) moveToNewFlow() {
+	for of, open := range f.open {
+		if of.view != "" || of.check == replay.CopyStockTopic {
+			delete(f.open, of)
+			continue
+		}
+		open.Scope = new(replay.Scope).String() // its partitions and offsets now hold other keys
+		f.open[of] = open
+	}
+}
+
 func (f *findings) list() (list []Finding) {
 	for _, open := range f.open {
 		list = append(list, open.Finding)

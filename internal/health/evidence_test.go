@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/replay"
 )
@@ -49,6 +50,26 @@ func TestDriftStaysUntilAReplayCoversIt(t *testing.T) {
 	assert.Zero(t, summaryOf(found, replayOf("acme", passed("table"))).DriftRows, "the same scope")
 	assert.Zero(t, summaryOf(found, replayOf(everySeller, passed("table"))).DriftRows, "everything")
 	assert.Zero(t, summaryOf(found, repaired).DriftRows, "a repair")
+}
+
+func TestAnImportEndsOnlyWhatWasAboutTheEarlierFlowsCopies(t *testing.T) {
+	imported := health.Decode([]byte(`{"v":1,"type":"import"}`))
+	clean := replayOf(everySeller, passed("seq"))
+	clean.Replay.StartedAt = time.Now()
+	require.NotZero(t, summaryOf(clean).LastClean)
+	remade := health.Record{Remade: &evidence.Remade{Flow: flow.Default, Topic: flow.Default.Stock()}}
+	copies := replayOf(everySeller, drifted("stock_topic", 2), drifted("view http://old", 3))
+	assert.Zero(t, summaryOf(clean, copies, remade, imported))
+	assert.NotZero(t, summaryOf(copies, health.Decode([]byte(`{"v":1,"type":"checkpoint"}`))).DriftRows)
+
+	history := replayOf(everySeller, drifted("table", 1), replay.Check{Name: "seq", Result: replay.CheckFailed})
+	samePartition := replayOf(everySeller, passed("table"), passed("seq"))
+	history.Replay.Request.Partitions, samePartition.Replay.Request.Partitions = []int32{1}, []int32{1}
+	summary := summaryOf(history, health.Record{Loss: &evidence.Loss{}}, imported, samePartition)
+	assert.True(t, summary.Failing)
+	assert.EqualValues(t, 1, summary.DriftRows)
+	assert.Len(t, summary.OpenLosses, 1)
+	assert.Empty(t, summaryOf(history, imported, replayOf(everySeller, passed("table"), passed("seq"))).Findings)
 }
 
 func TestDriftInTwoScopesNeedsAReplayOfEverything(t *testing.T) {

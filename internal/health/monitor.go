@@ -15,8 +15,10 @@ const MaxStaleness = 30 * time.Second
 
 // Facts are what one server knows about its flow at one moment.
 type Facts struct {
-	Now           time.Time
-	FlowCreatedAt time.Time
+	Now time.Time
+	// FlowOpenedAt is from OpenedAt, and Importing says that the flow's import is not finished.
+	FlowOpenedAt time.Time
+	Importing    bool
 
 	Group   Sample[Group]
 	Topics  Sample[Topics]
@@ -28,6 +30,14 @@ type Facts struct {
 	Evidence Summary
 	// EvidenceCurrentAsOf is zero until the whole evidence topic has been read.
 	EvidenceCurrentAsOf time.Time
+}
+
+// OpenedAt returns when a flow was made, or when its import finished. It is zero until then.
+func OpenedAt(f *flow.Flow) time.Time {
+	if f.Lineage != nil {
+		return f.Import.FinishedAt
+	}
+	return f.CreatedAt
 }
 
 // A Sample is the answer to a question, or why there is none.
@@ -65,6 +75,9 @@ type Monitor struct {
 // The flow is healthy if none has failed.
 func (m *Monitor) Assess(facts Facts) []Check {
 	var a assessment
+	if facts.Importing {
+		a.cannotCheck(flow.ErrImporting.Error())
+	}
 	m.checkGroup(&a, facts)
 	m.checkTopics(&a, facts.Topics)
 	checkView(&a, facts)

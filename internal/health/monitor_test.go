@@ -214,7 +214,7 @@ func TestWhatIsNoProblem(t *testing.T) {
 		},
 		"a new flow with no replay": func(f *health.Facts) {
 			f.Evidence = health.Summary{}
-			f.FlowCreatedAt = noon.Add(-time.Hour)
+			f.FlowOpenedAt = noon.Add(-time.Hour)
 		},
 		"brokers that do not report min.insync.replicas": func(f *health.Facts) {
 			copiesOf(f).MinInSync = flow.NotReported
@@ -224,6 +224,21 @@ func TestWhatIsNoProblem(t *testing.T) {
 		assess(&m, 0, unchanged)
 		assert.Empty(t, failing(assess(&m, 0, change)), name)
 	}
+}
+
+func TestAFlowIsNotHealthyUntilItsImportHasFinished(t *testing.T) {
+	f := &flow.Flow{Record: flow.Record{CreatedAt: noon.AddDate(-1, 0, 0), Lineage: &flow.Lineage{}}}
+	withNoReplay := func(facts *health.Facts) {
+		facts.Evidence, facts.FlowOpenedAt, facts.Importing = health.Summary{}, health.OpenedAt(f), f.IsImporting()
+	}
+	var m health.Monitor
+	alarms := health.Alarms(assess(&m, 0, withNoReplay))
+	require.Len(t, alarms, 1)
+	assert.Equal(t, flow.ErrImporting.Error(), alarms[0].Alarm)
+
+	f.Import.FinishedAt = noon
+	assert.Empty(t, failing(assess(&m, 23*time.Hour, withNoReplay)))
+	assert.NotEmpty(t, failing(assess(&m, 25*time.Hour, withNoReplay)))
 }
 
 func TestAViewIsStaleUntilItIsReadyAndRecent(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
@@ -50,8 +51,14 @@ func (r *replayRunner) start(startedBy string, request replay.Request) (replay.E
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := r.server.kafka.flow()
+	if f != nil && f.IsImporting() {
+		return replay.Evidence{}, nil, fmt.Errorf("%w: %w", view.ErrNotReady, flow.ErrImporting)
+	}
 	if f == nil || !r.server.Ready() || r.ctx.Err() != nil {
 		return replay.Evidence{}, nil, view.ErrNotReady
+	}
+	if f.Erased().Has(request.SellerID) {
+		return replay.Evidence{}, nil, huma.Error422UnprocessableEntity(evidence.ErrErasedSeller.Error())
 	}
 	run := &replay.Evidence{
 		V:         evidence.Version,

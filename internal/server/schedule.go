@@ -6,27 +6,28 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/clock"
+	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
 )
 
 // scheduleReplays runs dry replays until ctx ends. The first is due one interval
-// after the last full replay by anyone, or after the flow's creation, so that
+// after the last full replay by anyone, or after the flow's opening, so that
 // restarts neither skip checks nor add to them.
 func (s *Server) scheduleReplays(ctx context.Context) {
 	interval := s.config.ReplayEvery
 	if interval == 0 {
 		return
 	}
-	for (!s.Ready() || s.view.Check(view.AllEvidence) != nil) && ctx.Err() == nil {
+	for !s.canSchedule() && ctx.Err() == nil {
 		clock.Sleep(ctx, 100*time.Millisecond)
 	}
 	if ctx.Err() != nil {
 		return
 	}
 	last := s.evidence.Summary().LastFull
-	if created := s.kafka.flow().CreatedAt; created.After(last) {
-		last = created
+	if opened := health.OpenedAt(s.kafka.flow()); opened.After(last) {
+		last = opened
 	}
 	due := last.Add(interval)
 	// Another machine's clock may be ahead, and must not put the checks off.
@@ -40,4 +41,9 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 			s.log.Warn("skipping a scheduled replay", "error", err)
 		}
 	}
+}
+
+// canSchedule reports whether the server knows when the first replay is due.
+func (s *Server) canSchedule() bool {
+	return s.Ready() && !s.kafka.flow().IsImporting() && s.view.Check(view.AllEvidence) == nil
 }

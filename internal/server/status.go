@@ -38,6 +38,7 @@ func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
 		InputTopic: f.Input,
 		Format:     f.Format(),
 		Upgraded:   f.Rules().Upgraded,
+		Import:     publicImport(f),
 		Version:    s.config.Version,
 		ViewReady:  facts.ViewReady,
 		ViewBehind: client.Unknown,
@@ -167,6 +168,19 @@ func recentTraffic(input []progress.Position, now time.Time) traffic.Note {
 	total.At = now.UTC()
 	total.Storm.Trim()
 	return total
+}
+
+func publicImport(f *flow.Flow) *client.Import {
+	if f.Lineage == nil || len(f.Lineage.Earlier) == 0 {
+		return nil
+	}
+	from := f.Lineage.Earlier[len(f.Lineage.Earlier)-1]
+	return &client.Import{
+		FromFlow:   string(from.Name),
+		FromFlowID: from.FlowID,
+		Records:    f.Import.Records,
+		FinishedAt: f.Import.FinishedAt,
+	}
 }
 
 func publicCopies(copies flow.Copies) *client.Copies {

@@ -119,7 +119,7 @@ func (w *watch) assess() (health.Facts, []health.Check) {
 	}
 	facts.Evidence = w.evidence.Summary()
 	if f := w.kafka.flow(); f != nil {
-		facts.FlowCreatedAt = f.CreatedAt
+		facts.FlowOpenedAt, facts.Importing = health.OpenedAt(f), f.IsImporting()
 	}
 	return facts, w.monitor.Assess(facts)
 }

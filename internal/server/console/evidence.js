@@ -133,6 +133,7 @@ function faultLine({ key, topic, partition, offset, detail }) {
 function recordCard(evidence) {
   const took = evidence.verdict === "unfinished" ? "" : `, and took ${evidence.durationSeconds} s`;
   const facts = [
+    { name: "Flow", value: untrustedText(`${evidence.flow} (${evidence.flowId})`) },
     { name: "Run by", value: untrustedText(evidence.runBy) },
     { name: "Started (UTC)", value: [timestamp(evidence.startedAt), took] },
   ];

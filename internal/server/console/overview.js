@@ -65,7 +65,7 @@ function arrangeSections({ health, tiles, lag, lastReplay, duplicates, copies })
 
 function updateSections(sections, statuses) {
   const status = statuses.at(-1);
-  const heading = pageHeading("Overview", `Flow ${status.flow}, reading ${status.inputTopic}`);
+  const heading = pageHeading("Overview", describeFlow(status));
   const rateTiles = trafficRates.map((rate) => rateTile(rate, statuses));
   replaceIfChanged(sections.health, heading, healthBanner(status));
   replaceIfChanged(sections.tiles, rateTiles, lagTile(statuses));
@@ -73,6 +73,14 @@ function updateSections(sections, statuses) {
   replaceIfChanged(sections.lastReplay, lastReplayCard(status));
   replaceIfChanged(sections.duplicates, duplicatesCard(status.traffic));
   replaceIfChanged(sections.copies, copiesCard(status.copies));
+}
+
+function describeFlow({ flow, inputTopic, import: imported }) {
+  const text = `Flow ${flow}, reading ${inputTopic}`;
+  if (!imported) {
+    return text;
+  }
+  return `${text}, ${imported.finishedAt ? "imported" : "being imported"} from flow ${imported.fromFlow}`;
 }
 
 // A section that is replaced loses the focus and the selected text, so one that has not changed is left alone.
