@@ -15,15 +15,16 @@ func EraseLines(lines []OrderLine, isErased func(sellerID string) bool) (left []
 	return append(slices.DeleteFunc(slices.Clone(lines), isGone), ErasedLine), true
 }
 
+// ErasedFault stands in an order's record for all the faults of erased sellers' lines.
+var ErasedFault = LineFault{OrderLine: ErasedLine, Reason: Erased}
+
 // Erase takes erased sellers out of the record's lines and faults, and reports whether it had any.
 func (r *OrderRecord) Erase(isErased func(sellerID string) bool) (changed bool) {
 	r.Lines, changed = EraseLines(r.Lines, isErased)
-	for i, fault := range r.Faults {
-		if isErased(fault.SellerID) {
-			r.Faults[i] = LineFault{OrderLine: ErasedLine, Reason: Erased}
-			changed = true
-		}
+	if !slices.ContainsFunc(r.Faults, func(fault LineFault) bool { return isErased(fault.SellerID) }) {
+		return changed
 	}
-	r.Faults = slices.Compact(r.Faults)
-	return changed
+	isGone := func(fault LineFault) bool { return fault == ErasedFault || isErased(fault.SellerID) }
+	r.Faults = append(slices.DeleteFunc(slices.Clone(r.Faults), isGone), ErasedFault)
+	return true
 }

@@ -69,8 +69,8 @@ func (e *Event) ID(key string) ID {
 	return deriveID(ofOrderLine, key, e.EventID, e.LocationID, e.OrderID)
 }
 
-// Source is a record's position in the input topic. See Sent and NoSource for
-// those that have none.
+// Source is a record's position in the input topic. See Sent, NoSource and
+// ImportedSource for those that have none.
 type Source struct {
 	Partition int32 `json:"partition"`
 	Offset    int64 `json:"offset"`
@@ -88,3 +88,16 @@ func SentAt(loopOffset int64) Source {
 
 // Sent reports whether the source is one from SentAt.
 func (s Source) Sent() bool { return s.Partition == NoSource.Partition && s.Offset >= 0 }
+
+// ImportedSource stands for a record that an earlier flow read. It is the source of what is
+// written later for an imported order: its lines' entries, and its rejection.
+var ImportedSource = Source{Partition: -2, Offset: -1}
+
+// OnImport returns what an earlier flow's source means in this one. Its place is dropped,
+// because a record of this flow may have the same.
+func (s Source) OnImport() Source {
+	if s == NoSource {
+		return s
+	}
+	return ImportedSource
+}

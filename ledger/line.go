@@ -58,6 +58,9 @@ type Settlement struct {
 // Settle fills in the entry that brings a line to its order's state, and reports whether one
 // is due. A settlement that comes again, or after a later one, needs none. The ID is that of the entry's event.
 func (l *Line) Settle(e *Entry, state *State, to Settlement) (id ID, due bool, err error) {
+	if l.OrderLine == ErasedLine {
+		return id, false, nil
+	}
 	hold, isOpen, err := state.Details.Hold(state.Key, l.HoldName())
 	var d Delivery
 	var decision Decision

@@ -135,6 +135,8 @@ func (o *Order) refusal() *Fault {
 	switch first.Reason {
 	case BelowMinimum:
 		fault = Faultf(first.Reason, "%s, with %d available", fault.Detail, first.Available)
+	case Erased:
+		fault = Faultf(first.Reason, "order %q has a line of a seller who has been erased", o.OrderID)
 	case TooOld:
 		fault = Faultf(first.Reason, "%s, whose ids from the order's time are forgotten", fault.Detail)
 	}

@@ -48,14 +48,16 @@ func (m *groupMember) join(f *flow.Flow) error {
 
 // Assigned implements kafka.Assignee.
 func (m *groupMember) Assigned(member kafka.Member, partitions []int32) {
-	s := m.newSession(member, partitions)
+	s := m.processor.newSession(m.ctx, m.processor.flow.Load(), partitions)
+	s.member, s.absent, s.started = member, m.absent, m.sessionStarted
 	m.processor.session.Store(s)
 	go func() {
 		defer close(s.done)
 		if err := s.run(); err != nil {
 			m.fail(err)
 		}
-		if isLeaving := m.ctx.Err() != nil; isLeaving {
+		isLeaving := m.ctx.Err() != nil
+		if isLeaving && !errors.Is(context.Cause(m.ctx), errImportedAgain) { // the import stores later positions
 			s.storeLastPositions()
 		}
 	}()

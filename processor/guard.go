@@ -21,6 +21,7 @@ func (c change) Error() string { return string(c) }
 const (
 	errUpgraded      change = "the flow has been upgraded"
 	errTopicsChanged change = "a topic of the flow has gone, or is back"
+	errImportedAgain change = "an import has taken the flow up again"
 	errReread        change = "the loop topic has lost records, so the input has to be read again"
 )
 
@@ -95,6 +96,9 @@ func (p *Processor) verify(ctx context.Context, absent absentTopics, checkpoints
 	latest, err := flow.Load(ctx, f.Client, p.name)
 	if err != nil {
 		return err
+	}
+	if wasImportedAgain(f, latest) {
+		return errImportedAgain
 	}
 	p.mendFlowTopic(ctx, latest)
 	if s := p.session.Load(); s != nil {

@@ -138,7 +138,7 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 		return described, err
 	}
 	described.Copies, err = countCopies(ctx, f)
-	if err != nil {
+	if err != nil || f.Lineage != nil { // an import has brought the opening stock and the earlier ids
 		return described, err
 	}
 	loop, err := client.Topic(ctx, f.Name.Loop())

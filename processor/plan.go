@@ -49,8 +49,11 @@ func PlanInit(ctx context.Context, setup Setup) (InitPlan, error) {
 	return plan, err
 }
 
-// checkSameFlow refuses a flow that is not the one that was asked for.
+// checkSameFlow refuses a flow that is not the one that was asked for, or that only an import may finish.
 func checkSameFlow(spec provision.Spec, f *flow.Flow) error {
+	if f.IsImporting() {
+		return flow.ErrImporting
+	}
 	found := difference(spec, f)
 	if found == "" {
 		return nil

@@ -56,8 +56,8 @@ func (p *Processor) Ready() bool {
 }
 
 // Run processes until ctx ends, and then finishes what it has begun. It creates
-// the flow if need be, and retries every failure that time can cure. An error
-// names its cause and the way out.
+// the flow if need be, waits for an unfinished import, and retries every failure
+// that time can cure. An error names its cause and the way out.
 func (p *Processor) Run(ctx context.Context) error {
 	dir, err := store.OpenDir(p.config.DataDir, p.log)
 	if err != nil {
@@ -83,6 +83,12 @@ func (p *Processor) runOnce(ctx context.Context, started func()) error {
 	f, err := p.openFlow(ctx, client)
 	if err != nil {
 		return err
+	}
+	if f.IsImporting() {
+		f, err = p.awaitImport(ctx, f)
+		if err != nil {
+			return err
+		}
 	}
 	absent, err := p.admit(ctx, f)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/broker/brokertest"
@@ -26,24 +27,32 @@ const patience = 30 * time.Second
 // A fixture is a flow of two partitions on a broker of its own.
 type fixture struct {
 	*testing.T
-	ctx  context.Context
-	flow *flow.Flow
+	ctx     context.Context
+	flow    *flow.Flow
+	brokers *kfake.Cluster
 }
 
 func newFixture(t *testing.T) *fixture {
-	client, _ := brokertest.Start(t)
+	client, brokers := brokertest.Start(t)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	created, err := provision.Create(ctx, client, provision.Spec{Name: flow.Default, InputPartitions: 2})
 	require.NoError(t, err)
-	return &fixture{T: t, ctx: ctx, flow: created}
+	return &fixture{T: t, ctx: ctx, flow: created, brokers: brokers}
 }
 
 // startProcessor runs a processor with an empty folder, until stop is called or the test ends.
 func (f *fixture) startProcessor() (stop func()) {
+	p, stop := f.launchProcessor(slog.DiscardHandler)
+	require.Eventually(f, p.Ready, patience, time.Millisecond)
+	return stop
+}
+
+// launchProcessor is startProcessor that does not wait until it is ready.
+func (f *fixture) launchProcessor(log slog.Handler) (_ *Processor, stop func()) {
 	p, err := New(Config{
 		Kafka: f.flow.Client.Config, DataDir: f.TempDir(), Memory: store.MinMemory,
-		Logger: slog.New(slog.DiscardHandler),
+		Logger: slog.New(log),
 	})
 	require.NoError(f, err)
 	ctx, cancel := context.WithCancel(f.ctx)
@@ -54,8 +63,7 @@ func (f *fixture) startProcessor() (stop func()) {
 		require.NoError(f, <-result)
 	})
 	f.Cleanup(stop)
-	require.Eventually(f, p.Ready, patience, time.Millisecond)
-	return stop
+	return p, stop
 }
 
 func mugEvent(id string, quantity int64) ledger.Event {
@@ -65,15 +73,19 @@ func mugEvent(id string, quantity int64) ledger.Event {
 
 // process sends events to an input partition, and returns when their owner has decided them.
 func (f *fixture) process(partition int32, events ...ledger.Event) {
+	f.publish(partition, events...)
+	for _, topic := range []string{f.flow.Input, f.flow.Name.Loop()} {
+		require.NoError(f, progress.Await(f.ctx, f.flow, func(int64) {}, topic))
+	}
+}
+
+func (f *fixture) publish(partition int32, events ...ledger.Event) {
 	var records []kafka.Record
 	for _, event := range events {
 		value := codec.AppendEvent(nil, &event)
 		records = append(records, kafka.Record{Topic: f.flow.Input, Partition: partition, Value: value})
 	}
 	require.NoError(f, f.flow.Client.Publish(f.ctx, records...))
-	for _, topic := range []string{f.flow.Input, f.flow.Name.Loop()} {
-		require.NoError(f, progress.Await(f.ctx, f.flow, func(int64) {}, topic))
-	}
 }
 
 func (f *fixture) entries() (described []string) {

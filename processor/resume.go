@@ -123,7 +123,8 @@ func (p *partition) resume() ([]*feed, error) {
 	r.Changelog = p.store.Checkpoint()
 	p.session.offsets.begin(r.Position)
 	loop := &feed{partition: p, topic: all.loop, at: r.Loop, sure: r.loopSure}
-	if p.flow.KnowsEarlierIDs { // they are in the loop topic, and a repeat of one may be first in the input
+	// The earlier ids, and what an earlier flow left undecided, are in the loop topic and came before all input.
+	if p.flow.KnowsEarlierIDs || p.flow.Lineage != nil {
 		loop.caughtUp = make(chan struct{})
 		input.waitFor = loop.caughtUp
 	}

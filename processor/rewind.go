@@ -39,6 +39,9 @@ func (r Rewind) Run(ctx context.Context) ([]Move, error) {
 		return nil, err
 	}
 	defer f.Client.Close()
+	if f.IsImporting() {
+		return nil, flow.ErrImporting
+	}
 	if err := f.VerifyTopics(ctx); err != nil {
 		return nil, err
 	}

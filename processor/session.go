@@ -100,16 +100,16 @@ type session struct {
 	done    chan struct{}
 }
 
-func (m *groupMember) newSession(member kafka.Member, owned []int32) *session {
-	p := m.processor
+// newSession returns one that can only stand by, until it is given its part in the group.
+func (p *Processor) newSession(ctx context.Context, f *flow.Flow, owned []int32) *session {
 	s := &session{
-		lifetime: newLifetime(m.ctx, context.WithoutCancel(m.ctx)),
+		lifetime: newLifetime(ctx, context.WithoutCancel(ctx)),
 		config:   &p.config, name: p.name, log: p.log, metrics: p.metrics, stores: p.stores, upkeep: &p.upkeep,
-		member: member, flow: p.flow.Load(), absent: m.absent, partitions: map[int32]*atomic.Pointer[partition]{},
+		flow: f, partitions: map[int32]*atomic.Pointer[partition]{},
 		budget: newBudget(int64(p.config.Memory / 8)),
 		pace:   newPace(len(owned)),
 		facts:  newFactReader(),
-		began:  time.Now(), started: m.sessionStarted, done: make(chan struct{}),
+		began:  time.Now(), done: make(chan struct{}),
 	}
 	s.orderWindow = orderWindow{size: p.config.Memory / memoryPerOrder, budget: s.budget}
 	s.changelog = gokaio.NewSource(s.ctx, s.flow.Client)

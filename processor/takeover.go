@@ -33,6 +33,10 @@ func (p *partition) takeOver() (err error) {
 		return err
 	}
 	p.flow = p.facts.flow
+	if wasImportedAgain(s.flow, p.flow) {
+		s.fail(errImportedAgain)
+		return errImportedAgain
+	}
 	if p.flow.Format() != s.flow.Format() { // the session knows nothing of the topics that came with it
 		s.fail(errUpgraded)
 		return errUpgraded

@@ -67,6 +67,9 @@ func (u Upgrade) Run(ctx context.Context) (UpgradeReport, error) {
 		return UpgradeReport{}, err
 	}
 	defer f.Client.Close()
+	if f.IsImporting() {
+		return UpgradeReport{}, flow.ErrImporting
+	}
 	report := UpgradeReport{Flow: string(f.Name), From: f.Format(), To: upgrade.Format, Differences: []Difference{}}
 	if report.From == report.To {
 		return report, checkSameUnread(f, upgrade.Unread)

@@ -144,6 +144,9 @@ func (d *devOptions) ensureFlow(
 		return "", 0, err
 	}
 	existing.Client.Close()
+	if existing.IsImporting() {
+		return "", 0, flow.ErrImporting
+	}
 	if d.demo && existing.TookOver() {
 		return "", 0, fmt.Errorf("flow %s took over %s, and --demo would write to it", existing.Name, existing.Input)
 	}

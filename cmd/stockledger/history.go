@@ -147,8 +147,11 @@ func (h *historyOptions) showEvent(ctx context.Context, seller, sku string) erro
 }
 
 func describeSource(source ledger.Source) string {
-	if source.Sent() {
+	switch {
+	case source.Sent():
 		return fmt.Sprintf("offset %d of the loop topic", source.Offset)
+	case source == ledger.ImportedSource:
+		return "an earlier flow's input"
 	}
 	return fmt.Sprintf("partition %d offset %d", source.Partition, source.Offset)
 }

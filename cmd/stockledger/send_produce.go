@@ -86,6 +86,9 @@ func (s *sendOptions) findTarget(ctx context.Context, conn *kafka.Client) (*flow
 	if err != nil {
 		return nil, err
 	}
+	if target.IsImporting() {
+		return nil, flow.ErrImporting
+	}
 	if s.topic != "" && s.topic != target.Input {
 		return nil, fmt.Errorf("flow %s reads %s, not %s", name, target.Input, s.topic)
 	}

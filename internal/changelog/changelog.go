@@ -31,6 +31,8 @@ func Decode(r *kafka.Record, e *ledger.Logged) error {
 type Entry struct {
 	ledger.Logged
 	ID ledger.ID
+	// Imported says that its Source is a place in an earlier flow.
+	Imported bool
 	// Folded is set by the store.
 	ledger.Folded
 }
@@ -90,6 +92,7 @@ func (r *Reader) decode(records []*kafka.Record) []Entry {
 			continue
 		}
 		e.ID = e.Event.ID(string(record.Key))
+		e.Imported = IsImported(record)
 		decoded++
 	}
 	return r.run[:decoded]

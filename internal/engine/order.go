@@ -187,5 +187,12 @@ func (e *Engine) remind(ask *OrderStep) (Result, error) {
 	if index < 0 {
 		return Result{}, err
 	}
+	if order.State == ledger.OrderPending && order.Source == ledger.ImportedSource {
+		// Imported orders share one lane, whose lines must come in order of arrival. The sweep sends them so.
+		granted, err := e.orders.memory.Granted(PlaceOf(&order))
+		if !granted.Has(index) {
+			return Result{}, err
+		}
+	}
 	return e.sending(stepFor(&order, index)), err
 }

@@ -12,6 +12,11 @@ import (
 // prepare holds a line or refuses it, and may wait for that as an event does.
 func (e *Engine) prepare(key string, item *Item, level ledger.Level, now time.Time) (Result, error) {
 	step := item.Step
+	if step.OrderLine == ledger.ErasedLine {
+		vote := voteOn(step)
+		vote.Refusal = ledger.Erased
+		return e.sending(vote), nil
+	}
 	item.Delivery = step.Hold(key)
 	item.Arrival.Lane = Lane{
 		Partition: step.Source.Partition, OfOrders: true,
@@ -34,7 +39,7 @@ func (e *Engine) prepare(key string, item *Item, level ledger.Level, now time.Ti
 // vote tells the order's owner of a line's decision, whether that is new or not.
 func (e *Engine) vote(key string, item *Item, decision *ledger.Decision, level ledger.Level) (Result, error) {
 	prepare := item.Step
-	vote := OrderStep{Kind: Vote, Line: ledger.Line{OrderID: prepare.OrderID}, Index: prepare.Index}
+	vote := voteOn(prepare)
 	var err error
 	switch {
 	case decision.Fault != nil:
@@ -45,6 +50,11 @@ func (e *Engine) vote(key string, item *Item, decision *ledger.Decision, level l
 		err = e.noteIfUndecided(key, prepare)
 	}
 	return e.sending(vote), err
+}
+
+// voteOn returns the vote that grants a line.
+func voteOn(prepare *OrderStep) OrderStep {
+	return OrderStep{Kind: Vote, Line: ledger.Line{OrderID: prepare.OrderID}, Index: prepare.Index}
 }
 
 // noteIfUndecided lets a new owner learn the arrival of a line that the last one held.

@@ -71,6 +71,9 @@ func (all *refusals) take(order *ledger.Order) (faults []ledger.LineFault) {
 		faults = append(faults, fault)
 	}
 	r.faults = nil
+	if slices.Contains(order.Lines, ledger.ErasedLine) { // no stock would help, whichever line has voted first
+		return []ledger.LineFault{ledger.ErasedFault}
+	}
 	return faults
 }
 

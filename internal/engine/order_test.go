@@ -37,6 +37,8 @@ type orderScript struct {
 	orders   *engine.MemoryOrders
 	now      time.Time
 	hasStall bool
+	// erased is the SKU whose seller an import has erased, if any.
+	erased string
 
 	input    []engine.Item
 	records  []ledger.OrderRecord
@@ -69,6 +71,9 @@ func (s *orderScript) run(t *testing.T, d *datadriven.TestData) string {
 	case "fail-over":
 		s.failOver()
 		s.tick(true)
+	case "import":
+		d.MaybeScanArgs(t, "erase", &s.erased)
+		s.importAll()
 	case "rewind":
 		s.inFlight = slices.Concat(s.delivered, s.inFlight)
 		for offset := range s.input {
@@ -98,6 +103,37 @@ func (s *orderScript) failOver() {
 	}
 	s.engine = engine.New(0, s.store, 0, engine.NewMemoryQueue)
 	s.engine.TakeOrders(s.orders, 1)
+}
+
+// importAll leaves what an import does: the records, no steps, and an Ask for each line of a pending order.
+func (s *orderScript) importAll() {
+	for i := range s.records {
+		s.records[i].Lines = s.eraseLines(s.records[i].Lines)
+		s.records[i].Source = s.records[i].Source.OnImport()
+	}
+	s.inFlight, s.delivered = nil, nil
+	s.failOver()
+	for _, record := range slices.Backward(s.records) {
+		if s.orders.Orders[record.OrderID].State != ledger.OrderPending {
+			continue
+		}
+		for _, line := range record.Lines {
+			ask := engine.OrderStep{Kind: engine.Ask, Line: ledger.Line{OrderID: record.OrderID, OrderLine: line}}
+			s.inFlight = append(s.inFlight, ask)
+		}
+	}
+}
+
+// eraseLines goes by the SKU, since all of a script's lines have one seller.
+func (s *orderScript) eraseLines(lines []ledger.OrderLine) []ledger.OrderLine {
+	lines = slices.Clone(lines)
+	for i := range lines {
+		if lines[i].SKU == s.erased {
+			lines[i].SellerID = "gone"
+		}
+	}
+	lines, _ = ledger.EraseLines(lines, func(sellerID string) bool { return sellerID == "gone" })
+	return lines
 }
 
 // itemOf reads "o1 MUG=2 hold=60", "o1 confirm from=1" or "restock MUG=5".
@@ -137,6 +173,8 @@ func (s *orderScript) itemOf(words []string) engine.Item {
 func (s *orderScript) read(offset int) {
 	item := s.input[offset]
 	if item.Kind == engine.Order {
+		item.Order = new(*item.Order)
+		item.Order.Lines = s.eraseLines(item.Order.Lines)
 		s.step(engine.OrderKey(item.Order.OrderID), item)
 	} else {
 		s.step(item.Key(), item)

@@ -46,6 +46,9 @@ func Read(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
 	default:
 		key = readForwarded(f, r, item)
 	}
+	if erased := f.Erased(); len(erased) > 0 {
+		key = erase(erased, item, key)
+	}
 	if item.Kind == engine.Order {
 		item.Owner = ledger.OrderOwner(item.Order.OrderID, f.Partitions)
 	} else {

@@ -20,7 +20,7 @@ const (
 	plainHeader   = "stockledger-plain"   // a record in the plain form
 	sourceHeader  = "stockledger-source"  // a loop record's PARTITION:OFFSET in the input, and from format 2 :MILLIS
 	earlierHeader = "stockledger-earlier" // a loop record from before the starting point
-	faultHeader   = "stockledger-fault"   // a loop record that only format 1 reads: REASON:DETAIL
+	faultHeader   = "stockledger-fault"   // a loop record that only format 1 reads, or is erased: REASON:DETAIL
 	repairHeader  = "stockledger-repair"  // a loop record that is a repair
 	stepsHeader   = "stockledger-steps"   // a loop record that holds steps of orders
 	idHeader      = "ce_id"
@@ -44,13 +44,16 @@ func Forward(f *flow.Flow, item *engine.Item, key []byte) kafka.Record {
 	if item.Kind == engine.Earlier {
 		headers = append(headers, kafka.Header{Key: earlierHeader})
 	}
-	if fault := item.Fault; fault != nil { // the field that has the fault is not in the plain form
-		text := string(fault.Reason) + ":" + fault.Detail
-		headers = append(headers, kafka.Header{Key: faultHeader, Value: []byte(text)})
+	if item.Fault != nil { // the field that has the fault is not in the plain form
+		headers = append(headers, faultHeaderOf(item.Fault))
 	}
 	return kafka.Record{
 		Topic: f.Name.Loop(), Partition: item.Owner, Key: key, Value: buffer[valueStart:], Headers: headers,
 	}
+}
+
+func faultHeaderOf(fault *ledger.Fault) kafka.Header {
+	return kafka.Header{Key: faultHeader, Value: []byte(string(fault.Reason) + ":" + fault.Detail)}
 }
 
 func appendPlain(dst []byte, item *engine.Item) []byte {

@@ -35,8 +35,13 @@ func Reject(f *flow.Flow, r *kafka.Record, item *engine.Item, fault *ledger.Faul
 	if item.Order != nil {
 		rejection.SellerID, rejection.SKU, rejection.EventID = "", "", item.Order.OrderID
 	}
+	if mayTellOfErased(f.Erased(), r, item, &rejection) {
+		rejection = ledger.Rejection{
+			V: ledger.RejectionVersion, Reason: fault.Reason, Detail: erasedDetail, Source: item.Source, RejectedAt: now,
+		}
+	}
 	value, _ := json.Marshal(rejection) // it has nothing that JSON cannot hold
-	key := rejectionKey(f, r, item)
+	key := rejectionKey(f, r, item, rejection.EventID)
 	return kafka.Record{Topic: f.Name.Rejected(), Partition: r.Partition % f.Partitions, Key: key, Value: value}
 }
 
@@ -62,11 +67,13 @@ func originalOf(f *flow.Flow, r *kafka.Record, item *engine.Item) (original []by
 }
 
 // rejectionKey is the identity of the rejected record, so that a rejection which is
-// written again counts once.
-func rejectionKey(f *flow.Flow, r *kafka.Record, item *engine.Item) []byte {
+// written again counts once. orderID is as much of an order's id as the rejection keeps.
+func rejectionKey(f *flow.Flow, r *kafka.Record, item *engine.Item, orderID string) []byte {
 	switch source := item.Source; {
+	case source == ledger.ImportedSource: // only the order itself can be refused so, and only once
+		return fmt.Appendf(nil, "imported:%s", orderID)
 	case source.Sent() && item.Order != nil: // an order is refused at a later record than its own
-		return fmt.Appendf(nil, "%s:%d:%d:%s", f.Name.Loop(), r.Partition, source.Offset, item.Order.OrderID)
+		return fmt.Appendf(nil, "%s:%d:%d:%s", f.Name.Loop(), r.Partition, source.Offset, orderID)
 	case source.Sent(): // a loop topic that is made anew has the same offsets again
 		return fmt.Appendf(nil, "%s:%d:%d:%d", r.Topic, r.Partition, r.Offset, r.Timestamp.UnixMilli())
 	case source == ledger.NoSource:

@@ -50,7 +50,7 @@ func NewSender(f *flow.Flow) (*Sender, error) {
 		s.route = loopRoute(f)
 	}
 	// An event that came before the earlier ids in the loop topic could repeat one of them unnoticed.
-	s.ready.Store(f.Opened || !f.KnowsEarlierIDs)
+	s.ready.Store(f.Opened || !f.KnowsEarlierIDs && !f.IsImporting())
 	return s, nil
 }
 
@@ -198,6 +198,9 @@ func (s *Sender) checkBefore(ctx context.Context) error {
 		latest, err := flow.Load(ctx, s.flow.Client, s.flow.Name)
 		if err != nil {
 			return err
+		}
+		if latest.IsImporting() {
+			return flow.ErrImporting
 		}
 		if !latest.Opened {
 			return ErrNotOpened

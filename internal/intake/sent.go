@@ -3,6 +3,7 @@ package intake
 import (
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/erasure"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -13,6 +14,8 @@ type route struct {
 	topic      string
 	partitions int32
 	headers    []kafka.Header
+	// erased are kept out of the records. Only the loop topic has a way to say that an event was theirs.
+	erased erasure.Sellers
 }
 
 func inputRoute(f *flow.Flow) route {
@@ -21,7 +24,7 @@ func inputRoute(f *flow.Flow) route {
 
 func loopRoute(f *flow.Flow) route {
 	headers := []kafka.Header{{Key: sourceHeader, Value: appendSource(nil, ledger.NoSource)}, {Key: plainHeader}}
-	return route{topic: f.Name.Loop(), partitions: f.Partitions, headers: headers}
+	return route{topic: f.Name.Loop(), partitions: f.Partitions, headers: headers, erased: f.Erased()}
 }
 
 // SentRecord returns the loop record that sends an item's Order, or else its Event, to its owner.
@@ -35,9 +38,11 @@ func SentRecord(f *flow.Flow, item *engine.Item) kafka.Record {
 
 // orderRecord returns the record that sends a checked order, or an action on one, to its owner.
 func (r route) orderRecord(request *ledger.OrderRequest) kafka.Record {
+	sent := *request
+	sent.Lines, _ = ledger.EraseLines(request.Lines, r.erased.Has)
 	return kafka.Record{
 		Topic: r.topic, Partition: ledger.OrderOwner(request.OrderID, r.partitions),
-		Key: []byte(request.OrderID), Value: codec.AppendOrder(nil, request), Headers: r.headers,
+		Key: []byte(request.OrderID), Value: codec.AppendOrder(nil, &sent), Headers: r.headers,
 	}
 }
 
@@ -54,6 +59,9 @@ func (r route) eventRecords(events []ledger.Event) []kafka.Record {
 		records[i] = kafka.Record{
 			Topic: r.topic, Partition: ledger.Owner(key, r.partitions),
 			Key: key, Value: buffer[valueStart:], Headers: r.headers,
+		}
+		if r.erased.Has(event.SellerID) {
+			records[i] = erasedEventRecord(&records[i])
 		}
 	}
 	return records

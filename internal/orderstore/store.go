@@ -73,6 +73,9 @@ func (s *Store) foldRecord(fold ledger.Fold, record *kafka.Record) (counted bool
 	if changelog.DecodeOrder(record, &logged) != nil {
 		return false, nil
 	}
+	if changelog.IsImported(record) {
+		logged.Source = logged.Source.OnImport()
+	}
 	order, err := s.Order(logged.OrderID)
 	if err != nil {
 		return false, err

@@ -150,7 +150,7 @@ func (p *partition) readOn(
 	span := kafka.Span{Topic: topic, Partition: p.sent.partition, From: *from, To: end}
 	*from = end
 	return f.Client.Each(ctx, span, func(r *kafka.Record) error {
-		if !r.Transactional() {
+		if !r.Transactional() || changelog.IsImported(r) { // an earlier flow's sources may equal the sent ones
 			return nil
 		}
 		return visit(r)

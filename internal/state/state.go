@@ -157,6 +157,9 @@ func (s *Store) takeInRun(run []changelog.Entry) error {
 		if !e.Counted {
 			continue
 		}
+		if e.Imported {
+			e.Source = e.Source.OnImport()
+		}
 		if err := s.takeIn(key, Update{Entry: &e.Entry, ID: e.ID, Before: e.Before}); err != nil {
 			return err
 		}
