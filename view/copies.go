@@ -2,13 +2,12 @@ package view
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
-	"fmt"
-	"sync/atomic"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/folder"
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
@@ -18,10 +17,9 @@ import (
 
 // copies is all that a view holds of its flow.
 type copies struct {
-	// latestFlow changes only when the flow is upgraded.
-	latestFlow atomic.Pointer[flow.Flow]
-	dir        *store.Dir
-	budget     store.Budget
+	latest *latestFlow
+	dir    *store.Dir
+	budget store.Budget
 	// stock is the topic that the partitions copy.
 	stock        *topic
 	stockTopicID string
@@ -31,8 +29,6 @@ type copies struct {
 	orders               *orderTopic
 	decisions            *decisions
 }
-
-func (c *copies) flow() *flow.Flow { return c.latestFlow.Load() }
 
 // owner returns the partition that holds a key.
 func (c *copies) owner(key string) *partition {
@@ -62,12 +58,14 @@ func (v *View) openCopies(ctx context.Context, dir *store.Dir) (*copies, error) 
 	if err != nil {
 		return nil, err
 	}
+	latest := new(latestFlow)
+	latest.Store(&flowState{Flow: f})
 	c := &copies{
+		latest: latest,
 		dir:    dir,
 		budget: store.Budget{Memory: v.config.Memory, Partitions: f.Partitions},
-		stock:  newTopic(v.stockTopic(), f.Partitions),
+		stock:  newTopic(v.stockTopic(), f.Partitions, latest),
 	}
-	c.latestFlow.Store(f)
 	if err := v.openStock(ctx, c); err != nil {
 		_ = c.close() // the first error is the one to report
 		return nil, err
@@ -82,7 +80,7 @@ func (v *View) openCopies(ctx context.Context, dir *store.Dir) (*copies, error) 
 }
 
 func (v *View) openStock(ctx context.Context, c *copies) error {
-	if !c.flow().Opened {
+	if !c.flow().Opened && !c.flow().IsImporting() {
 		return errors.New("the opening stock is not complete")
 	}
 	if err := v.verify(ctx, c); err != nil {
@@ -92,6 +90,9 @@ func (v *View) openStock(ctx context.Context, c *copies) error {
 	if err != nil {
 		return err
 	}
+	if !v.config.StockOnly && endsBeforeImport(c.flow(), stable) {
+		c.latest.Store(&flowState{Flow: c.flow(), importSeenAt: time.Now()})
+	}
 	// The recorded id stays when brokers that had none give the changelog one.
 	c.stockTopicID = c.flow().TableID
 	if v.config.StockOnly {
@@ -100,9 +101,12 @@ func (v *View) openStock(ctx context.Context, c *copies) error {
 	if err := c.bindDir(ctx, stable); err != nil {
 		return err
 	}
+	if err := v.saveFlow(c); err != nil {
+		return err
+	}
 	for n := range described.Partitions {
 		name := c.partitionStoreName(n)
-		opened, err := history.Open(c.dir, name, c.budget)
+		opened, err := v.openHistory(c, name)
 		if err != nil {
 			return err
 		}
@@ -114,6 +118,24 @@ func (v *View) openStock(ctx context.Context, c *copies) error {
 	return nil
 }
 
+// endsBeforeImport reports whether some of an import's last entries cannot be read yet.
+// Kafka ends a transaction in one partition after another.
+func endsBeforeImport(f *flow.Flow, stable []int64) bool {
+	for n, offset := range stable {
+		if f.Lineage != nil && f.WasImported(f.Name.Table(), int32(n), offset) {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *View) openHistory(c *copies, name string) (*history.Store, error) {
+	if v.keepsRecords() {
+		return history.OpenWithLog(c.dir, name, c.budget)
+	}
+	return history.Open(c.dir, name, c.budget)
+}
+
 // bindDir gives the folder to the flow, unless it may be the last copy of some
 // entries. Then nothing in it is changed.
 func (c *copies) bindDir(ctx context.Context, stable []int64) error {
@@ -123,26 +145,40 @@ func (c *copies) bindDir(ctx context.Context, stable []int64) error {
 	}
 	for n := range f.Partitions {
 		name := c.partitionStoreName(n)
-		checkpoint := c.dir.Peek(name)
 		// An offline partition's copy is proved later, if opening it leaves it as it is.
-		if stable[n] == kafka.Unknown && history.IsCurrent(c.dir, name) {
+		if stable[n] == kafka.Unknown && history.IsCurrent(c.dir, name) && !c.dir.IsInDoubt() {
 			continue
 		}
-		if err := checkpoint.Prove(ctx, f.Client, c.stock.name, n); err != nil {
+		if err := c.proveStock(ctx, n, c.dir.Peek(name)); err != nil {
 			return err
+		}
+	}
+	if c.dir.IsInDoubt() && f.Format().HasOrders() { // otherwise their copy is proved when it is opened
+		for _, name := range folder.StoreNames(c.dir, f.Name.Orders()) {
+			if err := c.proveOrders(ctx, name); err != nil {
+				return err
+			}
 		}
 	}
 	return c.dir.Bind(f.ID)
 }
 
-// storeName holds the topic's id, so a derived topic that is made again gets a new copy.
-func storeName(topic, topicID string) string {
-	id, _ := base64.RawURLEncoding.DecodeString(topicID) // flow.TopicID wrote it
-	return fmt.Sprintf("%s-%.4x", topic, id)
+// proveStock refuses a partition's store if its rows or its record log have what Kafka has lost.
+func (c *copies) proveStock(ctx context.Context, partition int32, rows changelog.Checkpoint) error {
+	read := furthest(rows, c.dir.PeekLog(c.partitionStoreName(partition), 0))
+	return read.Prove(ctx, c.flow().Client, c.stock.name, partition)
+}
+
+// furthest chooses between the checkpoints of a store's rows and of its record log. After a kill the log is ahead.
+func furthest(rows, log changelog.Checkpoint) changelog.Checkpoint {
+	if log.Position >= rows.Position {
+		return log
+	}
+	return rows
 }
 
 func (c *copies) partitionStoreName(partition int32) string {
-	return fmt.Sprintf("%s-%d", storeName(c.stock.name, c.stockTopicID), partition)
+	return folder.PartitionStoreName(c.stock.name, c.stockTopicID, partition)
 }
 
 // failure returns the error of any partition's store that has failed.

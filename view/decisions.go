@@ -51,7 +51,7 @@ func (d *decisions) await(ctx context.Context) error {
 	return err
 }
 
-func (d *decisions) run(ctx context.Context, f *flow.Flow) {
+func (d *decisions) run(ctx context.Context, latest func() *flow.Flow) {
 	var processed progress.Watermark
 	for {
 		select {
@@ -60,7 +60,7 @@ func (d *decisions) run(ctx context.Context, f *flow.Flow) {
 		case <-d.wanted:
 		}
 		for d.waiting.Load() > 0 && ctx.Err() == nil {
-			trouble := observe(ctx, f, &processed)
+			trouble := observe(ctx, latest(), &processed)
 			d.latest.Store(&decided{upTo: processed.ProcessedAsOf(), trouble: trouble})
 			d.changed.Fire()
 			if trouble != nil {

@@ -20,10 +20,10 @@ type documentTopic = sideTopic[*documents.Store]
 
 // newRejections returns a copy in which a rejection goes when Kafka deletes its record.
 func (v *View) newRejections(c *copies) *documentTopic {
-	partitions := c.flow().Partitions
-	rules := v.documentRules(c, partitions, c.budget.Memory, indexRejection, func(documents.Document) {})
+	options := documents.Options{Partitions: c.flow().Partitions, Memory: c.budget.Memory}
+	rules := v.documentRules(c, options, indexRejection, func(documents.Document) {})
 	rules.expire = (*documents.Store).Expire
-	return newSideTopic(v, c, v.name.Rejected(), partitions, rules)
+	return newSideTopic(v, c, v.name.Rejected(), options.Partitions, rules)
 }
 
 // newEvidence returns a copy that gives each record to Config.OnEvidence once, from the first.
@@ -31,25 +31,29 @@ func (v *View) newEvidence(c *copies) *documentTopic {
 	onNew := v.config.OnEvidence
 	var reportedUpTo int64
 	report := func(document documents.Document) {
-		if onNew != nil && document.Offset >= reportedUpTo {
-			onNew(document.Value)
-			reportedUpTo = document.Offset + 1
+		if onNew != nil && document.Record.Offset >= reportedUpTo {
+			onNew(document.Record.Value)
+			reportedUpTo = document.Record.Offset + 1
 		}
 	}
-	rules := v.documentRules(c, 1, store.MinMemory, indexEvidence, report) // evidence is small
+	options := documents.Options{Partitions: 1, Memory: store.MinMemory, HasLogs: true} // evidence is small
+	rules := v.documentRules(c, options, indexEvidence, report)
 	rules.readAnew = onNew != nil
 	rules.onAnotherLog = func() { reportedUpTo = 0 }
 	return newSideTopic(v, c, v.name.Evidence(), 1, rules)
 }
 
 func (v *View) documentRules(
-	c *copies, partitions int32, memory int, index indexer, added func(documents.Document),
+	c *copies, options documents.Options, index indexer, added func(documents.Document),
 ) sideRules[*documents.Store] {
 	return sideRules[*documents.Store]{
 		open: func(ctx context.Context, name string) (*documents.Store, error) {
-			return documents.Open(ctx, c.dir, name, partitions, memory)
+			return documents.Open(ctx, c.dir, name, options)
 		},
 		apply: func(s *documents.Store, partition int32, chunk kafka.Chunk) error {
+			if err := s.Keep(partition, chunk); err != nil {
+				return err
+			}
 			return s.Add(partition, v.readDocumentsIn(chunk, index), chunk.Next, added)
 		},
 	}
@@ -58,7 +62,7 @@ func (v *View) documentRules(
 func (v *View) readDocumentsIn(chunk kafka.Chunk, index indexer) []documents.Document {
 	readable := make([]documents.Document, 0, len(chunk.Records))
 	for _, r := range chunk.Records {
-		document := documents.Document{Offset: r.Offset, Key: string(r.Key), Value: r.Value}
+		document := documents.Document{Record: r, Key: string(r.Key)}
 		if err := index(&document); err != nil {
 			v.warnOfUnreadable(r, err)
 			continue

@@ -154,7 +154,7 @@ func (v *View) entriesInScope(
 ) (entries []ledger.Entry, more bool, err error) {
 	key := ledger.Key(q.SellerID, q.SKU)
 	err = v.readKey(key, func(s *history.Store) error {
-		return s.EntriesWithID(ctx, key, q.EventID, nil, func(entry *ledger.Entry) bool {
+		return s.EntriesWithID(ctx, key, q.EventID, nil, func(entry *ledger.Entry, _ int64) bool {
 			if entry.IsConflict() || !q.Overlaps(entry.Scope()) {
 				return true
 			}
@@ -173,7 +173,8 @@ func (v *View) rejectionsInScope(
 	ctx context.Context, q EventQuery, limit int,
 ) (rejections []ledger.Rejection, more bool, err error) {
 	rejections = []ledger.Rejection{}
-	for rejection, err := range v.rejectionsWithID(ctx, q.SellerID, q.SKU, q.EventID) {
+	withID := RejectionQuery{SellerID: q.SellerID, SKU: q.SKU, EventID: q.EventID}
+	for rejection, err := range v.allRejections(ctx, withID) {
 		switch {
 		case err != nil:
 			return nil, false, err
@@ -193,10 +194,9 @@ func scopeOf(rejection ledger.Rejection) (scope ledger.Scope) {
 	return scope
 }
 
-// rejectionsWithID yields all the rejections under an id, newest first.
-func (v *View) rejectionsWithID(ctx context.Context, sellerID, sku, eventID string) iter.Seq2[ledger.Rejection, error] {
+// allRejections yields the rejections of all a query's pages, newest first.
+func (v *View) allRejections(ctx context.Context, query RejectionQuery) iter.Seq2[ledger.Rejection, error] {
 	return func(yield func(ledger.Rejection, error) bool) {
-		query := RejectionQuery{SellerID: sellerID, SKU: sku, EventID: eventID}
 		for {
 			page, next, err := v.Rejections(ctx, query)
 			if err != nil {

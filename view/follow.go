@@ -16,7 +16,7 @@ import (
 
 // followStock copies the stock's topic through a Goka view, until ctx ends or that fails.
 func (v *View) followStock(ctx context.Context, c *copies, started func()) error {
-	if err := v.reopenFailed(c); err != nil {
+	if err := v.reopenFailed(ctx, c); err != nil {
 		return err
 	}
 	if err := v.verify(ctx, c); err != nil {
@@ -110,7 +110,7 @@ func (v *View) newStockTable(
 
 // prove refuses a copy that Kafka's log no longer agrees with.
 func (p *partition) prove(ctx context.Context) error {
-	if err := p.checkpoint().Prove(ctx, p.copies.flow().Client, p.copies.stock.name, p.number); err != nil {
+	if err := p.copies.proveStock(ctx, p.number, p.checkpoint()); err != nil {
 		return err
 	}
 	if err := p.read(func(s *history.Store) error { return p.passDeletedHead(ctx, s) }); err != nil {
@@ -132,7 +132,7 @@ func (p *partition) proveOnceOnline(ctx context.Context) error {
 }
 
 // reopenFailed replaces damaged stores with empty ones, which Goka then fills.
-func (v *View) reopenFailed(c *copies) error {
+func (v *View) reopenFailed(ctx context.Context, c *copies) error {
 	v.resetting.Lock()
 	defer v.resetting.Unlock()
 	if err := c.failure(); refusal.Is(err) {
@@ -143,6 +143,13 @@ func (v *View) reopenFailed(c *copies) error {
 			continue
 		}
 		p.progress().reset()
+		// Its record log may still be sound, and the last copy.
+		if err := v.verify(ctx, c); err != nil {
+			return err
+		}
+		if err := c.proveStock(ctx, p.number, p.checkpoint()); err != nil {
+			return err
+		}
 		if err := p.reopen(func() error { return nil }); err != nil {
 			return err
 		}

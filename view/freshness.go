@@ -32,6 +32,8 @@ var (
 	AllOrders     = Part{kind: ordersPart}
 )
 
+var allParts = []Part{AllStock, AllRejections, AllEvidence, AllOrders}
+
 // StockOf is the part of AllStock that holds one SKU.
 func StockOf(sellerID, sku string) Part { return Part{kind: stockPart, key: ledger.Key(sellerID, sku)} }
 
@@ -41,7 +43,7 @@ func OrderOf(orderID string) Part { return Part{kind: ordersPart, key: orderID} 
 // partitionsOf yields the topics and partitions of some parts, or of all if none is given.
 func (c *copies) partitionsOf(parts []Part) iter.Seq2[*topic, int] {
 	if len(parts) == 0 {
-		parts = []Part{AllStock, AllRejections, AllEvidence, AllOrders}
+		parts = allParts
 	}
 	return func(yield func(*topic, int) bool) {
 		for _, part := range parts {
@@ -119,11 +121,11 @@ func (v *View) Serving() bool {
 	}
 	anyLoaded := false
 	for n := range c.stock.partitions {
-		p := &c.stock.partitions[n]
-		if !p.loaded() && !p.wasOffline.Load() {
+		loaded := c.stock.loaded(n)
+		if !loaded && !c.stock.partitions[n].wasOffline.Load() {
 			return false
 		}
-		anyLoaded = anyLoaded || p.loaded()
+		anyLoaded = anyLoaded || loaded
 	}
 	return anyLoaded
 }
@@ -172,9 +174,7 @@ func (v *View) CatchUp(ctx context.Context, parts ...Part) (err error) {
 	if err != nil {
 		return err
 	}
-	for t := range c.partitionsOf(parts) {
-		wake.Nudge(t.probeNow)
-	}
+	c.probeNow(parts)
 	gaveUp := v.changed.Await(ctx, func() bool {
 		err = v.blocked(c, parts)
 		return err != nil || !c.currentAsOf(parts).Before(called)
@@ -183,6 +183,12 @@ func (v *View) CatchUp(ctx context.Context, parts ...Part) (err error) {
 		return gaveUp
 	}
 	return err
+}
+
+func (c *copies) probeNow(parts []Part) {
+	for t := range c.partitionsOf(parts) {
+		wake.Nudge(t.probeNow)
+	}
 }
 
 // blocked returns an error if some part cannot be read, and is not being filled either.

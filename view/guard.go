@@ -60,6 +60,8 @@ func (v *View) guard(ctx context.Context, c *copies) error {
 			return err
 		case err != nil && ctx.Err() == nil:
 			v.log.Warn("waiting for Kafka; answers may be stale", "error", err)
+		case c.flow().IsImporting():
+			v.log.Info("following the flow's import; the view will be ready when that has finished")
 		case !v.Serving():
 			v.log.Info("catching up with the changelog", "offsetsLeft", v.Behind())
 		}
@@ -74,7 +76,7 @@ func (v *View) recheck(ctx context.Context, c *copies) error {
 	if err := c.checkEnds(ctx); err != nil {
 		return err
 	}
-	return c.takeInUpgrade(ctx)
+	return v.reloadFlow(ctx, c)
 }
 
 // checkEnds refuses a copy that is ahead of its log, or of a topic that was made anew.
@@ -97,13 +99,4 @@ func (c *copies) checkEnds(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (c *copies) takeInUpgrade(ctx context.Context) error {
-	f := c.flow()
-	latest, err := flow.Load(ctx, f.Client, f.Name)
-	if err == nil && latest.ID == f.ID && latest.Format() > f.Format() {
-		c.latestFlow.Store(latest)
-	}
-	return err
 }

@@ -24,16 +24,28 @@ type orderTopic struct {
 func (v *View) newOrders(c *copies) *orderTopic {
 	t := &orderTopic{seed: maphash.MakeSeed()}
 	t.sideTopic = newSideTopic(v, c, v.name.Orders(), c.flow().Partitions, sideRules[*orderindex.Store]{
-		open: func(ctx context.Context, name string) (*orderindex.Store, error) {
-			if err := c.flow().VerifyOrders(ctx); err != nil { // or known orders would pass for unknown
-				return nil, err
-			}
+		open: func(_ context.Context, name string) (*orderindex.Store, error) {
 			return orderindex.Open(c.dir, name, c.budget)
 		},
-		apply:     t.fold,
-		isHistory: true,
+		apply: t.fold,
+		prove: c.proveOrders,
 	})
 	return t
+}
+
+// proveOrders refuses a copy of the orders topic that has records which Kafka has lost.
+func (c *copies) proveOrders(ctx context.Context, name string) error {
+	f := c.flow()
+	if err := f.VerifyOrders(ctx); err != nil { // or known orders would pass for unknown
+		return err
+	}
+	for n, position := range c.dir.PeekPositions(name, f.Partitions) {
+		read := furthest(changelog.Checkpoint{Position: position}, c.dir.PeekLog(name, n))
+		if err := read.Prove(ctx, f.Client, f.Name.Orders(), int32(n)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // runOnceUpgraded is run for a topic that a flow of format 1 does not have.
@@ -48,6 +60,9 @@ func (t *orderTopic) changeOf(orderID string) *wake.Signal {
 }
 
 func (t *orderTopic) fold(s *orderindex.Store, partition int32, chunk kafka.Chunk) error {
+	if err := s.Keep(partition, chunk); err != nil {
+		return err
+	}
 	records := make([]ledger.LoggedOrder, 0, len(chunk.Records))
 	for _, r := range chunk.Records {
 		var logged ledger.LoggedOrder
@@ -84,13 +99,12 @@ func (v *View) orders(ctx context.Context) (*orderTopic, error) {
 		return c.orders, nil
 	}
 	// The flow may have been upgraded since the view last asked.
-	if err := c.takeInUpgrade(ctx); err != nil {
+	if err := v.reloadFlow(ctx, c); err != nil {
 		return nil, err
 	}
 	if !c.flow().Format().HasOrders() {
 		return nil, ErrNoOrders
 	}
-	v.changed.Fire()
 	return c.orders, nil
 }
 
@@ -179,7 +193,7 @@ func (v *View) rejectedWithoutRecord(
 	if v.Check(AllRejections) != nil {
 		return OrderOutcome{}, gaveUp
 	}
-	rejection := v.rejectionAt(ctx, &ledger.Event{EventID: request.OrderID}, source)
+	rejection := v.rejectionAt(ctx, &ledger.Event{EventID: request.OrderID}, source, false)
 	if rejection.Reason != ledger.TooLarge {
 		return OrderOutcome{}, gaveUp
 	}
@@ -189,14 +203,17 @@ func (v *View) rejectedWithoutRecord(
 func (t *orderTopic) awaitOutcome(
 	ctx context.Context, request *ledger.OrderRequest, source ledger.Source,
 ) (outcome OrderOutcome, err error) {
-	id := request.ID()
+	f := t.copies.flow()
+	asRead := *request
+	asRead.Lines, _ = ledger.EraseLines(request.Lines, f.Erased().Has)
+	id, owner := asRead.ID(), ledger.OrderOwner(request.OrderID, f.Partitions)
 	final := false
 	look := func(s *orderindex.Store) error {
 		answer, answered, err := s.Answer(id)
 		if !answered {
 			return err
 		}
-		outcome.isRepeat = answer.Source != source
+		outcome.isRepeat = answer.Source != source || t.copies.flow().WasImported(t.name, owner, answer.Offset)
 		outcome.Order, err = s.Order(request.OrderID)
 		if err == nil {
 			outcome.Fault, final = outcome.Order.Outcome(request.Action, answer.Reason)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/documents"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/history"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -37,45 +38,22 @@ func (v *View) AwaitOutcomes(ctx context.Context, sent []Sent) []Outcome {
 	entriesOnly, cancel := context.WithTimeout(ctx, entriesOnlyFor)
 	defer cancel()
 	outcomes := make([]Outcome, len(sent))
+	searches := make([]outcomeSearch, len(sent))
 	for i := range sent {
-		search := outcomeSearch{view: v, Sent: sent[i], key: sent[i].Event.Key()}
-		// Each wait looks once even if its time is over, so a pending event hides no later one's entry.
-		err := v.changed.Await(entriesOnly, search.findEntry)
-		if err != nil && ctx.Err() == nil {
-			_ = v.changed.Await(ctx, func() bool { return search.findEntry() || search.findRejection(ctx) })
-		}
-		outcomes[i] = search.found
+		searches[i] = outcomeSearch{view: v, Sent: sent[i], key: sent[i].Event.Key()}
+		searches[i].await(ctx, entriesOnly)
 	}
-	v.addDetails(ctx, sent, outcomes)
+	detailed, cancel := context.WithTimeout(context.WithoutCancel(ctx), detailsWithin)
+	defer cancel()
+	for i := range searches {
+		searches[i].addDetail(detailed)
+		outcomes[i] = searches[i].found
+	}
 	return outcomes
 }
 
 // detailsWithin is all the time that one call spends on details, which no entry has.
 const detailsWithin = 250 * time.Millisecond
-
-// addDetails explains refused entries by their rejections. The two are committed together,
-// but come by different topics, so the rejection of an event's own entry is waited for.
-func (v *View) addDetails(ctx context.Context, sent []Sent, outcomes []Outcome) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), detailsWithin)
-	defer cancel()
-	for i := range outcomes {
-		outcome := &outcomes[i]
-		if outcome.Reason == "" || outcome.Entry == nil {
-			continue
-		}
-		if ctx.Err() != nil || v.Check(AllRejections) != nil {
-			return
-		}
-		search := outcomeSearch{view: v, Sent: sent[i], key: sent[i].Event.Key()}
-		isOwnEntry := outcome.Entry.Source == sent[i].Source
-		_ = v.changed.Await(ctx, func() bool {
-			if search.hasNewRejections() {
-				outcome.Detail = v.rejectionAt(ctx, search.Event, outcome.Entry.Source).Detail
-			}
-			return outcome.Detail != "" || !isOwnEntry
-		})
-	}
-}
 
 // An outcomeSearch looks for one event's outcome. A copy that cannot be read counts
 // as one that lacks it, so the search goes on once that copy is back.
@@ -84,18 +62,60 @@ type outcomeSearch struct {
 	view  *View
 	key   string
 	found Outcome
+	// isImported says that the entry found is an earlier flow's, whose source is in another input.
+	isImported bool
 	// These are where the key's partitions stood when they were last searched in vain.
 	entriesSearched, rejectionsSearched int64
+}
+
+// await looks only for entries until entriesOnly ends.
+func (s *outcomeSearch) await(ctx, entriesOnly context.Context) {
+	if s.view.isErased(s.Event.SellerID) { // its rejection has no names to search by
+		s.found = Outcome{Outcome: ledger.Rejected, Reason: ledger.Erased, Detail: erasedDetail}
+		return
+	}
+	// Each wait looks once even if its time is over, so a pending event hides no later one's entry.
+	err := s.view.changed.Await(entriesOnly, s.findEntry)
+	if err != nil && ctx.Err() == nil {
+		_ = s.view.changed.Await(ctx, func() bool { return s.findEntry() || s.findRejection(ctx) })
+	}
+}
+
+const erasedDetail = "the seller has been erased from this ledger"
+
+// addDetail explains a refused entry by its rejection. The two are committed together,
+// but come by different topics, so the rejection of an event's own entry is waited for.
+func (s *outcomeSearch) addDetail(ctx context.Context) {
+	v, entry := s.view, s.found.Entry
+	if s.found.Reason == "" || entry == nil || ctx.Err() != nil || v.Check(AllRejections) != nil {
+		return
+	}
+	s.rejectionsSearched = 0
+	_ = v.changed.Await(ctx, func() bool {
+		if s.hasNewRejections() {
+			s.found.Detail = v.rejectionAt(ctx, s.Event, entry.Source, s.isImported).Detail
+		}
+		return s.found.Detail != "" || !s.isOwn(entry, s.isImported)
+	})
+}
+
+// isOwn reports whether an entry with the event's content was written for this very record.
+func (s *outcomeSearch) isOwn(entry *ledger.Entry, isImported bool) bool {
+	return entry.Source == s.Source && !isImported
 }
 
 // findEntry looks for the event's own entry, or for one that leaves the rule no choice about it.
 func (s *outcomeSearch) findEntry() bool {
 	var entry *ledger.Entry
-	format := s.view.format()
-	_ = s.view.readKey(s.key, func(store *history.Store) (err error) {
+	c := s.view.copies.Load()
+	if c == nil {
+		return false
+	}
+	owner := c.owner(s.key)
+	_ = owner.query(func(store *history.Store) (err error) {
 		position := store.Checkpoint().Position
 		if position != s.entriesSearched {
-			entry, err = s.entryIn(store, format)
+			entry, err = s.entryIn(store, c.flow(), owner.number)
 			s.entriesSearched = position
 		}
 		return err
@@ -103,19 +123,20 @@ func (s *outcomeSearch) findEntry() bool {
 	if entry == nil {
 		return false
 	}
-	s.found = Outcome{Outcome: outcomeOf(entry, s.Source), Reason: entry.Reason, Entry: entry}
+	s.found = Outcome{Outcome: outcomeOf(entry, s.isOwn(entry, s.isImported)), Reason: entry.Reason, Entry: entry}
 	return true
 }
 
 // entryIn returns the event's own entry, or else that of an event which it repeats, or else
 // that of a conflict with its content.
-func (s *outcomeSearch) entryIn(store *history.Store, format ledger.Format) (found *ledger.Entry, err error) {
-	content := s.Event.Content()
-	consider := func(entry *ledger.Entry) (more bool) {
+func (s *outcomeSearch) entryIn(store *history.Store, f *flow.Flow, partition int32) (found *ledger.Entry, err error) {
+	content, format := s.Event.Content(), f.Format()
+	consider := func(entry *ledger.Entry, offset int64) (more bool) {
+		isImported := f.WasImported(f.Name.Table(), partition, offset)
 		isCopy := entry.Content() == content || !entry.IsConflict() && entry.Seen().IsRepeatedBy(content, format)
-		isOwn := isCopy && entry.Source == s.Source
+		isOwn := isCopy && s.isOwn(entry, isImported)
 		if isOwn || isCopy && (found == nil || found.IsConflict()) {
-			found = entry
+			found, s.isImported = entry, isImported
 		}
 		return !isOwn
 	}
@@ -128,12 +149,12 @@ func (s *outcomeSearch) entryIn(store *history.Store, format ledger.Format) (fou
 	return found, err
 }
 
-// outcomeOf is the outcome of the record at a source, given the entry for its content.
-func outcomeOf(entry *ledger.Entry, source ledger.Source) ledger.Outcome {
+// outcomeOf is the outcome of a record, given the entry for its content.
+func outcomeOf(entry *ledger.Entry, isOwn bool) ledger.Outcome {
 	switch {
 	case entry.IsConflict():
 		return ledger.Rejected
-	case entry.Source != source:
+	case !isOwn:
 		return ledger.Duplicate
 	case entry.Kind == ledger.Refused:
 		return ledger.Rejected
@@ -151,7 +172,7 @@ func (s *outcomeSearch) findRejection(ctx context.Context) bool {
 	if !s.hasNewRejections() {
 		return false
 	}
-	rejection := s.view.rejectionAt(ctx, s.Event, s.Source)
+	rejection := s.view.rejectionAt(ctx, s.Event, s.Source, false)
 	reason := rejection.Reason
 	if !slices.Contains(reasonsWithoutEntry, reason) {
 		return false
@@ -178,9 +199,13 @@ func (s *outcomeSearch) hasNewRejections() bool {
 	return s.rejectionsSearched != before
 }
 
-// rejectionAt returns the rejection of the very record at a source, or the zero one.
-func (v *View) rejectionAt(ctx context.Context, e *ledger.Event, source ledger.Source) ledger.Rejection {
-	for rejection, err := range v.rejectionsWithID(ctx, e.SellerID, e.SKU, e.EventID) {
+// rejectionAt returns the rejection of the very record at a source, or the zero one. isImported
+// says that the source is in an earlier flow's input.
+func (v *View) rejectionAt(
+	ctx context.Context, e *ledger.Event, source ledger.Source, isImported bool,
+) ledger.Rejection {
+	query := RejectionQuery{SellerID: e.SellerID, SKU: e.SKU, EventID: e.EventID, imported: &isImported}
+	for rejection, err := range v.allRejections(ctx, query) {
 		// A key's records from one partition are decided in order, so the rest are older still.
 		isOlder := rejection.Source.Partition == source.Partition && rejection.Source.Offset < source.Offset
 		if err != nil || isOlder {
@@ -191,6 +216,11 @@ func (v *View) rejectionAt(ctx context.Context, e *ledger.Event, source ledger.S
 		}
 	}
 	return ledger.Rejection{}
+}
+
+func (v *View) isErased(sellerID string) bool {
+	c := v.copies.Load()
+	return c != nil && c.flow().Erased().Has(sellerID)
 }
 
 // format is zero until the view has found its flow.

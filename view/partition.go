@@ -61,6 +61,9 @@ func (p *partition) Apply(chunk kafka.Chunk) error {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
 	defer p.view.changed.Fire()
+	if err := p.view.noticeImport(p.copies, chunk); err != nil {
+		return err
+	}
 	if err := p.applyTo(p.store, p.reader, chunk); err != nil {
 		return err
 	}
@@ -71,6 +74,11 @@ func (p *partition) Apply(chunk kafka.Chunk) error {
 func (p *partition) applyTo(s *history.Store, reader *changelog.Reader, chunk kafka.Chunk) error {
 	if p.view.config.StockOnly {
 		return p.applyStock(s, chunk)
+	}
+	if !chunk.Compacted { // the reader refuses such a chunk
+		if err := s.Keep(chunk); err != nil {
+			return err
+		}
 	}
 	return reader.Apply(s, p.copies.flow().Fold(p.number), chunk)
 }
@@ -103,7 +111,7 @@ func (p *partition) reopen(between func() error) error {
 	if err := between(); err != nil {
 		return p.store.Fail(err)
 	}
-	opened, err := history.Open(p.copies.dir, p.name, p.copies.budget)
+	opened, err := p.view.openHistory(p.copies, p.name)
 	if err != nil {
 		return p.store.Fail(err)
 	}

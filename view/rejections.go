@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/documents"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -21,6 +22,8 @@ type RejectionQuery struct {
 	EventID string
 	Reason  ledger.Reason
 	Paging
+	// imported, if set, selects either the rejections of earlier flows or this flow's own.
+	imported *bool
 }
 
 // The terms that a rejection is listed under. Each costs time and disk, so the other filters go by its label.
@@ -32,6 +35,9 @@ func skuTerm(sku string) string              { return "k" + sku }
 func eventTerm(sellerID, sku, eventID string) string {
 	return "e" + sellerID + "\xff" + sku + "\xff" + eventID // no UTF-8 text has that byte
 }
+
+// importedMark begins the label, and ends the key, of an earlier flow's rejection. No UTF-8 text has that byte.
+const importedMark = "\xfe"
 
 func rejectionLabel(reason ledger.Reason, sellerID string) string {
 	return string(reason) + "\xff" + sellerID
@@ -54,6 +60,10 @@ func (q RejectionQuery) term() string {
 
 // mayMatch lets a label with no seller pass, since an order's sellers are only in its lines.
 func (q RejectionQuery) mayMatch(label []byte) bool {
+	label, isImported := bytes.CutPrefix(label, []byte(importedMark))
+	if q.imported != nil && *q.imported != isImported {
+		return false
+	}
 	reason, sellerID, _ := bytes.Cut(label, []byte{0xff})
 	return (q.Reason == "" || string(reason) == string(q.Reason)) &&
 		(q.SellerID == "" || len(sellerID) == 0 || string(sellerID) == q.SellerID)
@@ -67,7 +77,7 @@ func (q RejectionQuery) matchesSellerAndSKU(r *ledger.Rejection) bool {
 }
 
 func indexRejection(document *documents.Document) error {
-	r, err := decodeRejectionHead(document.Value)
+	r, err := decodeRejectionHead(document.Record.Value)
 	if err != nil || r.V != ledger.RejectionVersion {
 		return fmt.Errorf("it is not a version %d rejection", ledger.RejectionVersion)
 	}
@@ -75,6 +85,10 @@ func indexRejection(document *documents.Document) error {
 	event := eventTerm(r.SellerID, r.SKU, r.EventID)
 	document.Key += event
 	document.Time, document.Label = r.RejectedAt, rejectionLabel(r.Reason, r.SellerID)
+	if changelog.IsImported(document.Record) { // this flow's input may have another record at its source
+		document.Key += importedMark
+		document.Label = importedMark + document.Label
+	}
 	document.Terms = append(make([]string, 0, 4), reasonTerm(r.Reason))
 	for _, s := range subjectsOf(&r) {
 		if s.sellerID != "" {

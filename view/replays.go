@@ -28,7 +28,7 @@ type evidenceHead struct {
 // indexEvidence lists each record under its type. Only replays are asked for in order.
 func indexEvidence(document *documents.Document) error {
 	var head evidenceHead
-	if json.Unmarshal(document.Value, &head) != nil || head.V != evidence.Version {
+	if json.Unmarshal(document.Record.Value, &head) != nil || head.V != evidence.Version {
 		return fmt.Errorf("it is not version %d evidence", evidence.Version)
 	}
 	list, key := head.Type, head.ID

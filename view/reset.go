@@ -31,7 +31,7 @@ func (v *View) Reset(ctx context.Context, partition int32) error {
 	if err := c.dir.Discard(successorName); err != nil {
 		return err
 	}
-	successor, err := history.Open(c.dir, successorName, c.budget)
+	successor, err := v.openHistory(c, successorName)
 	if err != nil {
 		return err
 	}
@@ -40,6 +40,9 @@ func (v *View) Reset(ctx context.Context, partition int32) error {
 	err = p.fill(ctx, successor)
 	if err == nil {
 		err = p.fill(ctx, successor)
+	}
+	if err == nil { // what Kafka has lost is not in the successor
+		err = c.proveStock(ctx, partition, p.checkpoint())
 	}
 	p.feeding.Lock()
 	defer p.feeding.Unlock()

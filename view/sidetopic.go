@@ -11,6 +11,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/folder"
 	"github.com/stockledger/stockledger/internal/gokaio"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
@@ -51,12 +52,15 @@ type sideRules[S sideStore] struct {
 	onAnotherLog func()
 	// readAnew says that no store is kept from before.
 	readAnew bool
-	// isHistory says that a copy of records which Kafka has lost may be their last, and is kept.
-	isHistory bool
+	// prove is set for a topic of history. It refuses a store with records that Kafka has
+	// lost, which may be their last copy and is kept.
+	prove func(ctx context.Context, name string) error
 }
 
+func (r sideRules[S]) isHistory() bool { return r.prove != nil }
+
 func newSideTopic[S sideStore](v *View, c *copies, name string, partitions int32, rules sideRules[S]) *sideTopic[S] {
-	t := &sideTopic[S]{topic: newTopic(name, partitions), sideRules: rules, view: v, copies: c}
+	t := &sideTopic[S]{topic: newTopic(name, partitions, c.latest), sideRules: rules, view: v, copies: c}
 	for n := range partitions {
 		t.partitions[n].Copy = sidePartition[S]{topic: t, number: n}
 	}
@@ -180,10 +184,15 @@ func (t *sideTopic[S]) reconcile(ctx context.Context) (kafka.Topic, []kafka.Span
 	}
 	described, spans, err := t.describe(ctx)
 	if errors.Is(err, errTopicUnusable) {
-		err = errors.Join(err, t.dropCopy())
+		err = errors.Join(err, t.dropCopy(ctx))
 	}
 	if err != nil {
 		return described, nil, err
+	}
+	if t.isOpen && t.isHistory() { // the log may have been cut and have grown again
+		if err := t.prove(ctx, t.storeName()); err != nil {
+			return described, nil, t.closeIfRefused(err)
+		}
 	}
 	if !t.isOpen {
 		if err := t.openStore(ctx, described); err != nil {
@@ -191,7 +200,7 @@ func (t *sideTopic[S]) reconcile(ctx context.Context) (kafka.Topic, []kafka.Span
 		}
 	}
 	if t.isOutdated(t.positions(), described, spans) {
-		if err := t.dropCopy(); err != nil {
+		if err := t.dropCopy(ctx); err != nil {
 			return described, nil, err
 		}
 		if err := t.openStore(ctx, described); err != nil {
@@ -201,11 +210,23 @@ func (t *sideTopic[S]) reconcile(ctx context.Context) (kafka.Topic, []kafka.Span
 	return described, spans, t.expireUpTo(ctx, spans)
 }
 
+func (t *sideTopic[S]) closeIfRefused(err error) error {
+	if refusal.Is(err) {
+		t.closeStore()
+	}
+	return err
+}
+
 // dropCopy deals with a copy that is not of the log which Kafka has now.
-func (t *sideTopic[S]) dropCopy() error {
-	if t.isHistory {
+func (t *sideTopic[S]) dropCopy(ctx context.Context) error {
+	if t.isHistory() {
 		t.closeStore()
 		return refusal.New(refusal.HistoryDamaged, "%s no longer holds all that was read from it", t.name)
+	}
+	// If the changelog has gone too, this copy is part of the ledger's last.
+	if err := t.copies.flow().VerifyTable(ctx); err != nil {
+		t.closeStore()
+		return err
 	}
 	t.topicID = ""
 	if t.onAnotherLog != nil {
@@ -280,27 +301,33 @@ func (t *sideTopic[S]) openStore(ctx context.Context, described kafka.Topic) err
 	if t.topicID == "" {
 		t.topicID = flow.TopicID(described)
 	}
-	name := storeName(t.name, t.topicID)
-	kept := name
-	if t.readAnew {
-		kept = ""
+	if err := t.prepareFolder(ctx); err != nil {
+		return err
 	}
-	if !t.isHistory {
-		if err := t.discardStores(kept); err != nil {
-			return err
-		}
-	}
-	opened, err := t.open(ctx, name)
+	opened, err := t.open(ctx, t.storeName())
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.store, t.isOpen = opened, err == nil
 	return err
 }
 
+func (t *sideTopic[S]) storeName() string { return folder.StoreName(t.name, t.topicID) }
+
+// prepareFolder comes before a store is opened, which may rebuild it.
+func (t *sideTopic[S]) prepareFolder(ctx context.Context) error {
+	switch {
+	case t.isHistory():
+		return t.prove(ctx, t.storeName())
+	case t.readAnew:
+		return t.discardStores("")
+	}
+	return t.discardStores(t.storeName())
+}
+
 // discardStores closes the store, and removes every copy of the topic but the named one.
 func (t *sideTopic[S]) discardStores(kept string) error {
 	t.closeStore()
-	for _, name := range t.copies.dir.Names(t.name + "-") {
+	for _, name := range folder.StoreNames(t.copies.dir, t.name) {
 		if name == kept {
 			continue
 		}

@@ -12,8 +12,11 @@ import (
 )
 
 func (v *View) readable() (*copies, error) {
-	if c := v.copies.Load(); c != nil && v.Serving() {
+	switch c := v.copies.Load(); {
+	case c != nil && v.Serving():
 		return c, nil
+	case c != nil && c.flow().IsImporting():
+		return nil, errImporting
 	}
 	return nil, ErrNotReady
 }
@@ -34,7 +37,7 @@ func (v *View) Stock(sellerID, sku string) (ledger.Stock, error) {
 	for {
 		answering := v.stock.Load()
 		if answering == nil {
-			return none, ErrNotReady
+			return none, cmp.Or(v.Check(StockOf(sellerID, sku)), ErrNotReady)
 		}
 		stock, err := answering.stock(key)
 		switch {

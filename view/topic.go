@@ -18,6 +18,7 @@ const probeEvery = 500 * time.Millisecond
 // A topic is one of the topics that a view copies, and how up to date that copy is.
 type topic struct {
 	name       string
+	flow       *latestFlow
 	partitions []topicPartition
 	// probeNow asks for a probe ahead of its time. Callers share probes, so that none
 	// of them has a request of its own on a connection to Kafka.
@@ -37,20 +38,25 @@ type topicPartition struct {
 	wasOffline atomic.Bool
 }
 
-func newTopic(name string, partitions int32) *topic {
-	return &topic{name: name, partitions: make([]topicPartition, partitions), probeNow: make(chan struct{}, 1)}
+func newTopic(name string, partitions int32, f *latestFlow) *topic {
+	return &topic{name: name, flow: f, partitions: make([]topicPartition, partitions), probeNow: make(chan struct{}, 1)}
 }
 
-// loaded reports whether the copy has caught up once, and so can be read.
-func (p *topicPartition) loaded() bool { return !p.time().IsZero() }
+// loaded reports whether a partition's copy has caught up once with a whole ledger, and so can be read.
+func (t *topic) loaded(partition int) bool {
+	f := t.flow.Load()
+	return !f.IsImporting() && t.partitions[partition].time().After(f.importSeenAt)
+}
 
 // check returns nil if a partition's copy can be read, and otherwise why not.
 func (t *topic) check(partition int) error {
 	p := &t.partitions[partition]
 	trouble := t.trouble.Load()
 	switch {
-	case p.loaded():
+	case t.loaded(partition):
 		return nil
+	case t.flow.Load().IsImporting():
+		return errImporting
 	case p.offline.Load():
 		return fmt.Errorf("%w: %s partition %d is offline", ErrNotReady, t.name, partition)
 	case trouble != nil:

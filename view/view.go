@@ -32,7 +32,8 @@ type Config struct {
 	Kafka Kafka
 	// Flow defaults to "inventory".
 	Flow string
-	// DataDir keeps the copy between runs. Without it a temporary folder is used.
+	// DataDir keeps the copy between runs, with all that `export --from-data-dir` needs.
+	// Without it a temporary folder is used.
 	DataDir string
 	// StockOnly reads the compacted stock topic instead of the changelog. It is
 	// ready sooner, but has no history, rejections, orders or evidence.
@@ -191,15 +192,21 @@ func (v *View) Run(ctx context.Context) (err error) {
 
 // startBesideStock starts the work that stock does not depend on, until ctx ends.
 func (v *View) startBesideStock(ctx context.Context, c *copies, running *sync.WaitGroup) {
+	if c.flow().Lineage != nil {
+		running.Go(func() { v.watchImport(ctx, c) })
+	}
 	if v.config.StockOnly {
 		return
 	}
+	if v.keepsRecords() {
+		running.Go(func() { v.keepInputPositions(ctx, c) })
+	}
 	running.Go(func() { c.evidence.run(ctx) })
 	running.Go(func() { c.orders.runOnceUpgraded(ctx) })
-	running.Go(func() { c.decisions.run(ctx, c.flow()) })
+	running.Go(func() { c.decisions.run(ctx, c.flow) })
 	running.Go(func() {
 		// There may be millions, which would take the CPU and the disk from the stock.
-		if v.changed.Await(ctx, v.Serving) == nil {
+		if v.changed.Await(ctx, func() bool { return v.Serving() || c.flow().IsImporting() }) == nil {
 			c.rejections.run(ctx)
 		}
 	})

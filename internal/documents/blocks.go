@@ -9,7 +9,7 @@ import (
 // putBlocks writes the values of one partition's documents, and completes their addresses.
 func putBlocks(w *store.Write, documents []newDocument) {
 	var page store.Page
-	var packed []byte
+	var packed, stored []byte
 	var block record
 	for i := range documents {
 		d := &documents[i]
@@ -17,7 +17,8 @@ func putBlocks(w *store.Write, documents []newDocument) {
 			block = d.address.record
 		}
 		d.address.block = block
-		page = page.Add(d.address.record[:], d.Value)
+		stored = store.AppendRecord(stored[:0], d.Record)
+		page = page.Add(d.address.record[:], stored)
 		if len(page) >= fullPageBytes || i == len(documents)-1 {
 			packed = pack(packed, page)
 			w.Put(blockRow, block[:], packed)
@@ -46,9 +47,9 @@ func (b *blockReader) valueAt(at address) ([]byte, error) {
 			return nil, err
 		}
 	}
-	for key, value := range b.page.All() {
+	for key, stored := range b.page.All() {
 		if record(key) == at.record {
-			return bytes.Clone(value), nil
+			return bytes.Clone(new(store.Reader(stored)).Record().Value), nil
 		}
 	}
 	return nil, nil

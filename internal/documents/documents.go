@@ -12,6 +12,7 @@ import (
 
 	"github.com/bits-and-blooms/bloom/v3"
 
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
@@ -30,10 +31,10 @@ type Store struct {
 
 // A Document is one record and how to find it.
 type Document struct {
-	Offset int64
-	Key    string
-	Value  []byte
-	Time   time.Time
+	Record *kafka.Record
+	// Key need not be the record's.
+	Key  string
+	Time time.Time
 	// Terms are the lists that it is in, besides that of all documents. Terms of one
 	// kind should begin with the same byte, which keeps them out of the way of other kinds.
 	Terms []string
@@ -43,30 +44,47 @@ type Document struct {
 
 const filterHashes = 4
 
-// Open opens a store by name. Its caches are sized for a process with that much memory.
-func Open(ctx context.Context, dir *store.Dir, name string, partitions int32, memory int) (*Store, error) {
-	tableBytes := min(memory/32, store.MaxCutBytes)
+// Options say what kind of store to open.
+type Options struct {
+	Partitions int32
+	// Memory is that of the process, which the caches are sized for.
+	Memory int
+	// HasLogs gives each partition a record log, from which nothing expires.
+	HasLogs bool
+}
+
+// Open opens a store by name.
+func Open(ctx context.Context, dir *store.Dir, name string, options Options) (*Store, error) {
+	tableBytes := min(options.Memory/32, store.MaxCutBytes)
 	tuning := store.Tuning{TableBytes: tableBytes, MergeAt: 16, BlockCacheBytes: tableBytes / 2, OpenFiles: 128}
-	db, err := dir.Open(name, layout, tuning)
+	db, err := dir.OpenWithLogs(name, layout, tuning, func(db *store.DB) ([]int64, error) {
+		if !options.HasLogs {
+			return nil, nil
+		}
+		return db.Positions(options.Partitions)
+	})
 	if err != nil {
 		return nil, err
 	}
 	filterBits := 8 * uint(tableBytes/2)
-	s := &Store{
-		db:        db,
-		positions: make([]atomic.Int64, partitions),
-		keys:      bloom.New(filterBits, filterHashes),
-		starts:    make([]int64, partitions),
-	}
+	s := newStore(db, options.Partitions)
+	s.keys = bloom.New(filterBits, filterHashes)
 	if err := s.load(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) load(ctx context.Context) error {
+// IsOfAnotherRelease reports whether a closed store has another layout.
+func IsOfAnotherRelease(dir *store.Dir, name string) bool { return dir.HasOtherLayout(name, layout) }
+
+func newStore(db *store.DB, partitions int32) *Store {
+	return &Store{db: db, positions: make([]atomic.Int64, partitions), starts: make([]int64, partitions)}
+}
+
+func (s *Store) loadPositions() error {
 	for p := range s.positions {
-		position, positionErr := s.db.Number(store.RowKey(store.MetaRow, positionKey(p)))
+		position, positionErr := s.db.Number(store.RowKey(store.MetaRow, store.PositionKey(int32(p))))
 		start, startErr := s.db.Number(store.RowKey(store.MetaRow, startKey(p)))
 		if err := errors.Join(positionErr, startErr); err != nil {
 			return err
@@ -74,20 +92,31 @@ func (s *Store) load(ctx context.Context) error {
 		s.positions[p].Store(position)
 		s.starts[p] = start
 	}
+	return nil
+}
+
+func (s *Store) load(ctx context.Context) error {
+	if err := s.loadPositions(); err != nil {
+		return err
+	}
 	return s.db.Scan(ctx, []byte{keyRow}, nil, func(hash, _ []byte) bool {
 		s.keys.Add(hash)
 		return true
 	})
 }
 
-func positionKey(partition int) []byte { return []byte("position-" + strconv.Itoa(partition)) }
-func startKey(partition int) []byte    { return []byte("start-" + strconv.Itoa(partition)) }
+func startKey(partition int) []byte { return []byte("start-" + strconv.Itoa(partition)) }
 
 // Position is the offset that the store needs next in a partition.
 func (s *Store) Position(partition int32) int64 { return s.positions[partition].Load() }
 
 // Err returns the first failure of the disk or of the data on it.
 func (s *Store) Err() error { return s.db.Err() }
+
+// Keep puts all of a chunk's records in its partition's record log, if there is one. It must come before Add.
+func (s *Store) Keep(partition int32, chunk kafka.Chunk) error {
+	return s.db.Keep(int(partition), chunk, func(*kafka.Record) bool { return true })
+}
 
 // Add stores a partition's next documents, which reach a position. It calls added
 // for each one that was new, before Position shows that they are in.
@@ -105,7 +134,7 @@ func (s *Store) Add(partition int32, documents []Document, position int64, added
 		for document, repeat := range repeats.All() {
 			w.Put(repeatRow, document, repeat)
 		}
-		w.Put(store.MetaRow, positionKey(int(partition)), store.AppendNumbers(nil, position))
+		w.Put(store.MetaRow, store.PositionKey(partition), store.AppendNumbers(nil, position))
 	})
 	if err != nil {
 		return err
@@ -125,7 +154,7 @@ func (s *Store) separateRepeats(
 	freshRecords := make(map[keyHash]record, len(documents))
 	for i := range documents {
 		d := &documents[i]
-		key, this := hashKey(d.Key), recordAt(partition, d.Offset)
+		key, this := hashKey(d.Key), recordAt(partition, d.Record.Offset)
 		first, isRepeat := freshRecords[key]
 		mayBeStored := s.keys.TestAndAdd(key[:])
 		if mayBeStored && !isRepeat {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 )
 
@@ -41,7 +42,7 @@ func newTrial(t *testing.T) *trial {
 
 func (r *trial) open() {
 	var err error
-	r.store, err = Open(r.t.Context(), r.dir, "rejections", partitions, store.MinMemory)
+	r.store, err = Open(r.t.Context(), r.dir, "rejections", Options{Partitions: partitions, Memory: store.MinMemory})
 	require.NoError(r.t, err)
 }
 
@@ -54,7 +55,7 @@ func (r *trial) reopen() {
 // add gives a partition its next documents, and returns those that were new.
 func (r *trial) add(partition int32, documents ...Document) (added []Document) {
 	for i := range documents {
-		documents[i].Offset = r.store.Position(partition) + int64(i)
+		documents[i].Record.Offset = r.store.Position(partition) + int64(i)
 	}
 	position := r.store.Position(partition) + int64(len(documents))
 	err := r.store.Add(partition, documents, position, func(d Document) { added = append(added, d) })
@@ -86,7 +87,7 @@ func (r *trial) allPages(query Query) (values []string) {
 // document returns one that is listed under "all", some seconds after noon.
 func document(key, value string, seconds int) Document {
 	at := noon.Add(time.Duration(seconds) * time.Second)
-	return Document{Key: key, Value: []byte(value), Time: at, Terms: []string{"all"}}
+	return Document{Record: &kafka.Record{Value: []byte(value)}, Key: key, Time: at, Terms: []string{"all"}}
 }
 
 // matchingValues answers a query from a map, newest first.
@@ -100,7 +101,7 @@ func matchingValues(documents map[string]Document, query Query) (values []string
 	}
 	slices.SortFunc(matches, func(a, b Document) int { return b.Time.Compare(a.Time) })
 	for _, d := range matches {
-		values = append(values, string(d.Value))
+		values = append(values, string(d.Record.Value))
 	}
 	return values
 }
@@ -118,7 +119,7 @@ func TestAStoreMatchesAMapThroughReopening(t *testing.T) {
 		partition := random.Int32N(partitions)
 		for n := range random.IntN(20) {
 			d := document(fmt.Sprint(random.IntN(300)), fmt.Sprint(round, "/", n), random.IntN(50))
-			d.Offset = positions[partition] + int64(n)
+			d.Record.Offset = positions[partition] + int64(n)
 			d.Time = d.Time.Add(time.Duration(100*round + n)) // no two share a time
 			d.Terms = terms[:1+random.IntN(len(terms))]
 			d.Label = labels[random.IntN(len(labels))]

@@ -11,12 +11,12 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("documents-5")
+const layout = store.Layout("documents-6")
 
 // The kinds of row, besides the positions and the starts. LevelDB's work goes by the
 // number of rows, so a document has only its key's row to itself, and shares the others.
 const (
-	blockRow   = 'b' // the first document's record → page of record → value
+	blockRow   = 'b' // the first document's record → page of record → store.AppendRecord
 	keyRow     = 'k' // key's hash → address
 	repeatRow  = 'r' // a document's record → the latest record that repeats its key
 	postingRow = 't' // bucket, the first posting's place → page of posting → label
@@ -40,16 +40,19 @@ func hashKey(key string) keyHash { return ledger.NewID(key, "") }
 // A record is a partition and an offset in the topic.
 type record [recordBytes]byte
 
-const recordBytes = 4 + 8
+const (
+	partitionBytes = 4
+	recordBytes    = partitionBytes + 8
+)
 
 func recordAt(partition int32, offset int64) (r record) {
 	binary.BigEndian.PutUint32(r[:], uint32(partition))
-	binary.BigEndian.PutUint64(r[4:], uint64(offset))
+	binary.BigEndian.PutUint64(r[partitionBytes:], uint64(offset))
 	return r
 }
 
 func (r record) partition() int32 { return int32(binary.BigEndian.Uint32(r[:])) }
-func (r record) offset() int64    { return int64(binary.BigEndian.Uint64(r[4:])) }
+func (r record) offset() int64    { return int64(binary.BigEndian.Uint64(r[partitionBytes:])) }
 
 // An address says where a document's value is.
 type address struct{ record, block record }
@@ -75,7 +78,7 @@ const placeBytes = 8 + 8 + 4
 
 func placeOf(document *Document, partition int32) (p place) {
 	binary.BigEndian.PutUint64(p[:], uint64(math.MaxInt64-document.Time.UnixNano()))
-	binary.BigEndian.PutUint64(p[8:], uint64(math.MaxInt64-document.Offset))
+	binary.BigEndian.PutUint64(p[8:], uint64(math.MaxInt64-document.Record.Offset))
 	binary.BigEndian.PutUint32(p[16:], uint32(partition))
 	return p
 }

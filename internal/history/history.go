@@ -8,12 +8,13 @@ import (
 	"sync/atomic"
 
 	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("history-6")
+const layout = store.Layout("history-7")
 
 // The kinds of row, besides the levels, the details and the checkpoint.
 const (
@@ -50,14 +51,39 @@ type Store struct {
 // cutBytes is small, because LevelDB holds a copy or two of a cut.
 func cutBytes(budget store.Budget) int { return min(budget.Share(20), store.MaxCutBytes) }
 
+func tuning(budget store.Budget) store.Tuning {
+	return store.Tuning{
+		TableBytes: cutBytes(budget), MergeAt: 16, BlockCacheBytes: budget.Share(8), OpenFiles: budget.OpenFiles(),
+	}
+}
+
 // Open opens a store by name.
 func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
-	db, err := dir.Open(name, layout, store.Tuning{
-		TableBytes: cutBytes(budget), MergeAt: 16, BlockCacheBytes: budget.Share(8), OpenFiles: budget.OpenFiles(),
+	db, err := dir.Open(name, layout, tuning(budget))
+	if err != nil {
+		return nil, err
+	}
+	return newStore(db, budget)
+}
+
+// OpenWithLog opens a store that also has its partition's records, as its record log 0.
+func OpenWithLog(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
+	db, err := dir.OpenWithLogs(name, layout, tuning(budget), func(db *store.DB) ([]int64, error) {
+		checkpoint, err := db.Checkpoint()
+		return []int64{checkpoint.Position}, err
 	})
 	if err != nil {
 		return nil, err
 	}
+	return newStore(db, budget)
+}
+
+// Keep puts a chunk in the record log, if there is one. It must come before the chunk is folded.
+func (s *Store) Keep(chunk kafka.Chunk) error {
+	return s.db.Keep(0, chunk, (*kafka.Record).Transactional)
+}
+
+func newStore(db *store.DB, budget store.Budget) (*Store, error) {
 	checkpoint, err := db.Checkpoint()
 	if err != nil {
 		return nil, errors.Join(err, db.Close())

@@ -148,7 +148,7 @@ func (r *trial) entriesUpTo(sku string, offset int64) (entries []ledger.Entry) {
 
 func (r *trial) entriesWithID(sku, eventID string, locationID *string) (entries []ledger.Entry) {
 	key := ledger.Key("acme", sku)
-	err := r.store.EntriesWithID(r.t.Context(), key, eventID, locationID, func(e *ledger.Entry) bool {
+	err := r.store.EntriesWithID(r.t.Context(), key, eventID, locationID, func(e *ledger.Entry, _ int64) bool {
 		entries = append(entries, *e)
 		return true
 	})

@@ -35,7 +35,8 @@ func (s *Store) addID(e *changelog.Entry) {
 // EntriesWithID visits the entries of the events that have an id, oldest first and with conflicts:
 // those in one location or, if that is nil, all. The lines of orders are not events.
 func (s *Store) EntriesWithID(
-	ctx context.Context, key, eventID string, locationID *string, visit func(*ledger.Entry) (more bool),
+	ctx context.Context, key, eventID string, locationID *string,
+	visit func(entry *ledger.Entry, offset int64) (more bool),
 ) error {
 	offsets, err := s.offsetsWithID(ctx, ledger.NewID(key, eventID), locationID)
 	if err != nil {
@@ -43,7 +44,7 @@ func (s *Store) EntriesWithID(
 	}
 	for _, offset := range offsets {
 		entry, err := s.entryAt(key, offset)
-		if err != nil || !visit(entry) {
+		if err != nil || !visit(entry, offset) {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ func (unwritten) DropRows() error { return nil }
 func (s unwritten) SealRows() (write func(changelog.Checkpoint)) {
 	var numbers store.Page
 	for p := range s.positions {
-		numbers = numbers.Add(positionKey(int32(p)), store.AppendNumbers(nil, s.positions[p].Load()))
+		numbers = numbers.Add(store.PositionKey(int32(p)), store.AppendNumbers(nil, s.positions[p].Load()))
 	}
 	for state, count := range s.counts {
 		numbers = numbers.Add(countKey(state), store.AppendNumbers(nil, count))

@@ -23,7 +23,7 @@ func (s *Store) Fold(fold ledger.Fold, records []ledger.LoggedOrder, position in
 			strays = append(strays, r.Offset)
 			continue
 		}
-		s.put(&before, &after, &r.OrderRecord)
+		s.put(&before, &after, r)
 		s.count(before.State, after.State)
 	}
 	s.positions[fold.Partition].Store(position)
@@ -35,7 +35,7 @@ func (s *Store) Fold(fold ledger.Fold, records []ledger.LoggedOrder, position in
 }
 
 // put sets the order before the answer, which is what Answer promises.
-func (s *Store) put(before, after *ledger.Order, record *ledger.OrderRecord) {
+func (s *Store) put(before, after *ledger.Order, record *ledger.LoggedOrder) {
 	s.orders.Put([]byte(after.OrderID), ledger.AppendOrder(make([]byte, 0, 256), after))
 	if record.HasRequest() {
 		id := record.ID()

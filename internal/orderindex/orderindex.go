@@ -7,17 +7,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("orderindex-2")
+const layout = store.Layout("orderindex-3")
 
 // The kinds of row, besides the positions and the counts.
 const (
@@ -48,13 +48,17 @@ type Answer struct {
 	Reason ledger.Reason
 	// Source is that of the request's first copy.
 	Source ledger.Source
+	// Offset is that of the record, in the partition of its order.
+	Offset int64
 }
 
-// Open opens a store by name.
+// Open opens a store by name. It has a record log for each partition.
 func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	cutBytes := min(budget.Memory/128, store.MaxCutBytes)
 	tuning := store.Tuning{TableBytes: cutBytes, MergeAt: 16, BlockCacheBytes: 2 * cutBytes, OpenFiles: 128}
-	db, err := dir.Open(name, layout, tuning)
+	db, err := dir.OpenWithLogs(name, layout, tuning, func(db *store.DB) ([]int64, error) {
+		return db.Positions(budget.Partitions)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +80,11 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 }
 
 func (s *Store) load() error {
-	for p := range s.positions {
-		position, err := s.db.Number(store.RowKey(store.MetaRow, positionKey(int32(p))))
-		if err != nil {
-			return err
-		}
+	positions, err := s.db.Positions(int32(len(s.positions)))
+	if err != nil {
+		return err
+	}
+	for p, position := range positions {
 		s.positions[p].Store(position)
 	}
 	for _, state := range ledger.OrderStates {
@@ -93,7 +97,11 @@ func (s *Store) load() error {
 	return nil
 }
 
-func positionKey(partition int32) []byte      { return []byte("position-" + strconv.Itoa(int(partition))) }
+// Keep puts a chunk in its partition's record log. It must come before the chunk is folded.
+func (s *Store) Keep(partition int32, chunk kafka.Chunk) error {
+	return s.db.Keep(int(partition), chunk, (*kafka.Record).Transactional)
+}
+
 func countKey(state ledger.OrderState) []byte { return []byte("count-" + state) }
 
 // Position is the offset that the store needs next in a partition.
@@ -121,12 +129,13 @@ func (s *Store) Answer(request ledger.ID) (answer Answer, found bool, err error)
 	row := store.Reader(value)
 	answer.Source.Partition = int32(row.Number())
 	answer.Source.Offset = row.Number()
+	answer.Offset = row.Number()
 	answer.Reason = ledger.Reason(row.Text())
 	return answer, true, nil
 }
 
-func appendAnswer(row []byte, r *ledger.OrderRecord) []byte {
-	row = store.AppendNumbers(row, int64(r.Source.Partition), r.Source.Offset)
+func appendAnswer(row []byte, r *ledger.LoggedOrder) []byte {
+	row = store.AppendNumbers(row, int64(r.Source.Partition), r.Source.Offset, r.Offset)
 	return store.AppendText(row, string(r.Reason))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -33,6 +34,7 @@ func ordersLog(orders int) (log []ledger.LoggedOrder) {
 func foldRest(t *testing.T, s *Store, log []ledger.LoggedOrder) {
 	t.Helper()
 	for next := s.Position(0); next < int64(len(log)); next++ {
+		require.NoError(t, s.Keep(0, kafka.Chunk{Next: next + 1}))
 		strays, err := s.Fold(ledger.Fold{Partitions: 1}, log[next:next+1], next+1)
 		require.NoError(t, err)
 		require.Empty(t, strays)

@@ -23,7 +23,7 @@ type connection struct {
 // flow returns nil until the flow has been found.
 func (c *connection) flow() *flow.Flow { return c.latest.Load() }
 
-// run finds the flow, and then runs use and watches for an upgrade until ctx ends.
+// run finds the flow, and then runs use and watches for changes until ctx ends.
 // It reports no failure, because the view meets the same ones and does.
 func (c *connection) run(ctx context.Context, use func(context.Context)) {
 	f := c.open(ctx)
@@ -35,22 +35,33 @@ func (c *connection) run(ctx context.Context, use func(context.Context)) {
 	var using sync.WaitGroup
 	defer using.Wait()
 	using.Go(func() { use(ctx) })
-	for clock.Sleep(ctx, flow.VerifyEvery) {
+	for clock.Sleep(ctx, c.refreshEvery()) {
 		_ = c.refresh(ctx)
 	}
 }
 
-// refresh takes in an upgrade of the flow, which must have been found.
+// refreshEvery is short during an import, whose end a cut-over waits for.
+func (c *connection) refreshEvery() time.Duration {
+	if c.flow().IsImporting() {
+		return 200 * time.Millisecond
+	}
+	return flow.VerifyEvery
+}
+
+// refresh takes in an upgrade of the flow, or a change in its import. The flow must have been found.
 func (c *connection) refresh(ctx context.Context) error {
 	f := c.flow()
-	if f.Format() == ledger.LatestFormat {
+	if f.Format() == ledger.LatestFormat && f.Lineage == nil {
 		return nil
 	}
 	latest, err := f.Latest(ctx)
-	if err == nil && latest.Format() > f.Format() {
+	if err != nil {
+		return err
+	}
+	if latest.Format() > f.Format() || !latest.Import.FinishedAt.Equal(f.Import.FinishedAt) {
 		c.latest.Store(latest)
 	}
-	return err
+	return nil
 }
 
 func (c *connection) open(ctx context.Context) *flow.Flow {

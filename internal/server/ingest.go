@@ -197,6 +197,9 @@ func (in *ingest) connect() (_ *intake.Sender, _ decoders, err error) {
 	if f == nil {
 		return nil, decoders{}, view.ErrNotReady
 	}
+	if f.IsImporting() {
+		return nil, decoders{}, flow.ErrImporting
+	}
 	if in.decoders.present == nil || in.decoders.present.Format() != f.Format() {
 		in.decoders, err = newDecoders(f)
 	}

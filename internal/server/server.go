@@ -4,6 +4,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"log/slog"
 	"time"
@@ -23,8 +24,10 @@ type Config struct {
 	View view.Config
 	// ReplayEvery, if not zero, is how often the server runs a dry replay.
 	ReplayEvery time.Duration
-	Version     string
-	Registerer  prometheus.Registerer
+	// CheckpointKey, if set, signs a checkpoint after each scheduled replay that ends clean.
+	CheckpointKey ed25519.PrivateKey
+	Version       string
+	Registerer    prometheus.Registerer
 }
 
 // A Server answers the API from its view.
@@ -67,7 +70,10 @@ func New(config Config) (*Server, error) {
 }
 
 // Ready reports whether the view has caught up, and the server has found its flow.
-func (s *Server) Ready() bool { return s.view.Serving() && s.kafka.flow() != nil }
+func (s *Server) Ready() bool {
+	f := s.kafka.flow()
+	return s.view.Serving() && f != nil && !f.IsImporting()
+}
 
 // Run keeps the view up to date and serves it on web until ctx ends.
 func (s *Server) Run(ctx context.Context, web *httpd.Server) error {

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"github.com/syndtr/goleveldb/leveldb/opt"
-
 	"github.com/stockledger/stockledger/internal/changelog"
 )
 
@@ -40,8 +38,8 @@ func (db *DB) Checkpoint() (c changelog.Checkpoint, err error) {
 // Peek returns a closed store's checkpoint, and changes nothing in its folder. The
 // checkpoint is zero for a store that is absent or cannot be read that way.
 func (d *Dir) Peek(name string) changelog.Checkpoint {
-	db := &DB{dir: d, name: name}
-	if db.open(&opt.Options{ReadOnly: true, Strict: opt.StrictAll}) != nil {
+	db, err := d.OpenToRead(name)
+	if err != nil {
 		return changelog.Checkpoint{}
 	}
 	defer db.close()

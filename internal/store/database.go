@@ -32,6 +32,9 @@ type DB struct {
 	layout Layout
 
 	pageFiles pageFiles
+	logs      []*recordLog
+	// readOnly says that not even damage is marked.
+	readOnly bool
 
 	// scans read in the background, until closing is set.
 	scans   sync.WaitGroup
@@ -89,7 +92,7 @@ func (db *DB) create(options *opt.Options) error {
 }
 
 func (db *DB) open(options *opt.Options) (err error) {
-	db.files.Storage, err = storage.OpenFile(db.path(), options.ReadOnly)
+	db.files.Storage, err = storage.OpenFile(db.path(), false)
 	if err != nil {
 		return err
 	}
@@ -108,6 +111,10 @@ func (db *DB) Close() error {
 	db.scans.Wait()
 	db.pageFiles.closeAll()
 	err := db.close()
+	for _, log := range db.logs {
+		err = errors.Join(err, log.tail.Close())
+	}
+	db.logs = nil
 	if db.Err() != nil {
 		return nil
 	}
@@ -145,6 +152,8 @@ func (db *DB) explain(err error) error {
 	switch {
 	case err == nil || errors.Is(err, leveldb.ErrClosed):
 		return err
+	case db.readOnly:
+		return fmt.Errorf("%s cannot be read: %w", db.path(), err)
 	case isDamage(err):
 		_ = os.Remove(db.layoutPath())
 		return fmt.Errorf("%w: %s: %w", ErrDamaged, db.path(), err)

@@ -20,6 +20,7 @@ import (
 // Names inside a data folder.
 const (
 	storesDir   = "stores"
+	lockFile    = "lock"
 	flowFile    = "flow-id"
 	runningFile = "running" // holds the boot id while the folder is open
 )
@@ -39,7 +40,7 @@ type Dir struct {
 
 // OpenDir locks a data folder.
 func OpenDir(path string, log *slog.Logger) (*Dir, error) {
-	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "lock"))}
+	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, lockFile))}
 	d.batches = make(chan *leveldb.Batch, 2)
 	for range cap(d.batches) {
 		d.batches <- leveldb.MakeBatchWithConfig(&leveldb.BatchConfig{GrowLimit: 1 << 30})
@@ -77,25 +78,29 @@ func (d *Dir) Check(flowID string) error {
 // Bound reports whether Bind has succeeded.
 func (d *Dir) Bound() bool { return d.bound }
 
+// IsInDoubt reports whether Bind will discard the stores. They are written without fsync. The
+// page cache outlives a process but not a boot, so only a folder left open in another boot is in doubt.
+func (d *Dir) IsInDoubt() bool {
+	boot := disk.BootID()
+	lastBoot, err := os.ReadFile(filepath.Join(d.path, runningFile))
+	leftOpen := err == nil && !d.bound
+	return leftOpen && (boot == "" || string(lastBoot) != boot)
+}
+
 // Bind gives the folder to a flow that has passed its checks.
 func (d *Dir) Bind(flowID string) error {
 	if err := d.Check(flowID); err != nil || d.bound {
 		return err
 	}
-	// Stores are written without fsync. The page cache outlives a process but
-	// not a boot, so only a folder left open in another boot is in doubt.
-	boot := disk.BootID()
-	lastBoot, err := os.ReadFile(filepath.Join(d.path, runningFile))
-	leftOpen := err == nil
-	if leftOpen && (boot == "" || string(lastBoot) != boot) {
+	if d.IsInDoubt() {
 		d.log.Warn("the machine may have lost power while the local stores were open; rebuilding them", "dir", d.path)
 		if err := os.RemoveAll(filepath.Join(d.path, storesDir)); err != nil {
 			return d.DiskError(err)
 		}
 	}
-	err = errors.Join(
+	err := errors.Join(
 		disk.WriteFile(filepath.Join(d.path, flowFile), []byte(flowID)),
-		disk.WriteFile(filepath.Join(d.path, runningFile), []byte(boot)),
+		disk.WriteFile(filepath.Join(d.path, runningFile), []byte(disk.BootID())),
 	)
 	d.bound = err == nil
 	return d.DiskError(err)

@@ -10,17 +10,17 @@ import (
 	"github.com/stockledger/stockledger/internal/changelog"
 )
 
-// A journal is that of a closed store, whose nth write has row n and position n.
-type journal struct {
+// A writtenJournal is that of a closed store, whose nth write has row n and position n.
+type writtenJournal struct {
 	path string
 	// writeEnds holds the file's size after each write.
 	writeEnds []int64
 }
 
-func writeJournal(t *testing.T, dir *Dir, valueSizes ...int) journal {
+func writeJournal(t *testing.T, dir *Dir, valueSizes ...int) writtenJournal {
 	t.Helper()
 	db := openDB(t, dir, storeName)
-	j := journal{path: onlyFile(t, dir, "*.log")}
+	j := writtenJournal{path: onlyFile(t, dir, "*.log")}
 	for i, size := range valueSizes {
 		require.NoError(t, db.WriteJournaled(func(w *Write) {
 			w.Put(testRow, []byte{'1' + byte(i)}, bytes.Repeat([]byte("v"), size))

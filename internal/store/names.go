@@ -16,6 +16,11 @@ func (d *Dir) Names(prefix string) (names []string) {
 	return names
 }
 
+// HasOtherLayout reports whether a store was written by a release with another layout.
+func (d *Dir) HasOtherLayout(name string, layout Layout) bool {
+	return len(d.layoutFiles(name)) > 0 && !d.HasLayout(name, layout)
+}
+
 // HasLayout reports whether a store is of a layout, so that Open would not replace it for that.
 func (d *Dir) HasLayout(name string, layout Layout) bool {
 	db := &DB{dir: d, name: name, layout: layout}

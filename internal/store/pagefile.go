@@ -73,7 +73,7 @@ func (db *DB) ReadPage(number int64, span PageSpan, buffer []byte) (Page, error)
 	}
 	page, checksum := buffer[:len(buffer)-crc32.Size], buffer[len(buffer)-crc32.Size:]
 	if err != nil || Checksum(page) != binary.LittleEndian.Uint32(checksum) {
-		return nil, db.Damaged(nil, db.pageFilePath(number)+" is cut short or has changed")
+		return nil, db.failed(changedFile(db.pageFilePath(number)))
 	}
 	return page, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/opt"
@@ -53,6 +54,18 @@ func (db *DB) Scan(ctx context.Context, prefix, start []byte, visit func(key, va
 		found = visit(rows.Key()[len(prefix):], rows.Value()) && rows.Next()
 	}
 	return db.failed(rows.Error())
+}
+
+// KeyAtOrBefore returns the last key with a prefix that is no later than prefix+key, without
+// the prefix. It returns nil if there is none.
+func (db *DB) KeyAtOrBefore(prefix, key []byte) ([]byte, error) {
+	justAfter := slices.Concat(prefix, key, []byte{0})
+	rows := db.level.NewIterator(&util.Range{Start: prefix, Limit: justAfter}, noCache)
+	defer rows.Release()
+	if !rows.Last() {
+		return nil, db.failed(rows.Error())
+	}
+	return bytes.Clone(rows.Key()[len(prefix):]), nil
 }
 
 // Load passes the rows of one kind that are on disk now to visit, some at a time

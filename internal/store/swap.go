@@ -22,6 +22,14 @@ func (d *Dir) Promote(name string) error {
 	return d.DiskError(os.Rename(d.storePath(Successor(name)), d.storePath(name+builtSuffix)))
 }
 
+// latest returns the name under which a store lies until it is next opened.
+func (d *Dir) latest(name string) string {
+	if _, err := os.Stat(d.storePath(name + builtSuffix)); err == nil {
+		return name + builtSuffix
+	}
+	return name
+}
+
 // finishSwap completes or undoes a swap.
 func (d *Dir) finishSwap(name string) error {
 	if err := d.Discard(Successor(name)); err != nil {
