@@ -2,6 +2,7 @@ package processor
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -9,8 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/erasure"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -22,9 +25,9 @@ import (
 var mugOwner = ledger.Owner([]byte("acme:MUG"), 2)
 
 // newImportingFixture returns a fixture whose flow an import has begun.
-func newImportingFixture(t *testing.T) *fixture {
+func newImportingFixture(t *testing.T, erasedSellers ...string) *fixture {
 	f := newFixture(t)
-	f.flow.Lineage = &flow.Lineage{ExportID: "export"}
+	f.flow.Lineage = &flow.Lineage{ExportID: "export", Erased: erasure.Sellers{}.With(erasedSellers...)}
 	proposal, err := f.flow.Proposal()
 	require.NoError(t, err)
 	f.commitImport(time.Time{}, proposal...)
@@ -192,6 +195,32 @@ func TestAnOwnerGivesUpAFlowThatAnImportHasTakenUpAgain(t *testing.T) {
 	f.commitImport(time.Now())
 	f.process(mugOwner)
 	require.Equal(t, []string{"seq 1: early applied, stock 1"}, f.entries())
+}
+
+func TestAnErasedSellersInputLeavesNoNameInTheFlow(t *testing.T) {
+	t.Parallel()
+	f := newImportingFixture(t, "acme")
+	f.commitImport(time.Now())
+	f.startProcessor()
+	order := mugOrder("o1", 1)
+	notItsOwner := 1 - ledger.OrderOwner(order.OrderID, 2)
+	misplaced := kafka.Record{Topic: f.flow.Input, Partition: notItsOwner, Value: codec.AppendOrder(nil, &order)}
+	require.NoError(t, f.flow.Client.Publish(f.ctx, misplaced))
+	f.process(1-mugOwner, mugEvent("misplaced", 1))
+
+	summary := f.sendAll([]ledger.Event{mugEvent("delivery", 1)}, []ledger.OrderRequest{mugOrder("o2", 1)})
+	require.EqualValues(t, 2, summary.Rejected)
+	for _, rejection := range summary.Rejections {
+		require.Equal(t, ledger.Erased, rejection.Reason)
+	}
+	require.Empty(t, f.entries())
+	for _, topic := range f.flow.Topics() {
+		f.each(topic.Name, func(r *kafka.Record) {
+			var rejection ledger.Rejection
+			_ = json.Unmarshal(r.Value, &rejection) // only a rejection has text in base64
+			require.NotContains(t, string(r.Key)+string(r.Value)+string(rejection.Original), "acme", topic.Name)
+		})
+	}
 }
 
 func TestNothingButAnImportUsesAnUnfinishedFlow(t *testing.T) {

@@ -37,7 +37,7 @@ func Reject(f *flow.Flow, r *kafka.Record, item *engine.Item, fault *ledger.Faul
 	}
 	if mayTellOfErased(f.Erased(), r, item, &rejection) {
 		rejection = ledger.Rejection{
-			V: ledger.RejectionVersion, Reason: fault.Reason, Detail: erasedDetail, Source: item.Source, RejectedAt: now,
+			V: rejection.V, Reason: fault.Reason, Detail: erasedDetail, Source: item.Source, RejectedAt: now,
 		}
 	}
 	value, _ := json.Marshal(rejection) // it has nothing that JSON cannot hold
