@@ -127,7 +127,8 @@ type foldedRecord struct {
 	entry     ledger.Logged
 	fold      ledger.Fold
 	ledger.Folded
-	isImported bool
+	// wasFoundFalse says that an earlier flow's audit found this imported entry false.
+	isImported, wasFoundFalse bool
 	// applied is set if the record is an applied entry that counts.
 	applied appliedEntry
 }
@@ -194,6 +195,8 @@ func checkSource(j *joiner, e *joinedEntry) (string, error) {
 		return "it would take the stock outside 64 bits", nil
 	case e.is(noSource):
 		return "it names no input record, and is not opening stock", nil
+	case e.is(foundFalse):
+		return "it was imported, and a replay of the earlier flow had found that no event caused it", nil
 	case j.audit == nil || !e.is(needsSource) || e.is(sourceFound):
 	case j.audit.sourceIsGone(&e.mark):
 		j.counts.uncheckedSources++

@@ -97,6 +97,9 @@ type Evidence struct {
 	// take them up: input that has no outcome, and entries that are not of their event.
 	Skipped  []SkippedInput `json:"skippedInput,omitempty"`
 	Unproven []cluster.Span `json:"unprovenEntries,omitempty"`
+	// FalseRecords has a hash of each record that counts, and that no event or request caused. A flow
+	// that imports them has no input to find that out from.
+	FalseRecords []string `json:"falseRecordsSha256,omitempty"`
 	// TookUp has the ids of the earlier replays whose faults this one has looked at again.
 	TookUp []string `json:"tookUp,omitempty"`
 

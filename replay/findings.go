@@ -17,6 +17,7 @@ const (
 	maxFaults    = 10
 	maxChanges   = 100
 	maxUnproven  = 100
+	maxFalse     = 1000
 	maxTextBytes = 1024
 )
 
@@ -56,6 +57,7 @@ type findings struct {
 	skipped      map[location]SkippedInput
 	unproven     []kafka.Span
 	moreUnproven map[location]kafka.Span
+	falseRecords map[location]bool
 	// drifted holds the drifted partitions of each copy, by its check's name.
 	drifted map[string]map[int32]bool
 }
@@ -64,6 +66,7 @@ func newFindings(checks []*check) *findings {
 	f := &findings{
 		results: map[*check]*Check{}, drifted: map[string]map[int32]bool{},
 		skipped: map[location]SkippedInput{}, moreUnproven: map[location]kafka.Span{},
+		falseRecords: map[location]bool{},
 	}
 	for _, c := range checks {
 		f.results[c] = &Check{Name: c.name, Detail: c.passes, Runbook: c.runbook}
@@ -138,6 +141,14 @@ func (f *findings) doubt(topic string, entry location) {
 		return
 	}
 	f.moreUnproven[entry.log()] = widen(f.moreUnproven[entry.log()], topic, entry)
+}
+
+func (f *findings) noteFalse(record location) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.falseRecords) < maxFalse {
+		f.falseRecords[record] = true
+	}
 }
 
 // widen returns the least span that has a location and all of another span, which may be the zero Span.

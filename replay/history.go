@@ -164,9 +164,7 @@ func (h *history) fold(ctx context.Context, name []byte, record *kafka.Record) e
 			k = h.keys.state(name)
 		}
 		r.isImported = h.wasImported(at)
-		if r.Counted && r.isImported {
-			h.importedSetAsides.note(at, record.Value)
-		}
+		r.wasFoundFalse = r.Counted && r.isImported && h.earlier.recognize(at, record.Value)
 		if r.Counted {
 			h.apply(k)
 			if err := h.compareDetails(ctx, k); err != nil {
@@ -284,6 +282,7 @@ func (h *history) markEntry(isFaulted bool) error {
 	m.set(isEntry, true)
 	m.set(counted, r.Counted)
 	m.set(imported, r.isImported)
+	m.set(foundFalse, r.wasFoundFalse)
 	m.set(faulted, isFaulted)
 	m.set(outsideTransaction, r.Flaws.Has(ledger.OutsideTransaction))
 	m.set(refused, e.Kind == ledger.Refused)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -23,41 +24,66 @@ func (r *run) checkSameImport(latest *flow.Flow) error {
 	return nil
 }
 
-// importedSetAsides finds the records that were set aside in an earlier flow, where they had other offsets.
-type importedSetAsides struct {
-	byHash map[string]*evidence.SetAside
+// earlierEvidence is what earlier flows' evidence says of imported records. It goes by
+// their hashes, since they had other offsets there.
+type earlierEvidence struct {
+	setAside   map[string]*evidence.SetAside
+	foundFalse map[string]bool
 
 	mu sync.Mutex
-	// byLocation has those that the replay has come to.
-	byLocation map[location]*evidence.SetAside
+	// setAsideAt has the set-aside records that the replay has come to.
+	setAsideAt map[location]*evidence.SetAside
 }
 
-func (s *importedSetAsides) load(ctx context.Context, f *flow.Flow) error {
-	s.byLocation = map[location]*evidence.SetAside{}
+func (e *earlierEvidence) load(ctx context.Context, f *flow.Flow) error {
+	if f.Lineage == nil {
+		return nil
+	}
 	return kafka.OutlastElection(ctx, func() error {
 		all, err := evidence.ImportedSetAsides(ctx, f)
-		s.byHash = evidence.ByRecordHash(all)
-		return err
+		if err != nil {
+			return err
+		}
+		e.setAside, e.setAsideAt = evidence.ByRecordHash(all), map[location]*evidence.SetAside{}
+		e.foundFalse = map[string]bool{}
+		return f.Client.ReadAll(ctx, f.Name.Evidence(), kafka.Stable, func(record *kafka.Record) error {
+			e.addReport(record)
+			return nil
+		})
 	})
 }
 
-// note must be given each imported record that counts, before that is checked.
-func (s *importedSetAsides) note(at location, value []byte) {
-	if len(s.byHash) == 0 {
+func (e *earlierEvidence) addReport(record *kafka.Record) {
+	report, err := DecodeEvidence(record.Value)
+	if err != nil || !changelog.IsImported(record) {
 		return
 	}
-	aside := s.byHash[evidence.RecordHash(value)]
-	if aside == nil {
-		return
+	if report.Complete() && report.Request.Everything() { // it has found again all that is still false
+		clear(e.foundFalse)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.byLocation[at] = aside
+	for _, hash := range report.FalseRecords {
+		e.foundFalse[hash] = true
+	}
 }
 
-// find returns nil unless the record was set aside.
-func (s *importedSetAsides) find(at location) *evidence.SetAside {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.byLocation[at]
+// recognize must be given each imported record that counts, before that is checked.
+// It reports whether an earlier flow's audit found the record false.
+func (e *earlierEvidence) recognize(at location, value []byte) (wasFoundFalse bool) {
+	if len(e.setAside)+len(e.foundFalse) == 0 {
+		return false
+	}
+	hash := evidence.RecordHash(value)
+	if aside := e.setAside[hash]; aside != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.setAsideAt[at] = aside
+	}
+	return e.foundFalse[hash]
+}
+
+// findSetAside returns nil unless the record was set aside.
+func (e *earlierEvidence) findSetAside(at location) *evidence.SetAside {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.setAsideAt[at]
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"encoding/json"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/broker/brokertest"
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/erasure"
@@ -15,6 +17,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/provision"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -150,6 +153,31 @@ func TestWhatWasSetAsideIsKnownByItsHashAndNotUndoneTwice(t *testing.T) {
 	require.Empty(t, passedOver[0].Records)
 	_, err := s.setAside(4, 5, SetAsideRequest{})
 	require.ErrorContains(t, err, "has already been undone, by the event earlier")
+}
+
+func TestAnEntryThatWasFoundFalseFailsAfterAnImportToo(t *testing.T) {
+	old := newStockedShop(t)
+	old.forge(adjustAt("LHR", "false", 1, 7))
+	found := old.requireFails(CheckEntrySource)
+
+	client, _ := brokertest.Start(t)
+	s := &shop{fixture: newEmptyFixture(t, client, provision.Spec{Name: flow.Default, InputPartitions: 1})}
+	for _, topic := range []string{s.flow.Name.Table(), s.flow.Name.Stock(), s.flow.Name.Evidence()} {
+		require.NoError(t, old.flow.Client.ReadAll(t.Context(), topic, kafka.End, func(r *kafka.Record) error {
+			copied := kafka.Record{Topic: topic, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)}
+			s.output = append(s.output, copied)
+			return nil
+		}))
+	}
+	s.importAll()
+	require.Len(t, found.FalseRecords, 1)
+	require.Equal(t, found.FalseRecords, s.requireFails(CheckEntrySource).FalseRecords)
+	plan, err := s.setAside(3, 4, SetAsideRequest{})
+	require.NoError(t, err)
+	require.EqualValues(t, -1, plan.Change)
+	_, err = s.setAside(3, 4, SetAsideRequest{Keep: true, Execute: true})
+	require.NoError(t, err)
+	require.Empty(t, s.requireClean().FalseRecords)
 }
 
 func TestAnEventThatTheImportSentHasItsSourceInTheLoop(t *testing.T) {

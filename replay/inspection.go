@@ -63,7 +63,7 @@ func (in *inspection) checkAll(ctx context.Context) (err error) {
 	if err := in.requireHistory(ctx, in.proveNotedEnds); err != nil || in.found.unread {
 		return err
 	}
-	if err := in.importedSetAsides.load(ctx, in.flow); err != nil {
+	if err := in.earlier.load(ctx, in.flow); err != nil {
 		return err
 	}
 	// The offsets are fixed before the changelog's ends, so all that they cover is inside those.
@@ -248,6 +248,8 @@ type recordFault struct {
 	counted bool
 	// unproven says that the entry is not of the event that it names.
 	unproven bool
+	// isFalse says that no event or request caused it, as only the check of sources can show.
+	isFalse bool
 }
 
 // effect ends a fault's detail.
@@ -280,6 +282,9 @@ func (in *inspection) failRecord(ctx context.Context, c *check, fault recordFaul
 	if fault.unproven {
 		in.found.doubt(topic, fault.at)
 	}
+	if fault.isFalse {
+		in.found.noteFalse(fault.at)
+	}
 	at := Fault{Key: fault.key, Topic: topic, Partition: fault.at.partition(), Offset: fault.at.offset()}
 	in.found.fail(c, at, fault.detail+fault.effect())
 	return nil
@@ -293,7 +298,7 @@ func (in *inspection) findSetAside(ctx context.Context, at location, isCounted b
 			return &in.setAsides[i], in.setAsidesErr
 		}
 	}
-	return in.importedSetAsides.find(at), in.setAsidesErr
+	return in.earlier.findSetAside(at), in.setAsidesErr
 }
 
 // failEntry fails a check at a record that counts, unless the detail is empty.
@@ -313,6 +318,23 @@ func (in *inspection) failInput(at location, isEvent bool) {
 			in.found.fail(c, fault, c.ofInput(isEvent))
 		}
 	}
+}
+
+// hashFalseRecords returns the evidence's FalseRecords.
+func (in *inspection) hashFalseRecords(ctx context.Context) (hashes []string, err error) {
+	spans := map[location]kafka.Span{}
+	for at := range in.found.falseRecords {
+		spans[at.log()] = widen(spans[at.log()], in.historyTopic(at), at)
+	}
+	for log, span := range spans {
+		isFalse := func(offset int64) bool { return in.found.falseRecords[log+location(offset)] }
+		more, err := in.hashRecords(ctx, span, isFalse)
+		if err != nil {
+			return nil, err
+		}
+		hashes = append(hashes, more...)
+	}
+	return hashes, nil
 }
 
 // nameKeys looks up the keys of the sampled faults that came from marks, which

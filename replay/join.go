@@ -146,6 +146,7 @@ func (j *joiner) checkEntry(e *joinedEntry) error {
 		if err == nil && detail != "" {
 			fault := recordFault{at: e.at, counted: e.is(counted), detail: detail}
 			fault.unproven = c.name == CheckEntrySource && e.is(needsSource)
+			fault.isFalse = c.name == CheckEntrySource && j.isFalse(e)
 			e.set(faulted, true)
 			err = j.failRecord(j.ctx, c, fault)
 		}
@@ -171,7 +172,7 @@ func (j *joiner) isFalse(e *joinedEntry) bool {
 		}
 	}
 	if !e.is(needsSource) {
-		return e.is(noSource)
+		return e.is(noSource | foundFalse)
 	}
 	if !e.is(sourceCut) && !j.audit.wasDeleted(&e.mark) {
 		return true

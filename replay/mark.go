@@ -46,6 +46,8 @@ const (
 	outsideTransaction
 	// imported: it is an earlier flow's, and so is the record that it names.
 	imported
+	// foundFalse: it is imported, and that flow's audit found it false.
+	foundFalse
 	// noSource: it should name an input record, and does not.
 	noSource
 	// needsSource: the audit should find the input record that it names.

@@ -87,9 +87,7 @@ func (j *orderJoiner) addRecord(at location, encoded []byte) error {
 		return j.failStray(at, j.describeFlaws(flaws, &before))
 	}
 	j.orders[r.OrderID] = order
-	if j.wasImported(at) {
-		j.importedSetAsides.note(at, value)
-	}
+	wasFoundFalse := j.wasImported(at) && j.earlier.recognize(at, value)
 	if r.Places() {
 		order.lines = make([]lineState, len(order.Lines))
 	}
@@ -97,7 +95,7 @@ func (j *orderJoiner) addRecord(at location, encoded []byte) error {
 		order.changedBy, order.changeSource, order.lastStep = at, r.Source, r.AcceptedAt
 	}
 	if r.HasRequest() {
-		return j.markRequest(at)
+		return j.markRequest(at, wasFoundFalse)
 	}
 	if early := before.ExpiresAt.Sub(r.AcceptedAt); r.State == ledger.OrderExpired && early > 0 && j.hasOrder(order) {
 		return j.failEntry(j.ctx, CheckOrders, at, fmt.Sprintf("it expires the order %s before its time", early))
@@ -135,7 +133,7 @@ func describeState(state ledger.OrderState) string {
 }
 
 // markRequest spills a record that answers a request as if it were that request's entry.
-func (j *orderJoiner) markRequest(at location) error {
+func (j *orderJoiner) markRequest(at location, wasFoundFalse bool) error {
 	r := &j.record
 	source, hasSource := j.locateNamed(r.Source, at.partition())
 	m := mark{id: r.ID(), source: source, at: at, flags: isEntry | counted | takesID}
@@ -143,6 +141,7 @@ func (j *orderJoiner) markRequest(at location) error {
 	switch {
 	case j.wasImported(at):
 		m.set(imported, true)
+		m.set(foundFalse, wasFoundFalse)
 		// An erasure can have taken out all that told this request from an earlier one.
 		if slices.Contains(r.Lines, ledger.ErasedLine) {
 			m.flags &^= takesID

@@ -102,6 +102,9 @@ func (r *run) replay(ctx context.Context, e *Evidence) error {
 		err = in.checkAll(ctx)
 	}
 	if err == nil {
+		e.FalseRecords, err = in.hashFalseRecords(ctx)
+	}
+	if err == nil {
 		e.TookUp, err = in.takeUp(ctx)
 	}
 	in.report(e, err == nil)
@@ -132,8 +135,7 @@ type run struct {
 	request Request
 	id      string
 	views   []*comparedView
-
-	importedSetAsides importedSetAsides
+	earlier earlierEvidence
 
 	done, total atomic.Int64
 }

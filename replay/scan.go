@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
 
@@ -56,6 +57,19 @@ func (r *run) scanHeld(
 func (r *run) readAt(ctx context.Context, topic string, at location, visit func(*kafka.Record) error) error {
 	span := kafka.Span{Topic: topic, Partition: at.partition(), From: at.offset(), To: at.offset() + 1}
 	return r.flow.Client.Each(ctx, span, visit)
+}
+
+// hashRecords returns the evidence.RecordHash of some of a span's records.
+func (r *run) hashRecords(
+	ctx context.Context, span kafka.Span, isWanted func(offset int64) bool,
+) (hashes []string, err error) {
+	err = r.flow.Client.Each(ctx, span, func(record *kafka.Record) error {
+		if isWanted(record.Offset) {
+			hashes = append(hashes, evidence.RecordHash(record.Value))
+		}
+		return nil
+	})
+	return hashes, err
 }
 
 func errCutMeanwhile(span kafka.Span) error {

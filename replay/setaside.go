@@ -155,7 +155,7 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 	if err != nil {
 		return nil, err
 	}
-	for at, aside := range r.importedSetAsides.byLocation {
+	for at, aside := range r.earlier.setAsideAt {
 		moved := *aside
 		moved.Span = widen(kafka.Span{}, r.historyTopic(at), at)
 		earlier = append(earlier, moved)
@@ -263,7 +263,7 @@ func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) e
 }
 
 // hashCounted fills in the plan's Records.
-func (r *run) hashCounted(ctx context.Context, plan *SetAsidePlan) error {
+func (r *run) hashCounted(ctx context.Context, plan *SetAsidePlan) (err error) {
 	if !plan.Counted {
 		return nil
 	}
@@ -271,12 +271,8 @@ func (r *run) hashCounted(ctx context.Context, plan *SetAsidePlan) error {
 		const problem = "%d records at fault %s count, and one range can cover %d: name several shorter ones"
 		return fmt.Errorf(problem, plan.Entries, describe(plan.Span), evidence.MaxSetAsideRecords)
 	}
-	return r.flow.Client.Each(ctx, plan.Span, func(record *kafka.Record) error {
-		if plan.counted.has(record.Offset) {
-			plan.Records = append(plan.Records, evidence.RecordHash(record.Value))
-		}
-		return nil
-	})
+	plan.Records, err = r.hashRecords(ctx, plan.Span, plan.counted.has)
+	return err
 }
 
 // compareWith notes a repeat, and refuses to call an entry kept that has been undone.
