@@ -221,6 +221,9 @@ func TestAReportNamesNoErasedSeller(t *testing.T) {
 	s := newStockedShop(t)
 	s.importAll()
 	event := eventOf(erasedSeller+":SECRET", "sale", 1)
+	s.reject(s.pass(event), ledger.Erased)
+	require.EqualValues(t, 1, s.requireClean().Rejected)
+
 	s.pass(event)
 	s.publish(s.flow.Name.Stock(), event.Key(), stockValue(event.Key(), ledger.Level{Seq: 1}))
 	stray := codec.AppendEntry(nil, new(s.entryOf(event, 0, "")))
