@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gofrs/flock"
 	"github.com/syndtr/goleveldb/leveldb"
@@ -36,6 +37,8 @@ type Dir struct {
 	// bound says that the folder was found to belong to the running flow.
 	// Until then nothing in it is changed.
 	bound bool
+
+	writingNote sync.Mutex
 }
 
 // OpenDir locks a data folder.

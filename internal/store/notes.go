@@ -15,6 +15,8 @@ func (d *Dir) ReadNote(name string) ([]byte, error) { return os.ReadFile(filepat
 
 // WriteNote replaces such a file. A kill or a power cut leaves either the old one or the new.
 func (d *Dir) WriteNote(name string, content []byte) error {
+	d.writingNote.Lock()
+	defer d.writingNote.Unlock()
 	path := filepath.Join(d.path, name)
 	if err := disk.WriteFile(path+buildingSuffix, content); err != nil {
 		return d.DiskError(err)
