@@ -34,6 +34,19 @@ func (all Sellers) With(sellerIDs ...string) Sellers {
 	return all
 }
 
+// Without returns those that are not in another set.
+func (all Sellers) Without(other Sellers) Sellers {
+	return slices.DeleteFunc(slices.Clone(all), func(s Seller) bool { return slices.Contains(other, s) })
+}
+
+// Tags returns each seller's Tag.
+func (all Sellers) Tags() (tags []string) {
+	for _, seller := range all {
+		tags = append(tags, seller.SHA256)
+	}
+	return tags
+}
+
 // Has reports whether a seller is in the set.
 func (all Sellers) Has(sellerID string) bool {
 	return len(all) > 0 && all.hasName([]byte(sellerID))

@@ -70,7 +70,7 @@ func (r *Record) barrier(format ledger.Format) kafka.Record {
 func (f *Flow) readBarrier(r *kafka.Record) {
 	if versionOf(r) == int(ledger.LatestFormat) {
 		f.kept.keep(r)
-		f.wasUpgraded = f.wasUpgraded || r.Transactional()
+		f.wasUpgraded = f.wasUpgraded || r.Transactional() && !f.isMirrored
 	}
 }
 

@@ -22,8 +22,8 @@ type Lineage struct {
 	// Earlier are the flows that the ledger has been in, the first first.
 	Earlier []Generation    `json:"earlierFlows"`
 	Erased  erasure.Sellers `json:"erasedSellers,omitempty"`
-	// SkippedInput says that the first flow began after some of its input; see Record.BeganLate.
-	SkippedInput bool `json:"skippedInput,omitempty"`
+	// InputWasEmpty says that the input topic held nothing when the import began, so it is no copy of an older one.
+	InputWasEmpty bool `json:"inputWasEmpty,omitempty"`
 }
 
 // A Generation is one of the flows that a ledger has been in.
@@ -50,6 +50,8 @@ type Import struct {
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
 	// Start takes the place of the flow record's.
 	Start []int64 `json:"startOffsets,omitempty"`
+	// SkippedInput says that the ledger does not know all the events before some flow's starting point.
+	SkippedInput bool `json:"skippedInput,omitempty"`
 	// In each partition, what is below these offsets was imported.
 	ChangelogEnds []int64 `json:"changelogEnds,omitempty"`
 	OrdersEnds    []int64 `json:"ordersEnds,omitempty"`
@@ -98,15 +100,6 @@ func (r *Record) Generations() []Generation {
 		earlier = slices.Clone(r.Lineage.Earlier)
 	}
 	return append(earlier, Generation{FlowID: r.ID, Name: r.Name, Partitions: r.Partitions})
-}
-
-// BeganLate reports whether the ledger's first input had events before its starting point. A copy
-// of that input cannot be read from its beginning: the opening stock may have counted them.
-func (r *Record) BeganLate() bool {
-	if r.Lineage != nil {
-		return r.Lineage.SkippedInput
-	}
-	return r.startsLate()
 }
 
 // TakesSentEvents reports whether the loop topic can hold events that are in no input record. An

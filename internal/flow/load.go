@@ -36,6 +36,7 @@ type Flow struct {
 	// newerHorizon says that a later release has written a horizon.
 	newerHorizon bool
 	kept         keptRecords
+	isMirrored   bool
 
 	// firstDecoder reads by the flow's first format, and decoder by its present one.
 	firstDecoder, decoder *codec.Decoder
@@ -77,23 +78,34 @@ func (f *Flow) Latest(ctx context.Context) (*Flow, error) {
 }
 
 func load(ctx context.Context, cl *kafka.Client, name Name, end kafka.Bound) (*Flow, error) {
-	f := &Flow{Client: cl, horizons: map[int32]keptHorizon{}, kept: keptRecords{}}
-	err := cl.ReadAll(ctx, name.FlowTopic(), end, func(r *kafka.Record) error { return f.read(name, r) })
+	f := newFlow(cl)
+	if err := f.load(ctx, name, name.FlowTopic(), end); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func newFlow(cl *kafka.Client) *Flow {
+	return &Flow{Client: cl, horizons: map[int32]keptHorizon{}, kept: keptRecords{}}
+}
+
+func (f *Flow) load(ctx context.Context, name Name, topic string, end kafka.Bound) error {
+	err := f.Client.ReadAll(ctx, topic, end, func(r *kafka.Record) error { return f.read(name, r) })
 	if kafka.Missing(err) || err == nil && f.ID == "" {
 		const advice = "`stockledger init` or the first `stockledger process` creates it"
-		return nil, fmt.Errorf("%s: %w; %s", name, ErrNoFlow, advice)
+		return fmt.Errorf("%s: %w; %s", name, ErrNoFlow, advice)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := f.checkUpgradeKept(); err != nil {
-		return nil, err
+		return err
 	}
 	f.Opened = f.Opened || f.Opening == Opening{} && !f.KnowsEarlierIDs
 	if f.Lineage != nil {
 		f.Opened, f.Start = !f.IsImporting(), f.Import.Start
 	}
-	return f, f.makeDecoders()
+	return f.makeDecoders()
 }
 
 // read takes in one record of the flow topic. Anyone may have written it, so one that
@@ -106,7 +118,7 @@ func (f *Flow) read(name Name, r *kafka.Record) error {
 		return f.readRecord(name, r)
 	case key == barrierKey:
 		f.readBarrier(r)
-	case !r.Transactional():
+	case !r.Transactional() && !f.isMirrored:
 	case key == openedKey && versionOf(r) > 0:
 		f.Opened = true
 		f.kept.keep(r)
@@ -141,7 +153,7 @@ func (f *Flow) readRecord(name Name, r *kafka.Record) error {
 	isSound := err == nil && record.V == RecordVersion && record.Name == name && record.Partitions > 0 &&
 		record.ID != "" && string(r.Key) == recordKeyPrefix+record.ID
 	// Once a processor has written the winner again, a proposal that lost may be in front of it.
-	isWinnerAgain := r.Transactional() && record.TableID == f.TableID
+	isWinnerAgain := (r.Transactional() || f.isMirrored) && record.TableID == f.TableID
 	switch {
 	case isNewer && f.ID == "":
 		return refusal.New(refusal.NewerRelease+", or use another Config.Flow",

@@ -68,3 +68,25 @@ func (f *Flow) VerifyEnds(ctx context.Context, storedUpTo kafka.Bound) error {
 	}
 	return changelog.CheckEnds(ctx, f.Client, f.Name.Orders(), ends)
 }
+
+// ProveEnds refuses a changelog or an orders topic that no longer holds the last record that its owners
+// have noted. A log that was cut short may have grown again, which VerifyEnds would not see.
+func (f *Flow) ProveEnds(ctx context.Context) error {
+	progress, err := f.Progress(ctx)
+	if err != nil {
+		return err
+	}
+	commits, err := f.Client.Committed(ctx, f.Name.Group(), f.Input, f.Partitions)
+	if err != nil {
+		return err
+	}
+	for _, commit := range commits {
+		if err := progress.NotedEnd(commit).Prove(ctx, f.Client, f.Name.Table(), commit.Partition); err != nil {
+			return err
+		}
+		if err := progress.NotedOrders(commit).Prove(ctx, f.Client, f.Name.Orders(), commit.Partition); err != nil {
+			return err
+		}
+	}
+	return nil
+}

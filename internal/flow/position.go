@@ -73,11 +73,16 @@ func (f *Flow) readProgress(ctx context.Context, end kafka.Bound) (Progress, err
 
 // StorePositions stores positions, all of whose work must be committed.
 func (f *Flow) StorePositions(ctx context.Context, positions []Position) error {
+	return f.Client.Publish(ctx, f.PositionRecords(positions)...)
+}
+
+// PositionRecords are the records that store positions.
+func (f *Flow) PositionRecords(positions []Position) []kafka.Record {
 	records := make([]kafka.Record, len(positions))
 	for i, position := range positions {
 		records[i] = f.progressRecord(fmt.Sprint(positionKeyPrefix, position.Partition), &position)
 	}
-	return f.Client.Publish(ctx, records...)
+	return records
 }
 
 // OrderReread has every partition's owner read its input again, because the loop topic

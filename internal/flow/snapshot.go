@@ -23,10 +23,19 @@ func (f *Flow) Snapshot() (Snapshot, error) {
 
 // Flow returns the flow that the snapshot is of, with no connection.
 func (s Snapshot) Flow() (*Flow, error) {
-	f := &Flow{Record: s.Record, Upgrade: s.Upgrade, Import: s.Import, Opened: true}
-	f.horizons = map[int32]keptHorizon{}
+	f := newFlow(nil)
+	f.Record, f.Upgrade, f.Import, f.Opened = s.Record, s.Upgrade, s.Import, true
 	for partition, horizon := range s.Horizons {
 		f.horizons[partition] = keptHorizon{millis: horizon.UnixMilli()}
 	}
 	return f, f.makeDecoders()
+}
+
+// BeganLate reports whether the ledger's input has had events before a starting point. A copy of that
+// input cannot be read from its beginning: the opening stock may have counted them.
+func (s Snapshot) BeganLate() bool {
+	if s.Record.Lineage != nil {
+		return s.Import.SkippedInput
+	}
+	return s.Record.startsLate()
 }

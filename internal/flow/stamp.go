@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/stockledger/stockledger/internal/changelog"
@@ -75,6 +76,24 @@ func (f *Flow) MovedForward(progress Progress, commit kafka.Commit) bool {
 		return false
 	}
 	return commit.Offset > f.StoredPosition(progress, commit.Partition).In(f, commit.Topic).Offset
+}
+
+// BelievedPosition returns a partition's stored position, with the group's offset in its place unless
+// there is none or another tool has moved it forward.
+func (f *Flow) BelievedPosition(progress Progress, commit kafka.Commit) Position {
+	position := f.StoredPosition(progress, commit.Partition)
+	if commit.Offset < 0 || f.MovedForward(progress, commit) {
+		return position
+	}
+	if commit.Topic == f.Input {
+		position.Input = commit.Cursor()
+	} else {
+		position.Loop = commit.Cursor()
+	}
+	if stamp, stamped := StampOf(commit); stamped {
+		position.Rereads, position.LoopID = *stamp.Rereads, cmp.Or(stamp.LoopID, position.LoopID)
+	}
+	return position
 }
 
 // In returns the position's cursor in the flow's input topic or in its loop topic.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -91,4 +92,13 @@ func describe(
 		}
 	}
 	return t, brokers, nil
+}
+
+// TopicNames returns, in order, those of all the topics that the client may see.
+func (c *Client) TopicNames(ctx context.Context) ([]string, error) {
+	topics, err := kadm.NewClient(c.kgo).ListTopics(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the topics: %w", err)
+	}
+	return topics.Names(), nil
 }
