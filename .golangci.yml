@@ -61,7 +61,7 @@ linters:
         - pattern: '^(goka\.(Context|cbContext)\.(SetValue|Delete|Emit|Loopback)|state\.Store\.Stage)$'
           msg: "stages: only the Goka callback changes the group table"
         - pattern: '^(kafka\.Fence|state\.Store\.Committed)$'
-          msg: "commits: only the processor package writes in transactions"
+          msg: "commits: only the processor and an import write in transactions"
         - pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$'
           msg: "clock: the core is given the time"
   exclusions:
@@ -69,7 +69,7 @@ linters:
     rules:
       - {linters: [forbidigo], path: '_test\.go$|^bench/'}
       - {linters: [forbidigo], text: "stages:", path: '^internal/gokaio/(processor|grouptable)\.go$'}
-      - {linters: [forbidigo], text: "commits:", path: '^processor/'}
+      - {linters: [forbidigo], text: "commits:", path: '^(processor/|internal/transfer/import)'}
       - {linters: [forbidigo], text: "clock:", path-except: '^(ledger|internal/(engine|simulator))/'}
 formatters:
   enable: [gofmt]

@@ -44,12 +44,20 @@ func (s Spec) recordedRetention() time.Duration {
 // Create makes a flow's topics and record. If several processes do so at once,
 // all of them get the one flow whose record came first.
 func Create(ctx context.Context, cl *kafka.Client, spec Spec) (*flow.Flow, error) {
-	err := propose(ctx, cl, spec)
+	f, err := Draft(ctx, cl, spec)
+	if err == nil {
+		err = publish(ctx, f)
+	}
+	return loadWinner(ctx, cl, spec.Name, err)
+}
+
+// loadWinner returns the flow whose record came first, given how this process's own proposal has ended.
+func loadWinner(ctx context.Context, cl *kafka.Client, name flow.Name, err error) (*flow.Flow, error) {
 	if err != nil && !refusal.Is(err) {
 		return nil, err
 	}
 	// What looked like a stranger's group or history may be the winner's.
-	f, loadErr := flow.Load(ctx, cl, spec.Name)
+	f, loadErr := flow.Load(ctx, cl, name)
 	if err != nil && errors.Is(loadErr, flow.ErrNoFlow) {
 		return nil, err
 	}
@@ -64,7 +72,7 @@ func Draft(ctx context.Context, cl *kafka.Client, spec Spec) (*flow.Flow, error)
 	f := &flow.Flow{Client: cl, Record: flow.Record{
 		V:                  flow.RecordVersion,
 		FirstFormat:        ledger.LatestFormat,
-		ID:                 strings.ToLower(rand.Text()),
+		ID:                 newFlowID(),
 		Name:               spec.Name,
 		CreatedAt:          time.Now().UTC().Truncate(time.Millisecond),
 		Input:              cmp.Or(spec.Input, spec.Name.DefaultInput()),
@@ -80,22 +88,26 @@ func Draft(ctx context.Context, cl *kafka.Client, spec Spec) (*flow.Flow, error)
 	return f, nil
 }
 
-func propose(ctx context.Context, cl *kafka.Client, spec Spec) error {
-	f, err := Draft(ctx, cl, spec)
-	if err != nil {
-		return err
-	}
+func newFlowID() string { return strings.ToLower(rand.Text()) }
+
+// publish makes a flow's topics, and proposes its record.
+func publish(ctx context.Context, f *flow.Flow) error {
 	if err := createTopics(ctx, f); err != nil {
 		return err
 	}
-	if err := cmp.Or(checkEmpty(ctx, f, f.Name.Table()), checkEmpty(ctx, f, f.Name.Orders())); err != nil {
+	if err := checkEmpty(ctx, f, f.Name.Table()); err != nil {
 		return err
+	}
+	if f.Format().HasOrders() {
+		if err := checkEmpty(ctx, f, f.Name.Orders()); err != nil {
+			return err
+		}
 	}
 	proposal, err := f.Proposal()
 	if err != nil {
 		return err
 	}
-	return cl.Publish(ctx, proposal...)
+	return f.Client.Publish(ctx, proposal...)
 }
 
 func checkGroupUnused(ctx context.Context, cl *kafka.Client, name flow.Name) error {
@@ -116,11 +128,18 @@ func checkGroupUnused(ctx context.Context, cl *kafka.Client, name flow.Name) err
 
 var topicSyntax = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
-// chooseStart puts the input's partition count and starting offsets in the flow's record. It creates nothing.
-func chooseStart(ctx context.Context, f *flow.Flow, spec Spec) error {
+func checkInputName(f *flow.Flow) error {
 	isOwn := slices.ContainsFunc(f.Topics(), func(t flow.Topic) bool { return t.Name == f.Input })
 	if isOwn || !topicSyntax.MatchString(f.Input) {
 		return refusal.New("Name another with Config.InputTopic", "%q cannot be the input topic", f.Input)
+	}
+	return nil
+}
+
+// chooseStart puts the input's partition count and starting offsets in the flow's record. It creates nothing.
+func chooseStart(ctx context.Context, f *flow.Flow, spec Spec) error {
+	if err := checkInputName(f); err != nil {
+		return err
 	}
 	hasOpening := spec.Opening != flow.Opening{}
 	input, err := f.Client.Topic(ctx, f.Input)
@@ -156,7 +175,9 @@ func createTopics(ctx context.Context, f *flow.Flow) error {
 	if err != nil {
 		return err
 	}
-	if input := topics[f.Input]; input.Partitions != f.Partitions { // someone else has just made it
+	input := topics[f.Input]
+	fits := input.Partitions == f.Partitions || input.Partitions > f.Partitions && f.Lineage != nil
+	if !fits { // someone else has just made it
 		return otherPartitionCount(input, f.Partitions)
 	}
 	f.InputID = flow.TopicID(topics[f.Input])

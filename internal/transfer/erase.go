@@ -1,0 +1,148 @@
+package transfer
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/stockledger/stockledger/internal/archive"
+	"github.com/stockledger/stockledger/internal/checkpoint"
+	"github.com/stockledger/stockledger/internal/chronicle"
+	"github.com/stockledger/stockledger/internal/erasure"
+	"github.com/stockledger/stockledger/internal/evidence"
+	"github.com/stockledger/stockledger/internal/refusal"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// chooseErased settles whom the export leaves out. That cannot change once it has files.
+func (e *exporter) chooseErased() error {
+	before := e.source.flow.Erased()
+	asked := before
+	for _, sellerID := range e.ExcludeSellers {
+		asked = asked.With(e.source.flow.Rules().Canonical(sellerID))
+	}
+	e.next.Erased = asked
+	if e.folder.Run > 0 {
+		e.next.Erased = e.folder.Erased
+	}
+	if len(asked.Without(e.next.Erased)) > 0 {
+		const wayOut = "Export to a new folder, and then delete this one"
+		return refusal.New(wayOut, "%s already has the seller that is to be left out", e.Dir)
+	}
+	e.erasing = e.next.Erased.Without(before)
+	return nil
+}
+
+// checkErasedFound refuses a name that was mistyped, which would leave the seller in the export.
+func (e *exporter) checkErasedFound() error {
+	for _, sellerID := range e.ExcludeSellers {
+		sellerID = e.source.flow.Rules().Canonical(sellerID)
+		if e.folder.Run == 0 && e.erasing.Has(sellerID) && !e.sellersFound[sellerID] {
+			return refusal.New("Check its spelling and case", "the ledger has nothing of a seller %q", sellerID)
+		}
+	}
+	return nil
+}
+
+func (e *exporter) noteErased(sellerID string) {
+	if !e.sellersFound[sellerID] {
+		e.sellersFound[strings.Clone(sellerID)] = true // the name shares a record's memory
+	}
+}
+
+// addReceipts lets the checkpoints so far be verified without the erased sellers' entries. That
+// takes a reading of the whole history, if there is one that an earlier run has not allowed for.
+func (e *exporter) addReceipts(ctx context.Context) error {
+	if len(e.erasing) == 0 {
+		return nil
+	}
+	if err := e.dossier.addExport(e.folder.Export); err != nil {
+		return err
+	}
+	cashier := checkpoint.NewCashier(&e.dossier.Stored, e.erasing, e.source.flow.Erased())
+	if !cashier.HasWork() {
+		return nil
+	}
+	tally, err := chronicle.NewTally(e.memory())
+	if err != nil {
+		return err
+	}
+	defer tally.Close()
+	walk := &chronicle.Walk{Tally: tally, Take: cashier.Add, Stray: e.checkStray, HasNoCause: e.dossier.isSetAside}
+	if _, err := e.history.walk(ctx, e.Config, "hashing what is erased", walk, fromStart()); err != nil {
+		return err
+	}
+	for _, receipt := range cashier.Receipts() {
+		value, _ := json.Marshal(receipt) // it has only texts and numbers
+		line := document{Key: receipt.ID, Value: value}.line()
+		if err := e.run.Add(archive.Log{Kind: archive.Evidence}, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isOfErased reports whether a rejection has anything of an erased seller.
+func (e *exporter) isOfErased(value []byte) bool {
+	var r ledger.Rejection
+	switch {
+	case len(e.erasing) == 0:
+		return false
+	case json.Unmarshal(value, &r) != nil:
+		return e.erasing.AreNamedIn(value)
+	case e.erasing.Has(r.SellerID):
+		e.noteErased(r.SellerID)
+		return true
+	case r.SellerID != "":
+		return false
+	}
+	return e.erasing.AreNamedIn(r.Original) || e.erasing.AreNamedIn([]byte(r.Detail))
+}
+
+// withoutErased returns a record of the evidence topic, or nil if it is a report that names an erased seller.
+// An operator's decision stays, without its reason.
+func withoutErased(value []byte, erased erasure.Sellers) []byte {
+	var head struct{ Type, Reason string }
+	if len(erased) == 0 {
+		return value
+	}
+	_ = json.Unmarshal(value, &head) // junk is treated like a report
+	haveNoNames := []string{
+		evidence.TypeCheckpoint, evidence.TypeErasure, evidence.TypeImport, evidence.TypeLost, evidence.TypeRemade,
+	}
+	switch {
+	case slices.Contains(haveNoNames, head.Type) || !namesAny(jx.DecodeBytes(value), erased):
+		return value
+	case head.Type != evidence.TypeSetAside && head.Type != evidence.TypeSettlement:
+		return nil
+	}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(value, &fields) // it has been read as an object
+	fields["reason"] = json.RawMessage(`"(erased)"`)
+	value, _ = json.Marshal(fields)
+	return value
+}
+
+// namesAny looks at the texts in a JSON value, where a seller may also be spelled as in a ledger key.
+func namesAny(j *jx.Decoder, erased erasure.Sellers) (found bool) {
+	inside := func(j *jx.Decoder) error {
+		found = namesAny(j, erased) || found
+		return nil
+	}
+	switch j.Next() {
+	case jx.Object:
+		_ = j.ObjBytes(func(j *jx.Decoder, _ []byte) error { return inside(j) })
+	case jx.Array:
+		_ = j.Arr(inside)
+	case jx.String:
+		text, _ := j.Str()
+		sellerOfKey, _ := ledger.SplitKey(text)
+		found = erased.AreNamedIn([]byte(text)) || erased.Has(sellerOfKey)
+	default:
+		_ = j.Skip()
+	}
+	return found
+}
