@@ -39,6 +39,7 @@ repaired, 4 a reconciliation check failed.`,
 		rejectionsCommand(), evidenceCommand(), statusCommand())
 	addGroup(root, "Prove and repair:", replayCommand(), revertCommand(), rewindCommand(), setAsideCommand(),
 		settleLossesCommand())
+	addGroup(root, "Copy and audit:", exportCommand(), importCommand(), checkpointCommand(), verifyCommand())
 	return root
 }
 
