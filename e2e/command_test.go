@@ -20,6 +20,7 @@ func (r *rig) command(ctx context.Context, args ...string) *exec.Cmd {
 	settings := []string{
 		"STOCKLEDGER_BROKERS=" + r.brokers,
 		"STOCKLEDGER_FLOW=" + string(r.name),
+		"STOCKLEDGER_CACHE_DIR=" + exportCache,
 		"GORACE=atexit_sleep_ms=0",
 	}
 	cmd.Env = slices.Concat(os.Environ(), settings, r.env)

@@ -27,6 +27,8 @@ var (
 	// binary is built from this checkout, unless another is named.
 	binary      = os.Getenv("STOCKLEDGER_TEST_BINARY")
 	realBrokers = os.Getenv("STOCKLEDGER_TEST_BROKERS")
+	// exportCache keeps the tests out of the user's cache.
+	exportCache string
 )
 
 // concurrentWork names the tests that the race detector runs by default. With it, all would take too long for CI.
@@ -42,15 +44,16 @@ func TestMain(m *testing.M) {
 	if underRaceDetector() {
 		_ = flag.Set("test.run", strings.Join(concurrentWork, "|")) // -run overrides this
 	}
-	if binary != "" {
-		m.Run()
-		return
-	}
 	dir, err := os.MkdirTemp("", "stockledger-test-")
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
+	exportCache = filepath.Join(dir, "cache")
+	if binary != "" {
+		m.Run()
+		return
+	}
 	binary = filepath.Join(dir, "stockledger")
 	// With its profile, the build would compile every dependency again.
 	race := fmt.Sprint("-race=", underRaceDetector())

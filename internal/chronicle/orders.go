@@ -79,13 +79,28 @@ func (o *talliedOrder) hasUnfinishedLine() bool {
 
 func (o *talliedOrder) isUnfinished(line int) bool {
 	state := o.states[line]
+	if o.Lines[line] == ledger.ErasedLine && o.State != ledger.OrderPending {
+		return false
+	}
 	switch o.State {
 	case ledger.OrderPending:
 		return true
 	case ledger.OrderHeld:
 		return state >= lineHeld && state != lineState(o.ExpiresAt.UnixMilli())
+	case ledger.OrderRefused: // a line that was never decided gets its entry too
+		return state >= lineHeld || state == lineUnseen && o.faultOf(line, o.Faults) == ""
 	}
 	return state >= lineHeld
+}
+
+// faultOf returns the reason for which a line was refused, if it was.
+func (o *talliedOrder) faultOf(line int, faults []ledger.LineFault) ledger.Reason {
+	for _, fault := range faults {
+		if fault.OrderLine == o.Lines[line] {
+			return fault.Reason
+		}
+	}
+	return ""
 }
 
 // lineOf returns the index of an entry's line, or -1.
@@ -110,13 +125,17 @@ func (o *talliedOrder) hasCauseOfEntry(e *ledger.Entry) bool {
 	return o.State.HasEnded() || o.State == ledger.OrderHeld && isReached
 }
 
-// hasCauseOfRecord is false for a record that grants the order before all its lines are held.
+// hasCauseOfRecord is false for a decision that comes before the entries that it rests on.
 func (o *talliedOrder) hasCauseOfRecord(r *ledger.OrderRecord) bool {
-	if o.State != ledger.OrderPending || r.State == ledger.OrderPending || r.State == ledger.OrderRefused {
+	if o.State != ledger.OrderPending || r.State == ledger.OrderPending {
 		return true
 	}
 	for i, state := range o.states {
-		if state == lineUnseen && o.Lines[i] != ledger.ErasedLine {
+		isNeeded := o.Lines[i] != ledger.ErasedLine
+		if r.State == ledger.OrderRefused { // some other reasons leave no entry
+			isNeeded = o.faultOf(i, r.Faults) == ledger.BelowMinimum
+		}
+		if isNeeded && state == lineUnseen {
 			return false
 		}
 	}

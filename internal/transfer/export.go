@@ -337,5 +337,5 @@ func describeFlaw(r *chronicle.Record) string {
 	case r.IsEntry():
 		return fmt.Sprintf("%s has a line of order %q, which has not asked for it", r.Subject(), r.Entry.OrderID)
 	}
-	return r.Subject() + " is granted, and one of its lines has no entry"
+	return r.Subject() + " is decided, and one of its lines has no entry"
 }
