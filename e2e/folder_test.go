@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/folder"
 	"github.com/stockledger/stockledger/internal/kafka"
 )
@@ -72,4 +76,47 @@ func TestAKilledServersFolderOutlastsTheChangelog(t *testing.T) {
 	records, positions := r.readFolder(dir)
 	require.Equal(t, changelog, records)
 	require.Equal(t, inputEnds, positions)
+}
+
+func TestAServerAnswersOnlyOnceAnImportHasFinished(t *testing.T) {
+	r := newFlow(t, 2)
+	ctx := t.Context()
+	f, err := flow.Load(ctx, r.client, r.name)
+	require.NoError(t, err)
+	writer, err := kafka.Fence(ctx, r.client.Config, kafka.WriterOptions{TransactionalID: "test", Timeout: time.Minute})
+	require.NoError(t, err)
+	defer writer.Close()
+	commit := func(records ...kafka.Record) {
+		require.NoError(t, writer.Begin())
+		writer.Add(records)
+		require.NoError(t, writer.Commit(ctx))
+	}
+	f.Lineage = &flow.Lineage{ExportID: "export"}
+	proposal, err := f.Proposal()
+	require.NoError(t, err)
+	commit(proposal[1]) // in a transaction, it takes the place of the first
+
+	server := r.start("serve", t.TempDir())
+	server.says("following the flow's import")
+	for _, route := range [][3]string{
+		{"GET", "/v1/stock"},
+		{"GET", "/v1/stock/acme/MUG"},
+		{"GET", "/v1/stock/acme/MUG/history"},
+		{"GET", "/v1/rejections"},
+		{"GET", "/v1/orders/o1"},
+		{"POST", "/v1/orders/o1/release"},
+		{"POST", "/v1/events", mug("e1", 1).json()},
+	} {
+		eventually(t, route[1]+" names the import", func() bool {
+			answer := server.call(route[0], route[1], route[2])
+			require.Equal(t, http.StatusServiceUnavailable, answer.status, answer.body)
+			return strings.Contains(answer.body, "import is not finished")
+		})
+	}
+	server.answers(http.StatusServiceUnavailable, "GET", "/readyz", "")
+
+	commit(f.ImportRecord(flow.Import{Files: "files", FinishedAt: time.Now()}))
+	server.ready()
+	server.answers(http.StatusNotFound, "GET", "/v1/stock/acme/MUG", "")
+	server.answers(http.StatusAccepted, "POST", "/v1/events", mug("e1", 1).json())
 }

@@ -84,11 +84,18 @@ const importCheckEvery = 200 * time.Millisecond
 // watchImport reads the flow often while it is being imported, so that a cut-over does not
 // wait for the usual check. It returns when ctx ends.
 func (v *View) watchImport(ctx context.Context, c *copies) {
+	if c.flow().IsImporting() {
+		v.logImport()
+	}
 	for clock.Sleep(ctx, importCheckEvery) {
 		if c.flow().IsImporting() {
 			_ = v.reloadFlow(ctx, c) // the usual check reports a failure
 		}
 	}
+}
+
+func (v *View) logImport() {
+	v.log.Info("following the flow's import; the view will be ready when that has finished")
 }
 
 // noticeImport reads the flow again before a chunk of the changelog is folded, if that shows that a

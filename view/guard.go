@@ -61,7 +61,7 @@ func (v *View) guard(ctx context.Context, c *copies) error {
 		case err != nil && ctx.Err() == nil:
 			v.log.Warn("waiting for Kafka; answers may be stale", "error", err)
 		case c.flow().IsImporting():
-			v.log.Info("following the flow's import; the view will be ready when that has finished")
+			v.logImport()
 		case !v.Serving():
 			v.log.Info("catching up with the changelog", "offsetsLeft", v.Behind())
 		}

@@ -166,7 +166,7 @@ func (l *recordLog) seal(b *logBuffers, after changelog.Checkpoint) error {
 		}
 		records = append(earlier, records...)
 	}
-	b.compressed = s2.Encode(b.compressed[:cap(b.compressed)], records)
+	b.compressed = s2.EncodeSnappy(b.compressed[:cap(b.compressed)], records)
 	b.frame = appendFrame(b.frame[:0], b.compressed, after)
 	b.records = b.records[:0]
 	if err := writeAt(l.files.sealed, b.frame, l.sealedBytes); err != nil {
