@@ -132,7 +132,8 @@ func storesOf(t *testing.T, config Config, topic string) []string {
 func TestAFolderThatHasLostOutcomesKnowsNoInputPositions(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	dataDir, config := serverFolder(t)
+	dataDir := t.TempDir()
+	config := Config{DataDir: filepath.Join(dataDir, "dev", "serve", string(flow.Default))}
 	f.reject(0, mug, "bad", ledger.Invalid)
 	f.fill(config)
 	require.NoError(t, os.RemoveAll(storesOf(t, config, f.flow.Name.Rejected())[0]))

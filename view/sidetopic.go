@@ -131,6 +131,9 @@ func (t *sideTopic[S]) follow(ctx context.Context) error {
 	table := gokaio.NewTable(ctx, f.Client, t.name, int32(len(spans)), fail)
 	for n, span := range spans {
 		local := t.partitions[n].Copy
+		if local.Position() < span.From && t.isHistory() { // going on would leave a hole in the record log
+			return refusal.New(refusal.HistoryDamaged, "%s has lost records that were never read from it", t.name)
+		}
 		if local.Position() < span.From {
 			if err := local.Apply(kafka.Chunk{Next: span.From}); err != nil {
 				return err
