@@ -36,13 +36,15 @@ type metrics struct {
 	orders       *prometheus.Desc
 	stuckOrders  *prometheus.Desc
 
-	throttled        prometheus.Counter
-	entriesRead      prometheus.Counter
-	replaysWithDrift prometheus.Counter
-	failedReplays    prometheus.Counter
-	lostOffsets      prometheus.Counter
-	verdicts         *prometheus.CounterVec
-	replayDuration   prometheus.Histogram
+	throttled          prometheus.Counter
+	checkpoints        prometheus.Counter
+	checkpointFailures prometheus.Counter
+	entriesRead        prometheus.Counter
+	replaysWithDrift   prometheus.Counter
+	failedReplays      prometheus.Counter
+	lostOffsets        prometheus.Counter
+	verdicts           *prometheus.CounterVec
+	replayDuration     prometheus.Histogram
 }
 
 func newMetrics(name flow.Name, w *watch) *metrics {
@@ -63,6 +65,9 @@ func newMetrics(name flow.Name, w *watch) *metrics {
 		stuckOrders:  prometheus.NewDesc(namespace+"_orders_stuck", "Orders that should have moved on.", nil, nil),
 	}
 	m.throttled = m.always.counter("http_throttled_total", "Requests refused because they only resent known events.")
+	m.checkpoints = m.always.counter("checkpoints_signed_total", "Checkpoints that this server has signed.")
+	m.checkpointFailures = m.always.counter("checkpoint_failures_total",
+		"Clean scheduled replays after which no checkpoint could be signed.")
 	m.addViewGauges()
 	m.addEvidenceCounters()
 	m.addEvidenceGauges(w.evidence)
