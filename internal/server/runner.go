@@ -41,8 +41,8 @@ type replayRunner struct {
 	runs []*replay.Evidence // newest first
 }
 
-// start returns the replay as it begins, and a channel that closes when it ends.
-func (r *replayRunner) start(startedBy string, request replay.Request) (replay.Evidence, <-chan struct{}, error) {
+// start returns the replay as it begins, and a channel that gets its verdict.
+func (r *replayRunner) start(startedBy string, request replay.Request) (replay.Evidence, <-chan replay.Verdict, error) {
 	host, _ := os.Hostname() // it only labels the evidence
 	request.Views = []string{host}
 	if err := request.Check(); err != nil {
@@ -79,23 +79,28 @@ func (r *replayRunner) start(startedBy string, request replay.Request) (replay.E
 	config := replay.Config{
 		Kafka:      f.Client.Config,
 		Flow:       run.Flow,
-		Memory:     cmp.Or(r.server.config.View.Memory, store.DefaultMemory) / replayMemoryDivisor,
+		Memory:     r.server.replayMemory(),
 		ID:         run.ID,
 		RunBy:      run.RunBy,
 		OpenView:   func(string) (replay.View, error) { return ownView{server: r.server}, nil },
 		OnProgress: func(progress replay.Progress) { r.setProgress(run, progress) },
 	}
-	done := make(chan struct{})
+	verdict := make(chan replay.Verdict, 1)
 	r.workers.Go(func() {
-		defer close(done)
 		result, err := replay.Run(r.ctx, config, request)
 		// Lists and metrics should have the evidence by the time that the replay shows as ended.
 		r.server.catchUp(r.ctx, view.AllEvidence)
 		ended := r.finish(run, result, err)
 		r.server.log.Info("replay ended",
 			"id", ended.ID, "verdict", ended.Verdict, "changedRows", ended.ChangedRows, "error", ended.Error)
+		verdict <- ended.Verdict
 	})
-	return *run, done, nil
+	return *run, verdict, nil
+}
+
+// replayMemory is the bytes that one replay, or the checkpoint after it, stays within.
+func (s *Server) replayMemory() int {
+	return cmp.Or(s.config.View.Memory, store.DefaultMemory) / replayMemoryDivisor
 }
 
 // admitLocked adds a run to the list, unless too many are running.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/health"
+	"github.com/stockledger/stockledger/internal/transfer"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
 )
@@ -32,11 +33,11 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 	due := last.Add(interval)
 	// Another machine's clock may be ahead, and must not put the checks off.
 	for clock.Sleep(ctx, min(time.Until(due), interval)) {
-		_, done, err := s.replays.start("schedule", replay.Request{})
+		_, verdict, err := s.replays.start("schedule", replay.Request{})
 		due = time.Now().Add(interval)
 		switch {
 		case err == nil:
-			<-done
+			s.signIfClean(ctx, <-verdict)
 		case !errors.Is(err, view.ErrNotReady):
 			s.log.Warn("skipping a scheduled replay", "error", err)
 		}
@@ -46,4 +47,22 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 // canSchedule reports whether the server knows when the first replay is due.
 func (s *Server) canSchedule() bool {
 	return s.Ready() && !s.kafka.flow().IsImporting() && s.view.Check(view.AllEvidence) == nil
+}
+
+// signIfClean stores a checkpoint after a scheduled replay, if the server has a key.
+func (s *Server) signIfClean(ctx context.Context, verdict replay.Verdict) {
+	if s.config.CheckpointKey == nil || verdict != replay.Clean {
+		return
+	}
+	f := s.kafka.flow()
+	config := transfer.Config{Kafka: f.Client.Config, Flow: string(f.Name), Memory: s.replayMemory()}
+	_, err := transfer.Checkpoint(ctx, config, s.config.CheckpointKey)
+	switch {
+	case err == nil:
+		s.metrics.checkpoints.Inc()
+		s.log.Info("checkpoint signed")
+	case ctx.Err() == nil:
+		s.metrics.checkpointFailures.Inc()
+		s.log.Error("could not sign a checkpoint", "error", err)
+	}
 }
