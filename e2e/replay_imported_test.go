@@ -1,13 +1,16 @@
 package e2e
 
 import (
+	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/stockledger/stockledger/internal/changelog"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/revert"
 )
@@ -75,4 +78,27 @@ func TestAFalseEntryDoesNotPassForImported(t *testing.T) {
 	require.Contains(t, r.ok("set-aside", position(forged), "--reason", "forged", "--execute"), "to be undone")
 	r.exact()
 	require.EqualValues(t, 1, r.clean().ImportedEntries)
+}
+
+func TestNothingIsReplayedUntilAnImportHasFinished(t *testing.T) {
+	old, dir := smallLedger(t), t.TempDir()
+	old.exportTo(dir)
+	r := old.successor()
+	r.importFrom(dir, "--partial")
+	for _, command := range []string{"replay", "set-aside 0:0", "settle-losses", "revert --seller acme"} {
+		require.Contains(t, r.run(1, strings.Fields(command)...).err, flow.ErrImporting.Error())
+	}
+	r.server = r.start("serve", t.TempDir(), "--replay-every", "1s")
+	eventually(t, "the server finds its flow", func() bool {
+		return r.server.call(http.MethodGet, "/v1/status", "").status == http.StatusOK
+	})
+	require.Regexp(t, `NEEDS ATTENTION\nImport +not finished`, r.ok("status"))
+	refused := r.server.answers(http.StatusServiceUnavailable, http.MethodPost, "/v1/replays", "{}")
+	require.Contains(t, refused.body, "import is not finished")
+
+	r.importFrom(dir)
+	eventually(t, "a scheduled replay is clean", func() bool {
+		return r.server.metric("replay_last_clean_timestamp_seconds") > 0
+	})
+	require.Zero(t, r.server.metric(`replay_evidence_total{verdict="incomplete"}`))
 }

@@ -16,7 +16,9 @@ func TestOnlyACleanScheduledReplaySignsACheckpoint(t *testing.T) {
 	r.produce(r.manual(), r.stockRecord("MUG", 2, 99))
 	r.server = r.start("serve", t.TempDir(), "--replay-every", "1s", "--checkpoint-key", keys.privateKey).ready()
 	// The second begins only when the first, and any signing after it, has ended.
-	eventually(t, "two replays find drift", func() bool { return r.server.metric("replay_projection_changed_total") > 1 })
+	eventually(t, "two replays find drift", func() bool {
+		return r.server.metric("replay_projection_changed_total") > 1
+	})
 	require.Zero(t, r.server.metric("checkpoints_signed_total"))
 	r.run(1, "checkpoint", "--last")
 
@@ -24,6 +26,6 @@ func TestOnlyACleanScheduledReplaySignsACheckpoint(t *testing.T) {
 	r.replay(0, "--publish")
 	eventually(t, "a checkpoint is signed", func() bool { return r.server.metric("checkpoints_signed_total") > 0 })
 	signed := writeFile(t, "checkpoint.json", r.ok("checkpoint", "--last"))
-	r.ok("verify", "--checkpoint", signed, "--public-key", keys.publicKey)
+	keys.verify(r, 0, signed)
 	require.Zero(t, r.server.metric("checkpoint_failures_total"))
 }

@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/stockledger/stockledger/internal/broker/brokertest"
@@ -19,11 +20,12 @@ import (
 func TestAFailureToSignIsLoggedAndCounted(t *testing.T) {
 	_, key, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
+	registry := prometheus.NewRegistry()
 	var log strings.Builder
 	s, err := New(Config{
 		View:          view.Config{DataDir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(&log, nil))},
 		CheckpointKey: key,
-		Registerer:    prometheus.NewRegistry(),
+		Registerer:    registry,
 	})
 	require.NoError(t, err)
 	client, _ := brokertest.Start(t)
@@ -31,6 +33,8 @@ func TestAFailureToSignIsLoggedAndCounted(t *testing.T) {
 
 	s.signIfClean(t.Context(), replay.Clean)
 	require.Regexp(t, "could not sign a checkpoint.*does not exist", log.String())
-	require.EqualValues(t, 1, testutil.ToFloat64(s.metrics.checkpointFailures))
-	require.Zero(t, testutil.ToFloat64(s.metrics.checkpoints))
+	s.kafka.latest.Store(nil) // a scrape would wait for news of the flow's group
+	metrics := assert.HTTPBody(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP, "GET", "/", nil)
+	require.Contains(t, metrics, "checkpoint_failures_total 1\n")
+	require.Contains(t, metrics, "checkpoints_signed_total 0\n")
 }
