@@ -248,6 +248,13 @@ func (o *ours) serve(ctx context.Context, j job) (int, error) {
 }
 
 func (o *ours) daemon(ctx context.Context, j job, command, address string, args ...string) (int, error) {
+	if err := o.launchDaemon(j, command, address, args...); err != nil {
+		return 0, err
+	}
+	return o.cmd.Process.Pid, awaitReady(ctx, address)
+}
+
+func (o *ours) launchDaemon(j job, command, address string, args ...string) error {
 	common := []string{
 		command,
 		"--brokers", o.brokers,
@@ -262,16 +269,17 @@ func (o *ours) daemon(ctx context.Context, j job, command, address string, args 
 		file := fmt.Sprintf("%s-%s-%s-%d.prof", o.profile, filepath.Base(o.binary), command, o.names)
 		args = append(args, "--cpu-profile", file)
 	}
-	if err := o.launch(o.binary, args...); err != nil {
-		return 0, err
-	}
+	return o.launch(o.binary, args...)
+}
+
+func awaitReady(ctx context.Context, address string) error {
 	deadline := time.Now().Add(10 * time.Minute)
-	for time.Now().Before(deadline) && clock.Sleep(ctx, 10*time.Millisecond) {
-		if isReady(address) {
-			return o.cmd.Process.Pid, nil
+	for !isReady(address) {
+		if time.Now().After(deadline) || !clock.Sleep(ctx, 10*time.Millisecond) {
+			return fmt.Errorf("the process at %s did not become ready", address)
 		}
 	}
-	return 0, fmt.Errorf("%s did not become ready", command)
+	return nil
 }
 
 func isReady(address string) bool {

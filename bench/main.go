@@ -40,7 +40,7 @@ type bench struct {
 
 const (
 	defaultSuites = "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces," +
-		"holds,locations,orders,orders-skewed,put-orders,counts,expiry,report"
+		"holds,locations,orders,orders-skewed,put-orders,counts,expiry,report,copies,copies-catalog"
 	defaultContenders = "stockledger,streams,postgres-batched,postgres-single,goka-usual,goka-empty"
 )
 
@@ -153,6 +153,10 @@ func (b *bench) runSuite(ctx context.Context, suite string, entrants []entrant) 
 		return b.lateCounts(ctx)
 	case "expiry":
 		return b.expiry(ctx)
+	case "copies":
+		return b.copies(ctx, workload{events: 2.11e7, keys: 1e5, partitions: 8})
+	case "copies-catalog":
+		return b.copies(ctx, workload{events: 2.11e7, keys: 5e6, partitions: 8})
 	case "report":
 		return b.report(ctx)
 	}
