@@ -62,7 +62,8 @@ func (r *rig) valuesByKey(topic string) map[string][]string {
 // requireBeginsWith requires that each key's entries and each order's records begin with those of an older flow.
 func (r *rig) requireBeginsWith(old *rig) {
 	r.t.Helper()
-	for topic, oldTopic := range map[string]string{r.name.Table(): old.name.Table(), r.name.Orders(): old.name.Orders()} {
+	oldTopics := map[string]string{r.name.Table(): old.name.Table(), r.name.Orders(): old.name.Orders()}
+	for topic, oldTopic := range oldTopics {
 		values := r.valuesByKey(topic)
 		for key, oldValues := range old.valuesByKey(oldTopic) {
 			require.Equal(r.t, oldValues, values[key][:min(len(oldValues), len(values[key]))], "%s in %s", key, topic)

@@ -30,6 +30,8 @@ func TestALedgerMovesToAnotherClusterWithMorePartitions(t *testing.T) {
 	require.False(t, next.importFrom(dir, "--partitions", "12", "--partial").Finished)
 	processor, server := next.process(), next.start("serve", t.TempDir())
 	processor.says("import is not finished")
+	processor.says("caught up with the import")
+	server.says("caught up with the import")
 	processor.answers(http.StatusServiceUnavailable, "GET", "/readyz", "")
 	server.answers(http.StatusServiceUnavailable, "GET", "/v1/stock", "")
 	require.Contains(t, next.run(1, "replay").err, "import is not finished")

@@ -29,16 +29,19 @@ func (p *Processor) awaitImport(ctx context.Context, f *flow.Flow) (*flow.Flow, 
 	s := p.newSession(ctx, f, nil)
 	var standing sync.WaitGroup
 	standing.Go(s.standBy)
-	finished, err := pollImport(s.ctx, f)
+	finished, err := p.pollImport(s.ctx, f)
 	s.end()
 	standing.Wait()
 	return finished, cmp.Or(s.outcome(), err)
 }
 
 // pollImport reads the flow topic again whenever that has grown, until the import has finished.
-func pollImport(ctx context.Context, f *flow.Flow) (*flow.Flow, error) {
+func (p *Processor) pollImport(ctx context.Context, f *flow.Flow) (*flow.Flow, error) {
 	var readUpTo int64
+	var warmUp flow.WarmUp
 	for clock.Sleep(ctx, importCheckedEvery) {
+		restored, _ := p.stores.checkpoints(p.name) // a store that fails ends the session
+		warmUp.Check(ctx, f, p.log, func(partition int32) int64 { return restored[f.Name.Table()][partition].Position })
 		end, err := f.Client.Offset(ctx, f.Name.FlowTopic(), 0, kafka.Stable)
 		if err != nil {
 			return nil, err
@@ -58,6 +61,7 @@ func pollImport(ctx context.Context, f *flow.Flow) (*flow.Flow, error) {
 		case latest.Format() != f.Format(): // there are orders to follow now
 			return nil, errUpgraded
 		}
+		f = latest
 	}
 	return nil, ctx.Err()
 }

@@ -87,9 +87,14 @@ func (v *View) watchImport(ctx context.Context, c *copies) {
 	if c.flow().IsImporting() {
 		v.logImport()
 	}
+	var warmUp flow.WarmUp
+	position := func(partition int32) int64 { return c.partitions[partition].checkpoint().Position }
 	for clock.Sleep(ctx, importCheckEvery) {
 		if c.flow().IsImporting() {
 			_ = v.reloadFlow(ctx, c) // the usual check reports a failure
+		}
+		if !v.config.StockOnly {
+			warmUp.Check(ctx, c.flow(), v.log, position)
 		}
 	}
 }

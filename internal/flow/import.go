@@ -39,6 +39,8 @@ type Import struct {
 	// Run is the latest run of the export that has been checked, and Files stands for its files up to that run.
 	Run   int    `json:"run"`
 	Files string `json:"filesSha256"`
+	// CopiedRun is the latest run that has been copied whole.
+	CopiedRun int `json:"copiedRun"`
 	// Until, if set, is the time that the ledger is restored to.
 	Until time.Time `json:"until,omitzero"`
 	// Lines counts what has been taken of each of the export's logs.

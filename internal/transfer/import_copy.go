@@ -100,15 +100,13 @@ func (c *copier) copyAll() error {
 	for log, lines := range c.wanted {
 		left += max(0, lines-taken[log])
 	}
-	if left == 0 {
-		return nil
-	}
 	advance := c.meter("importing", left)
 	for _, log := range slices.SortedFunc(maps.Keys(c.wanted), archive.Log.Compare) {
 		if err := c.copyLog(log, taken[log], advance); err != nil {
 			return err
 		}
 	}
+	c.progress.CopiedRun = c.progress.Run
 	return c.commit()
 }
 
