@@ -215,3 +215,29 @@ func TestALedgerIsRestoredToATime(t *testing.T) {
 	rolledForward.exact()
 	rolledForward.clean()
 }
+
+func TestARestoreToATimeAmongOrdersRollsForwardToAWholeLedger(t *testing.T) {
+	old := newFlow(t, 4)
+	old.startTrading()
+	processor := old.process()
+	stopLoading := old.keepLoading(40)
+	eventually(t, "orders have been decided", func() bool { return len(old.valuesByKey(old.name.Orders())) > 40 })
+	stopLoading()
+	processor.stop()
+	var acceptedAt []time.Time
+	old.read(old.name.Orders(), func(record *kgo.Record) {
+		var r ledger.OrderRecord
+		require.NoError(t, codec.DecodeOrderRecord(record.Value, &r))
+		if r.State == ledger.OrderTaken {
+			acceptedAt = append(acceptedAt, r.AcceptedAt)
+		}
+	})
+	until := acceptedAt[len(acceptedAt)/2].Format(time.RFC3339Nano) // that order's lines are still held
+	dir, next := t.TempDir(), old.successorOn(old.brokers)
+	next.input = old.input
+	old.exportTo(dir)
+	next.importFrom(dir, "--until", until, "--input-topic", old.input, "--start-offsets", "earliest")
+	next.process()
+	next.exact()
+	next.clean()
+}

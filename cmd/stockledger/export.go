@@ -94,8 +94,8 @@ func printExported(e transfer.Exported, dir string) {
 		fmt.Printf("Left out %s of erased sellers.\n", countEntries(e.ErasedEntries))
 	}
 	printStrays(e.Strays)
-	if e.HeldBack > 0 && e.Source != transfer.FromFlow {
-		const heldBack = "Held back up to %s, which follow a part of an order that this source lacks.\n"
+	if e.HeldBack > 0 {
+		const heldBack = "Held back %s, which follow a part of an order that this source lacks.\n"
 		fmt.Printf(heldBack, count(e.HeldBack, "record"))
 	}
 }

@@ -63,6 +63,14 @@ func (r *Record) AcceptedAt() time.Time {
 	return r.Order.AcceptedAt
 }
 
+// Source is that of the entry or the order's record.
+func (r *Record) Source() ledger.Source {
+	if r.IsEntry() {
+		return r.Entry.Source
+	}
+	return r.Order.Source
+}
+
 // Subject names the record's key or order.
 func (r *Record) Subject() string {
 	if r.IsEntry() {

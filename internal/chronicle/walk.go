@@ -51,6 +51,8 @@ type Walk struct {
 	// Take gets each record that counts, and Stray each that does not. Erased, if set, gets each entry left out.
 	Take, Stray func(*Record) error
 	Erased      func(*Record)
+	// HoldBack, if set, gets each record that lies past the cut, unfolded.
+	HoldBack func(*Record)
 	// HasNoCause, if set, says that a record which waits for its cause would wait for ever.
 	HasNoCause func(*Record) bool
 	// Progress, if set, is told how many more records have been passed.
@@ -88,6 +90,24 @@ func (w *Walk) Run(ctx context.Context, feeds []*Feed) error {
 	for _, feed := range feeds {
 		feed.noteLast()
 		feed.HeldBack = !feed.cursor.hasEnded
+		if err := w.visitHeldBack(ctx, feed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Walk) visitHeldBack(ctx context.Context, feed *Feed) error {
+	for w.HoldBack != nil {
+		line, err := feed.cursor.Peek(ctx)
+		if line == nil {
+			return err
+		}
+		w.decode(feed, line, false)
+		if feed.record.Unreadable == nil {
+			w.HoldBack(&feed.record)
+		}
+		feed.cursor.Advance()
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func (e *exporter) addReceipts(ctx context.Context) error {
 	}
 	defer tally.Close()
 	walk := &chronicle.Walk{Tally: tally, Take: cashier.Add, Stray: e.checkStray, HasNoCause: e.dossier.isSetAside}
-	if _, err := e.history.walk(ctx, e.Config, "hashing what is erased", walk, fromStart()); err != nil {
+	if err := e.history.walk(ctx, e.Config, "hashing what is erased", walk, fromStart()); err != nil {
 		return err
 	}
 	for _, receipt := range cashier.Receipts() {

@@ -75,7 +75,7 @@ type Exported struct {
 	// ErasedEntries were left out by this run.
 	ErasedEntries int64 `json:"erasedEntries"`
 	ErasedSellers int   `json:"erasedSellers"`
-	// HeldBack is about how many records lie behind a part of an order whose other parts were not there yet.
+	// HeldBack counts the records of a mirror or a folder that lie behind a part of an order whose cause is not there.
 	HeldBack      int64    `json:"heldBack"`
 	MissingTopics []string `json:"missingTopics,omitempty"`
 }
@@ -229,8 +229,10 @@ func (e *exporter) addHistory(ctx context.Context, tally *chronicle.Tally) (err 
 	if e.dossier != nil {
 		walk.HasNoCause = e.dossier.isSetAside
 	}
-	e.result.HeldBack, err = e.history.walk(ctx, e.Config, "exporting", walk, &e.next.Source)
-	if err != nil {
+	if e.source.kind != FromFlow { // there, the cut is past all that the positions cover
+		walk.HoldBack = e.holdBack
+	}
+	if err := e.history.walk(ctx, e.Config, "exporting", walk, &e.next.Source); err != nil {
 		return err
 	}
 	err = tally.EachUnfinished(ctx, func(line chronicle.UnfinishedLine) error {
@@ -240,6 +242,16 @@ func (e *exporter) addHistory(ctx context.Context, tally *chronicle.Tally) (err 
 		return err
 	}
 	return e.addBacklog(ctx)
+}
+
+// holdBack has the input of a record that is left out read again.
+func (e *exporter) holdBack(r *chronicle.Record) {
+	e.result.HeldBack++
+	positions, source := e.next.Input.Positions, r.Source()
+	if 0 <= source.Partition && int(source.Partition) < len(positions) {
+		floor := e.source.flow.Floor(source.Partition)
+		positions[source.Partition] = max(floor, min(positions[source.Partition], source.Offset))
+	}
 }
 
 // checkStray refuses a record that shows the source to be unsound.

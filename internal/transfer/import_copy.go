@@ -235,8 +235,19 @@ func (c *copier) copyRejection(d document) {
 	if json.Unmarshal(d.Value, &r) != nil || isExpired(c.flow, r) || !c.Until.IsZero() && r.RejectedAt.After(c.Until) {
 		return
 	}
-	partition := ledger.Owner([]byte(ledger.Key(r.SellerID, r.SKU)), c.flow.Partitions)
-	c.add(c.name.Rejected(), partition, []byte(d.Key), d.Value, nil)
+	c.add(c.name.Rejected(), partitionOf(r, c.flow.Partitions), []byte(d.Key), d.Value, nil)
+}
+
+// partitionOf is where a processor would write the rejection if it read that record again. There, the two count once.
+func partitionOf(r ledger.Rejection, partitions int32) int32 {
+	unreadable := []ledger.Reason{ledger.Malformed, ledger.Invalid, ledger.UnsupportedVersion, ledger.TooLarge}
+	switch {
+	case slices.Contains(unreadable, r.Reason) || r.EventID == "":
+		return max(r.Source.Partition, 0) % partitions
+	case r.SellerID == "":
+		return ledger.OrderOwner(r.EventID, partitions)
+	}
+	return ledger.Owner([]byte(ledger.Key(r.SellerID, r.SKU)), partitions)
 }
 
 func isExpired(f *flow.Flow, r ledger.Rejection) bool {

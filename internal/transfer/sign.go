@@ -77,8 +77,7 @@ func (s *source) addUp(ctx context.Context, config Config, tally *chronicle.Tall
 		sums.strays++
 		return nil
 	}
-	_, err = history.walk(ctx, config, "reading the history", walk, fromStart())
-	return err
+	return history.walk(ctx, config, "reading the history", walk, fromStart())
 }
 
 // asDamage makes a verdict of a refusal to read a history that has lost records.

@@ -232,31 +232,28 @@ func nonNil(key []byte) []byte {
 // walk runs a walk over the history from where an export has read it to, and moves that place on.
 func (h history) walk(
 	ctx context.Context, config Config, step string, w *chronicle.Walk, read *archive.Source,
-) (heldBack int64, err error) {
+) error {
 	feeds, offsets, err := h.feeds(read.Read)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	w.Memory, w.Progress = config.memory(), config.meter(step, offsets)
 	w.Earlier = h.flow.Generations()[:len(h.flow.Generations())-1]
 	w.ToImport, w.Imported = h.flow.Import.Records, read.Imported
 	if err := w.Run(ctx, feeds); err != nil {
-		return 0, err
+		return err
 	}
 	if w.Imported < w.ToImport {
 		const problem = "the history lacks record %d of the %d that were imported into flow %s"
-		return 0, refusal.New(refusal.HistoryDamaged, problem, w.Imported+1, w.ToImport, h.flow.Name)
+		return refusal.New(refusal.HistoryDamaged, problem, w.Imported+1, w.ToImport, h.flow.Name)
 	}
 	read.Imported = w.Imported
 	for i, feed := range feeds {
 		if feed.Last.Position > 0 {
 			read.Read[placeOf(h.spans[i])] = feed.Last
 		}
-		if feed.HeldBack {
-			heldBack += h.spans[i].To - feed.Last.Position
-		}
 	}
-	return heldBack, nil
+	return nil
 }
 
 // fromStart is the place of one who has read nothing.
