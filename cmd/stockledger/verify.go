@@ -111,8 +111,8 @@ func printCompared(c *transfer.Compared) {
 	if c.ErasedEntries > 0 {
 		fmt.Printf("The checkpoint also has %s of erased sellers.\n", countEntries(c.ErasedEntries))
 	}
-	if c.UncomparedOrders > 0 {
-		uncompared := countAs(c.UncomparedOrders, "record of an order", "records of orders")
-		fmt.Printf("The erasure has changed some orders, so %s could not be compared.\n", uncompared)
+	if c.PartlyComparedOrders > 0 {
+		records := countAs(c.PartlyComparedOrders, "more record", "more records")
+		fmt.Printf("An erasure has changed some orders. Of %s, only orderId, seq and state were compared.\n", records)
 	}
 }

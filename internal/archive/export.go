@@ -89,20 +89,31 @@ func (e *Export) isLeftover(name string) bool {
 	return path.Base(name) == fileName(e.Run+1) || path.Dir(name) == string(Pending)
 }
 
-// CheckUnlisted returns a Damage if a file has been added that a careless reader would take for part of a log.
-func (e *Export) CheckUnlisted() error {
+// checkUnlisted returns a Damage if a file has been added that a careless reader would take for part of a log.
+func (e *Export) checkUnlisted() error {
 	unlisted, err := e.unlisted()
 	for _, name := range unlisted {
 		if !e.isLeftover(name) {
-			return Damagef("%s is not in the manifest", name)
+			return e.unlessOutdated(Damagef("%s is not in the manifest", name))
 		}
 	}
 	return err
 }
 
-// CheckFiles returns a Damage unless the files are as they were written. It leaves out those
-// that have only lines which the caller has taken already.
+// unlessOutdated keeps the work of a later run from being taken for damage.
+func (e *Export) unlessOutdated(damage error) error {
+	if latest, err := Open(e.dir); err == nil && latest.ID == e.ID && latest.Run > e.Run {
+		return fmt.Errorf("an export has added a run to %s meanwhile; try again", e.dir)
+	}
+	return damage
+}
+
+// CheckFiles returns a Damage unless the files are as they were written, and none was added. It
+// leaves out those that have only lines which the caller has taken already.
 func (e *Export) CheckFiles(ctx context.Context, taken map[Log]int64) error {
+	if err := e.checkUnlisted(); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	lines := map[Log]int64{}
@@ -146,7 +157,7 @@ func (e *Export) checkSize(file File) error {
 	info, err := os.Stat(e.pathOf(file.Path()))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return Damagef("%s is missing", file.Path())
+		return e.unlessOutdated(Damagef("%s is missing", file.Path()))
 	case err == nil && info.Size() != file.Bytes:
 		return Damagef("%s has %d bytes, and the manifest says %d", file.Path(), info.Size(), file.Bytes)
 	}

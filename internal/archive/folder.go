@@ -95,7 +95,7 @@ func IsUnfinished(dir string) bool {
 }
 
 func (f *Folder) removeLeftovers() error {
-	if err := f.CheckUnlisted(); err != nil {
+	if err := f.checkUnlisted(); err != nil {
 		return err
 	}
 	unlisted, err := f.unlisted()

@@ -111,11 +111,16 @@ func decodeManifest(content []byte) (*Manifest, error) {
 	if err != nil {
 		return nil, Damagef("%s cannot be read: %.200s", manifestName, err.Error())
 	}
-	if m.V != Version || m.ID == "" || record.Partitions <= 0 {
+	if m.V != Version || m.ID == "" || slices.ContainsFunc(record.Generations(), hasNoPartitions) {
 		return nil, Damagef("%s lacks one of v, exportId and flow", manifestName)
+	}
+	if !m.Erased.AreWellFormed() {
+		return nil, Damagef("%s has an erased seller without a hash or a length", manifestName)
 	}
 	return m, m.checkFiles()
 }
+
+func hasNoPartitions(g flow.Generation) bool { return g.Partitions <= 0 }
 
 func (m *Manifest) checkFiles() error {
 	generations := m.Flow.Record.Generations()

@@ -17,10 +17,12 @@ import (
 	"github.com/stockledger/stockledger/internal/store"
 )
 
-// A Digest hashes the lines of logs. In a log of entries it hashes each seller's apart, so that one
-// seller can be erased and the rest still be checked.
+// A Digest hashes the lines of each log, once as they are and once in a way that outlasts an erasure.
+// For entries, the erasable hash takes each seller's apart. For orders, it takes only what names no seller.
 type Digest struct {
 	logs map[archive.Log]*logDigest
+	// skipsErasable saves the time of a hash that will not be asked for.
+	skipsErasable bool
 	// resting has the hashes that did not fit in memory, by log and seller's tag.
 	resting           *store.Table
 	hashes, maxHashes int
@@ -28,8 +30,9 @@ type Digest struct {
 
 type logDigest struct {
 	lines int64
-	// all is for orders, and bySeller for entries.
-	all      hash.Hash
+	all   hash.Hash
+	// outlines is for orders, and bySeller for entries.
+	outlines hash.Hash
 	bySeller map[string]hash.Hash
 }
 
@@ -41,7 +44,7 @@ func NewDigest(tally *chronicle.Tally, memory int) *Digest {
 
 func (d *Digest) of(log archive.Log) *logDigest {
 	if d.logs[log] == nil {
-		d.logs[log] = &logDigest{all: sha256.New(), bySeller: map[string]hash.Hash{}}
+		d.logs[log] = &logDigest{all: sha256.New(), outlines: sha256.New(), bySeller: map[string]hash.Hash{}}
 	}
 	return d.logs[log]
 }
@@ -50,8 +53,12 @@ func (d *Digest) of(log archive.Log) *logDigest {
 func (d *Digest) Add(r *chronicle.Record) (err error) {
 	log := d.of(r.Log)
 	log.lines++
+	writeLine(log.all, r.Text)
+	if d.skipsErasable {
+		return nil
+	}
 	if !r.IsEntry() {
-		writeLine(log.all, r.Text)
+		fmt.Fprintln(log.outlines, r.Order.Seq, r.Order.State, r.Order.OrderID)
 		return nil
 	}
 	sellers := log.bySeller[r.Entry.SellerID]
@@ -102,20 +109,22 @@ func (d *Digest) restAll() {
 func (d *Digest) Prefixes(ctx context.Context) ([]Prefix, error) {
 	prefixes := []Prefix{}
 	for _, log := range slices.SortedFunc(maps.Keys(d.logs), archive.Log.Compare) {
-		sum, err := d.sum(ctx, log, nil)
+		erasable, err := d.erasableSum(ctx, log, nil)
 		if err != nil {
 			return nil, err
 		}
-		prefixes = append(prefixes, Prefix{Log: log, Lines: d.logs[log].lines, SHA256: sum})
+		prefixes = append(prefixes, Prefix{Log: log, Lines: d.logs[log].lines, SHA256: d.sum(log), Erasable: erasable})
 	}
 	return prefixes, nil
 }
 
-// sum returns a log's hash. For entries that is the hash of a list with a line for each seller, in the
-// order of their tags. erased has the hashes of those whose lines are gone, by their tags.
-func (d *Digest) sum(ctx context.Context, log archive.Log, erased map[string]string) (string, error) {
+func (d *Digest) sum(log archive.Log) string { return hex.EncodeToString(d.of(log).all.Sum(nil)) }
+
+// erasableSum is, for entries, the hash of a list with a line for each seller, in the order of
+// their tags. erased has the hashes of those whose lines are gone, by their tags.
+func (d *Digest) erasableSum(ctx context.Context, log archive.Log, erased map[string]string) (string, error) {
 	if log.Kind == archive.Orders {
-		return hex.EncodeToString(d.of(log).all.Sum(nil)), nil
+		return hex.EncodeToString(d.of(log).outlines.Sum(nil)), nil
 	}
 	d.restAll()
 	list, seller := sha256.New(), sha256.New()

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+	"maps"
+	"slices"
 
 	"github.com/stockledger/stockledger/internal/archive"
 	"github.com/stockledger/stockledger/internal/chronicle"
@@ -62,7 +64,8 @@ func NewCashier(stored *Stored, sellers, erasedBefore erasure.Sellers) *Cashier 
 		sellers: sellers, lines: map[archive.Log]int64{},
 		running: map[sellerLog]*runningHash{}, ending: map[logLine][]*draft{},
 	}
-	for _, statement := range stored.statements() {
+	for _, id := range slices.Sorted(maps.Keys(stored.statements)) {
+		statement := stored.statements[id]
 		left := linesLeft(&statement, stored.receiptsFor(statement.ID, erasedBefore.Tags()))
 		for _, tag := range sellers.Tags() {
 			if len(stored.receiptsFor(statement.ID, []string{tag})) == 0 {

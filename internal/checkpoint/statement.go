@@ -30,6 +30,8 @@ type Statement struct {
 	ID     string    `json:"id"`
 	Flow   flow.Name `json:"flow"`
 	FlowID string    `json:"flowId"`
+	// Generation is that flow's place among those that the ledger has been in, from 1.
+	Generation int `json:"generation"`
 	// TakenAt is by the signer's clock.
 	TakenAt time.Time `json:"takenAt"`
 	Logs    []Prefix  `json:"logs"`
@@ -40,16 +42,8 @@ type Prefix struct {
 	Log    archive.Log `json:"log"`
 	Lines  int64       `json:"lines"`
 	SHA256 string      `json:"sha256"`
-}
-
-// Lines counts the lines of one kind that the statement covers.
-func (s *Statement) Lines(kind archive.Kind) (lines int64) {
-	for _, prefix := range s.Logs {
-		if prefix.Log.Kind == kind {
-			lines += prefix.Lines
-		}
-	}
-	return lines
+	// Erasable is a second hash, which can still be checked after an erasure. A receipt has none.
+	Erasable string `json:"erasableSha256,omitempty"`
 }
 
 type signatureLine struct {

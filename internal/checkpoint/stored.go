@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stockledger/stockledger/internal/archive"
+	"github.com/stockledger/stockledger/internal/erasure"
 	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 )
@@ -36,15 +38,25 @@ type Receipt struct {
 	Logs   []Prefix `json:"logs"`
 }
 
+// isWellFormed matters because nobody signs a receipt. With a line break in a hash, it could stand
+// for a second seller too, and with a negative count it could make room for added lines.
+func (r Receipt) isWellFormed() bool {
+	return !slices.ContainsFunc(r.Logs, func(erased Prefix) bool {
+		return erased.Log.Kind != archive.Entries || erased.Lines <= 0 || !erasure.IsSHA256(erased.SHA256)
+	})
+}
+
 func receiptID(checkpointID, sellerTag string) string {
 	return "erasure-" + sellerTag + "-" + checkpointID
 }
 
 // Stored is the checkpoints and the receipts among a ledger's evidence. The zero Stored has none.
 type Stored struct {
-	Checkpoints []Record
-	// receipts are by their ids.
-	receipts map[string]Receipt
+	// Last is the text of the latest checkpoint, if there is one.
+	Last string
+	// statements and receipts are by their ids.
+	statements map[string]Statement
+	receipts   map[string]Receipt
 }
 
 // Add takes in the value of a record of any type.
@@ -56,9 +68,22 @@ func (s *Stored) Add(value []byte) {
 	var receipt Receipt
 	switch {
 	case record.Type == evidence.TypeCheckpoint:
-		s.Checkpoints = append(s.Checkpoints, record)
-	case record.Type == evidence.TypeErasure && json.Unmarshal(value, &receipt) == nil:
+		s.addCheckpoint(record.Text)
+	case record.Type == evidence.TypeErasure && json.Unmarshal(value, &receipt) == nil && receipt.isWellFormed():
 		s.addReceipt(receipt)
+	}
+}
+
+func (s *Stored) addCheckpoint(text string) {
+	signed, err := Read(strings.NewReader(text))
+	if err != nil {
+		return
+	}
+	if s.statements == nil {
+		s.statements = map[string]Statement{}
+	}
+	if _, isKnown := s.statements[signed.ID]; !isKnown {
+		s.statements[signed.ID], s.Last = signed.Statement, text
 	}
 }
 
@@ -80,15 +105,4 @@ func (s *Stored) receiptsFor(checkpointID string, sellerTags []string) (found []
 		}
 	}
 	return found
-}
-
-// statements leaves out what cannot be read, and copies.
-func (s *Stored) statements() (statements []Statement) {
-	for _, record := range s.Checkpoints {
-		if signed, err := Read(strings.NewReader(record.Text)); err == nil {
-			statements = append(statements, signed.Statement)
-		}
-	}
-	slices.SortStableFunc(statements, func(a, b Statement) int { return strings.Compare(a.ID, b.ID) })
-	return slices.CompactFunc(statements, func(a, b Statement) bool { return a.ID == b.ID })
 }

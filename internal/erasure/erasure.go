@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 )
 
 // A Seller is what is kept of an erased seller: enough to know the name when it comes again.
@@ -47,39 +48,24 @@ func (all Sellers) Tags() (tags []string) {
 	return tags
 }
 
-// Has reports whether a seller is in the set.
+// Has reports whether a seller is in the set. It goes by the hash alone: a false length must not hide one.
 func (all Sellers) Has(sellerID string) bool {
 	return len(all) > 0 && all.hasName([]byte(sellerID))
 }
 
 func (all Sellers) hasName(name []byte) bool {
-	if !slices.ContainsFunc(all, func(s Seller) bool { return s.Bytes == len(name) }) {
-		return false
-	}
 	sum := sha256.Sum256(name)
 	var tag [2 * sha256.Size]byte
 	hex.Encode(tag[:], sum[:])
 	return slices.ContainsFunc(all, func(s Seller) bool { return s.SHA256 == string(tag[:]) })
 }
 
-// AreNamedIn reports whether some text or junk has the name of any of the sellers, other than as
-// part of a longer word.
-func (all Sellers) AreNamedIn(text []byte) bool {
-	for _, seller := range all {
-		for start := 0; start+seller.Bytes <= len(text); start++ {
-			end := start + seller.Bytes
-			if isWordEdge(text, start) && isWordEdge(text, end) && all.hasName(text[start:end]) {
-				return true
-			}
-		}
-	}
-	return false
+// AreWellFormed reports whether each seller has a hash and a length.
+func (all Sellers) AreWellFormed() bool {
+	return !slices.ContainsFunc(all, func(s Seller) bool { return !IsSHA256(s.SHA256) || s.Bytes <= 0 })
 }
 
-func isWordEdge(text []byte, at int) bool {
-	return at == 0 || at == len(text) || !isWordByte(text[at-1]) || !isWordByte(text[at])
-}
-
-func isWordByte(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+// IsSHA256 reports whether a text is a SHA-256, in lower-case hexadecimal.
+func IsSHA256(text string) bool {
+	return len(text) == 2*sha256.Size && strings.Trim(text, "0123456789abcdef") == ""
 }

@@ -26,7 +26,7 @@ func Checkpoint(ctx context.Context, config Config, key ed25519.PrivateKey) (tex
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	statement := checkpoint.Statement{
 		ID:   "checkpoint-" + now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:6]),
-		Flow: s.flow.Name, FlowID: s.flow.ID, TakenAt: now,
+		Flow: s.flow.Name, FlowID: s.flow.ID, Generation: len(s.flow.Generations()), TakenAt: now,
 	}
 	statement.Logs, err = s.digest(ctx, config)
 	if err != nil {
@@ -99,8 +99,8 @@ func LastCheckpoint(ctx context.Context, config Config) (text []byte, err error)
 	if err != nil {
 		return nil, err
 	}
-	if len(dossier.Checkpoints) == 0 {
+	if dossier.Last == "" {
 		return nil, fmt.Errorf("the evidence of flow %s has no checkpoint", s.flow.Name)
 	}
-	return []byte(dossier.Checkpoints[len(dossier.Checkpoints)-1].Text), nil
+	return []byte(dossier.Last), nil
 }

@@ -93,7 +93,7 @@ func (v Verify) verifyExport(ctx context.Context, verdict *Verdict) error {
 		return err
 	}
 	verdict.Flow = export.Flow.Record.Name
-	if err := errors.Join(export.CheckUnlisted(), export.CheckFiles(ctx, nil)); err != nil {
+	if err := export.CheckFiles(ctx, nil); err != nil {
 		return err
 	}
 	dossier := &dossier{setAside: map[string]bool{}}
