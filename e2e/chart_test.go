@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net/http"
 	"os"
@@ -54,16 +51,14 @@ func TestChartOnASecuredCluster(t *testing.T) {
 }
 
 func TestChartExportsAndSignsCheckpoints(t *testing.T) {
-	t.Skip("this needs `export` and `serve --checkpoint-key`")
 	needs(t, "helm")
 	r := newRig(t)
-	_, key, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	der, err := x509.MarshalPKCS8PrivateKey(key)
+	auditor := newAuditor(t)
+	key, err := os.ReadFile(auditor.privateKey)
 	require.NoError(t, err)
 
 	release := r.helmRelease(r.brokers, "-f", chartValues("copies"))
-	release.secrets["checkpoint/private.pem"] = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	release.secrets["checkpoint/private.pem"] = string(key)
 	release.install()
 	schedule := release.object("CronJob", "export").Spec
 	require.Equal(t, "Forbid", schedule.ConcurrencyPolicy)
@@ -73,9 +68,16 @@ func TestChartExportsAndSignsCheckpoints(t *testing.T) {
 		r.exact()
 		release.start(schedule.JobTemplate.Spec.Template.Spec, volume).exits(0)
 	}
-	files, err := os.ReadDir(filepath.Join(volume, string(r.name)))
-	require.NoError(t, err)
-	require.NotEmpty(t, files)
+	var last result
+	eventually(t, "a scheduled replay has signed a checkpoint", func() bool {
+		_, wait := r.launch("", "checkpoint", "--last")
+		last = wait()
+		return last.status == 0
+	})
+	release.start(schedule.JobTemplate.Spec.Template.Spec, volume).exits(0)
+	signed := writeFile(t, "checkpoint.json", last.out)
+	verdict := auditor.verify(r, 0, signed, "--export", filepath.Join(volume, string(r.name)))
+	require.EqualValues(t, len(r.seen), verdict.Entries)
 }
 
 // With --help the program checks its flags and does no more, so this needs no OAuth server.

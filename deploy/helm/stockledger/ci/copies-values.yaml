@@ -3,3 +3,4 @@ export:
   enabled: true
 server:
   checkpointKey: {name: checkpoint, key: private.pem}
+  replayEvery: 1s
