@@ -172,20 +172,7 @@ func (in *inspection) checkCopies(ctx context.Context) error {
 // proveNotedEnds refuses a changelog or an orders topic that has lost its end. The audit would take that
 // for skipped input.
 func (in *inspection) proveNotedEnds(ctx context.Context) error {
-	stored, err := in.flow.Progress(ctx)
-	if err != nil {
-		return err
-	}
-	ends, err := in.flow.NotedEnds(ctx, stored)
-	if err != nil {
-		return err
-	}
-	for _, p := range in.partitions {
-		if err := ends[p].Prove(ctx, in.flow.Client, in.flow.Name.Table(), p); err != nil {
-			return err
-		}
-	}
-	return in.proveOrderEnds(ctx, stored)
+	return in.flow.ProveEnds(ctx, func(partition int32) bool { return slices.Contains(in.partitions, partition) })
 }
 
 // requireHistory fails a check, and ends the inspection, if verify refuses the changelog or the orders topic.

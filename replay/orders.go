@@ -7,7 +7,6 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -37,22 +36,6 @@ func (r *run) verifyOrders(ctx context.Context) error {
 		return nil
 	}
 	return r.flow.VerifyOrders(ctx)
-}
-
-func (r *run) proveOrderEnds(ctx context.Context, stored flow.Progress) error {
-	if !r.flow.Format().HasOrders() {
-		return nil
-	}
-	ends, err := r.flow.NotedOrderEnds(ctx, stored)
-	if err != nil {
-		return err
-	}
-	for p, end := range ends {
-		if err := end.Prove(ctx, r.flow.Client, r.flow.Name.Orders(), p); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // readOrders spills all of the orders topic, since any order can have a line in the scope.

@@ -69,9 +69,10 @@ func (f *Flow) VerifyEnds(ctx context.Context, storedUpTo kafka.Bound) error {
 	return changelog.CheckEnds(ctx, f.Client, f.Name.Orders(), ends)
 }
 
-// ProveEnds refuses a changelog or an orders topic that no longer holds the last record that its owners
-// have noted. A log that was cut short may have grown again, which VerifyEnds would not see.
-func (f *Flow) ProveEnds(ctx context.Context) error {
+// ProveEnds refuses a history that no longer holds the last records that its owners have noted. A log that
+// was cut short may have grown again, which VerifyEnds would not see. It proves all of the orders topic,
+// and the partitions of the changelog that are chosen.
+func (f *Flow) ProveEnds(ctx context.Context, isChosen func(partition int32) bool) error {
 	progress, err := f.Progress(ctx)
 	if err != nil {
 		return err
@@ -81,10 +82,11 @@ func (f *Flow) ProveEnds(ctx context.Context) error {
 		return err
 	}
 	for _, commit := range commits {
-		if err := progress.NotedEnd(commit).Prove(ctx, f.Client, f.Name.Table(), commit.Partition); err != nil {
-			return err
+		err := progress.NotedOrders(commit).Prove(ctx, f.Client, f.Name.Orders(), commit.Partition)
+		if err == nil && isChosen(commit.Partition) {
+			err = progress.NotedEnd(commit).Prove(ctx, f.Client, f.Name.Table(), commit.Partition)
 		}
-		if err := progress.NotedOrders(commit).Prove(ctx, f.Client, f.Name.Orders(), commit.Partition); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -271,7 +271,7 @@ func (im *importer) takeOver(ctx context.Context, record flow.Record) (err error
 			return err
 		}
 	}
-	if err := im.checkAlone(ctx); err != nil {
+	if err := im.shutOutProcessors(ctx); err != nil {
 		return err
 	}
 	upgrade, err := im.upgradeRecords(ctx)

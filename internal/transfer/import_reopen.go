@@ -3,7 +3,6 @@ package transfer
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,26 +11,18 @@ import (
 	"github.com/stockledger/stockledger/internal/refusal"
 )
 
-// closeAgain takes up a finished import, if no processor has run on its flow. A processor reads the
-// flow after it has fenced its partition, so once they are all fenced, one has either written or sees it closed.
+// closeAgain takes up a finished import, unless a processor has run on its flow.
 func (im *importer) closeAgain(ctx context.Context) error {
 	if err := im.checkNeverRun(ctx); err != nil {
 		return err
 	}
-	finished := im.progress
 	im.progress.FinishedAt = time.Time{}
-	if err := im.writer.Transact(ctx, []kafka.Record{im.flow.ImportRecord(im.progress)}); err != nil {
-		return err
-	}
-	err := im.checkAlone(ctx)
-	if refusal.Is(err) {
-		return errors.Join(err, im.writer.Transact(ctx, []kafka.Record{im.flow.ImportRecord(finished)}))
-	}
-	return err
+	return im.writer.Transact(ctx, []kafka.Record{im.flow.ImportRecord(im.progress)})
 }
 
-// checkAlone is for a flow that was once open, and has been closed again since anything was imported.
-func (im *importer) checkAlone(ctx context.Context) error {
+// shutOutProcessors is for a flow that was open and has just been closed again. A processor reads the
+// flow after it has fenced its partition, so once all are fenced, it has either written or sees it closed.
+func (im *importer) shutOutProcessors(ctx context.Context) error {
 	if im.progress.ChangelogEnds == nil {
 		return nil
 	}
@@ -50,11 +41,13 @@ func (im *importer) checkAlone(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := im.checkNeverRun(ctx); err != nil {
-		return err
+	err := im.checkNeverRun(ctx)
+	if refusal.Is(err) { // one was quicker, so the flow stays as it is
+		im.progress.FinishedAt = time.Now().UTC()
+		return errors.Join(err, im.writer.Transact(ctx, []kafka.Record{im.flow.ImportRecord(im.progress)}))
 	}
 	im.progress.ChangelogEnds, im.progress.OrdersEnds = nil, nil
-	return nil
+	return err
 }
 
 func (im *importer) checkNeverRun(ctx context.Context) error {
@@ -81,11 +74,12 @@ func (im *importer) hasRecordsPast(ctx context.Context, topic string, ends []int
 	if err != nil {
 		return false, err
 	}
-	found := slices.ContainsFunc(spans[:len(ends)], func(span kafka.Span) bool {
+	for _, span := range spans[:len(ends)] {
 		span.From = ends[span.Partition]
-		var records int
-		records, err = im.client.CountTransactional(ctx, span)
-		return records > 0 || err != nil
-	})
-	return found, err
+		records, err := im.client.CountTransactional(ctx, span)
+		if err != nil || records > 0 {
+			return records > 0, err
+		}
+	}
+	return false, nil
 }

@@ -111,7 +111,7 @@ func (s *source) check(ctx context.Context) error {
 	if s.kind == FromRemains {
 		return nil
 	}
-	return f.ProveEnds(ctx)
+	return f.ProveEnds(ctx, func(int32) bool { return true })
 }
 
 // A history is a flow's changelog and orders topic, up to fixed ends.
