@@ -68,6 +68,8 @@ var (
 	secondRestock = mug("second restock", 4)
 )
 
+const salesBeforeTakeOver = 30
+
 func (d *drill) takeOver() {
 	d.input = "orders-" + string(d.name)
 	d.createInput()
@@ -75,7 +77,7 @@ func (d *drill) takeOver() {
 	for sku := range 20 {
 		d.expect(mug("opening", 100).of(fmt.Sprint("K", sku)))
 	}
-	d.sell(30)
+	d.sell(salesBeforeTakeOver)
 	oldService := "old-" + string(d.name)
 	d.commitEnds(oldService)
 	init := []string{"init", "--input-topic", d.input, "--start-offsets", "group:" + oldService}

@@ -81,22 +81,19 @@ func (r *rig) carriesOnFrom(old *rig) {
 	r.clean()
 }
 
-// tradeUntilStopped runs a processor until there are so many orders, and stops it in the middle of its work.
+// tradeUntilStopped runs a processor until there are so many more orders, and stops it in the middle of its work.
 func (r *rig) tradeUntilStopped(orders int) {
+	wanted := len(r.valuesByKey(r.name.Orders())) + orders
 	processor := r.process()
 	stopLoading := r.keepLoading(40)
-	r.awaitOrders(orders)
+	eventually(r.t, "orders have been placed", func() bool { return len(r.valuesByKey(r.name.Orders())) >= wanted })
 	processor.stop()
 	stopLoading()
 }
 
-func (r *rig) awaitOrders(n int) {
-	eventually(r.t, "orders have been decided", func() bool { return len(r.valuesByKey(r.name.Orders())) >= n })
-}
-
 // abortEntry leaves an entry in the changelog as a processor does that is killed before it commits.
 func (r *rig) abortEntry(record *kgo.Record) {
-	producer := r.manual(kgo.TransactionalID(string(r.name) + "-aborted"))
+	producer := r.manual(kgo.TransactionalID("aborter-" + string(r.name)))
 	require.NoError(r.t, producer.BeginTransaction())
 	r.produce(producer, record)
 	require.NoError(r.t, producer.EndTransaction(r.t.Context(), kgo.TryAbort))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/transfer"
+	"github.com/stockledger/stockledger/ledger"
 )
 
 // newMirrorOfTrade returns an empty mirror of a flow that has stopped with orders in flight.
@@ -58,7 +59,10 @@ func TestWhatAMirrorRepeatsCountsOnceAlsoInALaterExport(t *testing.T) {
 
 	next := m.successor()
 	next.importFrom(dir, "--partitions", "5")
-	require.Equal(t, m.source.reasons(), next.reasons())
+	const rejections = "/v1/rejections?limit=1000&fresh=true"
+	rejected := allPages[ledger.Rejection](m.source.view(), rejections)
+	require.NotEmpty(t, rejected)
+	require.ElementsMatch(t, rejected, allPages[ledger.Rejection](next.view(), rejections))
 	next.carriesOnFrom(m.source)
 	next.requireBeginsWith(m.source)
 }

@@ -24,23 +24,24 @@ east.consumer.isolation.level = read_committed
 
 # Each cluster has one broker.
 replication.factor = 1
+heartbeats.topic.replication.factor = 1
+checkpoints.topic.replication.factor = 1
 offset-syncs.topic.replication.factor = 1
 config.storage.replication.factor = 1
 offset.storage.replication.factor = 1
 status.storage.replication.factor = 1
 
 # It never stores how far it has come, so after a kill it repeats everything.
-offset.flush.interval.ms = 3600000
+west.offset.flush.interval.ms = 3600000
 
 # It starts, and takes over from one that was killed, in a few seconds.
-emit.heartbeats.enabled = false
-emit.checkpoints.enabled = false
+west->east.emit.heartbeats.enabled = false
 sync.topic.acls.enabled = false
 offset.storage.partitions = 1
 status.storage.partitions = 1
-session.timeout.ms = 3000
-heartbeat.interval.ms = 500
-scheduled.rebalance.max.delay.ms = 0
+west.session.timeout.ms = 3000
+west.heartbeat.interval.ms = 500
+west.scheduled.rebalance.max.delay.ms = 0
 `
 
 func (m mirror) startMirrorMaker() *daemon {
@@ -86,7 +87,7 @@ func TestALedgerMovesToASecondClusterDirectlyAndThroughMirrorMaker(t *testing.T)
 	mirrorMaker.kill()
 
 	mirrorMaker = m.startMirrorMaker()
-	old.tradeUntilStopped(40)
+	old.tradeUntilStopped(20)
 	old.load(100) // which the old flow never reads
 	m.awaitCopies(mirrorMaker)
 	mirrorMaker.kill()

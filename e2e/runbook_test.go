@@ -35,8 +35,9 @@ var drills = []struct {
 	{entries: []string{"Reconciliation failed", "Stray records"}, kafka: onAnyKafka, run: (*drill).strayRecords},
 	{entries: []string{"Unsafe setting"}, kafka: onAnyKafka, run: (*drill).unsafeSetting},
 	{entries: []string{"A topic is missing"}, kafka: onAnyKafka, run: (*drill).lostTopics},
-	{entries: []string{"History damaged", "Move to a new flow"}, kafka: onAnyKafka, run: (*drill).historyDamaged},
+	{entries: []string{"History damaged", "Move to a new flow"}, kafka: onEmbedded, run: (*drill).historyDamaged},
 	{entries: []string{"A process will not start", "Move to a new flow"}, kafka: onAnyKafka, run: (*drill).newInput},
+	{entries: []string{"Move to a new flow"}, kafka: onAnyKafka, run: (*drill).flowRecordLost},
 }
 
 func onAnyKafka(t *testing.T) (*rig, faultyKafka) { return newRig(t), nil }
@@ -149,7 +150,7 @@ func (d *drill) again(status int) string {
 	command := d.fillIn(d.last)
 	shell := exec.CommandContext(ctx, "bash", "-eo", "pipefail", "-c", d.programs()+command)
 	shell.Dir = d.dir
-	shell.Env = append(d.command(ctx).Env, "mapping="+strings.Join(guardedOrderMapping, " "))
+	shell.Env = d.command(ctx).Env
 	shell.WaitDelay = tick           // bash's children outlive a time-out
 	out, _ := shell.CombinedOutput() // the status says it
 	require.Equal(d.t, status, shell.ProcessState.ExitCode(), "%s\n%s", command, out)

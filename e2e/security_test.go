@@ -33,7 +33,8 @@ listener.name.mtls.ssl.client.auth=required
 listener.name.login.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
 listener.name.login.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
   user_ledger="%[8]s" user_init="%[8]s" user_process="%[8]s" user_serve="%[8]s" \
-  user_send="%[8]s" user_replay="%[8]s" user_rewind="%[8]s" user_upgrade="%[8]s" user_nobody="%[8]s";
+  user_send="%[8]s" user_replay="%[8]s" user_rewind="%[8]s" user_upgrade="%[8]s" \
+  user_export="%[8]s" user_import="%[8]s" user_checkpoint="%[8]s" user_verify="%[8]s" user_nobody="%[8]s";
 listener.name.login.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.login.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule \
@@ -171,6 +172,37 @@ func TestSecurity(t *testing.T) {
 		r.ok("set-aside", position(forged), "--reason", "forged", "--execute")
 		r.clean()
 	})
+	t.Run("least ACLs of copies", func(t *testing.T) {
+		everyCopyingCommand(rigOn(t, plain), func(command string) []string {
+			return login("PLAIN", "SASL_USERNAME="+command)
+		})
+	})
+}
+
+// everyCopyingCommand exports, signs, imports and verifies a ledger that has something in every topic.
+func everyCopyingCommand(old *rig, env func(command string) []string) {
+	as := func(r *rig, command string) *rig {
+		r.env = env(command)
+		return r
+	}
+	next, auditor, dir := old.successorOn(old.brokers), newAuditor(old.t), old.t.TempDir()
+	old.init(2)
+	old.grantDocumentedACLs()
+	next.grantDocumentedACLs()
+	old.startTrading()
+	old.tradeUntilStopped(10)
+	signed := auditor.checkpoint(as(old, "checkpoint"))
+	as(old, "export").exportTo(dir)
+	as(next, "import").importFrom(dir, "--partitions", "3")
+	old.load(20)
+	old.exportTo(dir)
+	require.Positive(old.t, next.importFrom(dir).Pending, "a finished import is taken up again")
+	auditor.verify(as(next, "verify"), 0, signed)
+
+	as(next, "process").process()
+	signing := []string{"--replay-every", "1s", "--checkpoint-key", auditor.privateKey}
+	server := as(next, "serve").start("serve", old.t.TempDir(), signing...).ready()
+	eventually(old.t, "a checkpoint is signed", func() bool { return server.metric("checkpoints_signed_total") > 0 })
 }
 
 // everyCommand uses each one that reaches Kafka, and returns the daemons' logs.
@@ -198,18 +230,23 @@ func everyCommand(r *rig, env func(command string) []string) string {
 	return d.log() + s.log()
 }
 
-var aclRow = regexp.MustCompile("(?m)^\\| (Topic|Group|Transactional id) `(.*)` \\|(.*)\\|$")
+// aclRow matches a table's heading too, which has the users.
+var aclRow = regexp.MustCompile("(?m)^\\| (Resource|Topic|Group|Transactional id) (?:`(.*)` )?\\|(.*)\\|$")
 
-// grantDocumentedACLs gives each command's user what the docs' table lists.
+// grantDocumentedACLs gives each command's user what the docs' tables list.
 func (r *rig) grantDocumentedACLs() {
 	types := map[string]kmsg.ACLResourceType{
 		"Topic":            kmsg.ACLResourceTypeTopic,
 		"Group":            kmsg.ACLResourceTypeGroup,
 		"Transactional id": kmsg.ACLResourceTypeTransactionalId,
 	}
-	userOfColumn := []string{"init", "process", "serve", "send", "replay", "rewind", "upgrade"}
+	var userOfColumn []string
 	req := kmsg.NewPtrCreateACLsRequest()
 	for _, row := range aclRow.FindAllStringSubmatch(readFile(r.t, "../docs/security.md"), -1) {
+		if row[1] == "Resource" {
+			userOfColumn = strings.Fields(strings.ReplaceAll(row[3], "|", ""))
+			continue
+		}
 		name, prefix := strings.CutSuffix(strings.Replace(row[2], "inventory", string(r.name), 1), "*")
 		pattern := kmsg.ACLResourcePatternTypeLiteral
 		if prefix {
