@@ -135,6 +135,7 @@ func (d *drill) carryOn(history map[string][]string, sentAfterTheCopy ...event) 
 	}
 	d.drained()
 	require.Contains(d.t, d.next("stockledger replay"), "CLEAN")
+	d.next("stockledger settle-losses")
 	entries := d.valuesByKey(d.name.Table())
 	for key, old := range history {
 		require.Equal(d.t, old, entries[key][:min(len(old), len(entries[key]))], key)

@@ -199,6 +199,12 @@ func everyCopyingCommand(old *rig, env func(command string) []string) {
 	require.Positive(old.t, next.importFrom(dir).Pending, "a finished import is taken up again")
 	auditor.verify(as(next, "verify"), 0, signed)
 
+	mirror := old.mirrorOn(old.brokers, "east.")
+	mirror.copy(everyRecord)
+	mirror.target.rename(mirror.prefix + string(old.name))
+	mirror.target.grantDocumentedACLs()
+	as(mirror.target, "export").exportTo(old.t.TempDir())
+
 	as(next, "process").process()
 	signing := []string{"--replay-every", "1s", "--checkpoint-key", auditor.privateKey}
 	server := as(next, "serve").start("serve", old.t.TempDir(), signing...).ready()
