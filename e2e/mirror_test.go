@@ -109,6 +109,25 @@ func TestAMirrorThatKeepsNamesIsExportedButNotRun(t *testing.T) {
 	m.target.process().refuses("#history-damaged")
 }
 
+func TestAMirrorWithNoEntryIsRefused(t *testing.T) {
+	for prefix, says := range map[string]string{"east.": "the mirror has no entry", "": "deleted or recreated"} {
+		t.Run(says, func(t *testing.T) {
+			m := newMirrorOfMugs(t, prefix)
+			junk := &kgo.Record{Topic: m.source.name.Table(), Value: []byte("junk")}
+			m.copy(m.inChangelog(func([]*kgo.Record) []*kgo.Record { return []*kgo.Record{junk} }))
+			require.Contains(t, m.target.run(1, "export", t.TempDir()).err, says)
+		})
+	}
+}
+
+func TestARecreatedChangelogIsNotTakenForAMirror(t *testing.T) {
+	r := newFlow(t, 1)
+	r.deleteTopic(r.name.Table())
+	r.createTopic(r.name.Table(), 1)
+	r.produce(r.manual(), r.forged(mug("stray", 5), 1, 5))
+	require.Contains(t, r.run(1, "export", t.TempDir()).err, "deleted or recreated")
+}
+
 func TestOneOfTwoMirrorsMustBeNamed(t *testing.T) {
 	east := newMirrorOfMugs(t, "east.")
 	east.copy(everyRecord)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/chronicle"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -29,7 +29,7 @@ func openFlowOrMirror(ctx context.Context, config Config, prefix string) (*sourc
 		err = s.findFlow(ctx, client, name)
 	}
 	if err == nil && s.kind == FromMirror {
-		s.flow, err = flow.LoadMirrored(ctx, client, name, s.prefix)
+		err = s.loadMirror(ctx, client, name)
 	}
 	if err != nil {
 		client.Close()
@@ -46,25 +46,57 @@ func (s *source) findFlow(ctx context.Context, client *kafka.Client, name flow.N
 	if err != nil {
 		return err
 	}
-	isMirror, err := hasMirroredChangelog(ctx, f)
+	isMirror, err := isMirrorWithSameNames(ctx, f)
 	if !isMirror {
 		s.kind, s.flow = FromFlow, f
 	}
 	return err
 }
 
-// hasMirroredChangelog tells a mirror that keeps names from a changelog that was deleted and made
-// again. That is empty, since no processor writes to it.
-func hasMirroredChangelog(ctx context.Context, f *flow.Flow) (bool, error) {
-	table, err := f.Client.Topic(ctx, f.Name.Table())
-	if kafka.Missing(err) || err == nil && !flow.IsAnotherTopic(table, f.TableID) {
-		return false, nil
+// isMirrorWithSameNames tells such a mirror from a flow whose changelog was deleted and made again.
+// A mirror has none of the flow's own topics, and no processor writes an entry to a new changelog.
+func isMirrorWithSameNames(ctx context.Context, f *flow.Flow) (bool, error) {
+	recordedIDs := map[string]string{f.Name.Table(): f.TableID, f.Name.Loop(): f.LoopID, f.Input: f.InputID}
+	for name, id := range recordedIDs {
+		topic, err := f.Client.Topic(ctx, name)
+		if kafka.Missing(err) {
+			continue
+		}
+		if err != nil || !flow.IsAnotherTopic(topic, id) {
+			return false, err
+		}
 	}
+	return hasEntry(ctx, f.Client, f.Name.Table())
+}
+
+var errEntryFound = errors.New("an entry was found")
+
+func hasEntry(ctx context.Context, client *kafka.Client, changelog string) (bool, error) {
+	err := client.ReadAll(ctx, changelog, kafka.Stable, func(r *kafka.Record) error {
+		if codec.DecodeEntry(r.Value, new(ledger.Entry)) == nil {
+			return errEntryFound
+		}
+		return nil
+	})
+	found := errors.Is(err, errEntryFound)
+	if found || kafka.Missing(err) {
+		return found, nil
+	}
+	return false, err
+}
+
+// loadMirror refuses a mirror with no entry, whose export would pass for that of an empty ledger.
+func (s *source) loadMirror(ctx context.Context, client *kafka.Client, name flow.Name) (err error) {
+	s.flow, err = flow.LoadMirrored(ctx, client, name, s.prefix)
 	if err != nil {
-		return false, err
+		return err
 	}
-	ends, err := f.Client.Offsets(ctx, table.Name, table.Partitions, kafka.End)
-	return slices.ContainsFunc(ends, func(end int64) bool { return end > 0 }), err
+	found, err := hasEntry(ctx, client, s.prefix+name.Table())
+	if err != nil || found {
+		return err
+	}
+	const wayOut = "See that the mirror copies the changelog, and let it catch up"
+	return refusal.New(wayOut, "the mirror has no entry in %s", s.prefix+name.Table())
 }
 
 func (s *source) findPrefix(ctx context.Context, client *kafka.Client, name flow.Name, noFlow error) error {
