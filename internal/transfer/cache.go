@@ -2,8 +2,9 @@ package transfer
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -11,8 +12,11 @@ import (
 	"github.com/stockledger/stockledger/internal/chronicle"
 )
 
-// exportPathFile, in an export's part of the cache, names the export's folder.
-const exportPathFile = "export-path"
+// These files, in an export's part of the cache, say which export that is.
+const (
+	exportPathFile = "export-path"
+	exportIDFile   = "export-id"
+)
 
 // DefaultCacheDir returns the folder in which the user's exports keep their tallies.
 func DefaultCacheDir() string {
@@ -56,29 +60,41 @@ func (e *exporter) prepareCache() (path string) {
 		return ""
 	}
 	pruneCache(e.CacheDir)
-	path = filepath.Join(e.CacheDir, e.folder.ID)
+	path = filepath.Join(e.CacheDir, partName(exportPath))
 	if os.MkdirAll(path, 0o700) != nil {
 		return ""
 	}
 	if os.WriteFile(filepath.Join(path, exportPathFile), []byte(exportPath), 0o600) != nil {
 		return ""
 	}
+	if os.WriteFile(filepath.Join(path, exportIDFile), []byte(e.folder.ID), 0o600) != nil {
+		return ""
+	}
 	return path
+}
+
+// partName goes by the folder, whose lock then covers its part of the cache. Copies of an export share an id.
+func partName(exportPath string) string {
+	sum := sha256.Sum256([]byte(exportPath))
+	return hex.EncodeToString(sum[:16])
 }
 
 // pruneCache deletes the tallies of exports that are gone, which may name a seller who has since been erased.
 func pruneCache(cacheDir string) {
 	parts, _ := os.ReadDir(cacheDir)
 	for _, part := range parts {
-		path := filepath.Join(cacheDir, part.Name())
-		exportPath, err := os.ReadFile(filepath.Join(path, exportPathFile))
-		if err != nil {
-			continue
-		}
-		export, err := archive.Open(string(exportPath))
-		isGone := errors.Is(err, archive.ErrNoExport) || errors.Is(err, fs.ErrNotExist)
-		if isGone && !archive.IsUnfinished(string(exportPath)) || err == nil && export.ID != part.Name() {
+		if path := filepath.Join(cacheDir, part.Name()); isExportGone(path) {
 			_ = os.RemoveAll(path) // the next run tries again
 		}
 	}
+}
+
+func isExportGone(partPath string) bool {
+	exportPath, errPath := os.ReadFile(filepath.Join(partPath, exportPathFile))
+	exportID, errID := os.ReadFile(filepath.Join(partPath, exportIDFile))
+	if errPath != nil || errID != nil || archive.IsUnfinished(string(exportPath)) {
+		return false
+	}
+	export, err := archive.Open(string(exportPath))
+	return errors.Is(err, archive.ErrNoExport) || err == nil && export.ID != string(exportID)
 }
