@@ -44,8 +44,6 @@ func (r *rig) requireCopyOf(old *rig) {
 	require.Equal(r.t, old.valuesByKey(old.name.Orders()), r.valuesByKey(r.name.Orders()))
 	require.Equal(r.t, old.valuesByKey(old.name.Rejected()), r.valuesByKey(r.name.Rejected()))
 	require.Len(r.t, r.valuesByKey(r.name.Evidence()), 1, "the import's")
-	r.process()
-	r.exact()
 }
 
 // requireWholeExport requires that a folder has all of the flow.
@@ -144,6 +142,8 @@ func TestAnImportThatIsKilledCarriesOnAndCopiesNothingTwice(t *testing.T) {
 	}
 	require.Greater(t, kills, 3)
 	next.requireCopyOf(old)
+	next.process()
+	next.exact()
 }
 
 func TestAnImportShutsOutAnEarlierOne(t *testing.T) {

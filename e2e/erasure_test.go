@@ -14,9 +14,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -138,7 +138,7 @@ func (r *rig) moveWithout(seller string, old *rig, dir string, args ...string) {
 	prefix := event{Seller: seller}.key()
 	maps.DeleteFunc(r.stock, func(key string, _ int64) bool { return strings.HasPrefix(key, prefix) })
 	r.drained()
-	require.Equal(r.t, r.stock, withoutZeroOrders(r.viewStock(), r.stock))
+	require.Equal(r.t, r.stock, withoutRefusedKeys(r.viewStock(), r.stock))
 	require.Positive(r.t, r.reasons()[string(ledger.Erased)])
 	for id, state := range old.orderStates() {
 		require.Equal(r.t, state, r.orderStates()[id], id)
@@ -164,8 +164,8 @@ func (r *rig) moveWithout(seller string, old *rig, dir string, args ...string) {
 	r.server = nil
 }
 
-// withoutZeroOrders leaves out the keys that only a refused order has made.
-func withoutZeroOrders(stock, model map[string]int64) map[string]int64 {
+// withoutRefusedKeys leaves out those that only a refused order has made.
+func withoutRefusedKeys(stock, model map[string]int64) map[string]int64 {
 	maps.DeleteFunc(stock, func(key string, quantity int64) bool {
 		_, isInModel := model[key]
 		return !isInModel && quantity == 0
@@ -216,16 +216,16 @@ func unpacked(t *testing.T, path string) (content []byte) {
 	case filepath.Base(path) != "CURRENT":
 		return []byte(readFile(t, path))
 	}
-	copied := t.TempDir()
-	require.NoError(t, os.CopyFS(copied, os.DirFS(filepath.Dir(path))))
-	db, err := leveldb.OpenFile(copied, nil)
+	folder, name, _ := strings.Cut(filepath.ToSlash(filepath.Dir(path)), "/stores/")
+	dir, err := store.OpenDirToRead(folder)
+	require.NoError(t, err)
+	defer dir.Close()
+	db, err := dir.OpenToRead(name)
 	require.NoError(t, err)
 	defer db.Close()
-	rows := db.NewIterator(nil, nil)
-	defer rows.Release()
-	for rows.Next() {
-		content = fmt.Appendf(content, "%s %s\n", rows.Key(), rows.Value())
-	}
-	require.NoError(t, rows.Error())
+	require.NoError(t, db.Scan(t.Context(), nil, nil, func(key, value []byte) bool {
+		content = fmt.Appendf(content, "%s %s\n", key, value)
+		return true
+	}))
 	return content
 }
