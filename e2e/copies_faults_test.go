@@ -117,16 +117,21 @@ func isWrite(req kmsg.Request) bool {
 	return slices.Contains(writes, kmsg.Key(req.Key()))
 }
 
-// Each run is killed later than the last, just before or after one of its writes.
+// Each run is killed later than the last, just before or after one of its writes. One is killed as soon
+// as it has committed its second transaction, which has the entries.
 func TestAnImportThatIsKilledCarriesOnAndCopiesNothingTwice(t *testing.T) {
 	old, dir, random := ledgerToCopy(t), t.TempDir(), seeded(t)
 	old.exportTo(dir)
 	next := old.successor()
 	p := next.proxy()
 	var kills int
+	var hasCopied atomic.Bool
 	for steps := int64(1); ; steps += 1 + random.Int64N(2) {
-		var passed atomic.Int64
-		held, release := p.hold(func(req kmsg.Request, _ bool) bool { return isWrite(req) && passed.Add(1) > steps })
+		var passed, commits atomic.Int64
+		held, release := p.hold(func(req kmsg.Request, answered bool) bool {
+			endsCopying := after(kmsg.EndTxn)(req, answered) && commits.Add(1) == 2 && !hasCopied.Swap(true)
+			return endsCopying || isWrite(req) && passed.Add(1) > steps
+		})
 		cmd, wait := next.launch("", "import", dir, "--partitions", "5", p.flag())
 		ended := make(chan result, 1)
 		go func() { ended <- wait() }()
