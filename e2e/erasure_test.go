@@ -91,6 +91,37 @@ func TestAnErasedSellerIsGoneForGoodAndTheRestStillVerifies(t *testing.T) {
 	}
 }
 
+func TestAnOrderThatWasSetAsideStaysSoAfterAnErasure(t *testing.T) {
+	old, dir := newFlow(t, 1), t.TempDir()
+	processor := old.process()
+	old.send(mug("in", 5).by("gone"), mug("in", 5))
+	old.drained()
+	processor.stop()
+	forged := func(fields string) *kgo.Record {
+		const format = `{"v":1,"orderId":"o1",%s,"acceptedAt":"2026-03-04T09:15:01Z",` +
+			`"source":{"partition":-1,"offset":-1}}`
+		return &kgo.Record{Topic: old.name.Orders(), Key: []byte("o1"), Value: fmt.Appendf(nil, format, fields)}
+	}
+	const gones, acmes = `{"sellerId":"gone","sku":"MUG","quantity":9`, `{"sellerId":"acme","sku":"MUG","quantity":9`
+	const fault = `,"reason":"below_minimum","available":5}`
+	old.commit(
+		forged(`"seq":1,"state":"pending","eventTime":"2026-03-04T09:15:00Z","lines":[`+acmes+`},`+gones+`}]`),
+		forged(`"seq":2,"state":"refused","faults":[`+acmes+fault+`,`+gones+fault+`]`),
+	)
+	old.run(4, "verify")
+	old.exportTo(dir, "--exclude-seller", "gone")
+	old.ok("set-aside", "--orders", "0:0-1", "--reason", "forged by gone", "--keep", "--execute")
+	old.ok("verify")
+	require.EqualValues(t, 2, old.exportTo(dir).Added.Evidence)
+	require.Zero(t, old.exportTo(dir).Added.Evidence)
+	old.verifyExport(0, dir)
+	requireNoTraceIn(t, "gone", dir)
+	next := old.successor()
+	next.importFrom(dir)
+	next.ok("verify")
+	next.replay(0)
+}
+
 // tradeWith leaves the sellers' names in entries, orders, rejections and reports.
 func (r *rig) tradeWith(sellers ...string) {
 	r.send(mug("in", 100).of("ACME-1"))

@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -53,17 +54,18 @@ func (e *exporter) noteErased(sellerID string) {
 	}
 }
 
-// addReceipts lets the checkpoints so far be verified without the erased sellers' entries. That
-// takes a reading of the whole history, if there is one that an earlier run has not allowed for.
+// addReceipts lets the checkpoints so far be verified without the erased sellers' entries, and keeps
+// set aside what was. That takes a reading of the whole history, unless an earlier run has done it all.
 func (e *exporter) addReceipts(ctx context.Context) error {
 	if len(e.erasing) == 0 {
 		return nil
 	}
-	if err := e.dossier.addExport(e.folder.Export); err != nil {
+	exported := &dossier{setAside: map[string]bool{}}
+	if err := errors.Join(exported.addExport(e.folder.Export), e.dossier.addExport(e.folder.Export)); err != nil {
 		return err
 	}
 	cashier := checkpoint.NewCashier(&e.dossier.Stored, e.erasing, e.source.flow.Erased())
-	if !cashier.HasWork() {
+	if !cashier.HasWork() && !e.dossier.hasSetAsideBeyond(exported) {
 		return nil
 	}
 	tally, err := chronicle.NewTally(e.memory())
@@ -71,18 +73,22 @@ func (e *exporter) addReceipts(ctx context.Context) error {
 		return err
 	}
 	defer tally.Close()
-	walk := &chronicle.Walk{Tally: tally, Take: cashier.Add, Stray: e.checkStray, HasNoCause: e.dossier.isSetAside}
+	walk := &chronicle.Walk{Tally: tally, Stray: e.checkStray, HasNoCause: e.dossier.isSetAside}
+	walk.Take = func(r *chronicle.Record) error { return errors.Join(cashier.Add(r), e.setAsideAgain(r)) }
 	if err := e.history.walk(ctx, e.Config, "hashing what is erased", walk, fromStart()); err != nil {
 		return err
 	}
 	for _, receipt := range cashier.Receipts() {
 		value, _ := json.Marshal(receipt) // it has only texts and numbers
-		line := document{Key: receipt.ID, Value: value}.line()
-		if err := e.run.Add(archive.Log{Kind: archive.Evidence}, line); err != nil {
+		if err := e.addEvidence(receipt.ID, value); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (e *exporter) addEvidence(id string, value []byte) error {
+	return e.run.Add(archive.Log{Kind: archive.Evidence}, document{Key: id, Value: value}.line())
 }
 
 // isOfErased reports whether a rejection has anything of an erased seller.

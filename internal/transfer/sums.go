@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stockledger/stockledger/internal/chronicle"
 	"github.com/stockledger/stockledger/internal/erasure"
@@ -28,21 +29,35 @@ type sums struct {
 	faults []string
 	// uncorrected has the fault of each key whose entry misstates its stock, until a correction restates that.
 	uncorrected map[string]string
+	// ordersSetAside have a record that is set aside. That covers their later records, which rest on it.
+	ordersSetAside map[string]bool
 }
 
 func newSums(dossier *dossier, erased erasure.Sellers, next func(*chronicle.Record) error) *sums {
-	return &sums{dossier: dossier, erased: erased, next: next, uncorrected: map[string]string{}}
+	return &sums{
+		dossier: dossier, erased: erased, next: next,
+		uncorrected: map[string]string{}, ordersSetAside: map[string]bool{},
+	}
 }
 
 func (s *sums) add(r *chronicle.Record) error {
 	s.counts.add(r.Log.Kind, 1)
 	if r.IsEntry() {
 		s.addEntry(r)
+	} else if len(s.dossier.setAside) > 0 && s.dossier.isSetAside(r) {
+		s.ordersSetAside[strings.Clone(r.Order.OrderID)] = true
 	}
-	if (r.LacksCause || r.Flaws&^ledger.Misstated != 0) && !s.dossier.isSetAside(r) {
+	if (r.LacksCause || r.Flaws&^ledger.Misstated != 0) && !s.isExcused(r) {
 		s.fail(r, describeFlaw(r))
 	}
 	return s.next(r)
+}
+
+func (s *sums) isExcused(r *chronicle.Record) bool {
+	if r.IsEntry() {
+		return s.dossier.isSetAside(r)
+	}
+	return s.ordersSetAside[r.Order.OrderID]
 }
 
 func (s *sums) addEntry(r *chronicle.Record) {
