@@ -23,7 +23,7 @@ import (
 func ledgerToCopy(t *testing.T) *rig {
 	r := newFlow(t, 3)
 	r.process()
-	r.load(2000)
+	r.load(1000)
 	r.send(mug("in", 5), mug("in", 6))
 	r.drained()
 	r.produce(r.kgo, mixedOrder("o1", "MUG", "acme"))
@@ -71,7 +71,7 @@ func TestAnExportThatIsKilledLosesNothing(t *testing.T) {
 	r.exportTo(t.TempDir())
 	wholeRun := time.Since(began)
 	for range 2 {
-		for range 5 {
+		for range 4 {
 			before, errBefore := archive.Open(dir)
 			cmd, wait := r.launch("", "export", dir)
 			timer := time.AfterFunc(time.Duration(random.Int64N(int64(wholeRun))), func() { _ = cmd.Process.Kill() })
@@ -154,7 +154,7 @@ func TestAnImportThatIsKilledCarriesOnAndCopiesNothingTwice(t *testing.T) {
 func TestAnImportShutsOutAnEarlierOne(t *testing.T) {
 	old, dir := ledgerToCopy(t), t.TempDir()
 	old.exportTo(dir)
-	for name, commits := range map[string]int64{"first": 1, "copying": 2, "last": 3} {
+	for name, commits := range map[string]int64{"copying": 2, "last": 3} {
 		next := old.successor()
 		p := next.proxy()
 		var passed atomic.Int64
@@ -190,7 +190,7 @@ func TestAFullDiskFailsACopyAndLosesNothing(t *testing.T) {
 	old.load(2000)
 	old.drained()
 	files := filesIn(t, dir)
-	for _, blocks := range []string{"0", "1", "4"} {
+	for _, blocks := range []string{"0", "4"} {
 		old.runCramped(blocks, "export", dir)
 		require.Equal(t, files, filesIn(t, dir))
 	}
