@@ -165,7 +165,9 @@ func TestAnImportShutsOutAnEarlierOne(t *testing.T) {
 		eventually(t, "it is about to commit its "+name+" transaction", held)
 		require.True(t, next.importFrom(dir).Finished)
 		release(true)
-		require.Equal(t, 1, wait().status)
+		shutOut := wait()
+		require.Equal(t, 1, shutOut.status)
+		require.Contains(t, shutOut.err, "another import")
 		next.requireCopyOf(old)
 	}
 }

@@ -140,3 +140,19 @@ func TestOneOfTwoMirrorsMustBeNamed(t *testing.T) {
 		require.Equal(t, entries, east.target.exportTo(t.TempDir(), "--flow", name).Total.Entries)
 	}
 }
+
+func TestStraysThatAreSetAsideDoNotCountInAMirror(t *testing.T) {
+	m := newMirrorOfMugs(t, "east.")
+	source := m.source
+	var copied *kgo.Record
+	source.read(source.name.Table(), func(record *kgo.Record) {
+		copied = &kgo.Record{Topic: record.Topic, Key: slices.Clone(record.Key), Value: slices.Clone(record.Value)}
+	})
+	next, ahead := source.forged(mug("next", 1000), 4, 1007), source.forged(mug("ahead", 1000), 9, 1007)
+	source.produce(source.manual(), copied, next, ahead)
+	source.ok("set-aside", position(copied), position(next), position(ahead), "--reason", "a test", "--execute")
+	m.copy(everyRecord)
+	exported := m.target.exportTo(t.TempDir())
+	require.EqualValues(t, 3, exported.Total.Entries)
+	require.EqualValues(t, 3, exported.Strays)
+}

@@ -170,7 +170,7 @@ func (f *findings) passOver(aside evidence.SetAside) {
 	defer f.mu.Unlock()
 	noted := slices.ContainsFunc(f.setAside, func(s SetAside) bool { return s.ID == aside.ID })
 	if !noted && len(f.setAside) < maxChanges {
-		aside.Records = nil
+		aside.Records, aside.StrayRecords = nil, nil
 		f.setAside = append(f.setAside, SetAside(aside))
 	}
 }

@@ -28,6 +28,9 @@ type SetAside struct {
 	// Records has a hash of each record at fault that counts, which finds it again after
 	// an import. A replay's evidence leaves them out.
 	Records []string `json:"recordsSha256,omitempty"`
+	// StrayRecords has that of each stray which can be read and is no copy.
+	// A mirror cannot tell those from real records.
+	StrayRecords []string `json:"straysSha256,omitempty"`
 
 	Reason string    `json:"reason"`
 	RunBy  string    `json:"runBy"`
@@ -167,6 +170,9 @@ func (r *run) planSetAside(ctx context.Context, request SetAsideRequest) ([]SetA
 		if err := r.hashCounted(ctx, &plans[i]); err != nil {
 			return nil, err
 		}
+		if err := r.hashStrays(ctx, &plans[i]); err != nil {
+			return nil, err
+		}
 		if err := plans[i].compareWith(earlier); err != nil {
 			return nil, err
 		}
@@ -260,19 +266,6 @@ func (r *run) completePlan(ctx context.Context, plan *SetAsidePlan, keep bool) e
 	}
 	plan.Key, plan.Change, plan.UndoneBy, plan.undo = events[0].Key(), change, plan.ID, events
 	return nil
-}
-
-// hashCounted fills in the plan's Records.
-func (r *run) hashCounted(ctx context.Context, plan *SetAsidePlan) (err error) {
-	if !plan.Counted {
-		return nil
-	}
-	if plan.Entries > evidence.MaxSetAsideRecords {
-		const problem = "%d records at fault %s count, and one range can cover %d: name several shorter ones"
-		return fmt.Errorf(problem, plan.Entries, describe(plan.Span), evidence.MaxSetAsideRecords)
-	}
-	plan.Records, err = r.hashRecords(ctx, plan.Span, plan.counted.has)
-	return err
 }
 
 // compareWith notes a repeat, and refuses to call an entry kept that has been undone.

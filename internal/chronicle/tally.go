@@ -5,6 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
@@ -39,14 +41,35 @@ type Tally struct {
 	written chan struct{}
 }
 
+const temporaryPrefix = "stockledger-tally-"
+
 // NewTally returns an empty tally, in a temporary folder.
 func NewTally(memory int) (*Tally, error) {
-	path, err := os.MkdirTemp("", "stockledger-tally-")
+	removeAbandoned()
+	path, err := os.MkdirTemp("", temporaryPrefix)
 	if err != nil {
 		return nil, refusal.New("Choose another disk with TMPDIR", "%v", err)
 	}
 	t := &Tally{path: path}
-	return t, t.open(memory)
+	if err := t.open(memory); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(path))
+	}
+	return t, nil
+}
+
+// removeAbandoned deletes the temporary tallies of processes that were killed, which hold no lock any more.
+func removeAbandoned() {
+	const timeToLock = time.Minute
+	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), temporaryPrefix+"*"))
+	for _, path := range paths {
+		info, err := os.Lstat(path)
+		if err != nil || !info.IsDir() || time.Since(info.ModTime()) < timeToLock {
+			continue
+		}
+		if dir, err := store.OpenDir(path, slog.New(slog.DiscardHandler)); err == nil {
+			_ = errors.Join(dir.Close(), os.RemoveAll(path)) // the next tally tries again
+		}
+	}
 }
 
 // KeptTally returns the tally that was saved in a folder with a mark, and reports whether there is
@@ -94,8 +117,8 @@ func (t *Tally) open(memory int) (err error) {
 
 // explain puts a way out of its own in the place of a data folder's.
 func (t *Tally) explain(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, store.ErrDamaged) {
+		return err
 	}
 	cause := err.Error()
 	if refused, isRefusal := errors.AsType[*refusal.Error](err); isRefusal {

@@ -27,6 +27,9 @@ type SetAside struct {
 	UndoneBy string `json:"undoneBy,omitempty"`
 	// Records has the RecordHash of each record at fault that counts. An import gives those other offsets.
 	Records []string `json:"recordsSha256,omitempty"`
+	// StrayRecords has that of each stray which can be read and is no copy.
+	// A mirror cannot tell those from real records.
+	StrayRecords []string `json:"straysSha256,omitempty"`
 
 	Reason string    `json:"reason"`
 	RunBy  string    `json:"runBy"`

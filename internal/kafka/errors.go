@@ -31,6 +31,9 @@ func Missing(err error) bool { return errors.Is(err, kerr.UnknownTopicOrPartitio
 // does not take up another topic of that name.
 func Gone(err error) bool { return Missing(err) || errors.Is(err, kerr.UnknownTopicID) }
 
+// Fenced reports whether a writer failed because another has taken its transactional id, or its transaction timed out.
+func Fenced(err error) bool { return isAny(err, kerr.ProducerFenced, kerr.InvalidProducerEpoch) }
+
 // Denied reports whether err is a wrong password, certificate or permission,
 // which no retry will cure.
 func Denied(err error) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/go-faster/jx"
 
@@ -113,6 +114,24 @@ type dossier struct {
 	checkpoint.Stored
 	// setAside has the evidence.RecordHash of each record that an operator has looked into.
 	setAside map[string]bool
+	// ofStrays are the decisions that name strays.
+	ofStrays []evidence.SetAside
+}
+
+func newDossier() *dossier { return &dossier{setAside: map[string]bool{}} }
+
+// straysIn returns the hashes of the strays that were set aside in a partition of a flow, and not of an earlier one.
+func (d *dossier) straysIn(f *flow.Flow, topic string, partition int32) map[string]bool {
+	hashes := map[string]bool{}
+	for _, aside := range d.ofStrays {
+		isOfFlow := strings.HasPrefix(aside.ID, evidence.SetAsideID(f, aside.Span))
+		if isOfFlow && aside.Topic == topic && aside.Partition == partition {
+			for _, hash := range aside.StrayRecords {
+				hashes[hash] = true
+			}
+		}
+	}
+	return hashes
 }
 
 func (d *dossier) add(record document) error {
@@ -121,6 +140,9 @@ func (d *dossier) add(record document) error {
 	if json.Unmarshal(record.Value, &aside) == nil && aside.Type == evidence.TypeSetAside {
 		for _, hash := range aside.Records {
 			d.setAside[hash] = true
+		}
+		if len(aside.StrayRecords) > 0 {
+			d.ofStrays = append(d.ofStrays, aside)
 		}
 	}
 	return nil
@@ -131,7 +153,7 @@ func (d *dossier) isSetAside(r *chronicle.Record) bool {
 }
 
 func (s *source) readDossier(ctx context.Context) (*dossier, error) {
-	d := &dossier{setAside: map[string]bool{}}
+	d := newDossier()
 	_, err := s.eachDocument(ctx, s.flow.Name.Evidence(), fromStart(), d.add)
 	return d, err
 }

@@ -60,7 +60,7 @@ func (e *exporter) addReceipts(ctx context.Context) error {
 	if len(e.erasing) == 0 {
 		return nil
 	}
-	exported := &dossier{setAside: map[string]bool{}}
+	exported := newDossier()
 	if err := errors.Join(exported.addExport(e.folder.Export), e.dossier.addExport(e.folder.Export)); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stockledger/stockledger/internal/erasure"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/refusal"
+	"github.com/stockledger/stockledger/internal/store"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -99,7 +100,15 @@ type exporter struct {
 }
 
 // Run adds one run to the folder. Until it returns without an error, the export is as it was before.
-func (x Export) Run(ctx context.Context) (_ Exported, err error) {
+func (x Export) Run(ctx context.Context) (Exported, error) {
+	exported, err := x.runOnce(ctx)
+	if errors.Is(err, store.ErrDamaged) { // that is the cache, which is now made again
+		return x.runOnce(ctx)
+	}
+	return exported, err
+}
+
+func (x Export) runOnce(ctx context.Context) (_ Exported, err error) {
 	e := &exporter{Export: x, sellersFound: map[string]bool{}}
 	if err := e.openSource(ctx); err != nil {
 		return Exported{}, err
@@ -207,6 +216,7 @@ func (e *exporter) fixEnds(ctx context.Context) (err error) {
 		e.next.Input = e.backlog.describe()
 	}
 	e.history, err = e.source.fixHistory(ctx)
+	e.history.dossier = e.dossier
 	return err
 }
 

@@ -81,7 +81,12 @@ func (i Import) Run(ctx context.Context) (_ Imported, err error) {
 		return Imported{}, err
 	}
 	defer im.close()
-	if err := im.run(ctx); err != nil {
+	err = im.run(ctx)
+	if kafka.Fenced(err) {
+		const problem = "another import of flow %s has taken over, or this one was paused for too long: %w"
+		err = fmt.Errorf(problem, im.name, err)
+	}
+	if err != nil {
 		return Imported{}, err
 	}
 	f := im.flow

@@ -123,7 +123,8 @@ func (s *source) findPrefix(ctx context.Context, client *kafka.Client, name flow
 // checkMirroredStray refuses a record that is out of sequence, unless the mirror has only repeated it.
 // A record that was decided again, after its first transaction was aborted, is accepted later.
 func checkMirroredStray(r *chronicle.Record) error {
-	if r.Unreadable != nil || r.Flaws.Has(ledger.WrongPartition) || !r.Flaws.Has(ledger.OutOfSequence) {
+	isStrayAnyway := r.Unreadable != nil || r.Flaws.Has(ledger.WrongPartition|ledger.OutsideTransaction)
+	if isStrayAnyway || !r.Flaws.Has(ledger.OutOfSequence) {
 		return nil
 	}
 	place := fmt.Sprintf("%s has seq %d of %s", r.Place, r.Seq(), r.Subject())

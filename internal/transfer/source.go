@@ -6,11 +6,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stockledger/stockledger/cluster"
 	"github.com/stockledger/stockledger/internal/archive"
 	"github.com/stockledger/stockledger/internal/changelog"
 	"github.com/stockledger/stockledger/internal/chronicle"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/folder"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -119,6 +121,8 @@ type history struct {
 	*source
 	// spans and certain have the changelog's partitions, and then those of the orders topic.
 	spans, certain []kafka.Span
+	// dossier is needed only for a mirror.
+	dossier *dossier
 }
 
 // fixHistory takes a flow's own ends twice. A record is written only once its cause is committed,
@@ -208,18 +212,29 @@ func (h history) stream(span kafka.Span, last changelog.Checkpoint) chronicle.St
 		}
 		return lostRecords(fmt.Sprint("no longer holds the record that was exported from offset ", last.LastOffset))
 	}
-	// A mirror writes outside transactions, and a server keeps only what was written in one.
-	cannotTell := h.kind == FromMirror || h.kind == FromFolder
+	wasTransactional := h.transactionalIn(span)
 	add := func(batch *chronicle.Batch, r *kafka.Record) error {
 		if r.Offset >= last.Position {
 			batch.Add(chronicle.Line{
 				Key: nonNil(r.Key), Value: r.Value, Offset: r.Offset, Birth: changelog.BirthOf(r),
-				Transactional: cannotTell || r.Transactional(),
+				Transactional: wasTransactional(r),
 			})
 		}
 		return nil
 	}
 	return &chronicle.TopicStream{Topics: h.topics, Rest: span, Check: check, Add: add}
+}
+
+// transactionalIn returns the function that says whether a record was first written in a transaction.
+func (h history) transactionalIn(span kafka.Span) func(*kafka.Record) bool {
+	switch h.kind {
+	case FromFolder: // a server keeps no other
+		return func(*kafka.Record) bool { return true }
+	case FromMirror: // it does not say, so only an operator's word tells a stray
+		strays := h.dossier.straysIn(h.flow, strings.TrimPrefix(span.Topic, h.prefix), span.Partition)
+		return func(r *kafka.Record) bool { return len(strays) == 0 || !strays[evidence.RecordHash(r.Value)] }
+	}
+	return (*kafka.Record).Transactional
 }
 
 func nonNil(key []byte) []byte {

@@ -96,7 +96,7 @@ func (v Verify) verifyExport(ctx context.Context, verdict *Verdict) error {
 	if err := export.CheckFiles(ctx, nil); err != nil {
 		return err
 	}
-	dossier := &dossier{setAside: map[string]bool{}}
+	dossier := newDossier()
 	if err := dossier.addExport(export); err != nil {
 		return err
 	}
