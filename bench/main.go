@@ -156,7 +156,7 @@ func (b *bench) runSuite(ctx context.Context, suite string, entrants []entrant) 
 	case "copies":
 		return b.copies(ctx, workload{events: 2.11e7, keys: 1e5, partitions: 8})
 	case "copies-catalog":
-		return b.copies(ctx, workload{events: 2.11e7, keys: 5e6, partitions: 8})
+		return b.copies(ctx, workloads["catalog"])
 	case "report":
 		return b.report(ctx)
 	}

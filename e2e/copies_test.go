@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/http"
 	"testing"
 	"time"
@@ -240,4 +241,24 @@ func TestARestoreToATimeAmongOrdersRollsForwardToAWholeLedger(t *testing.T) {
 	next.process()
 	next.exact()
 	next.clean()
+}
+
+// Nothing else would make the line ask before its hold is due.
+func TestALineFollowsAnOrderThatWasConfirmedJustBeforeTheCopyEnds(t *testing.T) {
+	old := newFlow(t, 2)
+	old.process()
+	old.send(mug("delivery", 5))
+	old.view().answers(http.StatusOK, "PUT", "/v1/orders/o1",
+		`{"holdSeconds":900,"lines":[{"sellerId":"acme","sku":"MUG","quantity":2}]}`)
+	eventually(t, "the line knows when it expires", func() bool {
+		return len(old.valuesByKey(old.name.Table())["acme:MUG"]) == 3
+	})
+	confirmed := old.view().answers(http.StatusOK, "POST", "/v1/orders/o1/confirm", "")
+	var order ledger.Order
+	require.NoError(t, json.Unmarshal([]byte(confirmed.body), &order))
+	dir, next := t.TempDir(), old.successor()
+	old.exportTo(dir)
+	next.importFrom(dir, "--until", order.UpdatedAt.Format(time.RFC3339Nano))
+	next.process()
+	eventually(t, "the line is taken", func() bool { return next.viewStock()["acme:MUG"] == 3 })
 }
