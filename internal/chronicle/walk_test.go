@@ -143,7 +143,7 @@ func (s *story) walk(t *testing.T, w *Walk, lengths map[archive.Log]int) map[arc
 		taken[log] = 0
 	}
 	w.Tally, w.Memory = tally, store.MinMemory
-	w.Stray = func(r *Record) error { return fmt.Errorf("%s is a stray: %v", r.Text, r.Unreadable) }
+	w.Stray = func(r *Record) error { return fmt.Errorf("%s is a stray: %w", r.Text, r.Unreadable) }
 	w.Take = func(r *Record) error {
 		taken[r.Log]++
 		return nil
