@@ -37,6 +37,8 @@ func TestALedgerMovesToAnotherClusterWithMorePartitions(t *testing.T) {
 	server.answers(http.StatusServiceUnavailable, "GET", "/v1/stock", "")
 	require.Contains(t, next.run(1, "replay").err, "import is not finished")
 
+	require.Contains(t, next.run(1, "import", dir).err, "was still running when it was exported")
+
 	// The old flow stops in the middle of its work, and more input comes after that.
 	oldProcessor.stop()
 	stopLoading()
@@ -202,6 +204,9 @@ func TestALedgerIsRestoredToATime(t *testing.T) {
 
 	stopped := old.successorOn(old.brokers)
 	require.Contains(t, stopped.run(1, "import", dir, "--until", "2001-01-01").err, "no entry that was accepted by")
+	require.Contains(t, stopped.run(1, "import", dir, "--until", "2199-01-01").err, "Export again, or drop --until")
+	require.Contains(t, stopped.run(2, "import", dir, "--until", "").err, "--until is empty")
+	require.Contains(t, stopped.run(1, "import", dir, "--input-topic", old.name.Table()).err, "has written")
 	onOldInput := append(restore, "--input-topic", old.input)
 	require.Contains(t, stopped.run(1, onOldInput...).err, "--start-offsets earliest to decide them again")
 	stopped.ok(restore...)

@@ -43,6 +43,7 @@ copies of the flow, name one as in --flow east.inventory.`,
 	cmd.MarkFlagsMutuallyExclusive("from-data-dir", "accept-loss")
 	flags.StringVar(&e.export.CacheDir, "cache-dir", "",
 		"`folder` for what spares the next run a reading of the export (default: in the user's cache)")
+	refuseEmpty(cmd, "from-data-dir")
 	e.format.addJSON(cmd)
 	e.add(cmd)
 	return cmd

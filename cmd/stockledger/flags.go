@@ -30,6 +30,19 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
+// refuseEmpty makes it wrong usage to give one of some flags no text, as an unset shell variable does.
+// The command would take that for a flag that was left out.
+func refuseEmpty(cmd *cobra.Command, names ...string) {
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		for _, name := range names {
+			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+				return fmt.Errorf("--%s is empty", name)
+			}
+		}
+		return nil
+	}
+}
+
 // secretFlag adds --NAME-file. The secret itself is never a flag, where other
 // users of the machine could read it.
 func secretFlag(flags *pflag.FlagSet, s *kafka.Secret, name, what string) {

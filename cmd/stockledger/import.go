@@ -43,7 +43,10 @@ Exit status: 0 done, 1 error, 4 the export is damaged.`,
 		"read the input from this `start`: earliest, latest, a time, group:NAME or PARTITION:OFFSET,…")
 	flags.StringVar(&i.until, "until", "", "restore the ledger as it was at this `time`: a date, or RFC 3339")
 	flags.BoolVar(&i.job.Partial, "partial", false, "leave the flow closed, for a later import to finish")
+	flags.BoolVar(&i.job.AcceptLoss, "accept-loss", false,
+		"finish a partial import although the old flow was running when it was last exported")
 	cmd.MarkFlagsMutuallyExclusive("until", "partial")
+	refuseEmpty(cmd, "input-topic", "start-offsets", "until")
 	i.format.addJSON(cmd)
 	i.add(cmd)
 	return cmd

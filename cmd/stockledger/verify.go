@@ -38,6 +38,7 @@ Exit status: 0 verified, 1 error, 4 not verified.`,
 	flags.StringVar(&v.checkpointFile, "checkpoint", "", "`file` of a checkpoint that the history must begin with")
 	flags.StringVar(&v.keyFile, "public-key", "", "PEM `file` of the Ed25519 public key that has signed it")
 	cmd.MarkFlagsRequiredTogether("checkpoint", "public-key")
+	refuseEmpty(cmd, "export", "checkpoint", "public-key")
 	v.format.addJSON(cmd)
 	v.add(cmd)
 	return cmd
@@ -45,7 +46,7 @@ Exit status: 0 verified, 1 error, 4 not verified.`,
 
 func (v *verifyOptions) run(ctx context.Context, _ []string) (err error) {
 	v.verify.Config, err = v.config()
-	if err == nil && (v.checkpointFile != "" || v.keyFile != "") {
+	if err == nil && v.checkpointFile != "" {
 		err = v.readCheckpoint()
 	}
 	if err != nil {

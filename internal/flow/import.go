@@ -41,12 +41,16 @@ type Import struct {
 	Files string `json:"filesSha256"`
 	// CopiedRun is the latest run that has been copied whole.
 	CopiedRun int `json:"copiedRun"`
+	// WasPartial says that some run was meant to be followed by another, as in a cut-over.
+	WasPartial bool `json:"wasPartial,omitempty"`
 	// Until, if set, is the time that the ledger is restored to.
 	Until time.Time `json:"until,omitzero"`
 	// Lines counts what has been taken of each of the export's logs.
 	Lines map[string]int64 `json:"lines"`
 	// Records counts the entries and the orders' records among them.
 	Records int64 `json:"records"`
+	// LeftOut counts the rejections among them that had expired, or were from after Until.
+	LeftOut int64 `json:"rejectionsLeftOut,omitempty"`
 
 	// FinishedAt is zero until the flow is whole. The rest is set with it.
 	FinishedAt time.Time `json:"finishedAt,omitzero"`

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/stockledger/stockledger/internal/archive"
@@ -29,6 +28,8 @@ type Import struct {
 	Until time.Time
 	// Partial leaves the flow closed, for a later import of the same export to finish.
 	Partial bool
+	// AcceptLoss finishes such an import although the old flow was still running when it was exported.
+	AcceptLoss bool
 }
 
 // Imported is what a run of Import has done.
@@ -92,6 +93,7 @@ func (i Import) Run(ctx context.Context) (_ Imported, err error) {
 	f := im.flow
 	im.result.Flow, im.result.FlowID, im.result.Partitions, im.result.InputTopic = f.Name, f.ID, f.Partitions, f.Input
 	im.result.Total = countsOf(im.taken())
+	im.result.Total.Rejections -= im.progress.LeftOut
 	im.result.Finished, im.result.Start = !im.progress.FinishedAt.IsZero(), im.progress.Start
 	return im.result, nil
 }
@@ -112,6 +114,9 @@ func (im *importer) run(ctx context.Context) error {
 	}
 	if im.flow != nil && !im.flow.IsImporting() && im.progress.Run == im.export.Run {
 		return nil
+	}
+	if err := im.checkReachesItsEnd(); err != nil {
+		return err
 	}
 	record, err := im.draft(ctx)
 	if err != nil {
@@ -189,6 +194,9 @@ func (im *importer) draft(ctx context.Context) (flow.Record, error) {
 		RejectionRetention: old.RejectionRetention,
 		Lineage:            &flow.Lineage{ExportID: im.export.ID, Earlier: old.Generations(), Erased: im.export.Erased},
 	}
+	if err := checkNotWrittenBy(old, record.Input); err != nil {
+		return record, err
+	}
 	input, err := im.client.Topic(ctx, record.Input)
 	if err != nil && !kafka.Missing(err) {
 		return record, err
@@ -204,49 +212,6 @@ func (im *importer) taken() map[archive.Log]int64 {
 		taken[log] = im.progress.Lines[log.String()]
 	}
 	return taken
-}
-
-// check reads all of an export before the first import from it, and afterwards the checksums of the
-// files that are left. It also works out how much of each log is wanted.
-func (im *importer) check(ctx context.Context) error {
-	im.wanted = im.export.Lines()
-	delete(im.wanted, archive.Log{Kind: archive.Pending})
-	if err := im.export.CheckFiles(ctx, im.taken()); err != nil || im.progress.Run > 0 && im.Until.IsZero() {
-		return err
-	}
-	tally, err := chronicle.NewTally(im.memory())
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(im.wanted, func(log archive.Log, _ int64) bool { return log.IsHistory() })
-	flaws := int64(0)
-	walk := &chronicle.Walk{Tally: tally, Until: im.Until, HasNoCause: im.isLongBeforeUntil}
-	walk.Take = func(r *chronicle.Record) error {
-		im.wanted[r.Log]++
-		if r.Flaws != 0 {
-			flaws++
-		}
-		if flaws > im.export.Flaws {
-			return archive.Damagef("%s: %s", r.Place, describeFlaw(r))
-		}
-		return nil
-	}
-	err = walkExport(ctx, im.Config, "checking the export", walk, im.export)
-	if im.Until.IsZero() {
-		tally.Close()
-		return err
-	}
-	im.unfinished = tally
-	if err == nil && countsOf(im.wanted).Entries == 0 {
-		return fmt.Errorf("the export has no entry that was accepted by %s", im.Until.Format(time.RFC3339Nano))
-	}
-	return err
-}
-
-// isLongBeforeUntil allows for clocks that differ: a cause is accepted before its effect.
-func (im *importer) isLongBeforeUntil(r *chronicle.Record) bool {
-	const mostSkew = 10 * time.Minute
-	return r.AcceptedAt().Before(im.Until.Add(-mostSkew))
 }
 
 // takeOver makes the flow if it is missing, shuts out any other import, and records that the export is checked.
@@ -284,6 +249,7 @@ func (im *importer) takeOver(ctx context.Context, record flow.Record) (err error
 		return err
 	}
 	im.progress.Run, im.progress.Files, im.progress.Until = im.export.Run, im.export.FilesUpTo(im.export.Run), im.Until
+	im.progress.WasPartial = im.progress.WasPartial || im.Partial
 	if err := im.writer.Transact(ctx, append(upgrade, f.ImportRecord(im.progress))); err != nil {
 		return err
 	}

@@ -233,6 +233,8 @@ func (c *copier) addHistory(topic string, log archive.Log, key, value []byte) {
 func (c *copier) copyRejection(d document) {
 	var r ledger.Rejection
 	if json.Unmarshal(d.Value, &r) != nil || isExpired(c.flow, r) || !c.Until.IsZero() && r.RejectedAt.After(c.Until) {
+		c.progress.LeftOut++
+		c.result.Added.Rejections--
 		return
 	}
 	c.add(c.name.Rejected(), partitionOf(r, c.flow.Partitions), []byte(d.Key), d.Value, nil)

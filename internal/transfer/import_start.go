@@ -104,9 +104,8 @@ func (im *importer) oldPositions(spans []kafka.Span) (offsets []int64) {
 // notes say what the new flow may lack.
 func (im *importer) notes(s start) (notes []string) {
 	old, input := im.export.Flow.Record, im.export.Input
-	exportedAt := im.export.ExportedAt.Format(time.RFC3339)
 	if !s.isOldInput && im.flow.Input != old.Input {
-		notes = append(notes, fmt.Sprintf("Producers must now write to %s, and not to %s.", im.flow.Input, old.Input))
+		notes = append(notes, fmt.Sprintf("It does not read %s, which was the input of flow %s.", old.Input, old.Name))
 	}
 	switch {
 	case !im.Until.IsZero():
@@ -119,7 +118,13 @@ func (im *importer) notes(s start) (notes []string) {
 		notes = append(notes, fmt.Sprintf(note, old.Name))
 	case input.PendingUpTo != nil && !input.Stopped:
 		const note = "Flow %s was running when it was exported, at %s. Nothing that it has decided since is here."
-		notes = append(notes, fmt.Sprintf(note, old.Name, exportedAt))
+		notes = append(notes, fmt.Sprintf(note, old.Name, im.export.ExportedAt.Format(time.RFC3339)))
+	}
+	hasLastEntry := im.export.Source.Kind == FromFlow && input.Stopped && im.Until.IsZero()
+	if !hasLastEntry {
+		const note = "If flow %s has entries past this copy, other entries will now get their seq. " +
+			"Rebuild any consumer that has read those."
+		notes = append(notes, fmt.Sprintf(note, old.Name))
 	}
 	if im.export.Flaws > 0 {
 		notes = append(notes, "Some entries were already wrong in the old flow: run `stockledger replay --publish`.")

@@ -89,6 +89,8 @@ export:
   disk: {size: 50Gi, storageClass: ""}
   # A PersistentVolumeClaim of your own, in place of `disk`.
   existingClaim: ""
+  # The folder on that disk. The default is the flow's name.
+  folder: ""
   args: []
   kafka: {}
 

@@ -1,6 +1,7 @@
 {{- if .Values.export.enabled }}
 {{- /* A folder of its own, because the top of a volume also has lost+found and temporary files. */}}
-{{- $command := list "export" (printf "/data/%s" .Values.flow) "--cache-dir=/data/.cache" }}
+{{- $folder := .Values.export.folder | default .Values.flow }}
+{{- $command := list "export" (printf "/data/%s" $folder) "--cache-dir=/data/.cache" }}
 {{- $export := dict "root" . "component" "export" "command" $command }}
 {{- $claim := .Values.export.existingClaim | default (include "stockledger.name" $export) }}
 {{- $_ := set $export "dataVolume" (dict "persistentVolumeClaim" (dict "claimName" $claim)) -}}
