@@ -85,4 +85,3 @@ func (im *importer) isLongBeforeUntil(r *chronicle.Record) bool {
 	const mostSkew = 10 * time.Minute
 	return r.AcceptedAt().Before(im.Until.Add(-mostSkew))
 }
-
