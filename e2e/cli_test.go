@@ -109,6 +109,7 @@ var retailFlags = strings.Fields(`--timezone Europe/London --set sellerId=shop
 
 // The files are the UCI Online Retail data set (Chen, 2015; CC BY 4.0).
 func TestOnlineRetailMonth(t *testing.T) {
+	long(t)
 	month, _ := filepath.Glob("../../shared/data/online-retail/*.csv")
 	if len(month) == 0 {
 		t.Skip("the Online Retail files are not in ../shared/data/online-retail")

@@ -19,6 +19,7 @@ import (
 // A kept disk gets enough traffic for two writes, so that the kills leave it
 // empty at first, and then part of the way through the changelog.
 func TestKillAtEveryStep(t *testing.T) {
+	long(t)
 	for _, disk := range []string{"kept", "wiped"} {
 		t.Run("disk "+disk, func(t *testing.T) {
 			r := newFlow(t, 4)

@@ -27,6 +27,7 @@ func (r *rig) dev(dir string, args ...string) *daemon {
 }
 
 func TestDevSurvivesKills(t *testing.T) {
+	long(t)
 	r := devRig(t)
 	dir := t.TempDir()
 	for round := range 6 {

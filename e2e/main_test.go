@@ -76,6 +76,13 @@ func heavy(t *testing.T) {
 	}
 }
 
+// long skips a test that takes much CPU time, unless it is asked for. CI runs them all.
+func long(t *testing.T) {
+	if os.Getenv("STOCKLEDGER_TEST_LONG") == "" && os.Getenv("STOCKLEDGER_TEST_FAULTS") == "" {
+		t.Skip("this is a long test; set STOCKLEDGER_TEST_LONG=1")
+	}
+}
+
 // patience is how long any condition may take on a slow machine.
 var patience = func() time.Duration {
 	limit, err := time.ParseDuration(cmp.Or(os.Getenv("STOCKLEDGER_TEST_PATIENCE"), "2m"))

@@ -186,6 +186,7 @@ func TestAOneSKUReplayReadsOnlyItsPartition(t *testing.T) {
 }
 
 func TestAHundredLiveReplaysRaiseNoFalseAlarm(t *testing.T) {
+	long(t)
 	r := newFlow(t, 3)
 	r.process().ready()
 	r.load(100)

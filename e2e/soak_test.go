@@ -111,6 +111,7 @@ func (d *daemon) gauges() map[string]float64 {
 // TestSoak runs its short form on the embedded broker, unless STOCKLEDGER_TEST_FAULTS
 // asks for more. On Apache Kafka it then starts three brokers of its own.
 func TestSoak(t *testing.T) {
+	long(t)
 	asked := os.Getenv("STOCKLEDGER_TEST_FAULTS")
 	// Three real brokers are too slow to restart for the short form.
 	onApacheKafka := realBrokers != "" && asked != ""

@@ -40,10 +40,12 @@ func unlessRemoved[T any](name string, guard, without T) T {
 // TestTheSimulatorCatchesEachRemovedGuard builds the simulator once more, with the compiler
 // reading edited copies in which an environment variable takes any one guard out.
 func TestTheSimulatorCatchesEachRemovedGuard(t *testing.T) {
+	if os.Getenv("STOCKLEDGER_TEST_LONG") == "" {
+		t.Skip("this is a long test; set STOCKLEDGER_TEST_LONG=1")
+	}
 	program := filepath.Join(t.TempDir(), "simulator.test")
-	// The simulator has one goroutine, so the race detector would only slow it down.
 	build := exec.CommandContext(t.Context(),
-		"go", "test", "-c", "-race=false", "-vet=off", "-overlay", writeOverlay(t), "-o", program)
+		"go", "test", "-c", "-vet=off", "-overlay", writeOverlay(t), "-o", program)
 	out, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	simulate := func(r removal, faults int) ([]byte, error) {
