@@ -35,6 +35,7 @@ type Run struct {
 
 type newFile struct {
 	File
+	path    string
 	filling []byte
 	// These belong to the goroutine that writes.
 	opened *os.File
@@ -66,6 +67,7 @@ func (r *Run) Add(log Log, line []byte) error {
 	file := r.files[log]
 	if file == nil {
 		file = &newFile{File: File{Log: log, Run: r.folder.Run + 1}, hash: sha256.New()}
+		file.path = r.folder.pathOf(file.Path())
 		r.files[log] = file
 	}
 	if len(file.filling) > 0 && len(file.filling)+len(line) >= frameBytes {
@@ -113,11 +115,10 @@ func (r *Run) writeFrames() error {
 
 func (r *Run) write(file *newFile, compressed []byte) (err error) {
 	if file.opened == nil {
-		name := r.folder.pathOf(file.Path())
-		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		if err := os.MkdirAll(filepath.Dir(file.path), 0o700); err != nil {
 			return err
 		}
-		file.opened, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		file.opened, err = os.OpenFile(file.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	}
 	if err != nil {
 		return err
