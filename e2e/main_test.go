@@ -33,7 +33,7 @@ var (
 
 // concurrentWork names the tests that the race detector runs by default. With it, all would take too long for CI.
 var concurrentWork = []string{
-	"TestInvariant", "TestSoak", "TestScaleOut", "TestAStandby", "TestHotKey", "TestAnUpgradeUnderTraffic",
+	"TestInvariant([23458]|11)", "TestSoak", "TestScaleOut", "TestAStandby", "TestHotKey", "TestALedgerMoves",
 	"TestAnOfflinePartition", "TestForwardedEvents", "TestInputThatWas", "TestDedupeRetention$",
 	"TestAServer", "TestAViewBehind", "TestFreshReads", "TestPostedEvents", "TestAPoster", "TestALookUp",
 	"TestStockDoesNotWait", "TestRejectionsThatKafkaDeletes", "TestReplaysOverHTTP", "TestTwoOperators", "TestAReset",
