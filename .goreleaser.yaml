@@ -7,11 +7,6 @@ builds:
     targets: [linux_amd64, linux_arm64, darwin_arm64, windows_amd64]
     env:
       - CGO_ENABLED=0
-      # scripts/check-release.sh runs only this machine's build, and makes the others with quicker flags.
-      - >-
-        {{- if or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch) -}}
-        GOFLAGS={{ envOrDefault "CROSS_GOFLAGS" "" }}
-        {{- end }}
     flags: [-trimpath]
     ldflags: ["-s -w -X main.releaseVersion=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,6 +58,17 @@ func (r *rig) valuesByKey(topic string) map[string][]string {
 		values[string(record.Key)] = append(values[string(record.Key)], string(record.Value))
 	})
 	return values
+}
+
+// decidedOrders counts the orders that were placed and are no longer pending.
+func (r *rig) decidedOrders() (n int) {
+	isPending := func(record string) bool { return strings.Contains(record, `"state":"pending"`) }
+	for _, records := range r.valuesByKey(r.name.Orders()) {
+		if isPending(records[0]) && !isPending(records[len(records)-1]) {
+			n++
+		}
+	}
+	return n
 }
 
 // requireBeginsWith requires that each key's entries and each order's records begin with those of an older flow.

@@ -22,7 +22,7 @@ func TestALedgerMovesToAnotherClusterWithMorePartitions(t *testing.T) {
 	old.startTrading()
 	oldProcessor := old.process()
 	stopLoading := old.keepLoading(40)
-	eventually(t, "orders have been decided", func() bool { return len(old.valuesByKey(old.name.Orders())) > 20 })
+	eventually(t, "orders have been decided", func() bool { return old.decidedOrders() > 20 })
 	auditor, dir := newAuditor(t), t.TempDir()
 	signed := auditor.checkpoint(old)
 
@@ -72,7 +72,7 @@ func TestALedgerIsRepartitionedOnItsOwnInputWhileProducersCarryOn(t *testing.T) 
 	old.startTrading()
 	oldProcessor := old.process()
 	stopLoading := old.keepLoading(40)
-	eventually(t, "orders have been decided", func() bool { return len(old.valuesByKey(old.name.Orders())) > 20 })
+	eventually(t, "orders have been decided", func() bool { return old.decidedOrders() > 20 })
 	dir, next := t.TempDir(), old.successorOn(old.brokers)
 	next.input = old.input
 	old.exportTo(dir)
@@ -227,7 +227,7 @@ func TestARestoreToATimeAmongOrdersRollsForwardToAWholeLedger(t *testing.T) {
 	old.startTrading()
 	processor := old.process()
 	stopLoading := old.keepLoading(40)
-	eventually(t, "orders have been decided", func() bool { return len(old.valuesByKey(old.name.Orders())) > 40 })
+	eventually(t, "orders have been decided", func() bool { return old.decidedOrders() > 40 })
 	stopLoading()
 	processor.stop()
 	var acceptedAt []time.Time

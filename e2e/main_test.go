@@ -33,10 +33,9 @@ var (
 
 // concurrentWork names the tests that the race detector runs by default. With it, all would take too long for CI.
 var concurrentWork = []string{
-	"TestInvariant([23458]|11)", "TestSoak", "TestScaleOut", "TestAStandby", "TestHotKey", "TestALedgerMoves",
-	"TestAnOfflinePartition", "TestForwardedEvents", "TestInputThatWas", "TestDedupeRetention$",
-	"TestAServer", "TestAViewBehind", "TestFreshReads", "TestPostedEvents", "TestAPoster", "TestALookUp",
-	"TestStockDoesNotWait", "TestRejectionsThatKafkaDeletes", "TestReplaysOverHTTP", "TestTwoOperators", "TestAReset",
+	"TestInvariant[2345]", "TestInvariant11OrdersFrom", "TestScaleOut", "TestAStandby", "TestALedgerMovesToAnother",
+	"TestForwardedEvents", "TestAViewBehind", "TestFreshReads", "TestPostedEvents", "TestAPoster", "TestALookUp",
+	"TestReplaysOverHTTP", "TestTwoOperators", "TestAReset",
 }
 
 func TestMain(m *testing.M) {

@@ -83,10 +83,10 @@ func (r *rig) carriesOnFrom(old *rig) {
 
 // tradeUntilStopped runs a processor until there are so many more orders, and stops it in the middle of its work.
 func (r *rig) tradeUntilStopped(orders int) {
-	wanted := len(r.valuesByKey(r.name.Orders())) + orders
+	wanted := r.decidedOrders() + orders
 	processor := r.process()
 	stopLoading := r.keepLoading(40)
-	eventually(r.t, "orders have been placed", func() bool { return len(r.valuesByKey(r.name.Orders())) >= wanted })
+	eventually(r.t, "orders have been decided", func() bool { return r.decidedOrders() >= wanted })
 	processor.stop()
 	stopLoading()
 }

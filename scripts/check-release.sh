@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# Other platforms' builds are not run, so they do without the profile, optimisation and debug information.
-CROSS_GOFLAGS="-pgo=off '-gcflags=all=-N -l -dwarf=false'" goreleaser release --snapshot --clean
+# These archives are not shipped, so they do without the profile, optimisation and debug information.
+GOFLAGS="-pgo=off '-gcflags=all=-N -l -dwarf=false'" goreleaser release --snapshot --clean
 version=$(jq -r .version dist/metadata.json)
 archive=$PWD/dist/stockledger_${version}_$(go env GOHOSTOS)_$(go env GOHOSTARCH).tar.gz
 
