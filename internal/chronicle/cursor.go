@@ -63,8 +63,9 @@ type Cursor struct {
 
 	batch, next *Batch
 	at          int
-	// filled gets the outcome of reading next. It is nil while that is not under way.
-	filled   chan error
+	// filled is closed once next is read, or fillErr says why not. It is nil while that is not under way.
+	filled   chan struct{}
+	fillErr  error
 	hasEnded bool
 }
 
@@ -91,11 +92,11 @@ func (c *Cursor) Peek(ctx context.Context) (*Line, error) {
 	if c.filled == nil {
 		c.startFilling(ctx, new(Batch))
 	}
-	err := <-c.filled
+	<-c.filled
 	c.filled = nil
-	if err != nil || len(c.next.lines) == 0 {
+	if c.fillErr != nil || len(c.next.lines) == 0 {
 		c.hasEnded, c.batch, c.next = true, new(Batch), nil
-		return nil, err
+		return nil, c.fillErr
 	}
 	used := c.batch
 	c.batch, c.at = c.next, 0
@@ -105,15 +106,15 @@ func (c *Cursor) Peek(ctx context.Context) (*Line, error) {
 
 func (c *Cursor) startFilling(ctx context.Context, batch *Batch) {
 	batch.lines, batch.bytes = batch.lines[:0], batch.bytes[:0]
-	filled := make(chan error, 1)
+	filled := make(chan struct{})
 	c.next, c.filled = batch, filled
 	go func() {
-		err := c.filling.Acquire(ctx, 1)
-		if err == nil {
-			err = c.stream.Fill(ctx, batch, c.batchBytes)
+		defer close(filled)
+		c.fillErr = c.filling.Acquire(ctx, 1)
+		if c.fillErr == nil {
+			c.fillErr = c.stream.Fill(ctx, batch, c.batchBytes)
 			c.filling.Release(1)
 		}
-		filled <- err
 	}()
 }
 
