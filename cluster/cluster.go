@@ -22,6 +22,8 @@ type Config struct {
 	// Compression is used for all that is written: snappy (the default), none,
 	// gzip, lz4 or zstd. Any of them can be read.
 	Compression string
+	// SchemaRegistry has the schemas of input that is Avro or Protobuf.
+	SchemaRegistry SchemaRegistry
 }
 
 // A Span is the offsets From up to, but not including, To in one partition.

@@ -35,6 +35,7 @@ const (
 	Expired            Reason = "expired"
 	ExceedsHold        Reason = "exceeds_hold"
 	Erased             Reason = "erased"
+	UnknownSchema      Reason = "unknown_schema"
 )
 
 // BeforeStart is the reason of a refused entry whose event the input topic held before
@@ -44,7 +45,7 @@ const BeforeStart Reason = "before_start"
 // Reasons lists every Reason that a rejection can have.
 var Reasons = []Reason{
 	Malformed, Invalid, UnsupportedVersion, TooLarge, TooOld, Conflict, BelowMinimum, Overflow,
-	Stale, InFuture, NotFound, AlreadyEnded, Expired, ExceedsHold, Erased,
+	Stale, InFuture, NotFound, AlreadyEnded, Expired, ExceedsHold, Erased, UnknownSchema,
 }
 
 // A Fault says why a record does not count.
