@@ -44,20 +44,34 @@ func NewReader(m codec.Mapping, rules codec.Rules, s Spelling) (*Reader, error) 
 	return &Reader{decoder: decoder, mapping: m, spelling: s, names: strings.NewReplacer()}, err
 }
 
-// A Row is one event, one order or one bad row, and the line that it starts on.
+// A Source is a row as its file has it. The next row overwrites Cells and JSON, but not a cell's text.
+type Source struct {
+	// Line is the line that the row starts on.
+	Line int
+	// Header is nil unless the file is a table. All rows of one reading of a file share it.
+	Header *Header
+	// Cells are a table's cells, without their padding. Empty cells at the end are left off.
+	Cells []string
+	// JSON is the row's value, in a JSON file.
+	JSON []byte
+}
+
+// A Row is one event, one order, one bad row or one row that is left out.
 type Row struct {
-	Line  int
+	Source
 	Event ledger.Event
 	// Order is set, in place of Event, for an order or an action on one.
 	Order *ledger.OrderRequest
 	// Bad names the file, the line and the cause.
 	Bad error
+	// LeftOut says what a row is that is no data, such as "a row of totals". It has no event, and is to be reported.
+	LeftOut string
 	// TooNew lists the row's fields that the flow's format is too old to read. The next row overwrites it.
 	TooNew []codec.Field
 }
 
-// A rawRow is a row's fields, or why it has none. A row of a table has no JSON.
-type rawRow func(line int, json []byte, raw *codec.Raw, fault *codec.Fault) (more bool)
+// A rawRow is a row's fields, or why it has none.
+type rawRow func(source Source, raw *codec.Raw, fault *codec.Fault) (more bool)
 
 var (
 	jsonStart  = regexp.MustCompile(`^\s*(\{\s*["}]|"\{\\|\[\s*[{\]"])`)
@@ -71,7 +85,7 @@ func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, er
 		derived := occurrences{}
 		counts := stocktake{withoutID: map[ledger.ID]countedRow{}}
 		var event ledger.Event
-		err := r.read(file, func(line int, json []byte, raw *codec.Raw, fault *codec.Fault) bool {
+		err := r.read(file, func(source Source, raw *codec.Raw, fault *codec.Fault) bool {
 			if fault == nil {
 				fault = raw.Rewrite(r.spelling.normalize)
 			}
@@ -80,21 +94,21 @@ func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, er
 			}
 			var order *ledger.OrderRequest
 			if fault == nil {
-				fault = counts.check(&event, line)
-			} else if json != nil {
-				order, fault = r.readOrder(json, fault)
+				fault = counts.check(&event, source.Line)
+			} else if source.JSON != nil {
+				order, fault = r.readOrder(source.JSON, fault)
 			}
 			if fault != nil {
-				bad := fmt.Errorf("%s:%d: %s", name, line, r.names.Replace(fault.Detail))
-				return yield(Row{Line: line, Bad: bad}, nil)
+				bad := fmt.Errorf("%s:%d: %s", name, source.Line, r.names.Replace(fault.Detail))
+				return yield(Row{Source: source, Bad: bad}, nil)
 			}
 			if order != nil {
-				return yield(Row{Line: line, Order: order}, nil)
+				return yield(Row{Source: source, Order: order}, nil)
 			}
 			if event.EventID == "" && ids {
 				event.EventID = derived.nextID(raw, &event)
 			}
-			return yield(Row{Line: line, Event: event, TooNew: raw.TooNew}, nil)
+			return yield(Row{Source: source, Event: event, TooNew: raw.TooNew}, nil)
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Row{}, fmt.Errorf("%s: %s", name, r.names.Replace(err.Error())))

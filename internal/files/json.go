@@ -13,7 +13,7 @@ import (
 )
 
 func (r *Reader) jsonRow(line int, value []byte, raw *codec.Raw, row rawRow) error {
-	if !row(line, value, raw, r.decoder.Extract(raw, value, codec.Headers{})) {
+	if !row(Source{Line: line, JSON: value}, raw, r.decoder.Extract(raw, value, codec.Headers{})) {
 		return errStopped
 	}
 	return nil
