@@ -24,11 +24,26 @@ linters:
             - "!$test"
             - "!**/internal/kafka/*.go"
             - "!**/internal/broker/**"
+            - "!**/internal/registry/*.go" # for the schema registry's client
             - "!**/cluster/*.go" # for the type of a SASL mechanism
             - "!**/bench/*.go"
             - "!**/examples/**"
           deny:
             - {pkg: github.com/twmb/franz-go, desc: reach Kafka through internal/kafka}
+        registry:
+          files: ["!$test", "!**/internal/registry/*.go", "!**/bench/*.go"]
+          deny:
+            - {pkg: github.com/twmb/franz-go/pkg/sr, desc: reach a schema registry through internal/registry}
+        avro:
+          files: ["!$test", "!**/internal/avro/*.go", "!**/bench/*.go"]
+          deny:
+            - {pkg: github.com/twmb/avro, desc: read Avro through internal/avro}
+        protobuf:
+          files: ["!$test", "!**/internal/protobuf/*.go", "!**/bench/*.go"]
+          deny:
+            - {pkg: github.com/bufbuild/protocompile, desc: read Protobuf through internal/protobuf}
+            - {pkg: google.golang.org/protobuf, desc: read Protobuf through internal/protobuf}
+            - {pkg: google.golang.org/genproto, desc: read Protobuf through internal/protobuf}
         goka:
           files: ["!$test", "!**/internal/gokaio/*.go", "!**/view/*.go", "!**/bench/*.go"]
           deny:
