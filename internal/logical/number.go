@@ -1,8 +1,10 @@
 package logical
 
 import (
+	"bytes"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 )
 
@@ -12,6 +14,8 @@ const (
 	maxScale        = 128
 )
 
+const tooManyDigits = "a decimal with too many digits"
+
 // AppendDecimal appends unscaled × 10^-scale as an exact number, with no exponent.
 // The unscaled value is a big-endian integer in two's complement.
 func AppendDecimal(dst, unscaled []byte, scale int) []byte {
@@ -20,13 +24,37 @@ func AppendDecimal(dst, unscaled []byte, scale int) []byte {
 	case len(unscaled) == 0:
 		return appendUnreadable(dst, "a decimal with no digits")
 	case len(unscaled) > maxDecimalBytes || scale > maxScale || scale < -maxScale:
-		return appendUnreadable(dst, "a decimal with too many digits")
+		return appendUnreadable(dst, tooManyDigits)
 	}
 	var buffer [len("-9223372036854775808")]byte
 	digits := appendInteger(buffer[:0], unscaled)
 	if digits[0] == '-' {
 		dst = append(dst, '-')
 		digits = digits[1:]
+	}
+	return appendScaled(dst, digits, scale)
+}
+
+// AppendDecimalNumber appends a decimal that is a valid JSON number already. An exponent is
+// written out, so that Java's 1.2E+3 is the same id as the 1200 of any other form.
+func AppendDecimalNumber(dst, number []byte) []byte {
+	e := bytes.IndexAny(number, "eE")
+	if e < 0 {
+		return append(dst, number...)
+	}
+	exponent, err := strconv.ParseInt(string(number[e+1:]), 10, 16)
+	mantissa, negative := bytes.CutPrefix(number[:e], []byte("-"))
+	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
+	scale := len(fraction) - int(exponent)
+	if err != nil || scale > maxScale || scale < -maxScale {
+		return appendUnreadable(dst, tooManyDigits)
+	}
+	digits := bytes.TrimLeft(slices.Concat(whole, fraction), "0")
+	if len(digits) == 0 {
+		return appendScaled(dst, []byte("0"), scale)
+	}
+	if negative {
+		dst = append(dst, '-')
 	}
 	return appendScaled(dst, digits, scale)
 }

@@ -13,7 +13,7 @@ const (
 	Plain           Kind = iota
 	Decimal              // bytes, with the scale in the schema
 	VariableDecimal      // a record of a scale and bytes
-	UUID                 // text, or 16 bytes
+	UUID                 // 16 bytes
 	Date                 // this and those below are integers
 	TimeOfDay
 	Instant
