@@ -10,6 +10,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/stockledger/stockledger/internal/disk"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/ledger"
@@ -30,14 +31,14 @@ func (r *repair) hasLedgerKey() bool { return len(r.Command.Key) <= ledger.MaxKe
 // A repairList waits on disk until reconciliation has passed, since every key may be in it.
 type repairList struct {
 	mu         sync.Mutex
-	file       *tempFile
+	file       *disk.TempFile
 	buffer     *bufio.Writer
 	encoder    *gob.Encoder
 	partitions map[int32]bool
 }
 
 func newRepairList(tempDir string) (*repairList, error) {
-	file, err := newTempFile(tempDir)
+	file, err := disk.NewTempFile(tempDir)
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,7 @@ func (r *run) replay(ctx context.Context, e *Evidence) error {
 		in.repairs, err = newRepairList(r.config.TempDir)
 	}
 	if in.repairs != nil {
-		defer in.repairs.file.discard()
+		defer in.repairs.file.Discard()
 	}
 	if err == nil {
 		err = in.checkAll(ctx)

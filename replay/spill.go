@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/stockledger/stockledger/internal/disk"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -31,7 +32,7 @@ type spill struct {
 type spillFile struct {
 	mu sync.Mutex
 	// file is nil until there is something to write.
-	file       *tempFile
+	file       *disk.TempFile
 	size, load int64
 }
 
@@ -49,7 +50,7 @@ func (r *run) newSpill(load int64) *spill {
 func (s *spill) close() {
 	for i := range s.files {
 		if file := s.files[i].file; file != nil {
-			file.discard()
+			file.Discard()
 		}
 	}
 }
@@ -133,7 +134,7 @@ func (w *spillWriter) write(file int) (err error) {
 	to.mu.Lock()
 	defer to.mu.Unlock()
 	if to.file == nil {
-		to.file, err = newTempFile(w.spill.tempDir)
+		to.file, err = disk.NewTempFile(w.spill.tempDir)
 	}
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 
+	"github.com/stockledger/stockledger/internal/disk"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -15,7 +16,7 @@ type input struct {
 	name string
 	size int64
 	// spool holds what came from a pipe.
-	spool *os.File
+	spool *disk.TempFile
 }
 
 // openInput opens a file by its name, or standard input for "-".
@@ -43,11 +44,10 @@ func openInput(name string) (*input, error) {
 
 // spoolInput copies what can be read only once into a temporary file.
 func spoolInput(name string, source io.Reader) (*input, error) {
-	spool, err := os.CreateTemp("", "stockledger-input-")
+	spool, err := disk.NewTempFile("")
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(spool.Name()) // where an open file can be removed, even a kill leaves nothing behind
 	in := &input{name: name, spool: spool}
 	in.size, err = io.Copy(spool, source)
 	if err != nil {
@@ -59,8 +59,7 @@ func spoolInput(name string, source io.Reader) (*input, error) {
 
 func (in *input) close() {
 	if in.spool != nil {
-		_ = in.spool.Close()
-		_ = os.Remove(in.spool.Name())
+		in.spool.Discard()
 	}
 }
 
