@@ -12,7 +12,7 @@ import (
 // maxExamples is how many events, rejections or collisions a dry run shows.
 const maxExamples = 5
 
-// collisions finds events that share an id, for a dry run.
+// collisions counts the events that share an id. Its add is for a sample, since it keeps every id in memory.
 type collisions struct {
 	// Repeats would be duplicates, and Conflicts would be rejected.
 	Repeats   int64    `json:"repeats"`
@@ -22,7 +22,7 @@ type collisions struct {
 	seen hashedIDs
 }
 
-// hashedIDs is a ledger.IDStore that keeps only enough to compare contents, since it holds a whole file's.
+// hashedIDs is a ledger.IDStore that keeps only enough to compare contents, since it holds a whole sample's.
 type hashedIDs map[ledger.ID]hashedContent
 
 type hashedContent struct {

@@ -61,6 +61,7 @@ func quantityOrAbsent(quantity *int64) string {
 
 // A stockExport is another system's stock.
 type stockExport struct {
+	file       *stockFile
 	quantities map[stockPlace]int64
 	// byLocation says that some row names a location. Otherwise the rows are totals.
 	byLocation bool
@@ -83,11 +84,13 @@ func (s *stockOptions) compareWithFile(ctx context.Context, seller string) error
 	if export.byLocation {
 		columns, listing = locationDifferenceColumns, s.listComparedLocations(ctx, rules, seller)
 	}
-	rows := len(export.quantities)
 	keys := 0
 	ledgerStock := func(yield func(ledger.LocationStock, error) bool) {
 		for stock, err := range listing {
 			keys++
+			if err == nil && export.isSkipped(stock) {
+				continue
+			}
 			if !yield(stock, err) {
 				return
 			}
@@ -97,10 +100,10 @@ func (s *stockOptions) compareWithFile(ctx context.Context, seller string) error
 	if err != nil {
 		return err
 	}
-	if rows == 0 && keys == 0 {
+	if export.file.Rows == 0 && keys == 0 {
 		return errors.New("nothing was compared: neither the file nor the ledger has such stock")
 	}
-	note(fmt.Sprintf("%s from the file's %s.", count(found, "difference"), count(rows, "row")))
+	export.noteVerdict(found)
 	if found > 0 {
 		return &failure{status: exitDrift}
 	}
@@ -173,24 +176,55 @@ func differences(
 
 // readExport reads the file as the flow spells names: one seller's rows, or everyone's if seller is empty.
 func (s *stockOptions) readExport(rules codec.Rules, seller string) (stockExport, error) {
-	export := stockExport{quantities: map[stockPlace]int64{}}
-	reader, err := s.stockFile.reader(rules)
-	if err != nil {
-		return export, err
-	}
-	file, err := openInput(s.compare)
-	if err != nil {
-		return export, err
-	}
-	defer file.close()
 	seller = rules.Canonical(seller)
 	isWanted := func(rowSeller string) bool { return seller == "" || rowSeller == seller }
-	for row, err := range file.stock(reader, isWanted) {
+	file, err := openStockFile(s.compare, &s.stockFile, rules, isWanted)
+	if err != nil {
+		return stockExport{}, err
+	}
+	defer file.close()
+	if err := file.check("nothing was compared", "compare"); err != nil {
+		return stockExport{}, err
+	}
+	if file.Rows == 0 && file.otherSellers.rows > 0 {
+		const problem = "nothing was compared: %s has no stock of seller %q, and %s; sellers are case-sensitive"
+		return stockExport{}, fmt.Errorf(problem, file.Name, seller, &file.otherSellers)
+	}
+	if file.Rows == 0 && file.BadRows > 0 {
+		return stockExport{}, errors.New("nothing was compared: the file has no good row")
+	}
+	export := stockExport{file: file, quantities: map[stockPlace]int64{}}
+	for row, err := range file.stock {
 		if err != nil {
 			return export, err
 		}
-		export.quantities[placeOf(row.SellerID, row.SKU, row.LocationID)] = row.Quantity
-		export.byLocation = export.byLocation || row.LocationID != ""
+		if isWanted(row.SellerID) {
+			export.quantities[placeOf(row.SellerID, row.SKU, row.LocationID)] = row.Quantity
+			export.byLocation = export.byLocation || row.LocationID != ""
+		}
+	}
+	for place := range file.unknown {
+		export.byLocation = export.byLocation || place.LocationID != "" && isWanted(place.SellerID)
 	}
 	return export, nil
+}
+
+// isSkipped reports whether only bad rows list a place. The file then does not say that it has none.
+func (e stockExport) isSkipped(stock ledger.LocationStock) bool {
+	place := placeOf(stock.SellerID, stock.SKU, stock.LocationID)
+	_, hasBadRow := e.file.unknown[place]
+	_, hasGoodRow := e.quantities[place]
+	return hasBadRow && !hasGoodRow
+}
+
+// noteVerdict says what was found, and what it leaves out.
+func (e stockExport) noteVerdict(found int) {
+	note(fmt.Sprintf("%s from the file's %s.", count(found, "difference"), count(e.file.Rows, "row")))
+	fmt.Fprint(os.Stderr, e.file.unused())
+	if e.file.BadRows > 0 {
+		note("The stock that the bad rows list was not compared.")
+	}
+	if e.file.otherSellers.rows > 0 {
+		note(fmt.Sprintf("Not compared: %s.", &e.file.otherSellers))
+	}
 }

@@ -53,6 +53,7 @@ type stockFileFlags struct {
 	fields   pairs
 	set      pairs
 	spelling files.Spelling
+	skipBad  bool
 }
 
 func (s *stockFileFlags) add(cmd *cobra.Command, prefix string) {
@@ -61,6 +62,7 @@ func (s *stockFileFlags) add(cmd *cobra.Command, prefix string) {
 		"read the stock file's sellerId, sku, locationId or quantity from another column, as `NAME=SOURCE`")
 	cmd.Flags().Var(&s.set, prefix+"set", "give one of the stock file's fields a constant")
 	addDecimalFlag(cmd, &s.spelling)
+	cmd.Flags().BoolVar(&s.skipBad, "skip-bad-rows", false, "use the stock file's good rows even if some are bad")
 }
 
 func (s *stockFileFlags) reader(rules codec.Rules) (*files.Reader, error) {

@@ -58,7 +58,8 @@ func initCommand() *cobra.Command {
 		"`file` of the stock at that point: sellerId, sku, quantity and perhaps locationId")
 	flags.StringVar(&in.openingAt, "opening-at", "", "the `time` of that stock, for --as-of and reports (default now)")
 	in.stockFile.add(cmd, "opening-")
-	flags.BoolVar(&in.dryRun, "dry-run", false, "show how the topic's latest records would be read; create nothing")
+	flags.BoolVar(&in.dryRun, "dry-run", false,
+		"show how the opening stock and the topic's latest records would be read; create nothing")
 	flags.Int64Var(&in.sample, "sample", 10_000, "how many `records` of each partition a dry run reads")
 	in.format.addJSON(cmd)
 	in.kafkaFlags.add(cmd)
@@ -81,21 +82,25 @@ func (in *initOptions) run(ctx context.Context, _ []string) (err error) {
 	if err != nil {
 		return usage(err)
 	}
+	var opening *stockFile
 	if in.opening != "" {
 		// These rules leave names as they are written. Init spells them, once it knows the flow.
-		reader, err := in.stockFile.reader(codec.Rules{Format: ledger.LatestFormat, Upgraded: true})
+		rules := codec.Rules{Format: ledger.LatestFormat, Upgraded: true}
+		opening, err = openStockFile(in.opening, &in.stockFile, rules, func(string) bool { return true })
 		if err != nil {
 			return err
 		}
-		file, err := openInput(in.opening)
-		if err != nil {
-			return err
-		}
-		defer file.close()
-		in.setup.OpeningByLocation = file.stock(reader, nil)
+		defer opening.close()
+		in.setup.OpeningByLocation = opening.stock
 	}
 	if in.dryRun {
-		return in.showPreview(ctx)
+		return in.showPreview(ctx, opening)
+	}
+	if opening != nil {
+		if err := opening.checkAsOpening(); err != nil {
+			return err
+		}
+		opening.noteUnused()
 	}
 	record, err := in.initWithProgress(ctx)
 	if !in.format.json {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,9 +30,18 @@ type preview struct {
 	FlowExists   bool                    `json:"flowExists"`
 	// MissingTopics are those of a flow that exists which init would make anew.
 	MissingTopics []string `json:"missingTopics,omitempty"`
+	// Opening is the file of opening stock, as it is read.
+	Opening *stockFile `json:"opening,omitempty"`
+	// InputMissing says that there is no input topic yet.
+	InputMissing bool `json:"inputMissing,omitempty"`
 }
 
-func (in *initOptions) showPreview(ctx context.Context) error {
+func (in *initOptions) showPreview(ctx context.Context, opening *stockFile) error {
+	if opening != nil {
+		if err := in.previewOpening(opening); err != nil {
+			return err
+		}
+	}
 	plan, err := processor.PlanInit(ctx, in.setup)
 	if err != nil {
 		return err
@@ -43,8 +54,11 @@ func (in *initOptions) showPreview(ctx context.Context) error {
 	p := &preview{
 		Topic: planned.Input, StartOffsets: planned.Start, OpeningKeys: planned.Opening.Keys,
 		FlowExists: plan.Exists, MissingTopics: planned.RemadeTopics, Rejected: map[ledger.Reason]int64{},
+		Opening: opening,
 	}
-	if err := in.sampleTopic(ctx, decoder, p); err != nil {
+	err = in.sampleTopic(ctx, decoder, p)
+	p.InputMissing = errors.Is(err, errNoInputTopic) && opening != nil
+	if err != nil && !p.InputMissing {
 		return err
 	}
 	if in.format.json {
@@ -52,6 +66,23 @@ func (in *initOptions) showPreview(ctx context.Context) error {
 	}
 	return p.print(os.Stdout)
 }
+
+// previewOpening needs no broker, and shows the file even if it has bad rows.
+func (in *initOptions) previewOpening(opening *stockFile) error {
+	if err := opening.takeSample(); err != nil {
+		return err
+	}
+	refusal := opening.checkAsOpening()
+	switch {
+	case !in.format.json:
+		return cmp.Or(opening.print(os.Stdout), refusal)
+	case refusal != nil:
+		return cmp.Or(printJSON(os.Stdout, map[string]*stockFile{"opening": opening}), refusal)
+	}
+	return nil
+}
+
+var errNoInputTopic = errors.New("there is no topic")
 
 // sampleTopic adds the latest records of each partition to a preview.
 func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, p *preview) error {
@@ -62,7 +93,7 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 	defer conn.Close()
 	spans, err := conn.Spans(ctx, p.Topic, kafka.Stable)
 	if kafka.Missing(err) {
-		return fmt.Errorf("there is no topic %s to sample; without --dry-run, init would create it", p.Topic)
+		return fmt.Errorf("%w %s to sample; without --dry-run, init would create it", errNoInputTopic, p.Topic)
 	}
 	if err != nil {
 		return err
@@ -101,6 +132,11 @@ func (p *preview) add(decoder *codec.Decoder, record *kafka.Record) {
 }
 
 func (p *preview) print(w io.Writer) error {
+	if p.InputMissing {
+		fmt.Fprintf(w, "There is no topic %s yet, and init would create it.\n", p.Topic)
+		fmt.Fprintf(w, "%s. Nothing was created.\n", p.outcome())
+		return nil
+	}
 	fmt.Fprintf(w, "Of the latest %s in %s, %d would be read as events and %d rejected.\n",
 		count(p.Records, "record"), p.Topic, p.Events, p.Records-p.Events)
 	if err := printEvents(w, p.Sample); err != nil {

@@ -3,12 +3,12 @@ package main
 import (
 	"fmt"
 	"io"
-	"iter"
 	"os"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/stockledger/stockledger/internal/disk"
 	"github.com/stockledger/stockledger/internal/files"
-	"github.com/stockledger/stockledger/ledger"
 )
 
 // An input is a file that can be read more than once, even if it is a pipe.
@@ -17,6 +17,8 @@ type input struct {
 	size int64
 	// spool holds what came from a pipe.
 	spool *disk.TempFile
+	// digest is that of the first whole reading.
+	digest *uint64
 }
 
 // openInput opens a file by its name, or standard input for "-".
@@ -76,15 +78,27 @@ func (in *input) read(use func(io.Reader) error) error {
 	return use(io.NewSectionReader(file, 0, in.size))
 }
 
-// stock yields the file's stock, from its start each time.
-func (in *input) stock(reader *files.Reader, wanted func(seller string) bool) iter.Seq2[ledger.Opening, error] {
-	return func(yield func(ledger.Opening, error) bool) {
-		err := in.read(func(file io.Reader) error {
-			reader.Stock(in.name, file, wanted)(yield)
-			return nil
-		})
-		if err != nil {
-			yield(ledger.Opening{}, err)
+// readRows visits the input's rows, and copies what it reads to progress. One reading checks the rows that
+// another uses, so it fails in the end if the input is not as it was.
+func (in *input) readRows(reader *files.Reader, progress io.Writer, visit func(*files.Row) error) error {
+	digest := xxhash.New()
+	err := in.read(func(file io.Reader) error {
+		for row, err := range reader.Events(in.name, io.TeeReader(file, io.MultiWriter(progress, digest))) {
+			if err != nil {
+				return err
+			}
+			if err := visit(&row); err != nil {
+				return err
+			}
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
+	if in.digest != nil && *in.digest != digest.Sum64() {
+		return fmt.Errorf("%s changed while it was being read", in.name)
+	}
+	in.digest = new(digest.Sum64())
+	return nil
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/internal/crosscheck"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -27,6 +27,7 @@ type sendOptions struct {
 	skipBad    bool
 
 	reader     *files.Reader
+	checker    *crosscheck.Checker
 	inputs     []*input
 	totalBytes int64
 	report     sendReport
@@ -39,7 +40,8 @@ func sendCommand() *cobra.Command {
 		Short: "Produce events from CSV, TSV or JSON files, or - for standard input",
 		Long: "Produce events from CSV, TSV, JSON Lines or JSON array files, or - for standard input.\n" +
 			"A JSON file may hold orders too.\n" +
-			"If any row is bad, nothing is sent. Sending a file again changes nothing.",
+			"If any row is bad, or has the id of another row that it differs from, nothing is sent.\n" +
+			"Sending a file again changes nothing.",
 		Example: `  stockledger send events.jsonl --wait
   stockledger send sales.csv --derive-ids --set sellerId=shop --field sku=StockCode \
     --field deltaQuantity=-Quantity --field eventTime=InvoiceDate --dry-run
@@ -54,7 +56,7 @@ func sendCommand() *cobra.Command {
 		"the file's `order`, dmy, mdy or ymd, if a date such as 03/04/2026 is ambiguous")
 	choices(cmd, "date-order", "dmy", "mdy", "ymd")
 	addDecimalFlag(cmd, &s.spelling)
-	flags.BoolVar(&s.dryRun, "dry-run", false, "check the files and look for id collisions; send nothing")
+	flags.BoolVar(&s.dryRun, "dry-run", false, "check the files and show how they are read; send nothing")
 	flags.BoolVar(&s.wait, "wait", false, "wait for every outcome and count them; exit 5 if any is a rejection")
 	flags.BoolVar(&s.skipBad, "skip-bad-rows", false, "send the good rows even if some are bad")
 	flags.StringVar(&s.topic, "input-topic", "",
@@ -102,23 +104,29 @@ func (s *sendOptions) run(ctx context.Context, names []string) error {
 	return s.checkAndSend(ctx, target)
 }
 
-// checkAndSend reads the files twice: once to check every row, and once to send.
-// A dry run has no target.
+// checkAndSend checks every row before it sends any. A dry run has no target.
 func (s *sendOptions) checkAndSend(ctx context.Context, target *flow.Flow) error {
+	var names []string
+	for _, in := range s.inputs {
+		names = append(names, in.name)
+	}
+	s.checker = crosscheck.New(s.reader, names)
+	defer s.checker.Close()
 	if err := s.checkRows(ctx); err != nil {
 		return err
 	}
+	refusal := s.report.checkSomeMatched(s.report.Events+s.report.Orders, "")
 	if s.report.BadRows > 0 && !s.skipBad {
-		if err := s.printReport(); err != nil {
-			return err
-		}
-		return fmt.Errorf("%s, so nothing was sent; mend the file, or send the rest with --skip-bad-rows",
-			countAs(s.report.BadRows, "row is bad", "rows are bad"))
+		refusal = s.report.refuseBadRows("nothing was sent", "send")
+	}
+	if refusal != nil {
+		return cmp.Or(s.printReport(), refusal)
 	}
 	if !s.dryRun {
 		if err := s.produce(ctx, target); err != nil {
 			return fmt.Errorf("%w\nIt is safe to send the same files again", err)
 		}
+		s.report.wasSent = true
 	}
 	if err := s.printReport(); err != nil {
 		return err
@@ -129,30 +137,16 @@ func (s *sendOptions) checkAndSend(ctx context.Context, target *flow.Flow) error
 	return nil
 }
 
-// A filePass is one reading of all the files.
-type filePass struct {
-	// step labels the progress bar.
-	step string
-	// needsIDs has missing ids derived, which is slow.
-	needsIDs bool
-	// visit is given the index of the row's file.
-	visit func(file int, row *files.Row) error
-}
-
-func (s *sendOptions) readRows(ctx context.Context, pass filePass) error {
-	bar := newProgressBar(s.totalBytes, pass.step, progressbar.OptionShowBytes(true))
+// readRows reads all the files once. The step labels the progress bar.
+func (s *sendOptions) readRows(ctx context.Context, step string, visit crosscheck.Visitor) error {
+	bar := newProgressBar(s.totalBytes, step, progressbar.OptionShowBytes(true))
 	defer bar.Close()
-	for i, in := range s.inputs {
-		err := in.read(func(file io.Reader) error {
-			for row, err := range s.reader.Events(in.name, io.TeeReader(file, bar), pass.needsIDs) {
-				if err := cmp.Or(err, ctx.Err()); err != nil {
-					return err
-				}
-				if err := pass.visit(i, &row); err != nil {
-					return err
-				}
+	for file, in := range s.inputs {
+		err := in.readRows(s.reader, bar, func(row *files.Row) error {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			return nil
+			return visit(file, row)
 		})
 		if err != nil {
 			return err
@@ -161,19 +155,8 @@ func (s *sendOptions) readRows(ctx context.Context, pass filePass) error {
 	return nil
 }
 
-func (s *sendOptions) checkRows(ctx context.Context) error {
-	if s.dryRun {
-		s.report.Collisions = new(collisions)
-	}
-	addRow := func(file int, row *files.Row) error {
-		s.report.addRow(s.inputs[file].name, row)
-		return nil
-	}
-	return s.readRows(ctx, filePass{step: "checking", needsIDs: s.dryRun, visit: addRow})
-}
-
 func (s *sendOptions) printReport() error {
-	s.report.noteBadRows()
+	s.report.noteRows()
 	s.report.noteUnreadFields()
 	s.report.noteRejections()
 	switch {
@@ -181,7 +164,7 @@ func (s *sendOptions) printReport() error {
 		return printJSON(os.Stdout, s.report)
 	case s.dryRun:
 		return s.report.printDryRun(os.Stdout)
-	case s.report.BadRows == 0 || s.skipBad:
+	case s.report.wasSent:
 		s.report.printSent(os.Stdout)
 	}
 	return nil

@@ -96,17 +96,10 @@ func (s *sendOptions) findTarget(ctx context.Context, conn *kafka.Client) (*flow
 }
 
 func (s *sendOptions) sendRows(ctx context.Context, batches *batchSender) error {
-	addRow := func(file int, row *files.Row) error {
-		if row.Bad != nil && s.skipBad {
-			return nil
-		}
-		if row.Bad != nil {
-			return fmt.Errorf("the file changed while it was being sent: %w", row.Bad)
-		}
+	err := s.readGoodRows(ctx, "sending", func(file int, row *files.Row) error {
 		s.report.Sent++
 		return batches.add(ctx, file, row)
-	}
-	err := s.readRows(ctx, filePass{step: "sending", needsIDs: true, visit: addRow})
+	})
 	if err == nil {
 		err = batches.flush(ctx)
 	}

@@ -7,31 +7,34 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stockledger/stockledger/internal/crosscheck"
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/internal/outcomes"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-const maxBadRowsShown = 20
-
 // A sendReport is what `send` found in its files, and what it did with them.
 type sendReport struct {
 	Events int64 `json:"events"`
 	// Orders counts orders and actions on them.
-	Orders    int64    `json:"orders,omitempty"`
-	BadRows   int64    `json:"badRows"`
-	Errors    []string `json:"errors,omitempty"`
-	Sent      int64    `json:"sent"`
-	Processed bool     `json:"processed"`
+	Orders int64 `json:"orders,omitempty"`
+	rowTally
+	// Repeats counts the events that are alike an earlier row with their id.
+	Repeats   int64 `json:"repeats"`
+	Sent      int64 `json:"sent"`
+	Processed bool  `json:"processed"`
 	// With --wait, either the outcomes are set, or OutcomesUnknown says why not.
 	*sendOutcomes
 	OutcomesUnknown string `json:"outcomesUnknown,omitempty"`
 	// UnreadFields are in the files, and too new for the flow's format.
 	UnreadFields []string `json:"unreadFields,omitempty"`
-	// Collisions is set only in a dry run.
-	Collisions *collisions `json:"collisions,omitempty"`
-	// Sample is the first events as they were read, in a dry run.
+	// Collisions has the repeats again, and counts the rows that are bad because of another row.
+	Collisions collisions `json:"collisions"`
+	// Files and Sample, which is the first events as they were read, are set in a dry run.
+	Files  []fileRead     `json:"files,omitempty"`
 	Sample []ledger.Event `json:"sample,omitempty"`
+
+	wasSent bool
 }
 
 // sendOutcomes are those of the events and orders that were sent.
@@ -87,13 +90,8 @@ func fieldColumn(f *ledger.Field) column[ledger.Event] {
 	return column[ledger.Event]{name: f.Name, text: text, isNumber: true}
 }
 
-// addRow counts one row. In a dry run it also samples the row and looks for collisions.
-func (r *sendReport) addRow(fileName string, row *files.Row) {
-	if row.Bad != nil {
-		r.BadRows++
-		if len(r.Errors) < maxBadRowsShown {
-			r.Errors = append(r.Errors, row.Bad.Error())
-		}
+func (r *sendReport) addRow(file int, fileName string, row *files.Row) {
+	if !r.add(file, fileName, row) {
 		return
 	}
 	if row.Order != nil {
@@ -106,22 +104,18 @@ func (r *sendReport) addRow(fileName string, row *files.Row) {
 			r.UnreadFields = append(r.UnreadFields, f.String())
 		}
 	}
-	if r.Collisions == nil {
-		return
-	}
-	r.Collisions.add(&row.Event, func() string { return fmt.Sprintf("%s:%d", fileName, row.Line) })
-	if len(r.Sample) < maxExamples {
-		r.Sample = append(r.Sample, row.Event)
-	}
 }
 
-func (r *sendReport) noteBadRows() {
-	for _, bad := range r.Errors {
-		note(bad)
+// addFindings makes bad rows of the events that the checks across rows refuse.
+func (r *sendReport) addFindings(found crosscheck.Findings) {
+	r.Events -= found.Refused
+	r.BadRows += found.Refused
+	for _, refusal := range found.Refusals {
+		r.explain(badRow{file: refusal.File, line: refusal.Line, problem: refusal.Problem, advice: refusal.Advice})
 	}
-	if more := r.BadRows - int64(len(r.Errors)); more > 0 {
-		note("…and " + count(more, "more bad row"))
-	}
+	r.Repeats = found.Repeats
+	examples := found.RepeatExamples[:min(len(found.RepeatExamples), maxExamples)]
+	r.Collisions = collisions{Repeats: found.Repeats, Conflicts: found.Refused, Examples: examples}
 }
 
 func (r *sendReport) noteUnreadFields() {
@@ -160,11 +154,46 @@ func (r *sendReport) contents() string {
 
 func (r *sendReport) printDryRun(w io.Writer) error {
 	fmt.Fprintf(w, "Read %s and %s; nothing was sent.\n", r.contents(), count(r.BadRows, "bad row"))
+	if r.Ignored+r.LeftOut > 0 {
+		fmt.Fprint(w, r.unused())
+	}
+	for i, file := range r.Files {
+		if i > 0 && file.isReadLike(r.Files[i-1]) {
+			fmt.Fprintf(w, "%s is read alike.\n", safe(file.File))
+			continue
+		}
+		fmt.Fprintf(w, "The fields of %s:\n", safe(file.File))
+		if err := printFieldsRead(w, file.Fields); err != nil {
+			return err
+		}
+	}
 	if err := printEvents(w, r.Sample); err != nil {
 		return err
 	}
-	r.Collisions.print(w)
+	if r.Repeats+r.Collisions.Conflicts == 0 {
+		r.Collisions.print(w)
+	}
+	r.printRepeats(w)
 	return nil
+}
+
+func printFieldsRead(w io.Writer, fields []files.FieldRead) error {
+	t := newTable(w)
+	for _, f := range fields {
+		t.row("  "+f.Field, "from "+f.From)
+	}
+	return t.Flush()
+}
+
+func (r *sendReport) printRepeats(w io.Writer) {
+	if r.Repeats == 0 {
+		return
+	}
+	fmt.Fprintf(w, "%s of an earlier row with the same id and cells, which counts once.\n",
+		countAs(r.Repeats, "row is a duplicate", "rows are duplicates"))
+	for _, example := range r.Collisions.Examples {
+		fmt.Fprintln(w, "  "+safe(example))
+	}
 }
 
 func (r *sendReport) printSent(w io.Writer) {
@@ -177,4 +206,6 @@ func (r *sendReport) printSent(w io.Writer) {
 	default:
 		fmt.Fprintf(w, "Sent %s.\n", r.contents())
 	}
+	fmt.Fprint(w, r.unused())
+	r.printRepeats(w)
 }

@@ -5,6 +5,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,7 +33,8 @@ type Reader struct {
 	mapping  codec.Mapping
 	spelling Spelling
 	// names rewords messages for a file of stock.
-	names *strings.Replacer
+	names   *strings.Replacer
+	isStock bool
 }
 
 // NewReader returns a reader of events for a flow with these rules.
@@ -62,13 +64,24 @@ type Row struct {
 	Event ledger.Event
 	// Order is set, in place of Event, for an order or an action on one.
 	Order *ledger.OrderRequest
-	// Bad names the file, the line and the cause.
+	// Bad names the file, the line and the cause. Event then has whichever fields could be read.
 	Bad error
 	// LeftOut says what a row is that is no data, such as "a row of totals". It has no event, and is to be reported.
 	LeftOut string
 	// TooNew lists the row's fields that the flow's format is too old to read. The next row overwrites it.
 	TooNew []codec.Field
+	// Ignored says that the mapping passes over the row.
+	Ignored bool
+
+	raw *codec.Raw
 }
+
+// IsEvent reports whether the row is a good event.
+func (r *Row) IsEvent() bool { return r.Bad == nil && r.Order == nil && r.LeftOut == "" && !r.Ignored }
+
+// DeriveID returns the id of an event that has none, until the next row is read. The occurrence counts
+// a file's identical rows from 1.
+func (r *Row) DeriveID(occurrence int64) string { return r.raw.DeriveID(&r.Event, occurrence) }
 
 // A rawRow is a row's fields, or why it has none.
 type rawRow func(source Source, raw *codec.Raw, fault *codec.Fault) (more bool)
@@ -78,37 +91,30 @@ var (
 	errStopped = errors.New("stopped")
 )
 
-// Events yields a file's rows. Without ids it leaves derived ids empty, and then
-// needs no memory for them. An error ends the file.
-func (r *Reader) Events(name string, file io.Reader, ids bool) iter.Seq2[Row, error] {
+// Events yields a file's rows. It leaves an id that is to be derived empty, for Row.DeriveID. An error ends the file.
+func (r *Reader) Events(name string, file io.Reader) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		derived := occurrences{}
-		counts := stocktake{withoutID: map[ledger.ID]countedRow{}}
+		var counts stocktake
 		var event ledger.Event
 		err := r.read(file, func(source Source, raw *codec.Raw, fault *codec.Fault) bool {
+			event = ledger.Event{}
 			if fault == nil {
-				fault = raw.Rewrite(r.spelling.normalize)
-			}
-			if fault == nil {
-				fault = r.decoder.Build(&event, raw)
+				fault = cmp.Or(raw.Rewrite(r.spelling.normalize), r.decoder.Build(&event, raw))
 			}
 			var order *ledger.OrderRequest
 			if fault == nil {
-				fault = counts.check(&event, source.Line)
+				fault = counts.check(&event)
 			} else if source.JSON != nil {
 				order, fault = r.readOrder(source.JSON, fault)
 			}
 			if fault != nil {
 				bad := fmt.Errorf("%s:%d: %s", name, source.Line, r.names.Replace(fault.Detail))
-				return yield(Row{Source: source, Bad: bad}, nil)
+				return yield(Row{Source: source, Event: event, Bad: bad}, nil)
 			}
 			if order != nil {
 				return yield(Row{Source: source, Order: order}, nil)
 			}
-			if event.EventID == "" && ids {
-				event.EventID = derived.nextID(raw, &event)
-			}
-			return yield(Row{Source: source, Event: event, TooNew: raw.TooNew}, nil)
+			return yield(Row{Source: source, Event: event, TooNew: raw.TooNew, raw: raw}, nil)
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Row{}, fmt.Errorf("%s: %s", name, r.names.Replace(err.Error())))

@@ -36,12 +36,15 @@ func newReader(t *testing.T, mapping codec.Mapping, rules codec.Rules, spelling 
 
 // readAll returns the events of a file named "f", or its first error or bad row.
 func readAll(reader *Reader, text string) (events []ledger.Event, err error) {
-	for row, err := range reader.Events("f", strings.NewReader(text), true) {
+	for row, err := range reader.Events("f", strings.NewReader(text)) {
 		if err != nil {
 			return nil, err
 		}
 		if row.Bad != nil {
 			return nil, row.Bad
+		}
+		if row.Event.EventID == "" {
+			row.Event.EventID = row.DeriveID(1)
 		}
 		events = append(events, row.Event)
 	}
@@ -65,13 +68,13 @@ func requireSameAsCleanCSV(t *testing.T, text string) {
 	require.Equal(t, mustRead(t, cleanCSV, Spelling{}), mustRead(t, text, Spelling{}), text)
 }
 
-func TestIdenticalRowsAreNumberedSoThatEachCounts(t *testing.T) {
+func TestARowWithoutAnIDCanDeriveOne(t *testing.T) {
 	events := mustRead(t, cleanCSV, Spelling{})
 	require.Len(t, events, 2)
-	for i, event := range events {
+	for _, event := range events {
 		want := ledger.Event{SellerID: "acme", SKU: "MUG é", DeltaQuantity: -1200}
 		want.EventTime = time.Date(2026, 3, 24, 15, 15, 0, 0, time.UTC)
-		want.EventID = codec.DeriveID(&want, int64(i+1))
+		want.EventID = codec.DeriveID(&want, 1)
 		require.Equal(t, want, event)
 	}
 }
@@ -249,7 +252,7 @@ func TestALargeFileIsNotHeldInMemory(t *testing.T) {
 
 			before := liveHeapBytes()
 			rows := 0
-			for row, err := range reader.Events("f", io.MultiReader(parts...), false) {
+			for row, err := range reader.Events("f", io.MultiReader(parts...)) {
 				require.NoError(t, err)
 				require.NoError(t, row.Bad)
 				rows++

@@ -21,7 +21,7 @@ func mugMapping(fields map[string]string) codec.Mapping {
 
 func readRows(t *testing.T, mapping codec.Mapping, rules codec.Rules, text string) (rows []Row) {
 	t.Helper()
-	for row, err := range newReader(t, mapping, rules, Spelling{}).Events("f", strings.NewReader(text), true) {
+	for row, err := range newReader(t, mapping, rules, Spelling{}).Events("f", strings.NewReader(text)) {
 		require.NoError(t, err)
 		row.TooNew = slices.Clone(row.TooNew)
 		rows = append(rows, row)
@@ -41,16 +41,11 @@ func TestATableMixesOperationsWithBlankCells(t *testing.T) {
 	require.ErrorContains(t, rows[4].Bad, "f:6: countedQuantity cannot be given together with deltaQuantity")
 }
 
-func TestAStocktakeCountsZeroButNotABlankOrAContradiction(t *testing.T) {
+func TestAStocktakeCountsZeroButNotABlank(t *testing.T) {
 	const text = "Shelf,Found\nA,0\nB,\nC,6\n"
 	rows := readRows(t, mugMapping(map[string]string{"countedQuantity": "Found"}), codec.LatestRules, text)
 	require.Equal(t, new(int64(0)), rows[0].Event.CountedQuantity)
 	require.EqualError(t, rows[1].Bad, `f:3: countedQuantity (read from "Found") is missing`)
-	require.ErrorContains(t, rows[2].Bad, "as 6 here, and as 0 on line 2")
-	require.ErrorContains(t, rows[2].Bad, "--field locationId=COLUMN")
-
-	byShelf := mugMapping(map[string]string{"countedQuantity": "Found", "locationId": "Shelf"})
-	require.NoError(t, readRows(t, byShelf, codec.LatestRules, text)[2].Bad)
 }
 
 func TestAStocktakesTotalIsNoSKU(t *testing.T) {
@@ -65,15 +60,6 @@ func TestAConstantOperationNeedsNoColumn(t *testing.T) {
 	mapping := mugMapping(nil)
 	mapping.Set["countedQuantity"] = "0"
 	require.Equal(t, new(int64(0)), readOne(t, mapping, codec.LatestRules, "locationId\nA\n").CountedQuantity)
-}
-
-func TestOccurrencesCountWithinALocation(t *testing.T) {
-	const text = "locationId,deltaQuantity\nA,1\nB,1\nA,1\n,1\nB,1\n"
-	rows := readRows(t, mugMapping(nil), codec.LatestRules, text)
-	// The row with no location shares its id with no other, which would be a conflict.
-	for i, occurrence := range []int64{1, 1, 2, 3, 4} {
-		require.Equal(t, codec.DeriveID(&rows[i].Event, occurrence), rows[i].Event.EventID, "row %d", i)
-	}
 }
 
 func TestFormat1NamesTheUpgradeOrWhatItLeavesUnread(t *testing.T) {

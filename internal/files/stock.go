@@ -3,8 +3,7 @@ package files
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/stockledger/stockledger/codec"
@@ -37,6 +36,7 @@ func NewStockReader(
 	if err != nil {
 		return nil, err
 	}
+	r.isStock = true
 	r.names = strings.NewReplacer(
 		"deltaQuantity", "quantity", "--field", flagPrefix+"field", "--set", flagPrefix+"set")
 	return r, nil
@@ -57,38 +57,45 @@ func asEventFields(event, stock map[string]string) error {
 	return nil
 }
 
-// Stock yields a file's stock: that of the wanted sellers, or of all if wanted is nil. The first bad
-// row ends it, and so does a second row for one key and location.
-func (r *Reader) Stock(name string, file io.Reader, wanted func(seller string) bool) iter.Seq2[ledger.Opening, error] {
-	return func(yield func(ledger.Opening, error) bool) {
-		listedAt := map[ledger.ID]int{}
-		for row, err := range r.Events(name, file, false) {
-			if err := cmp.Or(err, row.Bad); err != nil {
-				yield(ledger.Opening{}, err)
-				return
-			}
-			e := &row.Event
-			if wanted != nil && !wanted(e.SellerID) {
-				continue
-			}
-			place := ledger.IDOfLocation(e.Key(), e.LocationID)
-			if first, isListed := listedAt[place]; isListed {
-				yield(ledger.Opening{}, r.listedTwice(name, first, row))
-				return
-			}
-			listedAt[place] = row.Line
-			stock := ledger.Opening{
-				SellerID: e.SellerID, SKU: e.SKU, LocationID: e.LocationID, Quantity: e.DeltaQuantity,
-			}
-			if !yield(stock, nil) {
-				return
-			}
-		}
-	}
+// StockOf returns the stock that a good row of a stock file gives.
+func StockOf(row *Row) ledger.Opening {
+	e := &row.Event
+	return ledger.Opening{SellerID: e.SellerID, SKU: e.SKU, LocationID: e.LocationID, Quantity: e.DeltaQuantity}
 }
 
-func (r *Reader) listedTwice(name string, firstLine int, row Row) error {
-	advice := r.names.Replace(adviceOnRepeat(&row.Event))
-	const problem = "%s lists %s twice, on lines %d and %d: %s"
-	return fmt.Errorf(problem, name, placeOf(&row.Event), firstLine, row.Line, advice)
+// A StockListing finds the rows of a stock file that list a key and location again.
+type StockListing struct {
+	reader   *Reader
+	fileName string
+	listedAt map[ledger.ID]int
+}
+
+// NewStockListing returns an empty listing of the named file.
+func (r *Reader) NewStockListing(fileName string) *StockListing {
+	return &StockListing{reader: r, fileName: fileName, listedAt: map[ledger.ID]int{}}
+}
+
+// Add takes in a good row, and fails if an earlier row has its place.
+func (l *StockListing) Add(row *Row) error {
+	place := ledger.IDOfLocation(row.Event.Key(), row.Event.LocationID)
+	firstLine, isListed := l.listedAt[place]
+	if !isListed {
+		l.listedAt[place] = row.Line
+		return nil
+	}
+	advice := l.reader.AdviceOnRepeat(&row.Event, l.reader.likelyLocation(row))
+	const problem = "%s:%d: %s is listed twice, on lines %d and %[2]d, so neither row is used: %[5]s"
+	return fmt.Errorf(problem, l.fileName, row.Line, PlaceOf(&row.Event), firstLine, advice)
+}
+
+var namesALocation = regexp.MustCompile(`(?i)location|warehouse|store|depot|branch|site|plant|outlet|\bbin\b|shelf`)
+
+// likelyLocation returns the name of a column that is not read and sounds like a location, or "".
+func (r *Reader) likelyLocation(row *Row) string {
+	for _, cell := range r.Cells(row) {
+		if !cell.IsRead && namesALocation.MatchString(cell.Name) {
+			return cell.Name
+		}
+	}
+	return ""
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -12,18 +13,25 @@ import (
 
 var sevenMugs = ledger.Opening{SellerID: "acme", SKU: "MUG", Quantity: 7}
 
-// readStock returns all that a file named "f" yields.
-func readStock(t *testing.T, fields, set map[string]string, text string) (stocks []ledger.Opening, lastErr error) {
+// readStock returns the stock in a file named "f", up to its first error or bad row.
+func readStock(t *testing.T, fields, set map[string]string, text string) (stocks []ledger.Opening, firstErr error) {
 	t.Helper()
 	reader, err := NewStockReader(fields, set, codec.LatestRules, Spelling{}, "--opening-")
 	require.NoError(t, err)
-	for stock, err := range reader.Stock("f", strings.NewReader(text), nil) {
-		lastErr = err
-		if err == nil {
-			stocks = append(stocks, stock)
+	listing := reader.NewStockListing("f")
+	for row, err := range reader.Events("f", strings.NewReader(text)) {
+		if err := cmp.Or(err, row.Bad); err != nil {
+			return stocks, err
 		}
+		if !row.IsEvent() {
+			continue
+		}
+		if err := listing.Add(&row); err != nil {
+			return stocks, err
+		}
+		stocks = append(stocks, StockOf(&row))
 	}
-	return stocks, lastErr
+	return stocks, nil
 }
 
 func TestAStockFileIsReadWhateverItsOtherMembersSay(t *testing.T) {
@@ -55,7 +63,7 @@ func TestAStockFileHasNoneOfAnEventsOtherFields(t *testing.T) {
 	require.ErrorContains(t, err, `unknown stock field "eventId"`)
 }
 
-func TestTheFirstBadRowEndsAStockFile(t *testing.T) {
+func TestAStockFilesBadRowNamesItsOwnField(t *testing.T) {
 	stocks, err := readStock(t, nil, nil, "sellerId,sku,quantity\nacme,MUG,7\nacme,CUP,many\nacme,JUG,1\n")
 	require.EqualError(t, err, `f:3: quantity "many" is not a whole number`)
 	require.Equal(t, []ledger.Opening{sevenMugs}, stocks)
@@ -78,6 +86,6 @@ func TestAStockFileHasARowForEachLocation(t *testing.T) {
 	}, stocks)
 
 	_, err = readStock(t, map[string]string{"quantity": "On hand"}, seller, text)
-	require.ErrorContains(t, err, `f lists "acme:MUG" twice, on lines 2 and 3`)
-	require.ErrorContains(t, err, "--opening-field locationId=COLUMN")
+	require.ErrorContains(t, err, `f:3: "acme:MUG" is listed twice, on lines 2 and 3`)
+	require.ErrorContains(t, err, "--opening-field locationId=Location")
 }
