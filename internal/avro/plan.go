@@ -49,6 +49,8 @@ const (
 	variableDecimalKind // Debezium's: a record of the scale and then the unscaled value
 )
 
+func (k kind) isNamed() bool { return k == fixedKind || k == enumKind || k == recordKind }
+
 var kinds = map[string]kind{
 	"null": nullKind, "boolean": booleanKind, "int": intKind, "long": longKind,
 	"float": floatKind, "double": doubleKind, "string": stringKind, "bytes": bytesKind,
@@ -63,11 +65,11 @@ type planner struct {
 
 func (p planner) plan(node *avrolib.SchemaNode, namespace string) (*plan, error) {
 	kind, builtIn := kinds[node.Type]
-	if !builtIn {
+	if !builtIn || lacksDefinition(node, kind) {
 		return p.find(node.Type, namespace)
 	}
 	made := &plan{kind: kind, size: node.Size}
-	if kind == fixedKind || kind == enumKind || kind == recordKind {
+	if kind.isNamed() {
 		name := fullName(node.Name, node.Namespace)
 		p.named[name] = made
 		namespace = name[:max(strings.LastIndexByte(name, '.'), 0)]
@@ -92,6 +94,19 @@ func (p planner) plan(node *avrolib.SchemaNode, namespace string) (*plan, error)
 	}
 	made.giveMeaning(logicalType(node))
 	return made, nil
+}
+
+// lacksDefinition reports whether a node refers to a type that has a name such as "array" or "record".
+func lacksDefinition(node *avrolib.SchemaNode, k kind) bool {
+	switch k {
+	case arrayKind:
+		return node.Items == nil
+	case mapKind:
+		return node.Values == nil
+	case unionKind:
+		return len(node.Branches) == 0
+	}
+	return k.isNamed() && node.Name == ""
 }
 
 func (p planner) fields(nodes []avrolib.SchemaField, namespace string) ([]field, error) {

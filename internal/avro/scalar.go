@@ -14,12 +14,9 @@ const uuidBytes = 16
 
 var errBigDecimal = errors.New("a big-decimal goes on after its scale")
 
-func (w *walker) scalar(p *plan) error {
+// otherScalar reads the types that an event seldom has.
+func (w *walker) otherScalar(p *plan) error {
 	switch p.kind {
-	case stringKind:
-		return w.text()
-	case intKind, longKind:
-		return w.integer(p)
 	case booleanKind:
 		return w.boolean()
 	case floatKind:

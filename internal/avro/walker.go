@@ -21,6 +21,10 @@ type walker struct {
 func (w *walker) value(p *plan, depth int) error {
 	var err error
 	switch p.kind {
+	case stringKind:
+		err = w.text()
+	case intKind, longKind:
+		err = w.integer(p)
 	case unionKind:
 		err = w.union(p, depth)
 	case recordKind:
@@ -30,7 +34,7 @@ func (w *walker) value(p *plan, depth int) error {
 	case mapKind:
 		err = w.collection(p, depth+1, '{', '}')
 	default:
-		err = w.scalar(p)
+		err = w.otherScalar(p)
 	}
 	if err == nil && len(w.out) > w.limit {
 		return logical.ErrTooLarge

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -66,6 +67,30 @@ func TestIntegersAreWrittenAsTheTimesThatTheyCount(t *testing.T) {
 	} {
 		assert.Equal(t, test.want, string(test.meaning.AppendInteger(nil, test.count)))
 	}
+}
+
+func TestInstantsAreWrittenAsTheStandardLibraryWritesThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10000 {
+		seconds := firstSecond + random.Int64N(lastSecond-firstSecond+1)
+		nanos := random.Int64N(1e9) >> random.IntN(32)
+		want := time.Unix(seconds, nanos).UTC().Format(`"` + time.RFC3339Nano + `"`)
+		require.Equal(t, want, string(AppendInstant(nil, seconds, nanos)))
+	}
+}
+
+func BenchmarkInstant(b *testing.B) {
+	var out []byte
+	b.Run("ours", func(b *testing.B) {
+		for b.Loop() {
+			out = AppendInstant(out[:0], 1772615700, 123e6)
+		}
+	})
+	b.Run("library", func(b *testing.B) {
+		for b.Loop() {
+			out = time.Unix(1772615700, 123e6).UTC().AppendFormat(out[:0], time.RFC3339Nano)
+		}
+	})
 }
 
 func TestAValueWithNoExactJSONPassesForNoNumberTimeOrID(t *testing.T) {
