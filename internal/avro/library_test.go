@@ -54,7 +54,9 @@ func (s *sampler) scalar() sample {
 		{`"string"`, func() any { return s.text() }},
 		{`"bytes"`, func() any { return s.bytes(s.IntN(200)) }},
 		{`{"type":"fixed","size":3,"name":"` + s.name() + `"}`, func() any { return s.bytes(3) }},
-		{`{"type":"enum","symbols":["A","B"],"name":"` + s.name() + `"}`, func() any { return string('A' + s.Int32N(2)) }},
+		{`{"type":"enum","symbols":["A","B"],"name":"` + s.name() + `"}`, func() any {
+			return string('A' + s.Int32N(2))
+		}},
 		{`{"type":"long","logicalType":"timestamp-micros"}`, func() any { return time.UnixMicro(s.integer() >> 10) }},
 		{`{"type":"bytes","logicalType":"decimal","precision":60,"scale":4}`, func() any {
 			return new(big.Rat).Mul(big.NewRat(s.integer(), 1e4), big.NewRat(s.integer(), 1))

@@ -74,6 +74,7 @@ const numberedFixed = `{"type":"fixed","name":"F#","size":1}`
 func schemasPastALimit(t *testing.T) {
 	for want, schema := range map[string]string{
 		"over the limit of 1048576 bytes": `"int"` + strings.Repeat(" ", logical.MaxSchemaBytes),
+		"over the limit of 100000 values": `[` + strings.Repeat(`{},`, 3e5) + `{}]`,
 		"deeper than the limit":           strings.Repeat(`{"type":"array","items":`, 9000),
 		"a name over the limit": fmt.Sprintf(
 			recordForm, strings.Repeat("n", 4e5)+".R", manyFields(8000, numberedFixed)),
@@ -87,5 +88,6 @@ func largestSchemas(t *testing.T) {
 	longName := strings.Repeat("n", maxNameBytes-4) + ".R"
 	compile(t, fmt.Sprintf(recordForm, longName, manyFields(15000, numberedFixed)))
 	compile(t, fmt.Sprintf(recordForm, longName, manyFields(35000, `"R"`)))
+	compile(t, `{"type":"int","fields":[`+strings.Repeat(`{},`, logical.MaxSchemaValues-1)+`{}]}`)
 	compile(t, `"R9000"`, doublingRecords(9000)...)
 }

@@ -21,7 +21,7 @@ func Compile(schema string, references []string) (*Schema, error) {
 	}
 	trees, err := parse(append(withoutRepeats(references), schema))
 	if err != nil {
-		return nil, fmt.Errorf("the schema is not valid Avro: %.300s", err)
+		return nil, fmt.Errorf("the schema is not valid Avro: %.300s", err.Error())
 	}
 	types := planner{named: map[string]*plan{}}
 	var last *plan

@@ -38,7 +38,7 @@ type jsonSchema struct {
 // CompileJSONSchema compiles a registry's JSON Schema. The references are texts, by the names that "$ref"
 // gives them. A schema that does not come from Connect compiles too, and changes nothing.
 func CompileJSONSchema(text string, references map[string]string) (*Schema, error) {
-	err := checkSize(text, slices.Collect(maps.Values(references)))
+	err := logical.CheckSchemaSize(text, slices.Collect(maps.Values(references)))
 	if err != nil {
 		return nil, err
 	}
@@ -58,20 +58,6 @@ func CompileJSONSchema(text string, references map[string]string) (*Schema, erro
 	}
 	graph.link()
 	return &Schema{root: root.rule()}, nil
-}
-
-// maxSchemaValues bounds the memory of a schema such as [{},{},…], in which three bytes become a jsonSchema.
-const maxSchemaValues = 100_000
-
-func checkSize(text string, references []string) error {
-	commas := strings.Count(text, ",")
-	for _, reference := range references {
-		commas += strings.Count(reference, ",")
-	}
-	if commas > maxSchemaValues {
-		return fmt.Errorf("with its references the schema is over the limit of %d values", maxSchemaValues)
-	}
-	return logical.CheckSchemaSize(text, references)
 }
 
 // A schemaGraph finds the schemas from which a logical type can be reached. References may form cycles.

@@ -106,7 +106,7 @@ func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 		assert.ErrorIs(t, err, logical.ErrTooDeep)
 
 		compile(t, doublingDefinitions(10000))
-		compile(t, `{"oneOf":[`+strings.Repeat(`{},`, maxSchemaValues-100)+titledDecimal+`]}`)
+		compile(t, `{"oneOf":[`+strings.Repeat(`{},`, logical.MaxSchemaValues-100)+titledDecimal+`]}`)
 		_, err = CompileJSONSchema(`{"oneOf":[`+strings.Repeat(`1,`, 5e5)+`1]}`, nil)
 		assert.ErrorContains(t, err, "over the limit")
 		_, err = CompileJSONSchema(`{}`, map[string]string{"a": strings.Repeat(" ", logical.MaxSchemaBytes)})

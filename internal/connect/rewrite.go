@@ -148,5 +148,5 @@ func invalidJSON(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("it is not valid JSON: %.120s", err)
+	return fmt.Errorf("it is not valid JSON: %.120s", err.Error())
 }
