@@ -1,0 +1,114 @@
+package protobuf
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bufbuild/protocompile/parser"
+	"github.com/bufbuild/protocompile/reporter"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
+)
+
+// maxNameBytes bounds a type's full name. The linker repeats it for each member of the type.
+const maxNameBytes = 512
+
+// parseFile reads .proto text, or a serialized descriptor in base64, and leaves it unlinked.
+func parseFile(path, schema string) (*descriptorpb.FileDescriptorProto, error) {
+	file, err := parseDescriptorOrText(path, schema)
+	if err != nil {
+		return nil, err
+	}
+	file.Name = &path
+	file.Service, file.SourceCodeInfo = nil, nil
+	if err := prepareScope(len(file.GetPackage()), file.MessageType, file.EnumType); err != nil {
+		return nil, err
+	}
+	dropCustomOptions(file.ProtoReflect())
+	return file, nil
+}
+
+func parseDescriptorOrText(path, schema string) (*descriptorpb.FileDescriptorProto, error) {
+	// No .proto text is base64, since every declaration has a brace or a semicolon.
+	if serialized, err := base64.StdEncoding.DecodeString(schema); err == nil {
+		file := &descriptorpb.FileDescriptorProto{}
+		options := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxNameBytes}
+		if err := options.Unmarshal(serialized, file); err != nil {
+			return nil, fmt.Errorf("%s is neither .proto text nor a descriptor: %w", path, err)
+		}
+		return file, nil
+	}
+	handler := reporter.NewHandler(nil)
+	tree, err := parser.Parse(path, strings.NewReader(schema), handler)
+	if err != nil {
+		return nil, err
+	}
+	// The parser's checks would refuse the map entries that registries spell out. link checks the result instead.
+	parsed, err := parser.ResultFromAST(tree, false, handler)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.FileDescriptorProto(), nil
+}
+
+// prepareScope checks the names of the types in a package or a message, and marks the map entries.
+func prepareScope(
+	scopeNameBytes int, messages []*descriptorpb.DescriptorProto, enums []*descriptorpb.EnumDescriptorProto,
+) error {
+	isTooLong := func(e *descriptorpb.EnumDescriptorProto) bool { return len(e.GetName()) > maxNameBytes }
+	if scopeNameBytes > maxNameBytes || slices.ContainsFunc(enums, isTooLong) {
+		return fmt.Errorf("the full name of a type is over %d bytes", maxNameBytes)
+	}
+	for _, message := range messages {
+		markMapEntry(message.Options)
+		nameBytes := scopeNameBytes + len(".") + len(message.GetName())
+		if err := prepareScope(nameBytes, message.NestedType, message.EnumType); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// markMapEntry applies "option map_entry = true", which is how Confluent's Java client prints a map.
+func markMapEntry(options *descriptorpb.MessageOptions) {
+	for i, option := range options.GetUninterpretedOption() {
+		if len(option.Name) == 1 && option.Name[0].GetNamePart() == "map_entry" {
+			options.MapEntry = new(option.GetIdentifierValue() == "true")
+			options.UninterpretedOption = slices.Delete(options.UninterpretedOption, i, i+1)
+			return
+		}
+	}
+}
+
+// dropCustomOptions removes options such as (confluent.field_meta) from all of a descriptor.
+// They do not bear on the wire, and a registry accepts some that the compiler would refuse.
+func dropCustomOptions(descriptor protoreflect.Message) {
+	descriptor.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		switch {
+		case field.Name() == "uninterpreted_option":
+			keepStandardOptions(value.List())
+		case field.Message() != nil && field.IsList():
+			for i := range value.List().Len() {
+				dropCustomOptions(value.List().Get(i).Message())
+			}
+		case field.Message() != nil:
+			dropCustomOptions(value.Message())
+		}
+		return true
+	})
+}
+
+func keepStandardOptions(options protoreflect.List) {
+	kept := 0
+	for i := range options.Len() {
+		option := options.Get(i).Message().Interface().(*descriptorpb.UninterpretedOption)
+		if !slices.ContainsFunc(option.Name, (*descriptorpb.UninterpretedOption_NamePart).GetIsExtension) {
+			options.Set(kept, options.Get(i))
+			kept++
+		}
+	}
+	options.Truncate(kept)
+}
