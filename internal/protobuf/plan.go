@@ -177,7 +177,7 @@ func (f *field) defaultJSON(descriptor protoreflect.FieldDescriptor) string {
 	value := descriptor.Default()
 	switch f.kind {
 	case protoreflect.EnumKind:
-		return string(f.symbols.appendJSON(nil, value.Enum()))
+		return f.symbols[value.Enum()]
 	case protoreflect.StringKind:
 		return string(logical.AppendString(nil, value.String()))
 	case protoreflect.BytesKind:

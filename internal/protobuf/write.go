@@ -41,6 +41,9 @@ func (r *reader) appendObject(dst []byte, m *message, slots []slot) (_ []byte, e
 		if err != nil {
 			return nil, err
 		}
+		if len(dst) > r.limit {
+			return nil, logical.ErrTooLarge
+		}
 		dst = append(dst, ',')
 	}
 	return closeWith(dst, '}'), nil

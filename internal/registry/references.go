@@ -1,9 +1,11 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/sr"
 )
@@ -27,8 +29,11 @@ func isUnusable(err error) bool {
 	return found
 }
 
-// A namedText is a schema's text, under the name by which another refers to it.
-type namedText struct{ name, text string }
+// A referencedText is a schema's text, with the reference that led to it.
+type referencedText struct {
+	sr.SchemaReference
+	text string
+}
 
 // A referenceWalk fetches all that a schema refers to, directly or not.
 type referenceWalk struct {
@@ -36,7 +41,7 @@ type referenceWalk struct {
 	// isFetched is false for a reference whose own references are still being fetched.
 	isFetched map[sr.SchemaReference]bool
 	// texts has each schema after those that it refers to.
-	texts     []namedText
+	texts     []referencedText
 	textBytes int
 }
 
@@ -76,6 +81,27 @@ func (w *referenceWalk) follow(ctx context.Context, reference sr.SchemaReference
 		return err
 	}
 	w.isFetched[reference] = true
-	w.texts = append(w.texts, namedText{name: reference.Name, text: referenced.Text})
+	w.texts = append(w.texts, referencedText{SchemaReference: reference, text: referenced.Text})
 	return nil
+}
+
+// textsInOrder gives a version once, even if it is referred to by two names.
+func textsInOrder(references []referencedText) (texts []string) {
+	for _, reference := range references {
+		if !slices.Contains(texts, reference.text) {
+			texts = append(texts, reference.text)
+		}
+	}
+	return texts
+}
+
+// textsByName takes the latest version of a file that is referred to in several. A
+// producer was built with only one, and the latest has the fields of the others.
+func textsByName(references []referencedText) map[string]string {
+	byVersion := func(a, b referencedText) int { return cmp.Compare(a.Version, b.Version) }
+	texts := map[string]string{}
+	for _, reference := range slices.SortedStableFunc(slices.Values(references), byVersion) {
+		texts[reference.Name] = reference.text
+	}
+	return texts
 }
