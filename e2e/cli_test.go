@@ -139,6 +139,6 @@ func TestOnlineRetailMonth(t *testing.T) {
 
 	report := asJSON[struct {
 		Collisions struct{ Repeats, Conflicts int }
-	}](r, 0, append(send, "--dry-run", "--field", "eventId=InvoiceNo")...)
+	}](r, 1, append(send, "--dry-run", "--field", "eventId=InvoiceNo")...)
 	require.Greater(t, min(report.Collisions.Repeats, report.Collisions.Conflicts), 200)
 }

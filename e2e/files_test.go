@@ -30,11 +30,13 @@ func TestSendCountsTheOutcomesOfItsOwnRows(t *testing.T) {
 		"po,MUG,A,5,,\n"+
 		"po,MUG,B,5,,\n"+
 		"po,MUG ,A,5,,\n"+
-		"po,MUG,A,6,,\n"+
+		"earlier,MUG,A,6,,\n"+
 		"h1,MUG,A,,2,\n"+
 		"c1,MUG,A,,,h1\n"+
 		"h2,CUP,,,1,\n")
 	send := []string{"send", file, "--wait", "--set", "sellerId=shop", "--set", "eventTime=2026-03-04"}
+	earlier := writeFile(t, "earlier.csv", "eventId,sku,locationId,deltaQuantity\nearlier,MUG,A,1\n")
+	r.ok(append([]string{"send", earlier}, send[2:]...)...)
 	conflict := rejectedLine{Line: 5, Reason: ledger.Conflict}
 	require.Equal(t, sendSummary{
 		Accepted: 4, Duplicates: 1, Rejected: 2, Rejections: []rejectedLine{conflict, {8, ledger.BelowMinimum}},

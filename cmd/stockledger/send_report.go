@@ -162,8 +162,7 @@ func (r *sendReport) printDryRun(w io.Writer) error {
 			fmt.Fprintf(w, "%s is read alike.\n", safe(file.File))
 			continue
 		}
-		fmt.Fprintf(w, "The fields of %s:\n", safe(file.File))
-		if err := printFieldsRead(w, file.Fields); err != nil {
+		if err := printFieldsRead(w, file.File, file.Fields); err != nil {
 			return err
 		}
 	}
@@ -177,7 +176,8 @@ func (r *sendReport) printDryRun(w io.Writer) error {
 	return nil
 }
 
-func printFieldsRead(w io.Writer, fields []files.FieldRead) error {
+func printFieldsRead(w io.Writer, fileName string, fields []files.FieldRead) error {
+	fmt.Fprintf(w, "The fields of %s:\n", safe(fileName))
 	t := newTable(w)
 	for _, f := range fields {
 		t.row("  "+f.Field, "from "+f.From)

@@ -169,6 +169,6 @@ func (f *stockFile) takeSample() error {
 
 // print shows the file as it is read.
 func (f *stockFile) print(w io.Writer) error {
-	fmt.Fprintf(w, "Read %s of stock from %s.\n%s", count(f.Rows, "row"), safe(f.Name), f.unused())
-	return cmp.Or(printFieldsRead(w, f.Fields), printTable(w, stockRowColumns, f.Sample))
+	fmt.Fprintf(w, "Read %s of stock.\n%s", count(f.Rows, "row"), f.unused())
+	return cmp.Or(printFieldsRead(w, f.Name, f.Fields), printTable(w, stockRowColumns, f.Sample))
 }

@@ -66,7 +66,7 @@ func (c *Checker) checkIdentity(ctx context.Context) error {
 			earlierRows = claims{first: row}
 			return nil
 		}
-		overlapping := earlierRows.overlapping(row.event.Scope())
+		overlapping := earlierRows.overlapping(row)
 		for _, earlier := range overlapping {
 			if areAlike(earlier, row) {
 				c.noteRepeat(pair{earlier: earlier, later: row})

@@ -8,6 +8,14 @@ type claims struct {
 	first *suspect
 	// further has each row under its scope, and under that scope with anyText for either part or both.
 	further map[ledger.Scope]*suspect
+	// byContent has the further rows again, for a row with no origin, which may repeat that of any origin.
+	byContent map[ledger.Content]*suspect
+}
+
+func contentOfAnyOrigin(row *suspect) ledger.Content {
+	content := row.event.Content()
+	content.Origin, content.Reference = "", 0
+	return content
 }
 
 // anyText is no location or origin, because it is not UTF-8.
@@ -16,7 +24,9 @@ const anyText = "\xff"
 func (c *claims) add(row *suspect) {
 	if c.further == nil {
 		c.further = map[ledger.Scope]*suspect{}
+		c.byContent = map[ledger.Content]*suspect{}
 	}
+	c.byContent[contentOfAnyOrigin(row)] = row
 	for _, locationID := range []string{row.event.LocationID, anyText} {
 		for _, origin := range []string{row.event.Origin, anyText} {
 			c.further[ledger.Scope{LocationID: locationID, Origin: origin}] = row
@@ -24,8 +34,9 @@ func (c *claims) add(row *suspect) {
 	}
 }
 
-// overlapping returns some of the rows whose scope overlaps this one: at least one, if there is any.
-func (c *claims) overlapping(scope ledger.Scope) (rows []*suspect) {
+// overlapping returns some of the rows whose scope overlaps this row's: at least one, if there is any.
+func (c *claims) overlapping(later *suspect) (rows []*suspect) {
+	scope := later.event.Scope()
 	if c.first.event.Scope().Overlaps(scope) {
 		rows = append(rows, c.first)
 	}
@@ -35,6 +46,9 @@ func (c *claims) overlapping(scope ledger.Scope) (rows []*suspect) {
 				rows = append(rows, row)
 			}
 		}
+	}
+	if row := c.byContent[contentOfAnyOrigin(later)]; row != nil && scope.Origin == "" {
+		rows = append(rows, row)
 	}
 	return rows
 }

@@ -197,9 +197,13 @@ func (c *Checker) adviceOnGivenID(p pair) string {
 	if namesANumbering.MatchString(telling.later.Name) {
 		column = telling.later.Name
 	}
-	joined := files.FieldFlag(ledger.FieldEventID, c.sourceOf(ledger.FieldEventID)+"+"+column)
-	return ifTwoEvents + "join the id with a column that numbers them, as in " + joined +
-		", or use --field eventId= --derive-ids" + newIDs + ifOneEvent
+	source := c.sourceOf(ledger.FieldEventID)
+	derived := "--field eventId= --derive-ids"
+	if source != ledger.FieldEventID.Name {
+		derived = "--derive-ids in place of " + files.FieldFlag(ledger.FieldEventID, source)
+	}
+	return ifTwoEvents + "join the id with a column that numbers them, as in " +
+		files.FieldFlag(ledger.FieldEventID, source+"+"+column) + ", or use " + derived + newIDs + ifOneEvent
 }
 
 func (c *Checker) adviceOnDerivedID(p pair) string {

@@ -102,10 +102,10 @@ func (s *sorter) writeRun() (err error) {
 	run := s2.NewWriter(s.file, s2.WriterBlockSize(blockBytes), s2.WriterConcurrency(1))
 	var frame []byte
 	for _, slot := range s.slots {
-		frame = frame[:0]
-		for _, n := range [...]uint64{slot.group.high, slot.group.low, uint64(slot.index), uint64(slot.to - slot.from)} {
-			frame = binary.LittleEndian.AppendUint64(frame, n)
-		}
+		frame = binary.LittleEndian.AppendUint64(frame[:0], slot.group.high)
+		frame = binary.LittleEndian.AppendUint64(frame, slot.group.low)
+		frame = binary.LittleEndian.AppendUint64(frame, uint64(slot.index))
+		frame = binary.LittleEndian.AppendUint64(frame, uint64(slot.to-slot.from))
 		frame = append(frame, s.data[slot.from:slot.to]...)
 		if _, err := run.Write(frame); err != nil {
 			return err

@@ -55,9 +55,9 @@ func (r *Reader) FieldsRead(reading *Reading) (fields []FieldRead) {
 		case r.isStock && (f == codec.EventID || f == codec.EventTime):
 			continue
 		case f == codec.EventID && reading.derivesIDs && from != "":
-			from += ", or else derived"
+			from += ", or else the other fields"
 		case f == codec.EventID && reading.derivesIDs:
-			from = "derived from the other fields"
+			from = "the other fields, by --derive-ids"
 		}
 		if from != "" {
 			fields = append(fields, FieldRead{Field: r.names.Replace(f.String()), From: from})
