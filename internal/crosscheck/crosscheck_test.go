@@ -113,8 +113,8 @@ func TestRowsWithOneIDAreDuplicatesOnlyIfNoCellDiffers(t *testing.T) {
 	require.Len(t, sent, 5)
 	require.Equal(t, []string{"a:3 repeats line 2"}, found.RepeatExamples)
 	require.Len(t, found.Refusals, 3)
-	require.Equal(t, `a:5: this row and line 4 share the id "8" of "acme:MUG", and differ in "qty" ("1" here, "2" there)`,
-		found.Refusals[0].Problem)
+	const problem = `a:5: this row and line 4 share the id "8" of "acme:MUG", and differ in "qty" ("1" here, "2" there)`
+	require.Equal(t, problem, found.Refusals[0].Problem)
 	require.Contains(t, found.Refusals[0].Advice, "--derive-ids in place of --field eventId=order")
 	require.Contains(t, found.Refusals[1].Advice, "--field 'eventId=order+Line No'")
 	require.Contains(t, found.Refusals[2].Problem, `"note" ("gift" here, "" there)`)
