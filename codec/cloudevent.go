@@ -10,28 +10,32 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// standIns are a CloudEvent's attributes, for data that lacks its own id or time.
+// standIns are a CloudEvent's attributes or an outbox's id, for data that lacks its own id or time.
 type standIns struct{ id, time, source Value }
 
-func (h Headers) standIns() standIns {
-	return standIns{
+func (d *Decoder) standInsOf(h *Headers) standIns {
+	s := standIns{
 		id:     Value{Type: jx.String, Bytes: h.ID},
 		time:   Value{Type: jx.String, Bytes: h.Time},
 		source: Value{Type: jx.String, Bytes: h.Source},
 	}
+	// Some frameworks give each delivery a new "id", which must not take the place of a derived one.
+	if len(h.ID) == 0 && len(h.OutboxID) > 0 && !d.deriveIDs && d.rules.Format.ReadsSchemas() {
+		s.id.Bytes, s.source = h.OutboxID, Value{}
+	}
+	return s
 }
 
 func (d *Decoder) takeStandIns(raw *Raw) {
 	if raw.values[EventTime].Missing() {
 		raw.Set(EventTime, raw.standIns.time)
 	}
-	if !raw.values[EventID].Missing() {
+	if !raw.values[EventID].Missing() || d.Source(EventID) == "" {
 		return
 	}
 	raw.Set(EventID, raw.standIns.id)
 	// A CloudEvent's id is unique only within its source. An id from anywhere else owes the source nothing.
-	idStandsIn := !raw.standIns.id.Missing() && d.Source(EventID) != ""
-	if idStandsIn && d.Source(Origin) != "" && raw.values[Origin].Missing() {
+	if !raw.standIns.id.Missing() && d.Source(Origin) != "" && raw.values[Origin].Missing() {
 		raw.Set(Origin, originOf(raw.standIns.source))
 	}
 }

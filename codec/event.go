@@ -2,7 +2,9 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -21,33 +23,85 @@ func invalid(f Field, v Value, problem string) *Fault {
 	if !v.written() {
 		return ledger.Faultf(ledger.Invalid, "%s %s", f, problem)
 	}
+	if why := whyUnreadable(v); why != "" {
+		return ledger.Faultf(ledger.Invalid, "%s cannot be read: %.120s", f, why)
+	}
 	return ledger.Faultf(ledger.Invalid, "%s %.40q %s", f, v.withoutMembers(), problem)
+}
+
+// whyUnreadable explains the objects that stand for a schema's values which are neither text nor a number.
+func whyUnreadable(v Value) (why string) {
+	if v.Type != jx.Object {
+		return ""
+	}
+	eachMember(v.Bytes, func(name string, member Value) {
+		switch name {
+		case "unreadable":
+			why = string(member.withoutMembers())
+		case "bytes":
+			why = "it is bytes, of no type that the schema names"
+		}
+	})
+	return why
 }
 
 func givenTwice(f Field) *Fault { return invalid(f, Value{}, "is given twice, with different values") }
 
 var raws = sync.Pool{New: func() any { return NewRaw() }}
 
-// Decode reads a record's value. With a fault, the event still holds whichever
-// of its id, seller and SKU could be read.
+// Decode reads a record's value that holds one event. With a fault, the event still
+// holds whichever of its id, seller and SKU could be read.
 func (d *Decoder) Decode(value []byte, h Headers) (e ledger.Event, fault *Fault) {
 	fault = d.DecodeInto(&e, value, h)
 	return e, fault
 }
 
 // DecodeInto is Decode for a caller that has the event's memory.
-func (d *Decoder) DecodeInto(e *ledger.Event, value []byte, h Headers) *Fault {
+func (d *Decoder) DecodeInto(e *ledger.Event, value []byte, h Headers) (fault *Fault) {
+	events := 0
+	d.decodeEach(e, value, &h, func(each *Fault) bool {
+		fault = each
+		events++
+		return events == 1
+	})
+	if events > 1 {
+		return ledger.Faultf(ledger.Invalid, "the record holds more than one event")
+	}
+	return fault
+}
+
+// Events reads each of a record's events into e, and yields nil, its fault or Ignored. It yields at least once.
+func (d *Decoder) Events(e *ledger.Event, value []byte, h Headers) iter.Seq[*Fault] {
+	return func(yield func(*Fault) bool) { d.decodeEach(e, value, &h, yield) }
+}
+
+func (d *Decoder) decodeEach(e *ledger.Event, value []byte, h *Headers, yield func(*Fault) bool) {
 	if h.Plain {
 		d = d.plain
 	}
 	raw := raws.Get().(*Raw)
 	defer raws.Put(raw)
-	if fault := d.Extract(raw, value, h); fault != nil {
-		*e = ledger.Event{}
-		return fault
-	}
+	d.unfold(raw, value, h, func(fault *Fault) bool {
+		if fault == nil {
+			fault = d.buildWithID(e, raw)
+		} else {
+			*e = ledger.Event{}
+		}
+		if fault != nil && fault != Ignored && raw.element > 0 {
+			fault.Element = raw.element
+			fault.Excerpt, _ = d.writtenFields(raw)
+		}
+		return yield(fault)
+	})
+}
+
+func (d *Decoder) buildWithID(e *ledger.Event, raw *Raw) *Fault {
 	fault := d.Build(e, raw)
-	if e.EventID == "" && (fault == nil || fault.ValidInFormat1) {
+	switch {
+	case e.EventID != "" || fault != nil && !fault.ValidInFormat1:
+	case raw.element > 0:
+		e.EventID = raw.deriveElementID(e)
+	default:
 		e.EventID = raw.DeriveID(e, 1)
 	}
 	return fault
@@ -56,26 +110,39 @@ func (d *Decoder) DecodeInto(e *ledger.Event, value []byte, h Headers) *Fault {
 // Build checks raw fields and makes an event of them. If the mapping derives
 // ids, it leaves a missing id empty for the caller to fill with Raw.DeriveID.
 func (d *Decoder) Build(e *ledger.Event, raw *Raw) *Fault {
-	isRespelled := len(raw.respelled) > 0
-	if isRespelled && d.rules.Upgraded {
+	fault := d.combineParts(raw)
+	isReadOtherwise := len(raw.respelled) > 0 || raw.asWritten != nil
+	if isReadOtherwise && d.rules.Upgraded {
 		d.keepFormat1Identity(raw)
 	}
-	twice := raw.mergeRespelled()
-	fault := d.build(e, raw)
-	if twice != nil {
-		fault = twice
+	fault = cmp.Or(fault, raw.mergeRespelled())
+	var unset fieldSet
+	if raw.isProtobuf {
+		var ambiguous *Fault
+		unset, ambiguous = d.takeUnsetZeros(raw)
+		fault = cmp.Or(fault, ambiguous)
+	}
+	if raw.change != nil {
+		fault = cmp.Or(fault, d.applyChange(raw))
+	}
+	fault = cmp.Or(fault, d.build(e, raw))
+	if fault == nil && unset != 0 {
+		keepUnsetGuards(e, unset)
+	}
+	if fault == nil && raw.element > 0 && e.EventID != "" {
+		fault = d.checkSiblings(raw, e)
 	}
 	if fault == nil {
 		return nil
 	}
-	if !isRespelled && d.rules.Upgraded { // the fault may be in a field that format 1 does not read
+	if !isReadOtherwise && d.rules.Upgraded { // the fault may be in a field that format 1 does not read
 		d.keepFormat1Identity(raw)
 	}
 	if raw.byFormat1 != nil {
 		*e = *raw.byFormat1
 		fault.ValidInFormat1 = true
 	}
-	return fault
+	return d.inElement(raw, fault)
 }
 
 func (r *Raw) mergeRespelled() (fault *Fault) {
@@ -194,13 +261,13 @@ func (d *Decoder) set(e *ledger.Event, f Field, v Value, required bool, pending 
 	case declared.Time != nil:
 		t, err := ParseTime(v.Bytes, d.zone)
 		if err != nil {
-			return invalid(f, v, err.Error())
+			return invalid(f, v, explainTime(v, err))
 		}
 		*declared.Time(e) = t
 	default:
 		n, err := d.number(f, v)
 		if err != nil {
-			return invalid(f, v, err.Error())
+			return invalid(f, v, err.Error()+adviceOnNumber(v))
 		}
 		declared.SetNumber(e, n)
 	}

@@ -28,8 +28,13 @@ func (d *Decoder) Excerpt(value []byte, h Headers) (excerpt []byte, truncated bo
 	}
 	raw := raws.Get().(*Raw)
 	defer raws.Put(raw)
-	switch fault := d.Extract(raw, value, h); {
-	case fault == nil || fault.Reason == ledger.Invalid:
+	var fault *Fault
+	d.unfold(raw, value, &h, func(each *Fault) bool {
+		fault = each
+		return true
+	})
+	switch {
+	case fault == nil || fault == Ignored || fault.Reason == ledger.Invalid:
 		return d.writtenFields(raw)
 	case fault.Reason == ledger.TooLarge && beginsAsJSON(value), isWholeJSON(value):
 		return nil, true
@@ -74,9 +79,16 @@ func (d *Decoder) writtenFields(raw *Raw) (excerpt []byte, truncated bool) {
 	var sources []string
 	for f := range FieldCount {
 		source := d.Source(f)
-		if source != "" && !raw.values[f].Missing() && !slices.Contains(sources, source) {
+		isOfOperands := slices.ContainsFunc(d.readers[f].operands, func(i int) bool { return raw.operand(i).written() })
+		if source != "" && !isOfOperands && !raw.values[f].Missing() && !slices.Contains(sources, source) {
 			add(source, raw.values[f])
 			sources = append(sources, source)
+		}
+	}
+	for i, operand := range d.operands {
+		if operand.Field != NoField && !raw.operand(i).Missing() && !slices.Contains(sources, operand.Source) {
+			add(operand.Source, raw.operand(i))
+			sources = append(sources, operand.Source)
 		}
 	}
 	// A record can repeat a spelling any number of times.

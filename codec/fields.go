@@ -2,7 +2,6 @@ package codec
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -26,6 +25,12 @@ var (
 	EventTime     = FieldOf(ledger.FieldEventTime)
 	Origin        = FieldOf(ledger.FieldOrigin)
 	SchemaVersion = FieldCount - 1
+
+	locationID = FieldOf(ledger.FieldLocationID)
+	reference = FieldOf(ledger.FieldReference)
+	minQuantity = FieldOf(ledger.FieldMinQuantity)
+	countedQuantity = FieldOf(ledger.FieldCountedQuantity)
+	expectedSeq = FieldOf(ledger.FieldExpectedSeq)
 )
 
 var declarations = append(slices.Clone(ledger.Fields), &ledger.Field{Name: "schemaVersion", Since: ledger.Format1})
@@ -89,72 +94,3 @@ func (v Value) withoutMembers() []byte {
 	return v.Bytes
 }
 
-// Raw holds one record's fields before they are checked.
-type Raw struct {
-	// values has a Value for each Field. given has the fields that were set, so that the
-	// usual record, which has few of them, costs no loop over all.
-	values []Value
-	given  fieldSet
-	// TooNew lists the fields that the record has, and that only a later format reads.
-	TooNew []Field
-	// respelled are fields that were written under another spelling of their name.
-	respelled []respelled
-	standIns  standIns
-	// byFormat1 is the event as format 1 reads it, if an upgraded flow reads it otherwise.
-	byFormat1 *ledger.Event
-}
-
-// A fieldSet has a bit for each Field.
-type fieldSet uint64
-
-func (s fieldSet) has(f Field) bool { return s&(1<<uint(f)) != 0 }
-
-func (s *fieldSet) add(f Field) { *s |= 1 << uint(f) }
-
-// takeFirst removes the first field, and returns it.
-func (s *fieldSet) takeFirst() Field {
-	first := Field(bits.TrailingZeros64(uint64(*s)))
-	*s &= *s - 1
-	return first
-}
-
-type respelled struct {
-	field Field
-	value Value
-}
-
-// NewRaw returns a Raw with no field.
-func NewRaw() *Raw { return &Raw{values: make([]Value, FieldCount)} }
-
-// Set gives a field its value.
-func (r *Raw) Set(f Field, v Value) {
-	r.values[f] = v
-	r.given.add(f)
-}
-
-// Reset takes every field out.
-func (r *Raw) Reset() {
-	for r.given != 0 {
-		r.values[r.given.takeFirst()] = Value{}
-	}
-	*r = Raw{values: r.values, TooNew: r.TooNew[:0], respelled: r.respelled[:0]}
-}
-
-// Rewrite replaces each value with what change makes of it, until that gives a fault.
-func (r *Raw) Rewrite(change func(Field, Value) (Value, *Fault)) *Fault {
-	var first *Fault
-	rewrite := func(f Field, v *Value) {
-		if first == nil && v.written() {
-			*v, first = change(f, *v)
-		}
-	}
-	for rest := r.given; rest != 0; {
-		f := rest.takeFirst()
-		rewrite(f, &r.values[f])
-	}
-	for i := range r.respelled {
-		rewrite(r.respelled[i].field, &r.respelled[i].value)
-	}
-	rewrite(EventTime, &r.standIns.time)
-	return first
-}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"slices"
+	"time"
 
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -31,11 +32,37 @@ func (r *Raw) tooNewOperation() *Fault {
 // keepFormat1Identity sees to it that an event which format 1 can read has the
 // same key, id and time after an upgrade. Otherwise a repeat could count again.
 func (d *Decoder) keepFormat1Identity(raw *Raw) {
-	exact := Raw{values: slices.Clone(raw.values), given: raw.given, standIns: raw.standIns}
-	e := new(ledger.Event)
-	if d.format1.build(e, &exact) != nil {
+	if raw.change != nil && raw.change.op == deleteOp { // format 1 never read its row
 		return
 	}
+	e := raw.asWritten
+	if e != nil {
+		raw.setIdentity(e)
+	} else {
+		e = new(ledger.Event)
+		exact := Raw{values: slices.Clone(raw.values), given: raw.given, ofRecord: raw.ofRecord}
+		if d.format1.build(e, &exact) != nil {
+			return
+		}
+	}
 	raw.byFormat1 = e
-	raw.respelled = slices.DeleteFunc(raw.respelled, func(s respelled) bool { return s.field.Declared().Required })
+	raw.respelled = slices.DeleteFunc(raw.respelled, func(s fieldValue) bool { return s.field.Declared().Required })
+}
+
+func (r *Raw) setIdentity(e *ledger.Event) {
+	for _, f := range []Field{EventID, SellerID, SKU, reference} {
+		if text := *f.Declared().Text(e); text != "" {
+			r.Set(f, Text(text))
+		}
+	}
+	r.Set(EventTime, Text(e.EventTime.Format(time.RFC3339Nano)))
+}
+
+// readAsWritten returns the event that a decoder of format 1 reads in a value, with no derived id, or nil.
+func (d *Decoder) readAsWritten(value []byte, h *Headers) *ledger.Event {
+	raw, e := NewRaw(), new(ledger.Event)
+	if d.HasEach() || d.extract(raw, new(opened), value, h) != nil || d.Build(e, raw) != nil {
+		return nil
+	}
+	return e
 }

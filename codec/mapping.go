@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -17,11 +18,18 @@ import (
 // A Mapping says how to read events that are not shaped like stockledger's.
 // The zero Mapping reads the plain form.
 type Mapping struct {
-	// Fields reads a field from another column or dotted JSON path. A leading
-	// "-" negates a quantity, and an empty source leaves an optional field unread.
+	// Fields reads a field from another column or dotted JSON path. A leading "-" negates a
+	// quantity and "*1000" scales it, "+" joins the sources of a text or a time, and an empty
+	// source leaves an optional field unread.
 	Fields map[string]string `json:"fields,omitempty"`
 	// Set gives a field a constant.
 	Set map[string]string `json:"set,omitempty"`
+	// Each is the path of an array, and makes an event of each element. A source is looked for in the
+	// element and then in the record, and one that starts with "$." only in the record.
+	Each string `json:"each,omitempty"`
+	// Where has conditions, SOURCE=VALUE or SOURCE!=VALUE. A record that fails one is ignored. Of
+	// several "=" on one source, any will do.
+	Where []string `json:"where,omitempty"`
 	// DeriveIDs gives an event without an id the one from DeriveID.
 	DeriveIDs bool `json:"deriveIds,omitempty"`
 	// Timezone is the IANA zone of times that name none. The default is UTC.
@@ -31,8 +39,11 @@ type Mapping struct {
 // Equal reports whether two mappings say the same.
 func (m Mapping) Equal(o Mapping) bool {
 	sameZone := strings.TrimSuffix(m.Timezone, "UTC") == strings.TrimSuffix(o.Timezone, "UTC")
-	return sameZone && m.DeriveIDs == o.DeriveIDs && maps.Equal(m.Fields, o.Fields) && maps.Equal(m.Set, o.Set)
+	sameRecords := m.Each == o.Each && slices.Equal(sorted(m.Where), sorted(o.Where))
+	return sameZone && sameRecords && m.DeriveIDs == o.DeriveIDs && maps.Equal(m.Fields, o.Fields) && maps.Equal(m.Set, o.Set)
 }
+
+func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
 
 // ForPlainEvents returns what applies of the mapping to events that have
 // stockledger's own field names: its time zone, derived ids and unread fields.
@@ -40,6 +51,7 @@ func (m Mapping) ForPlainEvents() Mapping {
 	unread := maps.Clone(m.Fields)
 	maps.DeleteFunc(unread, func(_, source string) bool { return source != "" })
 	delete(unread, ledger.FieldDeltaQuantity.Name) // a flow whose topic has only counts still takes adjustments
+	delete(unread, ledger.FieldEventID.Name)
 	return Mapping{Fields: unread, DeriveIDs: m.DeriveIDs, Timezone: m.Timezone}
 }
 
@@ -64,6 +76,14 @@ type Decoder struct {
 	readers    []fieldReader
 	operations []operationReader
 	paths      []path
+	operands []Operand
+	// assembled are the fields that have operands.
+	assembled []Field
+	conditions []condition
+	// list is the operand of Mapping.Each, or noList.
+	list int
+	// readsChanges says that the mapping names the columns of a change stream.
+	readsChanges bool
 	// constants are the fields that have one.
 	constants []Field
 	// spellings finds the fields that are also read under other spellings, by their folded names.
@@ -84,6 +104,9 @@ type fieldReader struct {
 	source   string
 	constant Value
 	negate   bool
+	// operands are the parts of a source that joins or scales, and scale is its factor, if any.
+	operands []int
+	scale *big.Rat
 	// isMapped says that the mapping gives the source or the constant.
 	isMapped bool
 	// isName says that the field's text is made canonical.
@@ -98,21 +121,6 @@ type operationReader struct {
 	// foreign are the options that only other operations have.
 	foreign  fieldSet
 	hasCheck bool
-}
-
-// A path is one step of the JSON paths that a Decoder reads.
-type path struct {
-	name   string
-	fields []Field
-	next   []path
-}
-
-// since is the first format that has a field which is read at this step, or zero if it has only further steps.
-func (p path) since() ledger.Format {
-	if len(p.fields) == 0 {
-		return 0
-	}
-	return p.fields[0].Declared().Since
 }
 
 // Plain reads events under their own field names, as a new flow does.
@@ -169,6 +177,15 @@ func (r Rules) newDecoder(m Mapping) (*Decoder, error) {
 			return nil, err
 		}
 	}
+	d.list = noList
+	if m.Each != "" {
+		d.list = d.addOperand(m.Each, NoField)
+	}
+	for _, text := range m.Where {
+		if err := d.addCondition(text); err != nil {
+			return nil, err
+		}
+	}
 	// A name is looked for in this order, and most records have only the first format's fields.
 	slices.SortStableFunc(d.paths, func(a, b path) int { return cmp.Compare(a.since(), b.since()) })
 	if r.Upgraded {
@@ -204,14 +221,12 @@ func (d *Decoder) addField(f Field, m Mapping) error {
 	if reader.source == "" {
 		return nil
 	}
-	d.paths = addPath(d.paths, strings.Split(reader.source, "."), f)
-	if strings.Contains(reader.source, ".") { // a flattened record has the dots in its key
-		d.paths = addPath(d.paths, []string{reader.source}, f)
-	}
+	d.addSource(reader.source, func(p *path) { p.fields = append(p.fields, f) })
+	d.readsChanges = d.readsChanges || isRowSource(reader.source) && d.rules.Format.ReadsSchemas()
 	if reader.source == f.String() && d.rules.Format.ReadsOtherSpellings() && !isUnread {
 		d.spellings[foldName(reader.source)] = f
 	}
-	return nil
+	return d.addOperandsOf(f)
 }
 
 func (m Mapping) reader(f Field) (r fieldReader, err error) {
@@ -229,8 +244,9 @@ func (m Mapping) reader(f Field) (r fieldReader, err error) {
 	}
 	r.source, r.negate = strings.CutPrefix(source, "-")
 	r.isMapped = r.source != ""
+	isNeeded := f.Declared().Required && (f != EventID || !m.DeriveIDs)
 	switch {
-	case r.source == "" && (f.Declared().Required || r.negate):
+	case r.source == "" && (isNeeded || r.negate):
 		return r, fmt.Errorf("field %s has no source", f)
 	case r.negate && !f.Declared().IsNumber():
 		return r, fmt.Errorf("%s cannot be negated: only a quantity can", f)
@@ -247,7 +263,9 @@ func (m Mapping) gives(f Field) bool {
 // hasSource reports whether the mapping reads some field from this name, in any spelling.
 func (m Mapping) hasSource(name string) bool {
 	for _, source := range m.Fields {
-		if foldName(source) == foldName(name) {
+		source, _ = cutScale(source)
+		isName := func(part string) bool { return foldName(strings.TrimPrefix(part, recordPrefix)) == foldName(name) }
+		if slices.ContainsFunc(strings.Split(source, "+"), isName) {
 			return true
 		}
 	}
@@ -298,20 +316,6 @@ func (d *Decoder) IsMapped(f Field) bool { return d.readers[f].isMapped }
 
 // Format is the format that the decoder reads by.
 func (d *Decoder) Format() ledger.Format { return d.rules.Format }
-
-func addPath(paths []path, steps []string, f Field) []path {
-	i := slices.IndexFunc(paths, func(p path) bool { return p.name == steps[0] })
-	if i < 0 {
-		i = len(paths)
-		paths = append(paths, path{name: steps[0]})
-	}
-	if len(steps) == 1 {
-		paths[i].fields = append(paths[i].fields, f)
-	} else {
-		paths[i].next = addPath(paths[i].next, steps[1:], f)
-	}
-	return paths
-}
 
 func foldName(name string) string { return string(appendFolded(nil, []byte(name))) }
 

@@ -23,12 +23,15 @@ func (d *Decoder) DecodeOrder(r *ledger.OrderRequest, value []byte, h Headers) (
 	if h.Plain {
 		d = d.plain
 	}
-	if !d.rules.Format.HasOrders() || len(value) > ledger.MaxEventBytes || d.hasMapping() {
+	if !d.rules.Format.HasOrders() || len(value) > h.maxBytes() || d.hasMapping() {
 		return false, nil
 	}
 	var raw rawOrder
 	if raw.unwrap(value, h) != nil || !raw.isOrder() {
 		return false, nil
+	}
+	if h.IsProtobuf {
+		raw.dropUnsetZeros()
 	}
 	*r = ledger.OrderRequest{}
 	return true, d.buildOrder(r, &raw)
@@ -80,7 +83,7 @@ func (d *Decoder) hasMapping() bool {
 			return true
 		}
 	}
-	return false
+	return d.HasEach()
 }
 
 // buildOrder keeps r's EventTime if raw has none.

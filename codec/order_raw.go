@@ -37,6 +37,15 @@ func (raw *rawOrder) isOrder() bool {
 	return (raw.orderID.written() || raw.hasLines) && !raw.hasEventField
 }
 
+// dropUnsetZeros is for Protobuf. None of these fields can be zero.
+func (raw *rawOrder) dropUnsetZeros() {
+	for _, v := range []*Value{&raw.orderID, &raw.eventTime, &raw.holdSeconds, &raw.schemaVersion} {
+		if isUnsetZero(*v) {
+			*v = Value{}
+		}
+	}
+}
+
 // unwrap reads the innermost object, through the envelopes that an event can have.
 func (raw *rawOrder) unwrap(value []byte, h Headers) error {
 	standInTime := Value{Type: jx.String, Bytes: h.Time}
@@ -52,6 +61,13 @@ func (raw *rawOrder) unwrap(value []byte, h Headers) error {
 				raw.eventTime = standInTime
 			}
 			return nil
+		}
+		if env.isConnects() {
+			var fault *Fault
+			inner, _, fault = env.typedPayload()
+			if fault != nil {
+				return fault
+			}
 		}
 		if env.cloudEvent {
 			standInTime = env.time

@@ -5,21 +5,39 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 
+	"github.com/stockledger/stockledger/internal/logical"
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// Headers is what a record's Kafka headers say about its value.
+// Headers is what a record says about its value, besides that value.
 type Headers struct {
 	// ID, Time and Source are a binary CloudEvent's ce_id, ce_time and ce_source.
 	ID, Time, Source []byte
+	// OutboxID is the header "id", in which Debezium's outbox has the id of its row.
+	OutboxID []byte
+	// Named, if set, returns any header, or nil. Mapping.Where looks at them.
+	Named func(name string) []byte
+	// Offset is the record's place in its partition or its file.
+	Offset int64
 	// Plain marks an event that stockledger itself wrote, which is read
 	// without the flow's mapping.
 	Plain bool
+	// Translated says that the value was made into JSON by its schema, and IsProtobuf that this was Protobuf's.
+	Translated, IsProtobuf bool
+}
+
+// maxBytes is the limit of the record's value. One that was translated has been held to the usual one.
+func (h *Headers) maxBytes() int {
+	if h.Translated {
+		return logical.MaxJSONBytes
+	}
+	return ledger.MaxEventBytes
 }
 
 // maxEnvelopes is more than any chain of real producers puts around an event.
@@ -27,33 +45,84 @@ const maxEnvelopes = 6
 
 func malformed(detail string) *Fault { return &Fault{Reason: ledger.Malformed, Detail: detail} }
 
-// Extract opens the envelopes around value and puts the event's fields in raw,
-// which may then point into value.
-func (d *Decoder) Extract(raw *Raw, value []byte, h Headers) *Fault {
-	if len(value) > ledger.MaxEventBytes {
+// Unfold opens the envelopes around value, and then puts the fields of each of its events in raw, which
+// may then point into value. For each it yields nil, a fault or Ignored. It yields at least once.
+func (d *Decoder) Unfold(raw *Raw, value []byte, h Headers) iter.Seq[*Fault] {
+	return func(yield func(*Fault) bool) { d.unfold(raw, value, &h, yield) }
+}
+
+func (d *Decoder) unfold(raw *Raw, value []byte, h *Headers, yield func(*Fault) bool) {
+	var record opened
+	if fault := d.extract(raw, &record, value, h); fault != nil {
+		yield(fault)
+		return
+	}
+	if record.isTyped && d.rules.Upgraded {
+		raw.asWritten = d.format1.readAsWritten(value, h)
+	}
+	if record.mayBeChange && d.rules.Format.ReadsSchemas() {
+		if c := d.changeOf(raw); c != nil {
+			d.unfoldChange(raw, &record, c, yield)
+			return
+		}
+	}
+	d.unfoldElements(raw, yield)
+}
+
+// opened is what extract has found out about the innermost object of a record.
+type opened struct {
+	// paths are those by which it was read.
+	paths []path
+	// isTyped says that a Kafka Connect schema has changed how some value is written.
+	isTyped     bool
+	mayBeChange bool
+}
+
+// extract opens the envelopes around value, and gives raw what the innermost object has.
+func (d *Decoder) extract(raw *Raw, record *opened, value []byte, h *Headers) *Fault {
+	raw.Reset()
+	switch {
+	case len(value) > h.maxBytes():
 		// A reader may have cut the value short, so its length says no more than this.
 		return ledger.Faultf(ledger.TooLarge, "the value is over the limit of %d bytes", ledger.MaxEventBytes)
+	case len(value) == 0 && d.readsChanges: // a tombstone, which follows its delete
+		return Ignored
+	case len(d.conditions) > 0 && h.Named != nil:
+		d.readHeaderConditions(raw, h.Named)
+		d.leaveEnvelope(raw)
 	}
-	attributes := h.standIns()
+	raw.offset, raw.isProtobuf = h.Offset, h.IsProtobuf
+	attributes := d.standInsOf(h)
 	framed := false
+	record.paths = d.paths
 	for range maxEnvelopes {
 		if rest, found := cutRegistryHeader(value); found {
 			value, framed = rest, true
 		}
 		value = bytes.TrimPrefix(value, byteOrderMark)
-		raw.Reset()
 		var env envelope
-		if fault := d.open(value, raw, &env); fault != nil {
+		if fault := d.open(value, record.paths, raw, &env); fault != nil {
 			return explain(fault, value, framed)
 		}
 		inner, isEnvelope := env.inner()
-		if !isEnvelope || d.holdsEvent(raw) {
+		isConnects := env.isConnects() && d.rules.Format.ReadsSchemas()
+		if !isEnvelope || !isConnects && d.holdsEvent(raw) {
 			raw.standIns = attributes
+			raw.object, record.mayBeChange = value, env.mayBeChange
+			d.takeOuterConditions(raw)
 			return nil
+		}
+		if isConnects {
+			var fault *Fault
+			inner, fault = d.enterPayload(raw, record, &env)
+			if fault != nil {
+				return fault
+			}
 		}
 		if env.cloudEvent {
 			attributes = env.standIns
 		}
+		d.leaveEnvelope(raw)
 		value = inner
 	}
 	return malformed("the event is inside too many envelopes")
@@ -71,18 +140,19 @@ func cutRegistryHeader(value []byte) (rest []byte, found bool) {
 
 // holdsEvent reports whether an object that could be an envelope is itself the event.
 func (d *Decoder) holdsEvent(raw *Raw) bool {
-	if raw.values[SellerID].written() || raw.values[SKU].written() {
+	hasList := d.HasEach() && raw.operand(d.list).written()
+	if hasList || d.hasSourceOf(raw, SellerID) || d.hasSourceOf(raw, SKU) {
 		return true
 	}
 	for _, operation := range d.operations {
 		wasRead := !d.rules.Upgraded || !operation.field.isNew()
-		if wasRead && raw.values[operation.field].written() {
+		if wasRead && d.hasSourceOf(raw, operation.field) {
 			return true
 		}
 	}
 	// An outbox row often has a seller_id beside its payload, but no quantity. In
 	// an upgraded flow, format 1 has opened such envelopes whatever they had.
-	asksForOperation := func(s respelled) bool { return s.field.Operation() != nil }
+	asksForOperation := func(s fieldValue) bool { return s.field.Operation() != nil }
 	return !d.rules.Upgraded && slices.ContainsFunc(raw.respelled, asksForOperation)
 }
 
@@ -91,6 +161,9 @@ type envelope struct {
 	standIns
 	cloudEvent                  bool
 	text, payload, data, data64 Value
+	schema Value
+	members int
+	mayBeChange bool
 }
 
 // inner returns the wrapped value, if there is one.
@@ -111,14 +184,14 @@ func (e *envelope) inner() ([]byte, bool) {
 }
 
 // open reads one JSON value: an object's fields, or the text of a string.
-func (d *Decoder) open(value []byte, raw *Raw, env *envelope) *Fault {
+func (d *Decoder) open(value []byte, paths []path, raw *Raw, env *envelope) *Fault {
 	j := jx.GetDecoder()
 	defer jx.PutDecoder(j)
 	j.ResetBytes(value)
 	var err error
 	switch j.Next() {
 	case jx.Object:
-		err = d.readObject(j, raw, env)
+		err = d.readObject(j, paths, raw, env)
 	case jx.String:
 		env.text, err = readValue(j)
 	case jx.Array:
@@ -139,62 +212,27 @@ func (d *Decoder) open(value []byte, raw *Raw, env *envelope) *Fault {
 }
 
 // readObject reads the outermost object, which may be an event or an envelope.
-func (d *Decoder) readObject(j *jx.Decoder, raw *Raw, env *envelope) error {
+func (d *Decoder) readObject(j *jx.Decoder, paths []path, raw *Raw, env *envelope) error {
 	return j.ObjBytes(func(j *jx.Decoder, name []byte) error {
 		v, err := readValue(j)
 		if err != nil {
 			return err
 		}
 		env.note(name, v)
-		if p := findPath(d.paths, name); p != nil {
-			return p.take(v, raw)
-		}
-		folded := appendFolded(make([]byte, 0, 64), name)
-		if f, ours := d.spellings[string(folded)]; ours {
-			raw.respelled = append(raw.respelled, respelled{field: f, value: v})
-		}
-		if f, ours := d.tooNew[string(folded)]; ours && !v.Missing() {
-			raw.TooNew = append(raw.TooNew, f)
+		if fault := d.takeMember(paths, name, v, raw); fault != nil {
+			return fault
 		}
 		return nil
-	})
-}
-
-func findPath(paths []path, name []byte) *path {
-	for i := range paths {
-		if paths[i].name == string(name) {
-			return &paths[i]
-		}
-	}
-	return nil
-}
-
-// take gives a value to the fields at this step, and looks in it for the next steps.
-func (p *path) take(v Value, raw *Raw) error {
-	for _, f := range p.fields {
-		switch {
-		case !raw.values[f].written() || bytes.Equal(raw.values[f].Bytes, v.Bytes):
-			raw.Set(f, v)
-		case f.isNew(): // Build finds this fault, once it knows what format 1 makes of the record
-			raw.respelled = append(raw.respelled, respelled{field: f, value: v})
-		default:
-			return givenTwice(f)
-		}
-	}
-	if len(p.next) == 0 || v.Type != jx.Object {
-		return nil
-	}
-	return jx.DecodeBytes(v.Bytes).ObjBytes(func(j *jx.Decoder, name []byte) error {
-		inner, err := readValue(j)
-		if next := findPath(p.next, name); next != nil && err == nil {
-			return next.take(inner, raw)
-		}
-		return err
 	})
 }
 
 func (e *envelope) note(key []byte, v Value) {
+	e.members++
 	switch string(key) {
+	case "op", "__op", "__deleted":
+		e.mayBeChange = true
+	case "schema":
+		e.schema = v
 	case "specversion":
 		e.cloudEvent = true
 	case "id":
@@ -203,7 +241,7 @@ func (e *envelope) note(key []byte, v Value) {
 		e.time = v
 	case "source":
 		e.source = v
-	case "payload":
+	case payloadName:
 		e.payload = v
 	case "data":
 		e.data = v
@@ -218,14 +256,16 @@ func explain(fault *Fault, value []byte, framed bool) *Fault {
 	case fault.Reason != ledger.Malformed || bytes.HasPrefix(value, []byte("{")) && utf8.Valid(value):
 		return fault
 	case len(value) == 0:
-		return malformed("the record has no value")
+		return malformed("the record has no value. To pass over a change stream's tombstones, " +
+			"map its columns as after.COLUMN")
 	case framed:
-		return malformed("the value has a schema registry header and is not JSON: " +
-			"it is probably Avro or Protobuf, and only JSON is read")
+		return malformed("the value has a schema registry header and is not JSON: it is probably Avro or Protobuf, " +
+			"which are read only with --schema-registry, in a flow of format 2")
 	case bytes.HasPrefix(value, []byte("Obj\x01")) || bytes.HasPrefix(value, []byte{0xc3, 0x01}):
-		return malformed("the value is Avro, and only JSON is read")
+		return malformed("the value is Avro, which is read only with a schema registry's id")
 	case !utf8.Valid(value) || bytes.ContainsFunc(value[:min(len(value), 8)], isControl):
-		return malformed("the value is binary: it is probably Protobuf or Avro, and only JSON is read")
+		return malformed("the value is binary: it is probably Protobuf or Avro, " +
+			"which are read only with a schema registry's id")
 	}
 	return fault
 }

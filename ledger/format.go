@@ -17,6 +17,9 @@ const (
 // ReadsOtherSpellings reports whether seller_id is read as sellerId, and so on.
 func (f Format) ReadsOtherSpellings() bool { return f >= Format2 }
 
+// ReadsSchemas reports whether a value is read by its schema, and a change stream as its changes.
+func (f Format) ReadsSchemas() bool { return f >= Format2 }
+
 // RecordsConflicts reports whether a conflict gets an entry.
 func (f Format) RecordsConflicts() bool { return f >= Format2 }
 

@@ -13,6 +13,8 @@ const (
 	Accepted  Outcome = "accepted"
 	Duplicate Outcome = "duplicate"
 	Rejected  Outcome = "rejected"
+	// Ignored is for a record that the flow's mapping passes over.
+	Ignored Outcome = "ignored"
 )
 
 // A Reason says why a record was rejected.
@@ -55,6 +57,9 @@ type Fault struct {
 	// ValidInFormat1 says that format 1 reads the record as an event, which comes
 	// with the fault. It may repeat one from before the flow's upgrade.
 	ValidInFormat1 bool
+	// Element, if not zero, is the number of the record's element that has the fault, and Excerpt what was read of it.
+	Element int
+	Excerpt []byte
 }
 
 // Faultf returns a Fault with a formatted detail.
