@@ -32,10 +32,24 @@ func (p *pairs) Set(text string) error {
 	return nil
 }
 
+// conditions is a repeatable flag. A variable gives one on each line.
+type conditions []string
+
+func (c *conditions) String() string { return "" }
+func (c *conditions) Type() string   { return "SOURCE=VALUE" }
+
+func (c *conditions) Set(text string) error {
+	*c = append(*c, strings.Split(text, "\n")...)
+	return nil
+}
+
 func addMappingFlags(flags *pflag.FlagSet, m *codec.Mapping) {
 	flags.Var((*pairs)(&m.Fields), "field",
-		"read a field from another column or dotted JSON path, as `NAME=SOURCE`; a leading - negates it")
+		"read a field from another column or dotted JSON path, as `NAME=SOURCE`; "+
+			"-qty negates, kg*1000 scales, order+line joins")
 	flags.Var((*pairs)(&m.Set), "set", "give a field a constant")
+	flags.StringVar(&m.Each, "each", "", "make an event of each element of this JSON `array`; $.id is the record's own")
+	flags.Var((*conditions)(&m.Where), "where", "ignore records unless they meet `SOURCE=VALUE` or SOURCE!=VALUE")
 	flags.BoolVar(&m.DeriveIDs, "derive-ids", false, "give an event without an id one made from its fields")
 	flags.StringVar(&m.Timezone, "timezone", "", "IANA `zone` of times that name none (default UTC)")
 }

@@ -66,6 +66,8 @@ type Row struct {
 	Order *ledger.OrderRequest
 	// Bad names the file, the line and the cause. Event then has whichever fields could be read.
 	Bad error
+	// Ignored says that the mapping passes over the row, which has no event.
+	Ignored bool
 	// LeftOut says what a row is that is no data, such as "a row of totals". It has no event, and is to be reported.
 	LeftOut string
 	// TooNew lists the row's fields that the flow's format is too old to read. The next row overwrites it.
@@ -98,6 +100,9 @@ func (r *Reader) Events(name string, file io.Reader) iter.Seq2[Row, error] {
 		var event ledger.Event
 		err := r.read(file, func(source Source, raw *codec.Raw, fault *codec.Fault) bool {
 			event = ledger.Event{}
+			if fault == codec.Ignored {
+				return yield(Row{Source: source, Ignored: true}, nil)
+			}
 			if fault == nil {
 				fault = cmp.Or(raw.Rewrite(r.spelling.normalize), r.decoder.Build(&event, raw))
 			}

@@ -21,6 +21,10 @@ type Header struct {
 	start     int // its offset in the file
 	// columns holds each field's column, or -1.
 	columns []int
+	// operands holds the column of each of the decoder's operands, or -1.
+	operands []fieldColumn
+	// unfiltered is the source of a condition that no column has.
+	unfiltered string
 	found   int
 	missing []codec.Field
 	twice   string
@@ -33,10 +37,16 @@ func (h *Header) Names() []string { return h.names }
 
 // Columns returns the columns that a field is read from: none, one or, if it is joined, several.
 func (h *Header) Columns(f codec.Field) []int {
-	if h.columns[f] < 0 {
-		return nil
+	if h.columns[f] >= 0 {
+		return h.columns[f : f+1]
 	}
-	return h.columns[f : f+1]
+	var columns []int
+	for _, operand := range h.operands {
+		if operand.field == f && operand.column >= 0 {
+			columns = append(columns, operand.column)
+		}
+	}
+	return columns
 }
 
 type fieldColumn struct {
@@ -76,6 +86,10 @@ func (r *Reader) findHeader(head []byte) (Header, error) {
 		return best, errors.New("there is no header row")
 	case len(best.missing) > 0:
 		return best, r.explainMissingColumn(best)
+	case r.decoder.HasEach():
+		return best, errors.New("--each is for JSON, and this is a table")
+	case best.unfiltered != "":
+		return best, fmt.Errorf("no column %q for --where among %.400s", best.unfiltered, fmt.Sprintf("%q", best.names))
 	case best.twice != "":
 		return best, fmt.Errorf("line %d has more than one column %q: rename all but one", best.line, best.twice)
 	}
@@ -104,11 +118,16 @@ func isOperation(f codec.Field) bool { return f.Operation() != nil }
 
 func (r *Reader) match(h Header) Header {
 	h.columns = slices.Repeat([]int{-1}, int(codec.FieldCount))
+	h.matchOperands(r.decoder.Operands())
 	hasOperation := false
 	for f := range codec.FieldCount {
 		hasOperation = hasOperation || isOperation(f) && r.decoder.IsMapped(f)
 		source := r.decoder.Source(f)
 		matches := columnsNamed(h.names, source, strings.TrimSpace)
+		if len(matches) == 0 && h.hasOperandsOf(f) {
+			h.found++
+			continue
+		}
 		if len(matches) == 0 {
 			matches = columnsNamed(h.names, source, fold)
 		}
@@ -136,6 +155,28 @@ func (r *Reader) match(h Header) Header {
 		}
 	}
 	return h
+}
+
+func (h *Header) matchOperands(operands []codec.Operand) {
+	for _, operand := range operands {
+		matches := columnsNamed(h.names, operand.Source, strings.TrimSpace)
+		if len(matches) == 0 {
+			matches = columnsNamed(h.names, operand.Source, fold)
+		}
+		switch {
+		case len(matches) > 1:
+			h.twice = operand.Source
+		case len(matches) == 0 && operand.Field == codec.NoField:
+			h.unfiltered = operand.Source
+		}
+		h.operands = append(h.operands, fieldColumn{field: operand.Field, column: append(matches, -1)[0]})
+	}
+}
+
+// hasOperandsOf reports whether a field is joined or scaled, and the header has all that it is made of.
+func (h *Header) hasOperandsOf(f codec.Field) bool {
+	isOfField := func(c fieldColumn) bool { return c.field == f }
+	return slices.ContainsFunc(h.operands, isOfField) && !slices.Contains(h.operands, fieldColumn{field: f, column: -1})
 }
 
 func (r *Reader) needsColumn(f codec.Field) bool {

@@ -13,8 +13,10 @@ import (
 )
 
 func (r *Reader) jsonRow(line int, value []byte, raw *codec.Raw, row rawRow) error {
-	if !row(Source{Line: line, JSON: value}, raw, r.decoder.Extract(raw, value, codec.Headers{})) {
-		return errStopped
+	for fault := range r.decoder.Unfold(raw, value, codec.Headers{Offset: int64(line)}) {
+		if !row(Source{Line: line, JSON: value}, raw, fault) {
+			return errStopped
+		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -53,7 +54,8 @@ func (r *Reader) readTable(text *bufio.Reader, head []byte, row rawRow) error {
 			continue
 		}
 		buf = h.fill(raw, cells, buf[:0])
-		if !row(Source{Line: line, Header: &h, Cells: cells}, raw, h.check(cells)) {
+		fault := cmp.Or(h.check(cells), r.decoder.Assemble(raw))
+		if !row(Source{Line: line, Header: &h, Cells: cells}, raw, fault) {
 			return errStopped
 		}
 	}
@@ -62,15 +64,22 @@ func (r *Reader) readTable(text *bufio.Reader, head []byte, row rawRow) error {
 // fill puts a row's cells in raw, with their text in buf, which it returns.
 func (h *Header) fill(raw *codec.Raw, cells []string, buf []byte) []byte {
 	raw.Reset()
-	for f, column := range h.columns {
-		if column < 0 {
-			continue
-		}
+	valueIn := func(column int) codec.Value {
 		start := len(buf)
 		if column < len(cells) {
 			buf = append(buf, cells[column]...)
 		}
-		raw.Set(codec.Field(f), codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]})
+		return codec.Value{Type: jx.String, Bytes: buf[start:len(buf):len(buf)]}
+	}
+	for f, column := range h.columns {
+		if column >= 0 {
+			raw.Set(codec.Field(f), valueIn(column))
+		}
+	}
+	for i, operand := range h.operands {
+		if operand.column >= 0 {
+			raw.SetOperand(i, valueIn(operand.column))
+		}
 	}
 	for _, c := range h.tooNew {
 		if c.column < len(cells) && cells[c.column] != "" {
@@ -91,12 +100,12 @@ func cleanCell(cell string) string {
 
 // repeatedIn recognises the header again, as in files that were joined.
 func (h *Header) repeatedIn(cells []string) bool {
-	for _, column := range h.columns {
-		if column < 0 {
-			continue
-		}
-		if column >= len(cells) || strings.TrimPrefix(cells[column], "\ufeff") != strings.TrimSpace(h.names[column]) {
-			return false
+	for f := range codec.FieldCount {
+		for _, column := range h.Columns(f) {
+			name := strings.TrimSpace(h.names[column])
+			if column >= len(cells) || strings.TrimPrefix(cells[column], "\ufeff") != name {
+				return false
+			}
 		}
 	}
 	return true
