@@ -15,3 +15,6 @@ type SchemaRegistry struct {
 
 // NoSchemaRegistry, as a URL, says that a flow which has had a registry is meant to run without one.
 const NoSchemaRegistry = "none"
+
+// IsGiven reports whether there is a registry.
+func (r SchemaRegistry) IsGiven() bool { return r.URL != "" && r.URL != NoSchemaRegistry }

@@ -26,11 +26,11 @@ var (
 	Origin        = FieldOf(ledger.FieldOrigin)
 	SchemaVersion = FieldCount - 1
 
-	locationID = FieldOf(ledger.FieldLocationID)
-	reference = FieldOf(ledger.FieldReference)
-	minQuantity = FieldOf(ledger.FieldMinQuantity)
+	locationID      = FieldOf(ledger.FieldLocationID)
+	reference       = FieldOf(ledger.FieldReference)
+	minQuantity     = FieldOf(ledger.FieldMinQuantity)
 	countedQuantity = FieldOf(ledger.FieldCountedQuantity)
-	expectedSeq = FieldOf(ledger.FieldExpectedSeq)
+	expectedSeq     = FieldOf(ledger.FieldExpectedSeq)
 )
 
 var declarations = append(slices.Clone(ledger.Fields), &ledger.Field{Name: "schemaVersion", Since: ledger.Format1})
@@ -93,4 +93,3 @@ func (v Value) withoutMembers() []byte {
 	}
 	return v.Bytes
 }
-

@@ -76,9 +76,9 @@ type Decoder struct {
 	readers    []fieldReader
 	operations []operationReader
 	paths      []path
-	operands []Operand
+	operands   []Operand
 	// assembled are the fields that have operands.
-	assembled []Field
+	assembled  []Field
 	conditions []condition
 	// list is the operand of Mapping.Each, or noList.
 	list int
@@ -106,7 +106,7 @@ type fieldReader struct {
 	negate   bool
 	// operands are the parts of a source that joins or scales, and scale is its factor, if any.
 	operands []int
-	scale *big.Rat
+	scale    *big.Rat
 	// isMapped says that the mapping gives the source or the constant.
 	isMapped bool
 	// isName says that the field's text is made canonical.

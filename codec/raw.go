@@ -35,7 +35,7 @@ type Raw struct {
 // ofRecord is what a Raw knows of its record as a whole.
 type ofRecord struct {
 	// object is the innermost one.
-	object []byte
+	object     []byte
 	standIns   standIns
 	offset     int64
 	isProtobuf bool
@@ -43,7 +43,7 @@ type ofRecord struct {
 	// asWritten is the event that format 1 reads, in an upgraded flow that reads the record by its schema.
 	asWritten *ledger.Event
 	// element counts from 1 with Mapping.Each, and is otherwise zero.
-	element int
+	element     int
 	elementJSON []byte
 }
 

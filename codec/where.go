@@ -20,6 +20,9 @@ type condition struct {
 	operand int
 }
 
+// HasConditions reports whether the mapping has any.
+func (d *Decoder) HasConditions() bool { return len(d.conditions) > 0 }
+
 func (d *Decoder) addCondition(text string) error {
 	source, value, hasSign := strings.Cut(text, "=")
 	source, isNot := strings.CutSuffix(source, "!")

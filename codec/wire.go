@@ -161,9 +161,9 @@ type envelope struct {
 	standIns
 	cloudEvent                  bool
 	text, payload, data, data64 Value
-	schema Value
-	members int
-	mayBeChange bool
+	schema                      Value
+	members                     int
+	mayBeChange                 bool
 }
 
 // inner returns the wrapped value, if there is one.

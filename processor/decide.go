@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/engine"
+	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/items"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -58,9 +59,35 @@ func (p *partition) submit(b *batch, scratch *screening) {
 
 // screening is the memory in which one batch at a time is decoded.
 type screening struct {
-	items [maxBatchRecords]engine.Item
-	keys  [maxBatchRecords][]byte
-	ids   [maxBatchRecords]ledger.ID
+	// These have a place for each item. Most records have one, and a record of steps has none here.
+	items []engine.Item
+	keys  [][]byte
+	ids   []ledger.ID
+	// ends has, for each record, the place after its last item.
+	ends []int
+	// read is the item that is being decoded.
+	read engine.Item
+}
+
+func (s *screening) decode(f *flow.Flow, b *batch) {
+	s.items, s.keys, s.ids, s.ends = s.items[:0], s.keys[:0], s.ids[:0], s.ends[:0]
+	for _, record := range b.Records {
+		if !intake.IsSteps(f, record) {
+			for key := range intake.Read(f, record, &s.read) {
+				s.read.Arrival.NoteRead(b.fetchedAt)
+				s.items, s.keys, s.ids = append(s.items, s.read), append(s.keys, key), append(s.ids, s.read.ID)
+			}
+		}
+		s.ends = append(s.ends, len(s.items))
+	}
+}
+
+// release lets go of the records' memory, and of the room that a record of many elements has needed.
+func (s *screening) release() {
+	clear(s.keys)
+	if len(s.items) > 2*maxBatchRecords {
+		*s = screening{}
+	}
 }
 
 // screen decodes a batch's records. Those that need no state get their results
@@ -69,28 +96,25 @@ type screening struct {
 func (p *partition) screen(b *batch, scratch *screening) error {
 	b.undecided = spareUndecided.Get().(*undecided)
 	b.now = time.Now().UTC().Truncate(time.Millisecond)
-	for i, record := range b.Records {
-		if intake.IsSteps(p.flow, record) {
-			continue
-		}
-		scratch.keys[i] = intake.Read(p.flow, record, &scratch.items[i])
-		scratch.items[i].Arrival.NoteRead(b.fetchedAt)
-		scratch.ids[i] = scratch.items[i].ID
-	}
+	scratch.decode(p.flow, b)
 	if p.store != nil {
-		p.store.FindNew(scratch.ids[:len(b.Records)], func(i int) { scratch.items[i].LooksNew = true })
+		p.store.FindNew(scratch.ids, func(i int) { scratch.items[i].LooksNew = true })
 	}
+	next := 0
 	for i, record := range b.Records {
 		if intake.IsSteps(p.flow, record) {
 			p.screenSteps(b, record)
-		} else if err := p.screenItem(b, record, scratch.keys[i], &scratch.items[i]); err != nil {
-			return err
+		}
+		for ; next < scratch.ends[i]; next++ {
+			if err := p.screenItem(b, record, scratch.keys[next], &scratch.items[next]); err != nil {
+				return err
+			}
 		}
 	}
 	if b.Topic == p.flow.Input {
-		p.session.orderWindow.correct(b.likelyOrders, scratch.items[:len(b.Records)])
+		p.session.orderWindow.correct(b.likelyOrders, scratch.items)
 	}
-	clear(scratch.keys[:]) // they share the records' memory
+	scratch.release()
 	p.addDue(b)
 	b.messages.Add(p.flow.Input, b.Partition, b.Next, nil, new(p.newTick(b)))
 	return nil
@@ -205,6 +229,8 @@ func (p *partition) addOutcome(b *batch, record *kafka.Record, item *engine.Item
 		b.tally.Redelivered++
 	case result.Outcome == ledger.Duplicate:
 		b.tally.Resent++
+	case result.Outcome == ledger.Ignored:
+		b.tally.Ignored++
 	case result.Outcome == ledger.Rejected:
 		b.tally.Rejected[result.Rejection.Reason]++
 	case item.Kind == engine.Repair && result.Entry != nil:

@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -56,13 +57,14 @@ type reading struct {
 func read(decoder *codec.Decoder, r *kafka.Record) reading {
 	var event ledger.Event
 	if fault := intake.Decode(decoder, r, &event); fault != nil {
-		return reading{reason: fault.Reason, detail: fault.Detail}
+		return reading{reason: cmp.Or(fault.Reason, ledger.Reason(ledger.Ignored)), detail: fault.Detail}
 	}
 	return reading{fields: string(ledger.AppendFields(nil, &event, ledger.Fields))}
 }
 
-func (c comparison) difference(r *kafka.Record) (d Difference, differs bool) {
-	before, after := read(c.before, r), read(c.after, r)
+// difference takes a record as it was written, and as it is after its translation.
+func (c comparison) difference(written, r *kafka.Record) (d Difference, differs bool) {
+	before, after := read(c.before, written), read(c.after, r)
 	if after.reason != "" && intake.IsValidOrder(c.after, r) {
 		return Difference{Change: "rejected now, and would be orders, which take stock", Fields: []string{}}, true
 	}
@@ -77,7 +79,7 @@ func (c comparison) difference(r *kafka.Record) (d Difference, differs bool) {
 			causes = append(causes, describeCause(field))
 		}
 	}
-	cause := strings.Join(causes, ", ")
+	cause := cmp.Or(strings.Join(causes, ", "), "their schemas, or as a change stream")
 	switch {
 	case before.reason != "":
 		d.Change = "rejected now, and would be events by " + cause
@@ -105,6 +107,10 @@ func (report *UpgradeReport) compare(ctx context.Context, f *flow.Flow, rules co
 	if err != nil {
 		return err
 	}
+	translator, err := intake.NewSampleTranslator(f.Client.Config.SchemaRegistry)
+	if err != nil {
+		return err
+	}
 	spans, err := f.Client.Spans(ctx, f.Input, kafka.Stable)
 	if err != nil {
 		return err
@@ -113,7 +119,11 @@ func (report *UpgradeReport) compare(ctx context.Context, f *flow.Flow, rules co
 		span.From = max(span.From, span.To-sample)
 		err := f.Client.Each(ctx, span, func(r *kafka.Record) error {
 			report.Sampled++
-			if d, differs := c.difference(r); differs {
+			translated := *r
+			if err := translator.Await(ctx, &translated); err != nil {
+				return err
+			}
+			if d, differs := c.difference(r, &translated); differs {
 				report.count(d, r)
 			}
 			return nil

@@ -17,9 +17,10 @@ const earlierCommitBytes = 8 << 20
 // starting point to their owners, through the loop topic. The owners record their ids,
 // so that a producer's retry of one does not count on top of the opening stock.
 type earlierCopy struct {
-	flow   *flow.Flow
-	writer *kafka.Writer
-	loopID string
+	flow       *flow.Flow
+	writer     *kafka.Writer
+	loopID     string
+	translator *intake.Translator
 	// progress may be nil.
 	progress func(done, total int64)
 	// held is what each partition has below its floor, and next how far that has been read.
@@ -41,6 +42,10 @@ func copyEarlierIDs(ctx context.Context, f *flow.Flow, w *kafka.Writer, progress
 		return err
 	}
 	c := &earlierCopy{flow: f, writer: w, progress: progress, next: make([]int64, len(f.Start))}
+	c.translator, err = intake.NewTranslator(f)
+	if err != nil {
+		return err
+	}
 	c.loopID = flow.TopicID(loop)
 	if !flow.IsAnotherTopic(loop, f.Earlier.LoopID) {
 		copy(c.next, f.Earlier.Offsets)
@@ -77,7 +82,12 @@ func (c *earlierCopy) copyPartition(ctx context.Context, rest kafka.Span) error 
 func (c *earlierCopy) add(ctx context.Context, chunk kafka.Chunk) error {
 	const recordOverhead = 400
 	for _, r := range chunk.Records {
-		if record, isEvent := intake.CopyEarlier(c.flow, r); isEvent {
+		if err := c.translator.Await(ctx, r); err != nil {
+			return err
+		}
+		copies := intake.CopyEarlier(c.flow, r)
+		r.Value = nil // a chunk of translations could be very large
+		for _, record := range copies {
 			c.records = append(c.records, record)
 			c.bytes += recordOverhead + len(record.Key) + len(record.Value)
 		}

@@ -180,7 +180,11 @@ func (f *feed) dispatch(chunk kafka.Chunk) error {
 		chunk.Records = chunk.Records[1:]
 	}
 	for {
-		records, weight := firstBatch(f.partition.flow, chunk.Records)
+		records, err := translateFirst(f.partition.ctx, f.partition.session.translator, chunk.Records)
+		if err != nil {
+			return err
+		}
+		records, weight := firstBatch(f.partition.flow, records)
 		if len(records) == len(chunk.Records) {
 			return f.dispatchBatch(chunk, weight, fetchedAt)
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
 )
@@ -24,11 +25,12 @@ func groupOf(f *flow.Flow, memberName string, sessionTimeout time.Duration) kafk
 
 // A groupMember runs a session for each assignment, until its context ends.
 type groupMember struct {
-	processor *Processor
-	ctx       context.Context
-	fail      context.CancelCauseFunc
-	started   func()
-	absent    absentTopics
+	processor  *Processor
+	ctx        context.Context
+	fail       context.CancelCauseFunc
+	started    func()
+	absent     absentTopics
+	translator *intake.Translator
 }
 
 func (m *groupMember) join(f *flow.Flow) error {
@@ -49,7 +51,7 @@ func (m *groupMember) join(f *flow.Flow) error {
 // Assigned implements kafka.Assignee.
 func (m *groupMember) Assigned(member kafka.Member, partitions []int32) {
 	s := m.processor.newSession(m.ctx, m.processor.flow.Load(), partitions)
-	s.member, s.absent, s.started = member, m.absent, m.sessionStarted
+	s.member, s.absent, s.translator, s.started = member, m.absent, m.translator, m.sessionStarted
 	m.processor.session.Store(s)
 	go func() {
 		defer close(s.done)

@@ -132,6 +132,9 @@ func Init(ctx context.Context, setup Setup) (Flow, error) {
 	if err := checkSameFlow(spec, f); err != nil {
 		return Flow{}, err
 	}
+	if err := f.NoteRegistry(ctx); err != nil {
+		return Flow{}, err
+	}
 	described := describe(f)
 	described.RemadeTopics, err = provision.Restore(ctx, f, spec)
 	if err != nil {

@@ -17,7 +17,7 @@ type metrics struct {
 	accepted, duplicates, rejected, redelivered, resent prometheus.Counter
 	suppressed, forwarded, corrections, forgotten, lost prometheus.Counter
 	commitFailures, retries                             prometheus.Counter
-	expiries                                            prometheus.Counter
+	ignored, expiries                                   prometheus.Counter
 	orders, rejections                                  *prometheus.CounterVec
 	pollDuration                                        prometheus.Histogram
 	positions                                           progress.Gauges
@@ -38,6 +38,7 @@ func newMetrics(p *Processor) *metrics {
 	m.accepted = events.WithLabelValues(string(ledger.Accepted))
 	m.duplicates = events.WithLabelValues(string(ledger.Duplicate))
 	m.rejected = events.WithLabelValues(string(ledger.Rejected))
+	m.ignored = events.WithLabelValues(string(ledger.Ignored))
 	causes := counters("duplicates_total",
 		"Duplicates: the accepted record read again, or a copy that a producer sent again.", "cause")
 	m.redelivered, m.resent = causes.WithLabelValues("redelivered"), causes.WithLabelValues("resent")
@@ -75,6 +76,7 @@ func (m *metrics) count(b *batch) {
 	}
 	t := &b.tally
 	m.accepted.Add(float64(t.Accepted))
+	m.ignored.Add(float64(t.Ignored))
 	m.duplicates.Add(float64(t.Redelivered + t.Resent))
 	m.suppressed.Add(float64(t.Redelivered + t.Resent))
 	m.redelivered.Add(float64(t.Redelivered))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
@@ -90,6 +91,10 @@ func (p *Processor) runOnce(ctx context.Context, started func()) error {
 			return err
 		}
 	}
+	translator, err := intake.NewTranslator(f)
+	if err != nil {
+		return err
+	}
 	absent, err := p.admit(ctx, f)
 	if err != nil {
 		return err
@@ -98,7 +103,7 @@ func (p *Processor) runOnce(ctx context.Context, started func()) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	var guarding sync.WaitGroup
 	guarding.Go(func() { fail(p.guard(ctx, absent)) })
-	member := &groupMember{processor: p, ctx: ctx, fail: fail, started: started, absent: absent}
+	member := &groupMember{processor: p, ctx: ctx, fail: fail, started: started, absent: absent, translator: translator}
 	fail(member.join(f))
 	guarding.Wait()
 	return context.Cause(ctx)
@@ -133,6 +138,9 @@ func (p *Processor) admit(ctx context.Context, f *flow.Flow) (absentTopics, erro
 	}
 	if !f.Opened {
 		return nil, errOpeningIncomplete
+	}
+	if err := f.NoteRegistry(ctx); err != nil {
+		return nil, err
 	}
 	return absent, p.stores.bind(ctx, f)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stockledger/stockledger/internal/clock"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/gokaio"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/supervise"
 )
@@ -77,7 +78,8 @@ type session struct {
 	// flow is as it was before the session. A partition decides by what it reads after its take-over.
 	flow *flow.Flow
 	// absent has the topics that the session does without.
-	absent absentTopics
+	absent     absentTopics
+	translator *intake.Translator
 	// partitions has the latest take-over of each one, or nil before the first.
 	partitions map[int32]*atomic.Pointer[partition]
 

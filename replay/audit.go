@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stockledger/stockledger/internal/flow"
+	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
 	"github.com/stockledger/stockledger/internal/refusal"
@@ -17,6 +18,8 @@ type audit struct {
 	input, loop []progress.Position
 	past        *past
 	rejections  rejectionsHeld
+	translator  *intake.Translator
+	unreadable  unreadableInput
 
 	mu         sync.Mutex
 	sourcesEnd sourcesEnd
@@ -31,6 +34,10 @@ func (r *run) newAudit(ctx context.Context) (*audit, error) {
 		return nil, err
 	}
 	a := &audit{past: past, sourcesEnd: sourcesEnd{}}
+	a.translator, err = intake.NewTranslator(r.flow)
+	if err != nil {
+		return nil, err
+	}
 	err = kafka.OutlastElection(ctx, func() error {
 		if err := r.flow.VerifyInput(ctx); err != nil {
 			return err

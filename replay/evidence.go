@@ -60,9 +60,10 @@ type Evidence struct {
 	// EventsRead counts the entries in scope, and Accepted the applied ones.
 	EventsRead int64 `json:"eventsRead"`
 	Accepted   int64 `json:"accepted"`
-	// Duplicates, Rejected and Pending count input records, so they need the audit.
+	// Duplicates, Rejected, Ignored and Pending count input records, so they need the audit.
 	Duplicates  int64 `json:"duplicates"`
 	Rejected    int64 `json:"rejected"`
+	Ignored     int64 `json:"ignored,omitempty"`
 	Pending     int64 `json:"pending"`
 	KeysChecked int64 `json:"keysChecked"`
 	// OrdersChecked counts the orders with a line in the scope, and OrdersInFlight those

@@ -13,10 +13,16 @@ type conflictKey struct {
 }
 
 // An explanationKey finds the rejection or the forwarded copy of a record. It has
-// an id only where a cut has given the source's offset to more than one record.
+// an id only where the source is shared.
 type explanationKey struct {
 	source location
 	id     ledger.ID
+}
+
+// isSharedSource reports whether several events may have one source: the elements of
+// a record, or the records to which a cut has given one offset.
+func (in *inspection) isSharedSource(source location) bool {
+	return in.flow.PresentDecoder().HasEach() || in.audit.past.isInCut(source)
 }
 
 func (j *joiner) joinBySource(m *mark) error {
@@ -29,22 +35,22 @@ func (j *joiner) joinBySource(m *mark) error {
 		j.explanations[explanationKey{source: m.source}] |= m.flags
 		j.explanations[explanationKey{source: m.source, id: m.id}] |= m.flags
 	default:
-		j.explain(m)
+		return j.explain(m)
 	}
 	return nil
 }
 
 // explain finds the outcome of an input record that did not take its id.
-func (j *joiner) explain(input *mark) {
+func (j *joiner) explain(input *mark) error {
 	if i := j.conflicts[conflictKey{source: input.source, id: input.id, content: input.content}]; i > 0 {
 		conflict := &j.holders.entries[i-1]
 		conflict.set(ofRealEvent, true)
 		j.matched(conflict, input)
-		return
+		return nil
 	}
 	key := explanationKey{source: input.source}
 	isForwarded := j.explanations[key]&isPending != 0
-	if j.audit.past.isInCut(input.source) {
+	if j.isSharedSource(input.source) {
 		key.id = input.id
 	}
 	switch {
@@ -59,6 +65,10 @@ func (j *joiner) explain(input *mark) {
 		j.counts.rejected++
 		j.counts.goneRejections++
 	default:
+		if err := j.audit.unreadable.check(input.source); err != nil {
+			return err
+		}
 		j.failInput(input.source, !input.is(notAnEvent))
 	}
+	return nil
 }

@@ -26,8 +26,8 @@ func shorten(text string) string { return strings.Clone(text[:min(len(text), max
 
 // counts is what a part of an inspection has counted.
 type counts struct {
-	entries, applied, keys        int64
-	duplicates, rejected, pending int64
+	entries, applied, keys                 int64
+	duplicates, rejected, ignored, pending int64
 	// imported counts those of the entries that are an earlier flow's.
 	imported int64
 	// uncheckedSources counts the entries whose input record has been deleted.
@@ -85,6 +85,7 @@ func (f *findings) add(c counts, read ...kafka.Span) {
 	f.counts.keys += c.keys
 	f.counts.duplicates += c.duplicates
 	f.counts.rejected += c.rejected
+	f.counts.ignored += c.ignored
 	f.counts.pending += c.pending
 	f.counts.uncheckedSources += c.uncheckedSources
 	f.counts.goneRejections += c.goneRejections
@@ -188,6 +189,7 @@ func (f *findings) failed() bool {
 func (in *inspection) report(e *Evidence, complete bool) {
 	f := in.found
 	e.EventsRead, e.Accepted, e.KeysChecked = f.counts.entries, f.counts.applied, f.counts.keys
+	e.Ignored = f.counts.ignored
 	e.Duplicates, e.Rejected, e.Pending = f.counts.duplicates, f.counts.rejected, f.counts.pending
 	e.ChangedRows, e.ProjectionChanged = f.changedRows, f.changedRows > 0
 	e.UncheckedEntries, e.ImportedEntries = f.counts.uncheckedSources, f.counts.imported

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -39,6 +40,8 @@ type inputReader struct {
 	processed      kafka.Span
 	byID, bySource *spillWriter
 	item           engine.Item
+	translated     kafka.Record
+	counts         counts
 }
 
 func (in *inspection) readLog(ctx context.Context, held kafka.Span) error {
@@ -51,7 +54,8 @@ func (in *inspection) readLog(ctx context.Context, held kafka.Span) error {
 	if held.To < r.processed.To && r.processed.From < r.processed.To {
 		return errCutMeanwhile(held)
 	}
-	rest, visit := r.processed, r.readInputRecord
+	rest := r.processed
+	visit := func(record *kafka.Record) error { return r.readInputRecord(ctx, record) }
 	// An entry is committed before the offset of its record is.
 	rest.To = max(rest.To, min(max(in.audit.sourcesEnd[held.Partition], in.audit.past.skippedEnd(log)), held.To))
 	switch {
@@ -65,27 +69,50 @@ func (in *inspection) readLog(ctx context.Context, held kafka.Span) error {
 		return err
 	}
 	position.Start = max(position.Start, deletedBefore)
-	in.found.add(counts{}, r.processed)
+	in.found.add(r.counts, r.processed)
 	return flushAll(r.byID, r.bySource)
 }
 
-func (r *inputReader) readInputRecord(record *kafka.Record) error {
-	decoder := r.flow.Decoder(ledger.Source{Partition: record.Partition, Offset: record.Offset})
-	r.item.Format, r.item.Order = decoder.Format(), nil
-	r.item.Fault = intake.Decode(decoder, record, &r.item.Event)
-	// It may be an order, or an erased seller's. Any other event is spared the rest of Read's work.
-	if r.item.Fault != nil || r.flow.Erased().Has(r.item.SellerID) {
-		intake.Read(r.flow, record, &r.item)
+func (r *inputReader) readInputRecord(ctx context.Context, fetched *kafka.Record) error {
+	// The fetch would keep each translation in memory.
+	record := &r.translated
+	*record = *fetched
+	if err := r.audit.translator.Await(ctx, record); err != nil {
+		return err
 	}
+	decoder := r.flow.Decoder(ledger.Source{Partition: record.Partition, Offset: record.Offset})
 	source := locate(record.Partition, record.Offset)
-	return r.mark(source, r.needsOutcome(source))
+	for fault := range intake.Events(decoder, record, &r.item.Event) {
+		if fault == codec.Ignored {
+			r.countIgnored(source)
+			continue
+		}
+		r.item.Format, r.item.Order, r.item.Fault = decoder.Format(), nil, fault
+		// It may be an order, or an erased seller's. Any other event is spared the rest of Read's work.
+		if fault != nil || r.flow.Erased().Has(r.item.SellerID) {
+			intake.Complete(r.flow, record, &r.item, fault)
+		}
+		if fault != nil && intake.LacksSchema(record, fault) {
+			r.audit.unreadable.add(source)
+		}
+		if err := r.mark(source, r.needsOutcome(source)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *inputReader) countIgnored(source location) {
+	if r.processed.Has(source.offset()) {
+		r.counts.ignored++
+	}
 }
 
 func (r *inputReader) readLoopRecord(record *kafka.Record) error {
 	if intake.IsSteps(r.flow, record) { // the check of orders looks at what they have done
 		return nil
 	}
-	intake.Read(r.flow, record, &r.item)
+	intake.ReadLoop(r.flow, record, &r.item)
 	named := r.item.Source
 	if named.Sent() && r.flow.TakesSentEvents() {
 		if r.item.Owner != record.Partition {

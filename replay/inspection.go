@@ -334,7 +334,7 @@ func (in *inspection) nameKeys(ctx context.Context) error {
 		faults := in.found.results[c].Faults
 		for i, fault := range faults {
 			err := in.readAt(ctx, fault.Topic, locate(fault.Partition, fault.Offset), func(r *kafka.Record) error {
-				faults[i].Key = shorten(in.keyOf(r))
+				faults[i].Key = shorten(in.keyOf(ctx, r))
 				return nil
 			})
 			// Retention may have taken the record meanwhile.
@@ -346,17 +346,19 @@ func (in *inspection) nameKeys(ctx context.Context) error {
 	return nil
 }
 
-func (in *inspection) keyOf(r *kafka.Record) string {
+func (in *inspection) keyOf(ctx context.Context, r *kafka.Record) string {
 	if r.Topic != in.flow.Input {
 		return string(r.Key)
 	}
+	_ = in.audit.translator.Translate(ctx, r) // what can be read is enough
 	var item engine.Item
-	key := intake.Read(in.flow, r, &item) // what could be read is enough
-	switch {
-	case item.Order != nil:
-		return item.Order.OrderID
-	case item.SKU == "":
-		return ""
+	for key := range intake.Read(in.flow, r, &item) {
+		switch {
+		case item.Order != nil:
+			return item.Order.OrderID
+		case item.SKU != "":
+			return string(key)
+		}
 	}
-	return string(key)
+	return ""
 }

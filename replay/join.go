@@ -116,8 +116,7 @@ func (j *joiner) addEvent(event *mark) error {
 	}
 	event.set(isRepeat, first != nil)
 	if j.leftOpen == nil {
-		j.explain(event)
-		return nil
+		return j.explain(event)
 	}
 	return j.leftOpen.addBySource(event)
 }
@@ -138,6 +137,11 @@ func (j *joiner) matched(entry *joinedEntry, event *mark) {
 }
 
 func (j *joiner) checkEntry(e *joinedEntry) error {
+	if e.is(needsSource) && !e.is(sourceFound) {
+		if err := j.audit.unreadable.check(e.source); err != nil {
+			return err
+		}
+	}
 	for _, c := range j.checks {
 		if c.ofEntry == nil {
 			continue

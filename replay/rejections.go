@@ -85,7 +85,7 @@ func (in *inspection) markRejection(marks *spillWriter, record *kafka.Record) er
 		return nil
 	}
 	m := mark{source: source, flags: isRejection}
-	if in.audit.past.isInCut(source) {
+	if in.isSharedSource(source) {
 		m.id = ledger.NewID(ledger.Key(rejection.SellerID, rejection.SKU), rejection.EventID)
 	}
 	path := rejectionPath{log: source.log(), partition: record.Partition}

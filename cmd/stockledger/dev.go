@@ -27,6 +27,7 @@ type devOptions struct {
 	kafkaListen string
 	setup       processor.Setup
 	demo        bool
+	registry    registryFlags
 }
 
 func devCommand() *cobra.Command {
@@ -48,6 +49,7 @@ func devCommand() *cobra.Command {
 	addFlowFlag(cmd.Flags(), &d.setup.Flow)
 	d.add(cmd, client.DefaultServer, "warn")
 	d.addTokens(cmd)
+	d.registry.add(cmd.Flags())
 	return cmd
 }
 
@@ -55,6 +57,10 @@ func (d *devOptions) run(ctx context.Context, _ []string) (err error) {
 	name, err := flow.ParseName(d.setup.Flow)
 	if err != nil {
 		return usage(err)
+	}
+	d.setup.Kafka.SchemaRegistry, err = d.registry.config()
+	if err != nil {
+		return err
 	}
 	daemon, err := d.start()
 	if err != nil {
@@ -79,7 +85,7 @@ func (d *devOptions) ledgerDir() string {
 
 // runFlow runs a processor and a server, each with half of the memory, until ctx ends.
 func (d *devOptions) runFlow(ctx context.Context, daemon *daemon, name flow.Name, brokerAddress string) error {
-	kafka := cluster.Config{Brokers: []string{brokerAddress}}
+	kafka := cluster.Config{Brokers: []string{brokerAddress}, SchemaRegistry: d.setup.Kafka.SchemaRegistry}
 	input, partitions, err := d.ensureFlow(ctx, daemon, kafka)
 	if err != nil {
 		return err

@@ -46,6 +46,7 @@ copies of the flow, name one as in --flow east.inventory.`,
 	refuseEmpty(cmd, "from-data-dir")
 	e.format.addJSON(cmd)
 	e.add(cmd)
+	e.kafkaFlags.registry.add(cmd.Flags())
 	return cmd
 }
 

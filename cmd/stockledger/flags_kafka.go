@@ -18,6 +18,8 @@ type kafkaFlags struct {
 	tls         kafka.TLSFiles
 	login       kafka.Login
 	compression string
+	// registry has its flags only on the commands that read the input.
+	registry registryFlags
 }
 
 func (k *kafkaFlags) add(cmd *cobra.Command) {
@@ -46,6 +48,12 @@ func (k *kafkaFlags) add(cmd *cobra.Command) {
 	choices(cmd, "compression", kafka.Compressions()...)
 }
 
+// addForInput is add for a command that reads the input topic.
+func (k *kafkaFlags) addForInput(cmd *cobra.Command) {
+	k.add(cmd)
+	k.registry.add(cmd.Flags())
+}
+
 func addFlowFlag(flags *pflag.FlagSet, name *string) {
 	flags.StringVar(name, "flow", string(flow.Default), "`name` of the flow, its consumer group, topics and metrics")
 }
@@ -68,5 +76,7 @@ func (k *kafkaFlags) config() (cluster.Config, error) {
 	if err := kafka.CheckCompression(k.compression); err != nil {
 		return cluster.Config{}, usage(err)
 	}
-	return cluster.Config{Brokers: k.brokers, TLS: tls, SASL: sasl, Compression: k.compression}, nil
+	config := cluster.Config{Brokers: k.brokers, TLS: tls, SASL: sasl, Compression: k.compression}
+	config.SchemaRegistry, err = k.registry.config()
+	return config, err
 }

@@ -62,7 +62,7 @@ func initCommand() *cobra.Command {
 		"show how the opening stock and the topic's latest records would be read; create nothing")
 	flags.Int64Var(&in.sample, "sample", 10_000, "how many `records` of each partition a dry run reads")
 	in.format.addJSON(cmd)
-	in.kafkaFlags.add(cmd)
+	in.kafkaFlags.addForInput(cmd)
 	return cmd
 }
 

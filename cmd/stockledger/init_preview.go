@@ -23,6 +23,7 @@ type preview struct {
 	OpeningKeys  int64                   `json:"openingKeys"`
 	Records      int64                   `json:"records"`
 	Events       int64                   `json:"events"`
+	Ignored      int64                   `json:"ignored"`
 	Rejected     map[ledger.Reason]int64 `json:"rejected"`
 	Rejections   []string                `json:"rejections,omitempty"`
 	Sample       []ledger.Event          `json:"sample"`
@@ -98,10 +99,20 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 	if err != nil {
 		return err
 	}
+	translator, err := intake.NewSampleTranslator(in.setup.Kafka.SchemaRegistry)
+	if err != nil {
+		return err
+	}
 	for _, span := range spans {
 		span.From = max(span.From, span.To-in.sample)
-		err := conn.Each(ctx, span, func(record *kafka.Record) error {
-			p.add(decoder, record)
+		err := conn.Each(ctx, span, func(fetched *kafka.Record) error {
+			record := *fetched // the fetch would keep each translation in memory
+			if decoder.Format().ReadsSchemas() {
+				if err := translator.Await(ctx, &record); err != nil {
+					return err
+				}
+			}
+			p.add(decoder, &record)
 			return nil
 		})
 		if err != nil {
@@ -113,22 +124,30 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 
 func (p *preview) add(decoder *codec.Decoder, record *kafka.Record) {
 	p.Records++
-	where := func() string { return fmt.Sprintf("partition %d offset %d", record.Partition, record.Offset) }
 	var event ledger.Event
-	fault := intake.Decode(decoder, record, &event)
-	if fault != nil {
+	for fault := range intake.Events(decoder, record, &event) {
+		p.addEvent(record, &event, fault)
+	}
+}
+
+func (p *preview) addEvent(record *kafka.Record, event *ledger.Event, fault *ledger.Fault) {
+	where := func() string { return fmt.Sprintf("partition %d offset %d", record.Partition, record.Offset) }
+	switch {
+	case fault == codec.Ignored:
+		p.Ignored++
+	case fault != nil:
 		p.Rejected[fault.Reason]++
 		if len(p.Rejections) < maxExamples {
 			example := fmt.Sprintf("%s: %s: %s, in %.200q", where(), fault.Reason, fault.Detail, record.Value)
 			p.Rejections = append(p.Rejections, example)
 		}
-		return
+	default:
+		p.Events++
+		if len(p.Sample) < maxExamples {
+			p.Sample = append(p.Sample, *event)
+		}
+		p.Collisions.add(event, where)
 	}
-	p.Events++
-	if len(p.Sample) < maxExamples {
-		p.Sample = append(p.Sample, event)
-	}
-	p.Collisions.add(&event, where)
 }
 
 func (p *preview) print(w io.Writer) error {
@@ -137,8 +156,15 @@ func (p *preview) print(w io.Writer) error {
 		fmt.Fprintf(w, "%s. Nothing was created.\n", p.outcome())
 		return nil
 	}
+	var rejected int64
+	for _, n := range p.Rejected {
+		rejected += n
+	}
 	fmt.Fprintf(w, "Of the latest %s in %s, %d would be read as events and %d rejected.\n",
-		count(p.Records, "record"), p.Topic, p.Events, p.Records-p.Events)
+		count(p.Records, "record"), p.Topic, p.Events, rejected)
+	if p.Ignored > 0 {
+		fmt.Fprintf(w, "The mapping would ignore %d.\n", p.Ignored)
+	}
 	if err := printEvents(w, p.Sample); err != nil {
 		return err
 	}

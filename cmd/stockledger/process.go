@@ -36,7 +36,7 @@ func processCommand() *cobra.Command {
 		"forget ids older than this, and reject events as old (default: never)")
 	cmd.Flags().StringVar(&p.config.Name, "name", "", "name to show in status (default HOST-PID)")
 	p.daemonFlags.add(cmd, "127.0.0.1:8081", "info")
-	p.kafkaFlags.add(cmd)
+	p.kafkaFlags.addForInput(cmd)
 	return cmd
 }
 

@@ -66,7 +66,7 @@ not repaired, 4 a reconciliation check failed.`,
 		"how long a view has to catch up, and a processor to take a repair")
 	r.format.addJSON(cmd)
 	r.credentials.add(cmd)
-	r.kafkaFlags.add(cmd)
+	r.kafkaFlags.addForInput(cmd)
 	return cmd
 }
 

@@ -62,8 +62,12 @@ func addReplayFacts(t table, e *replay.Evidence) {
 		t.row("Orders", fmt.Sprintf("%d checked, %d in flight", e.OrdersChecked, e.OrdersInFlight))
 	}
 	if e.Complete() {
-		t.row("Input", fmt.Sprintf("%s, %d rejected, %d being forwarded",
-			count(e.Duplicates, "duplicate"), e.Rejected, e.Pending))
+		input := fmt.Sprintf("%s, %d rejected, %d being forwarded",
+			count(e.Duplicates, "duplicate"), e.Rejected, e.Pending)
+		if e.Ignored > 0 {
+			input += fmt.Sprintf(", %d ignored", e.Ignored)
+		}
+		t.row("Input", input)
 	}
 	for _, lost := range e.Lost {
 		t.row("Lost", describeSpan(lost)+": Kafka no longer holds it, and it may not have counted")

@@ -38,7 +38,7 @@ func serveCommand() *cobra.Command {
 		"PEM `file` of an Ed25519 private key, to sign a checkpoint after each clean scheduled replay")
 	s.daemonFlags.add(cmd, client.DefaultServer, "info")
 	s.daemonFlags.addTokens(cmd)
-	s.kafkaFlags.add(cmd)
+	s.kafkaFlags.addForInput(cmd)
 	return cmd
 }
 

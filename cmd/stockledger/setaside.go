@@ -44,7 +44,7 @@ It only shows what it would do unless --execute is given.`,
 	flags.DurationVar(&s.config.Wait, "timeout", replay.DefaultWait, "how long a processor has to undo an entry")
 	addReplayMemory(cmd, &s.memory)
 	s.format.addJSON(cmd)
-	s.kafkaFlags.add(cmd)
+	s.kafkaFlags.addForInput(cmd)
 	return cmd
 }
 

@@ -40,7 +40,7 @@ older server's replays fail on it.`,
 		"how many `records` of each input partition to compare")
 	flags.BoolVar(&u.upgrade.Execute, "execute", false, "raise the format")
 	u.format.addJSON(cmd)
-	u.kafkaFlags.add(cmd)
+	u.kafkaFlags.addForInput(cmd)
 	return cmd
 }
 

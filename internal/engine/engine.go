@@ -108,6 +108,8 @@ func (e *Engine) Screen(item *Item) (result Result, final bool, err error) {
 	switch {
 	case item.Kind == Tick || item.Kind == Resume || item.Kind == Overdue:
 		return Result{}, false, nil
+	case item.Kind == Ignored:
+		return Result{Outcome: ledger.Ignored}, true, nil
 	case item.Fault != nil && !item.Fault.ValidInFormat1:
 		return reject(item.Fault), true, nil
 	case item.Owner != e.partition:

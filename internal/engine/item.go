@@ -25,6 +25,8 @@ const (
 	Resume
 	// Overdue is due work: a hold's time is up, or an order needs its owner.
 	Overdue
+	// Ignored is a record of the input that the flow's mapping passes over.
+	Ignored
 	// Order is an order or an action on one, from the input or forwarded.
 	Order
 	// Prepare, Vote, Settle and Ask are the steps of an order; see OrderStep.

@@ -25,9 +25,9 @@ type Header struct {
 	operands []fieldColumn
 	// unfiltered is the source of a condition that no column has.
 	unfiltered string
-	found   int
-	missing []codec.Field
-	twice   string
+	found      int
+	missing    []codec.Field
+	twice      string
 	// tooNew has the columns of fields that only a later format reads.
 	tooNew []fieldColumn
 }

@@ -34,9 +34,10 @@ type Flow struct {
 	// wasUpgraded says that the barrier came in a transaction, as it does with an upgrade.
 	wasUpgraded bool
 	// newerHorizon says that a later release has written a horizon.
-	newerHorizon bool
-	kept         keptRecords
-	isMirrored   bool
+	newerHorizon      bool
+	hasRegistryRecord bool
+	kept              keptRecords
+	isMirrored        bool
 
 	// firstDecoder reads by the flow's first format, and decoder by its present one.
 	firstDecoder, decoder *codec.Decoder
@@ -101,6 +102,7 @@ func (f *Flow) load(ctx context.Context, name Name, topic string, end kafka.Boun
 	if err := f.checkUpgradeKept(); err != nil {
 		return err
 	}
+	f.UsesRegistry = f.UsesRegistry || f.hasRegistryRecord
 	f.Opened = f.Opened || f.Opening == Opening{} && !f.KnowsEarlierIDs
 	if f.Lineage != nil {
 		f.Opened, f.Start = !f.IsImporting(), f.Import.Start
@@ -109,8 +111,8 @@ func (f *Flow) load(ctx context.Context, name Name, topic string, end kafka.Boun
 }
 
 // read takes in one record of the flow topic. Anyone may have written it, so one that
-// no release can have written changes nothing. Only a flow's proposal is written
-// outside a transaction.
+// no release can have written changes nothing. Only a flow's proposal and the note of a registry
+// are written outside a transaction.
 func (f *Flow) read(name Name, r *kafka.Record) error {
 	f.kept.noteOverwrite(r)
 	switch key := string(r.Key); {
@@ -118,6 +120,8 @@ func (f *Flow) read(name Name, r *kafka.Record) error {
 		return f.readRecord(name, r)
 	case key == barrierKey:
 		f.readBarrier(r)
+	case key == registryKey:
+		f.readRegistry(r)
 	case !r.Transactional() && !f.isMirrored:
 	case key == openedKey && versionOf(r) > 0:
 		f.Opened = true

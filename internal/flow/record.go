@@ -23,6 +23,7 @@ const (
 	openedKey        = "opened"
 	earlierKey       = "earlier"
 	importKey        = "import"
+	registryKey      = "registry"
 	horizonKeyPrefix = "horizon/"
 	upgradeKeyPrefix = "upgrade/"
 	// barrierKey is among the horizons; see barrier.
@@ -58,6 +59,9 @@ type Record struct {
 	KnowsEarlierIDs bool `json:"knowsEarlierIds,omitempty"`
 	// RejectionRetention is what the rejected topic is made with. Zero is for ever.
 	RejectionRetention time.Duration `json:"rejectionRetentionNanos,omitempty"`
+	// UsesRegistry says that the input is read with a schema registry. It is the one thing here that can
+	// be set later, by a record of its own, and it is here so that an export has it.
+	UsesRegistry bool `json:"usesSchemaRegistry,omitempty"`
 	// Lineage is set in a flow that was made by an import. CreatedAt and Opening are then the first flow's.
 	Lineage *Lineage `json:"lineage,omitempty"`
 }

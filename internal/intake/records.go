@@ -17,15 +17,16 @@ import (
 
 // The record headers that stockledger reads.
 const (
-	plainHeader   = "stockledger-plain"   // a record in the plain form
-	sourceHeader  = "stockledger-source"  // a loop record's PARTITION:OFFSET in the input, and from format 2 :MILLIS
-	earlierHeader = "stockledger-earlier" // a loop record from before the starting point
-	faultHeader   = "stockledger-fault"   // a loop record that only format 1 reads, or is erased: REASON:DETAIL
-	repairHeader  = "stockledger-repair"  // a loop record that is a repair
-	stepsHeader   = "stockledger-steps"   // a loop record that holds steps of orders
-	idHeader      = "ce_id"
-	timeHeader    = "ce_time"
-	originHeader  = "ce_source"
+	plainHeader    = "stockledger-plain"   // a record in the plain form
+	sourceHeader   = "stockledger-source"  // a loop record's PARTITION:OFFSET in the input, and from format 2 :MILLIS
+	earlierHeader  = "stockledger-earlier" // a loop record from before the starting point
+	faultHeader    = "stockledger-fault"   // a loop record that only format 1 reads, or is erased: REASON:DETAIL
+	repairHeader   = "stockledger-repair"  // a loop record that is a repair
+	stepsHeader    = "stockledger-steps"   // a loop record that holds steps of orders
+	idHeader       = "ce_id"
+	timeHeader     = "ce_time"
+	originHeader   = "ce_source"
+	outboxIDHeader = "id"
 )
 
 // usualEventBytes is room for an event's key and value, or for its source and value.
@@ -63,16 +64,17 @@ func appendPlain(dst []byte, item *engine.Item) []byte {
 	return codec.AppendEvent(dst, &item.Event)
 }
 
-// CopyEarlier returns the loop record that tells an owner of an event from before
-// the starting point, or false if r is no event. It shares no memory with r.
-func CopyEarlier(f *flow.Flow, r *kafka.Record) (kafka.Record, bool) {
+// CopyEarlier returns the loop records that tell their owners of the events in a record
+// from before the starting point. They share no memory with r.
+func CopyEarlier(f *flow.Flow, r *kafka.Record) (copies []kafka.Record) {
 	var item engine.Item
-	key := Read(f, r, &item)
-	if item.Fault != nil || item.Kind == engine.Order {
-		return kafka.Record{}, false
+	for key := range Read(f, r, &item) {
+		if item.Fault == nil && item.Kind != engine.Order {
+			item.Kind = engine.Earlier
+			copies = append(copies, Forward(f, &item, bytes.Clone(key)))
+		}
 	}
-	item.Kind = engine.Earlier
-	return Forward(f, &item, bytes.Clone(key)), true
+	return copies
 }
 
 func appendSource(dst []byte, source ledger.Source) []byte {

@@ -62,8 +62,11 @@ func originalOf(f *flow.Flow, r *kafka.Record, item *engine.Item) (original []by
 		return appendPlain(nil, item), false
 	case item.Order != nil: // it has the fields that could be read
 		return appendPlain(nil, item), true
+	case item.Fault.Element > 0:
+		return item.Fault.Excerpt, false
 	}
-	return f.Decoder(item.Source).Excerpt(r.Value, headersOf(r))
+	decoder := f.Decoder(item.Source)
+	return decoder.Excerpt(r.Value, headersOf(decoder, r))
 }
 
 // rejectionKey is the identity of the rejected record, so that a rejection which is
@@ -79,5 +82,18 @@ func rejectionKey(f *flow.Flow, r *kafka.Record, item *engine.Item, orderID stri
 	case source == ledger.NoSource:
 		return fmt.Appendf(nil, "%s:%d:%d", r.Topic, r.Partition, r.Offset)
 	}
-	return fmt.Appendf(nil, "%s:%d:%d", f.InputID, item.Source.Partition, item.Source.Offset)
+	key := fmt.Appendf(nil, "%s:%d:%d", f.InputID, item.Source.Partition, item.Source.Offset)
+	if f.PresentDecoder().HasEach() {
+		key = appendElement(key, item)
+	}
+	return key
+}
+
+// appendElement tells apart the rejections of one record's elements. An event
+// that was forwarded no longer has its number, but no other element has its identity.
+func appendElement(key []byte, item *engine.Item) []byte {
+	if item.Fault != nil {
+		return fmt.Appendf(key, ":%d", item.Fault.Element)
+	}
+	return fmt.Appendf(key, ":%x", ledger.NewID(ledger.Key(item.LocationID, item.Origin), string(item.ID[:])))
 }

@@ -1,8 +1,10 @@
 package intake
 
 import (
+	"bytes"
 	"iter"
 
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/kafka"
@@ -79,8 +81,11 @@ func IsSteps(f *flow.Flow, r *kafka.Record) bool {
 	return len(r.Headers) > 0 && r.Headers[0].Key == stepsHeader && r.Topic != f.Input && f.Format().HasOrders()
 }
 
-// CountItems returns how many items a record has.
+// CountItems returns about how many items a record has.
 func CountItems(f *flow.Flow, r *kafka.Record) int {
+	if f.PresentDecoder().HasEach() && r.Topic == f.Input { // each element is an object
+		return min(max(bytes.Count(r.Value, []byte("{")), 1), codec.MaxElements)
+	}
 	if !IsSteps(f, r) || len(r.Value) == 0 {
 		return 1
 	}

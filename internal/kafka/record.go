@@ -49,6 +49,7 @@ func (c Chunk) Cursor() Cursor { return Cursor{Offset: c.Next, Epoch: c.Epoch} }
 // Recycle gives back the memory of fetched records, which must not be used again.
 func Recycle(records []*Record) {
 	for _, r := range records {
+		r.Value = nil // it may be a translation, which the memory of the fetch would keep alive
 		(*kgo.Record)(r).Recycle()
 	}
 }

@@ -20,7 +20,7 @@ const (
 
 // A Tally counts the outcomes of some records.
 type Tally struct {
-	Accepted, Forwarded, Corrections int64
+	Accepted, Ignored, Forwarded, Corrections int64
 	// Duplicates are Redelivered or Resent, and are also counted by seller.
 	Redelivered, Resent int64
 	Sellers             map[string]int64

@@ -191,8 +191,8 @@ func (im *importer) draft(ctx context.Context) (flow.Record, error) {
 	record := flow.Record{
 		Name: im.name, CreatedAt: old.CreatedAt, FirstFormat: old.FirstFormat,
 		Input: cmp.Or(im.InputTopic, im.name.DefaultInput()), Mapping: old.Mapping, Opening: old.Opening,
-		RejectionRetention: old.RejectionRetention,
-		Lineage:            &flow.Lineage{ExportID: im.export.ID, Earlier: old.Generations(), Erased: im.export.Erased},
+		RejectionRetention: old.RejectionRetention, UsesRegistry: old.UsesRegistry,
+		Lineage: &flow.Lineage{ExportID: im.export.ID, Earlier: old.Generations(), Erased: im.export.Erased},
 	}
 	if err := checkNotWrittenBy(old, record.Input); err != nil {
 		return record, err

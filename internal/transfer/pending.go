@@ -143,7 +143,7 @@ func (b *backlog) goBackToForwarded(ctx context.Context) error {
 			if intake.IsSteps(b.flow, r) {
 				return nil
 			}
-			intake.Read(b.flow, r, &item)
+			intake.ReadLoop(b.flow, r, &item)
 			if item.Kind == engine.Earlier && b.held != nil {
 				const wayOut = "Let its processors catch up, and export again"
 				return refusal.New(wayOut, "flow %s is still recording the ids from before its start", b.flow.Name)
@@ -186,9 +186,21 @@ func (e *exporter) addBacklog(ctx context.Context) error {
 	if len(spans) == 0 {
 		return nil
 	}
+	translator, err := intake.NewTranslator(e.source.flow)
+	if err != nil {
+		return err
+	}
+	add := func(batch *chronicle.Batch, fetched *kafka.Record) error {
+		r := *fetched // the fetch would keep each translation in memory
+		if err := translator.Await(ctx, &r); err != nil {
+			return err
+		}
+		e.addIfPending(batch, &r)
+		return nil
+	}
 	var streams []chronicle.Stream
 	for _, span := range spans {
-		streams = append(streams, &chronicle.TopicStream{Topics: e.source.topics, Rest: span, Add: e.addIfPending})
+		streams = append(streams, &chronicle.TopicStream{Topics: e.source.topics, Rest: span, Add: add})
 	}
 	return chronicle.MergeByTime(ctx, streams, e.memory()/8, func(line *chronicle.Line) error {
 		e.result.Pending++
@@ -196,20 +208,24 @@ func (e *exporter) addBacklog(ctx context.Context) error {
 	})
 }
 
-func (e *exporter) addIfPending(batch *chronicle.Batch, r *kafka.Record) error {
-	f := e.source.flow
-	if intake.IsSteps(f, r) { // the unfinished lines ask for theirs again
-		return nil
+func (e *exporter) addIfPending(batch *chronicle.Batch, r *kafka.Record) {
+	if intake.IsSteps(e.source.flow, r) { // the unfinished lines ask for theirs again
+		return
 	}
 	var item engine.Item
-	intake.Read(f, r, &item)
+	for range intake.Read(e.source.flow, r, &item) {
+		e.addItemIfPending(batch, &item)
+	}
+}
+
+func (e *exporter) addItemIfPending(batch *chronicle.Batch, item *engine.Item) {
 	var line pendingLine
 	isInInput := e.backlog.inputHolds(item.Source)
 	switch {
 	case item.Fault != nil || item.Kind == engine.Repair || item.Kind == engine.Earlier:
-		return nil
-	case isInInput && r.Topic != f.Input || e.erasing.Has(item.SellerID):
-		return nil
+		return
+	case isInInput && item.Place.InLoop || e.erasing.Has(item.SellerID):
+		return
 	case item.Order != nil:
 		item.Order.Lines, _ = ledger.EraseLines(item.Order.Lines, e.erasing.Has)
 		line.Order = codec.AppendOrder(nil, item.Order)
@@ -220,5 +236,4 @@ func (e *exporter) addIfPending(batch *chronicle.Batch, r *kafka.Record) error {
 		line.Source = &item.Source
 	}
 	batch.Add(chronicle.Line{Value: line.encode(), Micros: item.Arrival.Micros})
-	return nil
 }
