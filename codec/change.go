@@ -207,7 +207,9 @@ func (d *Decoder) applyChange(raw *Raw) *Fault {
 	}
 	if c.op == deleteOp {
 		for _, f := range []Field{SellerID, SKU, locationID} {
-			if d.IsMapped(f) && d.Source(f) != "" && raw.values[f].Missing() {
+			// A log that has only the row's primary key gives null or "" for its other columns.
+			isNeeded := f != locationID || d.IsMapped(f) || raw.values[f].Type == jx.String
+			if isNeeded && d.Source(f) != "" && raw.values[f].Missing() {
 				const detail = "this delete does not say the row's %s: have the table log whole rows, " +
 					"as PostgreSQL's REPLICA IDENTITY FULL does"
 				return ledger.Faultf(ledger.Invalid, detail, f)

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"strconv"
@@ -40,17 +41,33 @@ func (d *Decoder) enterPayload(raw *Raw, record *opened, env *envelope) (payload
 			record.paths = step.next
 		}
 	}
+	raw.hasSchema = env.schema.Type == jx.Object
 	payload, record.isTyped, fault = env.typedPayload()
 	return payload, fault
 }
 
-// adviceOnNumber is empty unless a value that is no number looks like Connect's Decimal.
-func adviceOnNumber(v Value) string {
+const decimalAdvice = "set the converter's schemas.enable=true, or decimal.format=NUMERIC"
+
+// mayBeDecimal reports whether a value is base64, as Connect's Decimal is by default.
+func mayBeDecimal(v Value) bool {
 	_, err := base64.StdEncoding.AppendDecode(nil, v.Bytes)
-	if v.Type != jx.String || err != nil || len(v.Bytes) == 0 || v.Bytes[len(v.Bytes)-1] != '=' {
+	return v.Type == jx.String && !v.Missing() && err == nil
+}
+
+// adviceOnNumber is for a value that is no number.
+func adviceOnNumber(v Value) string {
+	if !mayBeDecimal(v) || !bytes.HasSuffix(v.Bytes, []byte("=")) {
 		return ""
 	}
-	return "; if it is Kafka Connect's Decimal, set the converter's schemas.enable=true, or decimal.format=NUMERIC"
+	return "; if it is Kafka Connect's Decimal, " + decimalAdvice
+}
+
+// refuseBareDecimal is for a change that came without its schema. There "9934" may well be -533.000.
+func refuseBareDecimal(f Field, v Value) (Value, *Fault) {
+	if f.Declared().IsNumber() && mayBeDecimal(v) {
+		return v, invalid(f, v, "may be Kafka Connect's Decimal in base64, which needs its schema: "+decimalAdvice)
+	}
+	return v, nil
 }
 
 // explainTime says why a value is no time.

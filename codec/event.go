@@ -110,7 +110,11 @@ func (d *Decoder) buildWithID(e *ledger.Event, raw *Raw) *Fault {
 // Build checks raw fields and makes an event of them. If the mapping derives
 // ids, it leaves a missing id empty for the caller to fill with Raw.DeriveID.
 func (d *Decoder) Build(e *ledger.Event, raw *Raw) *Fault {
-	fault := d.combineParts(raw)
+	var fault *Fault
+	if raw.change != nil && !raw.hasSchema {
+		fault = raw.Rewrite(refuseBareDecimal)
+	}
+	fault = cmp.Or(fault, d.combineParts(raw))
 	isReadOtherwise := len(raw.respelled) > 0 || raw.asWritten != nil
 	if isReadOtherwise && d.rules.Upgraded {
 		d.keepFormat1Identity(raw)

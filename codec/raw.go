@@ -39,6 +39,7 @@ type ofRecord struct {
 	standIns   standIns
 	offset     int64
 	isProtobuf bool
+	hasSchema  bool
 	change     *change
 	// asWritten is the event that format 1 reads, in an upgraded flow that reads the record by its schema.
 	asWritten *ledger.Event

@@ -91,7 +91,7 @@ func (d *Decoder) extract(raw *Raw, record *opened, value []byte, h *Headers) *F
 		d.readHeaderConditions(raw, h.Named)
 		d.leaveEnvelope(raw)
 	}
-	raw.offset, raw.isProtobuf = h.Offset, h.IsProtobuf
+	raw.offset, raw.isProtobuf, raw.hasSchema = h.Offset, h.IsProtobuf, h.Translated
 	attributes := d.standInsOf(h)
 	framed := false
 	record.paths = d.paths

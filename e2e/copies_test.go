@@ -130,7 +130,7 @@ func (r *rig) leaveForwarded(events ...event) {
 	r.produce(r.manual(), sent...)
 	for _, record := range sent {
 		var item engine.Item
-		key := intake.Read(f, (*kafka.Record)(record), &item)
+		key := intake.ReadFirst(f, (*kafka.Record)(record), &item)
 		r.produce(r.manual(), (*kgo.Record)(new(intake.Forward(f, &item, key))))
 	}
 	passed := f.StoredPosition(flow.Progress{}, other)

@@ -55,7 +55,8 @@ func TestDifferences(t *testing.T) {
 			comparison, err := newComparison(format1Flow(nil), upgrade.Rules())
 			require.NoError(t, err)
 
-			d, differs := comparison.difference(new(saleWith(c.members)))
+			record := saleWith(c.members)
+			d, differs := comparison.difference(&record, &record)
 			require.Equal(t, c.change != "", differs, d.Change)
 			if differs {
 				require.Contains(t, d.Change, c.change)
@@ -71,7 +72,8 @@ func TestARecordThatWouldBecomeAnOrderIsADifference(t *testing.T) {
 	require.NoError(t, err)
 	const order = `{"orderId":"o1","eventTime":"2026-03-01T12:00:00Z",` +
 		`"lines":[{"sellerId":"a","sku":"M","quantity":1}]}`
-	d, differs := comparison.difference(&kafka.Record{Topic: "events", Value: []byte(order)})
+	record := &kafka.Record{Topic: "events", Value: []byte(order)}
+	d, differs := comparison.difference(record, record)
 	require.True(t, differs)
 	require.Contains(t, d.Change, "would be orders")
 }

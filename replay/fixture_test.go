@@ -109,13 +109,13 @@ func (f *fixture) accept(event ledger.Event) { f.write(f.entryOf(event, f.pass(e
 
 func (f *fixture) reject(r *kafka.Record, reason ledger.Reason) {
 	var item engine.Item
-	intake.Read(f.flow, r, &item)
+	intake.ReadFirst(f.flow, r, &item)
 	f.commit(intake.Reject(f.flow, r, &item, &ledger.Fault{Reason: reason}, hour(20)))
 }
 
 func (f *fixture) forward(r *kafka.Record) {
 	var item engine.Item
-	key := intake.Read(f.flow, r, &item)
+	key := intake.ReadFirst(f.flow, r, &item)
 	f.commit(intake.Forward(f.flow, &item, key))
 }
 

@@ -121,7 +121,7 @@ func TestAnEarlierFlowsRejectionsAndLossesExcuseNothing(t *testing.T) {
 	s := newStockedShop(t)
 	junk := &kafka.Record{Topic: s.flow.Input, Value: []byte("junk")}
 	var item engine.Item
-	intake.Read(s.flow, junk, &item)
+	intake.ReadFirst(s.flow, junk, &item)
 	s.output = append(s.output, intake.Reject(s.flow, junk, &item, item.Fault, hour(20)))
 	cut, err := json.Marshal(evidence.Loss{
 		Type: evidence.TypeLost, ID: "lost-", Span: kafka.Span{Topic: s.flow.Input, To: 9},

@@ -352,13 +352,12 @@ func (in *inspection) keyOf(ctx context.Context, r *kafka.Record) string {
 	}
 	_ = in.audit.translator.Translate(ctx, r) // what can be read is enough
 	var item engine.Item
-	for key := range intake.Read(in.flow, r, &item) {
-		switch {
-		case item.Order != nil:
-			return item.Order.OrderID
-		case item.SKU != "":
-			return string(key)
-		}
+	key := intake.ReadFirst(in.flow, r, &item)
+	switch {
+	case item.Order != nil:
+		return item.Order.OrderID
+	case item.SKU == "":
+		return ""
 	}
-	return ""
+	return string(key)
 }

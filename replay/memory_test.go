@@ -39,7 +39,7 @@ func (f *fixture) crowd(keys int) {
 		}
 		junk := kafka.Record{Topic: f.flow.Input, Offset: entry.Source.Offset + 1, Value: []byte("junk")}
 		var item engine.Item
-		intake.Read(f.flow, &junk, &item)
+		intake.ReadFirst(f.flow, &junk, &item)
 		output = append(output, intake.Reject(f.flow, &junk, &item, item.Fault, hour(20)))
 		input = append(input, kafka.Record{Topic: f.flow.Input, Value: codec.AppendEvent(nil, &event)}, junk)
 	}

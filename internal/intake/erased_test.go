@@ -25,7 +25,7 @@ func newFlowWithout(t *testing.T, sellerID string) *flow.Flow {
 func rejectionOf(t *testing.T, f *flow.Flow, r *kafka.Record) (key string, rejection ledger.Rejection) {
 	t.Helper()
 	var item engine.Item
-	Read(f, r, &item)
+	ReadFirst(f, r, &item)
 	result, final, err := engine.New(r.Partition, nil, 0, engine.NewMemoryQueue).Screen(&item)
 	require.NoError(t, err)
 	require.True(t, final)

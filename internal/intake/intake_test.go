@@ -60,7 +60,7 @@ func inputRecord(value []byte, headers ...kafka.Header) *kafka.Record {
 func read(f *flow.Flow, r *kafka.Record) (key string, item engine.Item) {
 	item = engine.Item{Kind: engine.Tick, Fault: ledger.Faultf(ledger.Invalid, "of the last record")}
 	item.Reference = "of the last record"
-	key = string(Read(f, r, &item))
+	key = string(ReadFirst(f, r, &item))
 	item.Place, item.Arrival = engine.Place{}, engine.Arrival{}
 	return key, item
 }
@@ -68,12 +68,12 @@ func read(f *flow.Flow, r *kafka.Record) (key string, item engine.Item) {
 func TestAForwardedRecordKeepsItsArrival(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{})
 	var item engine.Item
-	key := Read(f, inputRecord(codec.AppendEvent(nil, &sale)), &item)
+	key := ReadFirst(f, inputRecord(codec.AppendEvent(nil, &sale)), &item)
 	require.Equal(t, engine.Place{Offset: 41, StampMillis: 1700}, item.Place)
 
 	forwarded := Forward(f, &item, key)
 	forwarded.Offset, forwarded.Timestamp = 7, time.UnixMilli(9900)
-	Read(f, &forwarded, &item)
+	ReadFirst(f, &forwarded, &item)
 	require.Equal(t, engine.Place{InLoop: true, Offset: 7, StampMillis: 9900}, item.Place)
 	require.Equal(t, engine.Arrival{Lane: engine.Lane{Partition: 6}, Micros: 1700_000}, item.Arrival)
 }
@@ -366,14 +366,14 @@ func TestAnEarlierEventIsCopiedWithItsSource(t *testing.T) {
 	r := saleWith(`"customerEmail":"ann@example.com"`)
 	_, want := read(f, r)
 	want.Kind = engine.Earlier
-	copied, isEvent := CopyEarlier(f, r)
-	require.True(t, isEvent)
+	copies := CopyEarlier(f, r)
+	require.Len(t, copies, 1)
+	copied := copies[0]
 	require.Equal(t, codec.AppendEvent(nil, &sale), copied.Value)
 	_, item := read(f, &copied)
 	require.Equal(t, want, item)
 
-	_, isEvent = CopyEarlier(f, inputRecord([]byte("{}")))
-	require.False(t, isEvent)
+	require.Empty(t, CopyEarlier(f, inputRecord([]byte("{}"))))
 }
 
 func TestASenderToATakenOverFlowUsesTheLoopTopic(t *testing.T) {

@@ -76,6 +76,14 @@ func Read(f *flow.Flow, r *kafka.Record, item *engine.Item) iter.Seq[[]byte] {
 	return func(yield func(key []byte) bool) { readItems(f, r, item, yield) }
 }
 
+// ReadFirst is Read for a caller that needs only a record's first item.
+func ReadFirst(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte) {
+	for key = range Read(f, r, item) {
+		break
+	}
+	return key
+}
+
 func readItems(f *flow.Flow, r *kafka.Record, item *engine.Item, yield func(key []byte) bool) {
 	if r.Topic != f.Input {
 		yield(ReadLoop(f, r, item))

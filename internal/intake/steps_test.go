@@ -90,6 +90,5 @@ func TestAnOrderIsForwardedToTheOwnerOfItsID(t *testing.T) {
 	require.Equal(t, engine.OrderKey("o1"), key)
 	require.Equal(t, want, item)
 
-	_, isCopied := CopyEarlier(f, record)
-	require.False(t, isCopied)
+	require.Empty(t, CopyEarlier(f, record))
 }
