@@ -28,9 +28,7 @@ var (
 
 	locationID      = FieldOf(ledger.FieldLocationID)
 	reference       = FieldOf(ledger.FieldReference)
-	minQuantity     = FieldOf(ledger.FieldMinQuantity)
 	countedQuantity = FieldOf(ledger.FieldCountedQuantity)
-	expectedSeq     = FieldOf(ledger.FieldExpectedSeq)
 )
 
 var declarations = append(slices.Clone(ledger.Fields), &ledger.Field{Name: "schemaVersion", Since: ledger.Format1})

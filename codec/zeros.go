@@ -46,12 +46,10 @@ func (d *Decoder) takeUnsetZeros(raw *Raw) (unset fieldSet, fault *Fault) {
 // such a guard is right either way, and one that fails it is refused, which is seen.
 func keepUnsetGuards(e *ledger.Event, unset fieldSet) {
 	operation := ledger.OperationOf(e)
-	// A hold has that guard anyway, and it never refuses an increase.
-	canFall := operation == ledger.Transfer || operation == ledger.Adjust && e.DeltaQuantity < 0
-	if canFall && unset.has(minQuantity) {
-		e.MinQuantity = new(int64)
+	if operation.Guard == nil {
+		return
 	}
-	if operation == ledger.Count && unset.has(expectedSeq) {
-		e.ExpectedSeq = new(int64)
+	if guard := operation.Guard(e); guard != nil && unset.has(FieldOf(guard)) {
+		guard.SetNumber(e, 0)
 	}
 }

@@ -6,6 +6,7 @@ var Adjust = &Operation{
 	Field:      FieldDeltaQuantity,
 	With:       []*Field{FieldMinQuantity},
 	Reversible: true,
+	Guard:      guardOfAdjust,
 	Decide:     decideAdjust,
 }
 
@@ -20,6 +21,13 @@ var (
 		OptionalNumber: func(e *Event) **int64 { return &e.MinQuantity },
 	}
 )
+
+func guardOfAdjust(e *Event) *Field {
+	if e.DeltaQuantity >= 0 {
+		return nil
+	}
+	return FieldMinQuantity
+}
 
 func decideAdjust(state *State, e *Event) (Effect, error) {
 	return state.move(move{

@@ -11,6 +11,7 @@ var Count = &Operation{
 	Name:   "count",
 	Field:  FieldCountedQuantity,
 	With:   []*Field{FieldExpectedSeq},
+	Guard:  func(*Event) *Field { return FieldExpectedSeq },
 	Check:  checkCount,
 	Decide: decideCount,
 }

@@ -12,6 +12,8 @@ type Operation struct {
 	With []*Field
 	// Reversible says that Reverse can undo it.
 	Reversible bool
+	// Guard, if set, returns the option that could refuse an event if it were given as 0, or nil.
+	Guard func(*Event) *Field
 	// Check, if set, finds what is wrong with an event whatever the stock is.
 	Check func(*Event) *Fault
 	// Decide works out the effect of an event whose id is new. Its only errors are the state's.

@@ -6,6 +6,7 @@ var Transfer = &Operation{
 	Field:      FieldTransferQuantity,
 	With:       []*Field{FieldToLocationID, FieldMinQuantity},
 	Reversible: true,
+	Guard:      func(*Event) *Field { return FieldMinQuantity },
 	Check:      checkTransfer,
 	Decide:     decideTransfer,
 }

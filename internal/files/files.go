@@ -72,8 +72,6 @@ type Row struct {
 	LeftOut string
 	// TooNew lists the row's fields that the flow's format is too old to read. The next row overwrites it.
 	TooNew []codec.Field
-	// Ignored says that the mapping passes over the row.
-	Ignored bool
 
 	raw *codec.Raw
 }
