@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -89,6 +90,23 @@ func TestChartGivesOAuthFlagsThatExist(t *testing.T) {
 	args := release.object("StatefulSet", "processor").Spec.Template.Spec.Containers[0].Args
 	require.Contains(t, args, "--sasl-extensions=identityPoolId=pool-456,logicalCluster=lkc-123")
 	r.ok(append(args, "--help")...)
+}
+
+func TestChartGivesEveryComponentTheSchemaRegistry(t *testing.T) {
+	needs(t, "helm")
+	t.Parallel()
+	r := unconnectedRig(t, "inventory")
+	release := r.helmRelease("kafka:9092", "-f", chartValues("copies"), "-f", chartValues("registry"))
+	for _, args := range [][]string{
+		release.object("Job", "init").Spec.Template.Spec.Containers[0].Args,
+		release.object("StatefulSet", "processor").Spec.Template.Spec.Containers[0].Args,
+		release.object("StatefulSet", "server").Spec.Template.Spec.Containers[0].Args,
+		release.object("CronJob", "export").Spec.JobTemplate.Spec.Template.Spec.Containers[0].Args,
+	} {
+		require.Contains(t, args, "--schema-registry=https://registry.example.com")
+		require.Contains(t, strings.Join(args, " "), "--schema-registry-password-file=")
+		r.ok(append(args, "--help")...)
+	}
 }
 
 func TestChartRefusesBadValues(t *testing.T) {

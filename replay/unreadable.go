@@ -39,7 +39,7 @@ func (u *unreadableInput) check(source location) error {
 	if page := u.pages[source-bit]; page == nil || !page.Test(uint(bit)) {
 		return nil
 	}
-	return refusal.New("Give --schema-registry the processors' registry; see docs/runbook.md#schema-registry",
+	return refusal.New("Check --schema-registry, and see docs/schemas.md#when-the-registry-fails",
 		"the input record at partition %d offset %d cannot be audited without its schema",
 		source.partition(), source.offset())
 }

@@ -32,6 +32,16 @@ kafka:
     scopes: []
     extensions: {}
 
+# For input in Avro or Protobuf.
+schemaRegistry:
+  url: ""
+  username: ""
+  # Secrets: that user's password, or else a bearer token.
+  password: {}
+  token: {}
+  # Secrets: a private authority, and a client certificate with its key.
+  tls: {ca: {}, cert: {}, key: {}}
+
 # Runs `stockledger init` on install, before anything else starts.
 init:
   enabled: true

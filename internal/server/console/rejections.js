@@ -18,6 +18,7 @@ const reasons = [
   "malformed",
   "invalid",
   "unsupported_version",
+  "unknown_schema",
   "too_large",
   "too_old",
   "conflict",

@@ -25,6 +25,8 @@ sasl-username: {{ $kafka.sasl.username | quote }}
 sasl-token-url: {{ $kafka.sasl.tokenUrl | quote }}
 sasl-scopes: {{ join "," $kafka.sasl.scopes | quote }}
 sasl-extensions: {{ join "," $extensions | quote }}
+schema-registry: {{ .root.Values.schemaRegistry.url | quote }}
+schema-registry-username: {{ .root.Values.schemaRegistry.username | quote }}
 {{- with $own.memoryMiB }}
 memory: {{ int . }}MiB
 {{- end }}
@@ -50,6 +52,13 @@ tls-cert: {{ toJson $kafka.tls.cert }}
 tls-key: {{ toJson $kafka.tls.key }}
 sasl-password-file: {{ toJson $kafka.sasl.password }}
 sasl-token-file: {{ toJson $kafka.sasl.token }}
+{{- with .root.Values.schemaRegistry }}
+schema-registry-password-file: {{ toJson .password }}
+schema-registry-token-file: {{ toJson .token }}
+schema-registry-tls-ca: {{ toJson .tls.ca }}
+schema-registry-tls-cert: {{ toJson .tls.cert }}
+schema-registry-tls-key: {{ toJson .tls.key }}
+{{- end }}
 {{- if eq .component "server" }}
 read-token-file: {{ toJson $own.readToken }}
 write-token-file: {{ toJson $own.writeToken }}
