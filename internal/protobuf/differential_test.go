@@ -25,7 +25,8 @@ var everyKindOfField = []string{
 		int32 a = 1; int64 b = 2; uint32 c = 3; uint64 d = 4; sint32 e = 5; sint64 f = 6; fixed32 g = 7; fixed64 h = 8;
 		sfixed32 i = 9; sfixed64 j = 10; float k = 11; double l = 12; bool m = 13; string n = 14; bytes o = 15;
 		E p = 16; M q = 17; optional int64 r = 18; repeated sint32 s = 19; repeated double t = 20; repeated M u = 21;
-		repeated string v = 22; repeated E w = 23; map<string, M> x = 24; map<sint64, E> y = 25; map<bool, float> z = 26;
+		repeated string v = 22; repeated E w = 23; map<string, M> x = 24;
+		map<sint64, E> y = 25; map<bool, float> z = 26;
 		oneof first { M one = 300; string two = 301; int32 three = 302; }
 		oneof second { bytes four = 536870911; E five = 70000; }
 	} enum E { option allow_alias = true; A = 0; B = 1; C = 1; D = -1; }`,

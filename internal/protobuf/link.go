@@ -2,6 +2,7 @@ package protobuf
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/bufbuild/protocompile"
 	"github.com/bufbuild/protocompile/protoutil"
@@ -15,6 +16,7 @@ const rootPath = "(schema)"
 
 // link parses a schema and what it imports, and resolves their names. It opens no file.
 func link(schema string, references map[string]string) (protoreflect.FileDescriptor, error) {
+	var declarations atomic.Int64
 	resolve := func(path string) (result protocompile.SearchResult, err error) {
 		text, isReferenced := references[path]
 		switch {
@@ -25,7 +27,10 @@ func link(schema string, references map[string]string) (protoreflect.FileDescrip
 		default:
 			result.Proto, err = builtInFile(path)
 		}
-		return result, err
+		if err != nil {
+			return result, err
+		}
+		return result, countDeclarations(&declarations, result.Proto)
 	}
 	compiler := protocompile.Compiler{Resolver: protocompile.ResolverFunc(resolve), MaxParallelism: 1}
 	linked, err := compiler.Compile(context.Background(), rootPath)

@@ -13,9 +13,6 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
-// maxNameBytes bounds a type's full name. The linker repeats it for each member of the type.
-const maxNameBytes = 512
-
 // parseFile reads .proto text, or a serialized descriptor in base64, and leaves it unlinked.
 func parseFile(path, schema string) (*descriptorpb.FileDescriptorProto, error) {
 	file, err := parseDescriptorOrText(path, schema)
@@ -27,19 +24,25 @@ func parseFile(path, schema string) (*descriptorpb.FileDescriptorProto, error) {
 	if err := prepareScope(len(file.GetPackage()), file.MessageType, file.EnumType); err != nil {
 		return nil, err
 	}
-	dropCustomOptions(file.ProtoReflect())
+	eachPart(file.ProtoReflect(), dropCustomOptions)
 	return file, nil
 }
 
 func parseDescriptorOrText(path, schema string) (*descriptorpb.FileDescriptorProto, error) {
 	// No .proto text is base64, since every declaration has a brace or a semicolon.
 	if serialized, err := base64.StdEncoding.DecodeString(schema); err == nil {
+		if len(serialized) > maxDescriptorBytes {
+			return nil, fmt.Errorf("the descriptor of %s is over %d bytes", path, maxDescriptorBytes)
+		}
 		file := &descriptorpb.FileDescriptorProto{}
-		options := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxNameBytes}
+		options := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: 2 * maxBrackets}
 		if err := options.Unmarshal(serialized, file); err != nil {
 			return nil, fmt.Errorf("%s is neither .proto text nor a descriptor: %w", path, err)
 		}
 		return file, nil
+	}
+	if err := checkBounds(schema); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	handler := reporter.NewHandler(nil)
 	tree, err := parser.Parse(path, strings.NewReader(schema), handler)
@@ -60,7 +63,7 @@ func prepareScope(
 ) error {
 	isTooLong := func(e *descriptorpb.EnumDescriptorProto) bool { return len(e.GetName()) > maxNameBytes }
 	if scopeNameBytes > maxNameBytes || slices.ContainsFunc(enums, isTooLong) {
-		return fmt.Errorf("the full name of a type is over %d bytes", maxNameBytes)
+		return errLongName
 	}
 	for _, message := range messages {
 		markMapEntry(message.Options)
@@ -83,25 +86,29 @@ func markMapEntry(options *descriptorpb.MessageOptions) {
 	}
 }
 
-// dropCustomOptions removes options such as (confluent.field_meta) from all of a descriptor.
-// They do not bear on the wire, and a registry accepts some that the compiler would refuse.
-func dropCustomOptions(descriptor protoreflect.Message) {
-	descriptor.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+// eachPart visits a descriptor and all that it holds: declarations, their options and so on.
+func eachPart(part protoreflect.Message, visit func(protoreflect.Message)) {
+	visit(part)
+	for field, value := range part.Range {
 		switch {
-		case field.Name() == "uninterpreted_option":
-			keepStandardOptions(value.List())
 		case field.Message() != nil && field.IsList():
 			for i := range value.List().Len() {
-				dropCustomOptions(value.List().Get(i).Message())
+				eachPart(value.List().Get(i).Message(), visit)
 			}
 		case field.Message() != nil:
-			dropCustomOptions(value.Message())
+			eachPart(value.Message(), visit)
 		}
-		return true
-	})
+	}
 }
 
-func keepStandardOptions(options protoreflect.List) {
+// dropCustomOptions removes options such as (confluent.field_meta).
+// They do not bear on the wire, and a registry accepts some that the compiler would refuse.
+func dropCustomOptions(part protoreflect.Message) {
+	field := part.Descriptor().Fields().ByName("uninterpreted_option")
+	if field == nil || !part.Has(field) {
+		return
+	}
+	options := part.Mutable(field).List()
 	kept := 0
 	for i := range options.Len() {
 		option := options.Get(i).Message().Interface().(*descriptorpb.UninterpretedOption)

@@ -81,7 +81,8 @@ func TestAnAbsentFieldIsWrittenByItsPresence(t *testing.T) {
 		assertReads(t, want, schema)
 		assertReads(t, want, descriptorOf(t, schema))
 	}
-	assertReads(t, `{"n":0,"o":0}`, proto3+`message M { int64 n = 1; optional int64 o = 2; }`, varint(1, 0), varint(2, 0))
+	assertReads(t, `{"n":0,"o":0}`, proto3+`message M { int64 n = 1; optional int64 o = 2; }`,
+		varint(1, 0), varint(2, 0))
 }
 
 func TestFieldsThatOccurTwice(t *testing.T) {
@@ -115,7 +116,8 @@ func TestPlainValues(t *testing.T) {
 		{"google.protobuf.Struct", [][]byte{member}, `{"k":["v",null]}`},
 		{"google.protobuf.Value", [][]byte{varint(1, 0)}, `null`},
 		{"google.type.Date", [][]byte{varint(1, 2026), varint(2, 3), varint(3, 4)}, `"2026-03-04"`},
-		{"google.type.Date", [][]byte{varint(1, 2026), varint(2, 2), varint(3, 30)}, `{"year":2026,"month":2,"day":30}`},
+		{"google.type.Date", [][]byte{varint(1, 2026), varint(2, 2), varint(3, 30)},
+			`{"year":2026,"month":2,"day":30}`},
 		{"google.type.TimeOfDay", [][]byte{varint(1, 19), varint(3, 12), varint(4, 5e8)}, `"19:00:12.5"`},
 		{"google.type.Decimal", [][]byte{text(1, "-533.000")}, `-533.000`},
 		{"google.type.Decimal", [][]byte{text(1, "+.25e1")}, `2.5`},
@@ -211,8 +213,12 @@ func TestABadSchemaSaysWhy(t *testing.T) {
 		"unknown type X":             proto3 + `message M { X x = 1; }`,
 		"conflicting fields":         proto3 + `message M { bool a = 1; bool b = 1; }`,
 		"declares no message":        proto3,
+		"nested deeper":              `/* } */ option (o) = ` + strings.Repeat(`{ s: "}\"}" a `, maxBrackets+1),
+		"words and signs":            strings.Repeat(";", maxTokens+1),
+		"types, fields and options":  "enum E {" + numbered("v%d=%d;", maxDeclarations) + "}",
+		"descriptor of (schema) is":  strings.Repeat("IgAi", maxDescriptorBytes/2),
 		"nor a descriptor":           "AAAA",
-		"name of a type is over":     proto3 + "message " + strings.Repeat("M", maxNameBytes) + " {}",
+		"a name is over":             proto3 + "message " + strings.Repeat("M", maxNameBytes) + " {}",
 	} {
 		_, err := Compile(schema, references)
 		assert.ErrorContains(t, err, want)

@@ -95,13 +95,18 @@ func (r *reader) close(before mark) {
 }
 
 func (r *reader) scan(m *message, slots []slot, part occurrence) error {
-	for at := int(part.start); at < int(part.end); {
-		number, wireType, length := protowire.ConsumeTag(r.value[at:part.end])
+	value := r.value[:part.end]
+	for at := int(part.start); at < len(value); {
+		number, wireType, length := protowire.ConsumeTag(value[at:])
 		if length < 0 || number > protowire.MaxValidNumber {
 			return fmt.Errorf("%s has no field's tag at byte %d", m.name, at)
 		}
 		at += length
-		found, length := consume(r.value[:part.end], at, number, wireType)
+		// An occurrence is filled in where it will stay: copying it there costs as much as reading it.
+		index := len(r.occurrences)
+		r.occurrences = append(r.occurrences, occurrence{})
+		found := &r.occurrences[index]
+		length = found.consume(value, at, number, wireType)
 		if length < 0 {
 			return fmt.Errorf("field %d of %s is cut short or damaged at byte %d", number, m.name, at)
 		}
@@ -117,39 +122,39 @@ func (r *reader) scan(m *message, slots []slot, part occurrence) error {
 			}
 		}
 		if f.oneof != noOneof {
-			choose(slots, &slots[len(m.fields)+f.oneof], f)
+			chooseInOneof(slots, &slots[len(m.fields)+f.oneof], f)
 		}
-		r.link(&slots[f.index], found)
+		r.link(&slots[f.index], int32(index))
 	}
 	return nil
 }
 
 // consume reads the value that begins at an offset. Its length is negative if it is damaged.
-func consume(value []byte, at int, number protowire.Number, wireType protowire.Type) (found occurrence, length int) {
+func (o *occurrence) consume(value []byte, at int, number protowire.Number, wireType protowire.Type) (length int) {
 	var content []byte
 	switch wireType {
 	case protowire.VarintType:
-		found.number, length = protowire.ConsumeVarint(value[at:])
+		o.number, length = protowire.ConsumeVarint(value[at:])
 	case protowire.Fixed64Type:
-		found.number, length = protowire.ConsumeFixed64(value[at:])
+		o.number, length = protowire.ConsumeFixed64(value[at:])
 	case protowire.Fixed32Type:
 		var bits uint32
 		bits, length = protowire.ConsumeFixed32(value[at:])
-		found.number = uint64(bits)
+		o.number = uint64(bits)
 	case protowire.BytesType:
 		content, length = protowire.ConsumeBytes(value[at:])
-		found.start, found.end = int32(at+length-len(content)), int32(at+length)
+		o.start, o.end = int32(at+length-len(content)), int32(at+length)
 	case protowire.StartGroupType:
 		content, length = protowire.ConsumeGroup(number, value[at:])
-		found.start, found.end = int32(at), int32(at+len(content))
+		o.start, o.end = int32(at), int32(at+len(content))
 	default:
 		length = -1
 	}
-	return found, length
+	return length
 }
 
-// choose makes a field its oneof's choice, and forgets the field that was.
-func choose(slots []slot, oneof *slot, f *field) {
+// chooseInOneof makes a field its oneof's choice, and forgets the field that was.
+func chooseInOneof(slots []slot, oneof *slot, f *field) {
 	earlier := int(oneof.first) - 1
 	if earlier >= 0 && earlier != f.index {
 		slots[earlier] = slot{}
@@ -157,9 +162,7 @@ func choose(slots []slot, oneof *slot, f *field) {
 	oneof.first = int32(f.index) + 1
 }
 
-func (r *reader) link(s *slot, found occurrence) {
-	index := int32(len(r.occurrences))
-	r.occurrences = append(r.occurrences, found)
+func (r *reader) link(s *slot, index int32) {
 	if s.first == none {
 		s.first = index
 	} else {

@@ -104,7 +104,8 @@ func (r *reader) appendList(dst []byte, f *field, s slot) (_ []byte, err error) 
 // appendPacked appends each number with a comma after it.
 func (r *reader) appendPacked(dst []byte, f *field, packed []byte) (_ []byte, err error) {
 	for at := 0; at < len(packed) && len(dst) <= r.limit; {
-		element, length := consume(packed, at, 0, f.wireType)
+		var element occurrence
+		length := element.consume(packed, at, 0, f.wireType)
 		if length < 0 {
 			return nil, fmt.Errorf("the packed field %s is cut short or damaged", f.name)
 		}

@@ -99,5 +99,6 @@ func TestTLSWithAClientCertificate(t *testing.T) {
 
 func TestABrokenConnectionIsAnError(t *testing.T) {
 	hangUp := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	assert.Regexp(t, "^error: .*; check --schema-registry,", outcomeWith(t, cluster.SchemaRegistry{URL: serve(t, hangUp)}))
+	got := outcomeWith(t, cluster.SchemaRegistry{URL: serve(t, hangUp)})
+	assert.Regexp(t, "^error: .*; check --schema-registry,", got)
 }

@@ -8,11 +8,13 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/stockledger/stockledger/internal/logical"
 )
 
 const (
 	// maxSchemaBytes bounds the text of a schema together with all that it refers to.
-	maxSchemaBytes = 1 << 20
+	maxSchemaBytes = logical.MaxSchemaBytes
 	maxReferences  = 100
 )
 
@@ -85,12 +87,9 @@ func (w *referenceWalk) follow(ctx context.Context, reference sr.SchemaReference
 	return nil
 }
 
-// textsInOrder gives a version once, even if it is referred to by two names.
 func textsInOrder(references []referencedText) (texts []string) {
 	for _, reference := range references {
-		if !slices.Contains(texts, reference.text) {
-			texts = append(texts, reference.text)
-		}
+		texts = append(texts, reference.text)
 	}
 	return texts
 }

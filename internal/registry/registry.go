@@ -82,7 +82,8 @@ func read(dst []byte, schema *schema, frame *frame) ([]byte, Form, *ledger.Fault
 		// A step that turns Avro into JSON may pass on the header, or write any id.
 		return dst, Unchanged, nil
 	case errors.Is(err, logical.ErrTooLarge) || errors.Is(err, logical.ErrTooDeep):
-		return dst, form, ledger.Faultf(ledger.TooLarge, "the %s value of schema %s is refused: %v", form, frame.id, err)
+		const refused = "the %s value of schema %s is refused: %.300v"
+		return dst, form, ledger.Faultf(ledger.TooLarge, refused, form, frame.id, err)
 	}
 	return dst, form, ledger.Faultf(ledger.Malformed, "the value is not %s of schema %s: %.300v", form, frame.id, err)
 }
