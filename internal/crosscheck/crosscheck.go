@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/bits-and-blooms/bitset"
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/stockledger/stockledger/internal/files"
 	"github.com/stockledger/stockledger/ledger"
@@ -83,7 +84,20 @@ func (c *Checker) Add(row *files.Row) error {
 			return err
 		}
 	}
-	return c.hashes.add(record{position: position{group: keyOf(firstID(row)), index: index}})
+	return c.hashes.add(record{position: position{group: idGroup(row), index: index}})
+}
+
+// noLocation is the low half of an idGroup that has none. It sorts first.
+const noLocation = 0
+
+// idGroup has the id in its high half and the location in its low half, so that the many rows of a stocktake
+// that differ only in their locations are no suspects. A chance collision only makes a suspect more.
+func idGroup(row *files.Row) groupKey {
+	group := groupKey{high: keyOf(firstID(row)).high, low: noLocation}
+	if row.Event.LocationID != "" {
+		group.low = xxhash.Sum64String(row.Event.LocationID) | 1
+	}
+	return group
 }
 
 // firstID is the row's id or, if that is derived, the id of its first occurrence.
@@ -122,8 +136,11 @@ func (c *Checker) Finish(ctx context.Context, reread func(Visitor) error) (Findi
 
 func (c *Checker) findSuspects(ctx context.Context) error {
 	var previous position
+	var meetsEveryLocation bool
 	return c.hashes.drain(ctx, func(r record) error {
-		if r.group == previous.group {
+		if r.group.high != previous.group.high {
+			meetsEveryLocation = r.group.low == noLocation
+		} else if meetsEveryLocation || r.group == previous.group {
 			c.suspects.Set(previous.index).Set(r.index)
 		}
 		previous = r.position
