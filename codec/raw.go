@@ -48,8 +48,14 @@ type ofRecord struct {
 	elementJSON []byte
 }
 
-// Record returns the JSON object that the fields were read from, without its envelopes.
-func (r *Raw) Record() []byte { return r.object }
+// Record returns the JSON object that the fields were read from, without its envelopes. Of a change,
+// that is its row afterwards.
+func (r *Raw) Record() []byte {
+	if r.change != nil && !r.change.isFlat {
+		return r.change.after.Bytes
+	}
+	return r.object
+}
 
 // Element returns the JSON of the element that Mapping.Each has made this event of, or nil.
 func (r *Raw) Element() []byte { return r.elementJSON }

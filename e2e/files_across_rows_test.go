@@ -9,7 +9,7 @@ import (
 )
 
 // rowCounts is the part of the report of `send --json` that accounts for the rows.
-type rowCounts struct{ Events, Repeats, BadRows, Ignored, LeftOut, Sent, Accepted, Duplicates int }
+type rowCounts struct{ Events, Repeats, BadRows, Ignored, LeftOut, Sent, Accepted, Duplicates, Rejected int }
 
 func TestSendRefusesRowsThatWouldMergeAndAccountsForTheRest(t *testing.T) {
 	r := newFlow(t, 2)
@@ -48,4 +48,25 @@ func TestAStockFilesSkippedRowIsNeitherAZeroNorAMatch(t *testing.T) {
 
 	others := writeFile(t, "others.csv", "sellerId,sku,quantity\nShop,MUG,4\n")
 	require.Contains(t, r.run(1, "stock", "shop", "--compare", others).err, `another seller's, such as "Shop"`)
+}
+
+func TestFilesAreUnfoldedAndFiltered(t *testing.T) {
+	r := newRig(t)
+	stock := writeFile(t, "stock.json", `{"shop":"acme","items":[{"style":"MUG","size":"L","kg":0.004,"state":"new"},`+
+		`{"style":"MUG","size":"L","kg":9,"state":"broken"}]}`)
+	const mapping = "--each items --field sellerId=shop --field sku=style+size --field quantity=kg*1000 --where state="
+	opening := "init --opening " + stock + " " + strings.ReplaceAll(mapping, "--", "--opening-")
+	require.Contains(t, r.run(1, strings.Fields(opening+"New")...).err, "--opening-where")
+	r.ok(strings.Fields(opening + "new")...)
+	r.process()
+	require.Equal(t, map[string]int64{"acme:MUG:L": 4}, r.viewStock())
+	require.Contains(t, r.run(0, strings.Fields("stock --compare "+stock+" "+mapping+"new")...).err, "1 row ignored")
+
+	sales := writeFile(t, "sales.jsonl", `{"type":"sale","lines":[{"qty":1},{"qty":1},{"qty":5},{"qty":5}]}`+"\n"+
+		`{"type":"quote","lines":[{"qty":1}]}`)
+	send := "send " + sales + " --wait --derive-ids --each lines --field deltaQuantity=-qty --set sellerId=acme " +
+		"--set sku=MUG:L --set eventTime=2026-03-04 --set minQuantity=0 --where type="
+	require.Contains(t, r.run(1, strings.Fields(send+"Sale")...).err, "--where")
+	require.Equal(t, rowCounts{Events: 4, Ignored: 1, Sent: 4, Accepted: 2, Rejected: 2},
+		asJSON[rowCounts](r, 5, strings.Fields(send+"sale")...))
 }

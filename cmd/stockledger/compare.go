@@ -128,7 +128,7 @@ func (s *stockOptions) listTotals(ctx context.Context, seller string) iter.Seq2[
 func (s *stockOptions) listComparedLocations(
 	ctx context.Context, rules codec.Rules, seller string,
 ) iter.Seq2[ledger.LocationStock, error] {
-	only := rules.Canonical(s.stockFile.set[ledger.FieldLocationID.Name])
+	only := rules.Canonical(s.stockFile.mapping.Set[ledger.FieldLocationID.Name])
 	return func(yield func(ledger.LocationStock, error) bool) {
 		for stock, err := range s.listLocations(ctx, seller) {
 			isCompared := err != nil || only == "" || stock.LocationID == only

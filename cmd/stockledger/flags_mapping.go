@@ -64,22 +64,25 @@ func addDecimalFlag(cmd *cobra.Command, s *files.Spelling) {
 type stockFileFlags struct {
 	// prefix starts the names of the flags, as in --opening-field.
 	prefix   string
-	fields   pairs
-	set      pairs
+	mapping  codec.Mapping
 	spelling files.Spelling
 	skipBad  bool
 }
 
 func (s *stockFileFlags) add(cmd *cobra.Command, prefix string) {
 	s.prefix = prefix
-	cmd.Flags().Var(&s.fields, prefix+"field",
+	cmd.Flags().Var((*pairs)(&s.mapping.Fields), prefix+"field",
 		"read the stock file's sellerId, sku, locationId or quantity from another column, as `NAME=SOURCE`")
-	cmd.Flags().Var(&s.set, prefix+"set", "give one of the stock file's fields a constant")
+	cmd.Flags().Var((*pairs)(&s.mapping.Set), prefix+"set", "give one of the stock file's fields a constant")
+	cmd.Flags().StringVar(&s.mapping.Each, prefix+"each", "",
+		"read a row of stock from each element of this JSON `array`")
+	cmd.Flags().Var((*conditions)(&s.mapping.Where), prefix+"where",
+		"ignore the stock file's rows unless they meet `SOURCE=VALUE` or SOURCE!=VALUE")
 	addDecimalFlag(cmd, &s.spelling)
 	cmd.Flags().BoolVar(&s.skipBad, "skip-bad-rows", false, "use the stock file's good rows even if some are bad")
 }
 
 func (s *stockFileFlags) reader(rules codec.Rules) (*files.Reader, error) {
-	r, err := files.NewStockReader(s.fields, s.set, rules, s.spelling, "--"+s.prefix)
+	r, err := files.NewStockReader(s.mapping, rules, s.spelling, "--"+s.prefix)
 	return r, usage(err)
 }

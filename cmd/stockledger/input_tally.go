@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/internal/files"
 )
 
@@ -112,8 +113,8 @@ func (t *rowTally) refuseBadRows(nothingDone, verb string) error {
 }
 
 // checkSomeMatched takes a filter that leaves nothing for a mistake in it.
-func (t *rowTally) checkSomeMatched(used int64, flagPrefix string) error {
-	if used > 0 || t.BadRows > 0 || t.Ignored == 0 {
+func (t *rowTally) checkSomeMatched(m codec.Mapping, used int64, flagPrefix string) error {
+	if len(m.Where) == 0 || used > 0 || t.BadRows > 0 || t.Ignored == 0 {
 		return nil
 	}
 	return errors.New(countAs(t.Ignored, "row was", "rows were") + " ignored, and none is left: " +

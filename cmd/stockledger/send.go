@@ -115,7 +115,7 @@ func (s *sendOptions) checkAndSend(ctx context.Context, target *flow.Flow) error
 	if err := s.checkRows(ctx); err != nil {
 		return err
 	}
-	refusal := s.report.checkSomeMatched(s.report.Events+s.report.Orders, "")
+	refusal := s.report.checkSomeMatched(s.mapping, s.report.Events+s.report.Orders, "")
 	if s.report.BadRows > 0 && !s.skipBad {
 		refusal = s.report.refuseBadRows("nothing was sent", "send")
 	}

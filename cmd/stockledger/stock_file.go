@@ -106,7 +106,7 @@ func (f *stockFile) check(nothingDone, verb string) error {
 	if f.BadRows > 0 && !f.flags.skipBad {
 		return f.refuseBadRows(nothingDone, verb)
 	}
-	return f.checkSomeMatched(f.Rows+f.otherSellers.rows, f.flags.prefix)
+	return f.checkSomeMatched(f.flags.mapping, f.Rows+f.otherSellers.rows, f.flags.prefix)
 }
 
 func (f *stockFile) checkAsOpening() error { return f.check("nothing was created", "take") }

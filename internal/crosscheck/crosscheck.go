@@ -151,6 +151,7 @@ func (c *Checker) findSuspects(ctx context.Context) error {
 func (c *Checker) suspectCollector() Visitor {
 	var next uint
 	var buffer []byte
+	cellReader := c.reader.NewCellReader()
 	return func(file int, row *files.Row) error {
 		if !row.IsEvent() {
 			return nil
@@ -161,7 +162,7 @@ func (c *Checker) suspectCollector() Visitor {
 		if !isSuspect && !c.hasSeveralFiles() {
 			return nil
 		}
-		cells := c.reader.Cells(row)
+		cells := cellReader.Cells(row)
 		if c.hasSeveralFiles() {
 			c.constants[file].add(cells)
 		}

@@ -211,3 +211,26 @@ func TestIDsAreToldApartAsTheLedgerDoes(t *testing.T) {
 	require.Len(t, found.Refusals, maxExamples)
 	require.Equal(t, 1, found.Refusals[maxExamples-1].File, "the first are explained")
 }
+
+func TestEnvelopesDoNotTellRowsApartAndWhatIsInThemDoes(t *testing.T) {
+	const event = `{"eventId":"e1","deltaQuantity":2,"line":1}`
+	for _, envelope := range []string{
+		`{"specversion":"1.0","id":"TRY","data":EVENT}`,
+		`{"op":"c","ts_ms":TRY,"source":{"lsn":TRY},"after":EVENT}`,
+	} {
+		first := strings.NewReplacer("TRY", "1", "EVENT", event).Replace(envelope) + "\n"
+		again := strings.NewReplacer("TRY", "2", "EVENT", event).Replace(envelope)
+		requireCounted(t, 1, mugs(), first+event+"\n"+again)
+		otherLine := strings.Replace(again, `"line":1`, `"line":2`, 1)
+		require.Contains(t, onlyRefusal(t, mugs(), first+otherLine).Problem, `differ in "line" ("2" here, "1" there)`)
+	}
+}
+
+func TestAnElementIsComparedWithItsRecordButNotItsSiblings(t *testing.T) {
+	m := mugs("eventId=id", "deltaQuantity=qty")
+	m.Each = "lines"
+	const order = `{"id":70,"lines":[{"id":1,"qty":2}]}` + "\n"
+	requireCounted(t, 2, m, order+`{"id":70,"lines":[{"id":1,"qty":2},{"id":2,"qty":2}]}`)
+	refusal := onlyRefusal(t, m, order+strings.Replace(order, "70", "71", 1))
+	require.Contains(t, refusal.Problem, `differ in "$.id" ("71" here, "70" there)`)
+}

@@ -74,10 +74,13 @@ func (c *Checker) placeOf(row *suspect) string {
 }
 
 func (c *Checker) placeOfEarlier(p pair) string {
-	if p.earlier.file == p.later.file {
-		return fmt.Sprintf("line %d", p.earlier.line)
+	switch {
+	case p.earlier.file != p.later.file:
+		return c.placeOf(p.earlier)
+	case p.earlier.line == p.later.line:
+		return "an earlier one on its line"
 	}
-	return c.placeOf(p.earlier)
+	return fmt.Sprintf("line %d", p.earlier.line)
 }
 
 func (c *Checker) explain(p pair) Refusal {

@@ -2,7 +2,6 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -27,12 +26,34 @@ type Cell struct {
 // Key is the same for all spellings of the cell's name.
 func (c Cell) Key() string { return fold(c.Name) }
 
-// Cells returns what an event's row has, for telling it from another: a cell for each of a table's columns.
-// Of JSON it gives neither the envelopes nor the members that are read, since one event may be written in
-// several ways.
-func (r *Reader) Cells(row *Row) []Cell {
+// A CellReader gives what events' rows have, for telling one from another.
+type CellReader struct {
+	// readKeys has the keys of the JSON members that fields come from.
+	readKeys map[string]bool
+	// list is the path of the array that is unfolded, if any.
+	list string
+	// record is the last JSON record, whose members its elements share.
+	record        []byte
+	recordMembers []Cell
+}
+
+// NewCellReader returns one for this reader's rows.
+func (r *Reader) NewCellReader() *CellReader {
+	c := &CellReader{readKeys: map[string]bool{}, list: strings.TrimPrefix(r.mapping.Each, "$.")}
+	for f := range codec.FieldCount {
+		for _, source := range append(r.decoder.Sources(f), r.decoder.Source(f)) {
+			c.readKeys[fold(source)] = source != ""
+			c.readKeys[fold(strings.TrimPrefix(source, "after."))] = source != "" // in a change's row
+		}
+	}
+	return c
+}
+
+// Cells returns a cell for each of a table's columns. Of JSON it gives neither the envelopes nor the
+// members that are read, since one event may be written in several ways.
+func (c *CellReader) Cells(row *Row) []Cell {
 	if row.Header == nil {
-		return r.unreadMembers(row)
+		return c.unreadMembers(row.raw)
 	}
 	cells := make([]Cell, len(row.Header.Names()))
 	for column, name := range row.Header.Names() {
@@ -52,18 +73,29 @@ func (r *Reader) Cells(row *Row) []Cell {
 	return cells
 }
 
-func (r *Reader) unreadMembers(row *Row) []Cell {
-	return slices.DeleteFunc(appendMembers(nil, "", row.JSON), r.readsMember)
-}
-
-func (r *Reader) readsMember(member Cell) bool {
-	key := member.Key()
-	for f := range codec.FieldCount {
-		if source := r.decoder.Source(f); source != "" && fold(source) == key {
-			return true
+func (c *CellReader) unreadMembers(raw *codec.Raw) []Cell {
+	if !bytes.Equal(c.record, raw.Record()) {
+		c.record = append(c.record[:0], raw.Record()...)
+		c.recordMembers = slices.DeleteFunc(appendMembers(nil, "", c.record), func(member Cell) bool {
+			// A change that Debezium has flattened has its envelope in members such as "__ts_ms".
+			return member.Name == c.list || strings.HasPrefix(member.Name, "__")
+		})
+	}
+	members := appendMembers(nil, "", raw.Element())
+	ofElement := make(map[string]bool, len(members))
+	for _, member := range members {
+		ofElement[member.Name] = true
+	}
+	var shadowed []Cell
+	for _, member := range c.recordMembers {
+		if ofElement[member.Name] {
+			shadowed = append(shadowed, Cell{Name: "$." + member.Name, Text: member.Text})
+		} else {
+			members = append(members, member)
 		}
 	}
-	return false
+	members = slices.DeleteFunc(members, func(member Cell) bool { return c.readKeys[member.Key()] })
+	return append(members, shadowed...)
 }
 
 // appendMembers appends those of a valid JSON object, and of the objects in it. An array is one value.
@@ -92,5 +124,5 @@ func textOfJSON(kind jx.Type, value []byte) string {
 	}
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, value)
-	return cmp.Or(compact.String(), string(value))
+	return compact.String()
 }

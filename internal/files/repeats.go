@@ -25,8 +25,7 @@ func (r *Reader) AdviceOnRepeat(e *ledger.Event, column string) string {
 		return "add them up, so that each seller, SKU and location has one row"
 	}
 	flag := FieldFlag(ledger.FieldLocationID, cmp.Or(column, "COLUMN"))
-	return "give each seller and SKU one row or, if these are locations, add " + r.names.Replace("--field") +
-		strings.TrimPrefix(flag, "--field")
+	return "give each seller and SKU one row or, if these are locations, add " + r.names.Replace(flag)
 }
 
 var needsNoQuotes = regexp.MustCompile(`^[\w=+.,:/-]*$`)

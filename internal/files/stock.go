@@ -12,22 +12,22 @@ import (
 
 // NewStockReader returns a reader of stock, whose fields are sellerId, sku, quantity
 // and an optional locationId. flagPrefix is how its messages name the flags for them.
-func NewStockReader(
-	fields, set map[string]string, rules codec.Rules, s Spelling, flagPrefix string,
-) (*Reader, error) {
-	// A row of stock is read as an event that adds it, with the rest constant.
-	m := codec.Mapping{Fields: map[string]string{}, Set: map[string]string{}}
+func NewStockReader(stock codec.Mapping, rules codec.Rules, s Spelling, flagPrefix string) (*Reader, error) {
+	// A row of stock is read as an event that adds it, with no id and a constant time.
+	m := codec.Mapping{
+		Fields: map[string]string{"eventId": ""}, Set: map[string]string{"eventTime": "2000-01-01"},
+		Each: stock.Each, Where: stock.Where, DeriveIDs: true,
+	}
 	for f := range codec.FieldCount {
 		isRead := f.Declared() == ledger.FieldDeltaQuantity || f.Declared() == ledger.FieldLocationID
 		if !f.Declared().Required && !isRead {
 			m.Fields[f.String()] = ""
 		}
 	}
-	m.Set["eventId"], m.Set["eventTime"] = "stock", "2000-01-01"
-	if _, constant := set["quantity"]; !constant {
+	if _, constant := stock.Set["quantity"]; !constant {
 		m.Fields["deltaQuantity"] = "quantity"
 	}
-	if err := cmp.Or(asEventFields(m.Fields, fields), asEventFields(m.Set, set)); err != nil {
+	if err := cmp.Or(asEventFields(m.Fields, stock.Fields), asEventFields(m.Set, stock.Set)); err != nil {
 		return nil, err
 	}
 	// A stock file's other members are the old system's, and may be spelled like ours.
@@ -37,8 +37,11 @@ func NewStockReader(
 		return nil, err
 	}
 	r.isStock = true
-	r.names = strings.NewReplacer(
-		"deltaQuantity", "quantity", "--field", flagPrefix+"field", "--set", flagPrefix+"set")
+	rewording := []string{"deltaQuantity", "quantity"}
+	for _, flag := range []string{"field", "set", "each", "where"} {
+		rewording = append(rewording, "--"+flag, flagPrefix+flag)
+	}
+	r.names = strings.NewReplacer(rewording...)
 	return r, nil
 }
 
@@ -66,13 +69,14 @@ func StockOf(row *Row) ledger.Opening {
 // A StockListing finds the rows of a stock file that list a key and location again.
 type StockListing struct {
 	reader   *Reader
+	cells    *CellReader
 	fileName string
 	listedAt map[ledger.ID]int
 }
 
 // NewStockListing returns an empty listing of the named file.
 func (r *Reader) NewStockListing(fileName string) *StockListing {
-	return &StockListing{reader: r, fileName: fileName, listedAt: map[ledger.ID]int{}}
+	return &StockListing{reader: r, cells: r.NewCellReader(), fileName: fileName, listedAt: map[ledger.ID]int{}}
 }
 
 // Add takes in a good row, and fails if an earlier row has its place.
@@ -83,7 +87,7 @@ func (l *StockListing) Add(row *Row) error {
 		l.listedAt[place] = row.Line
 		return nil
 	}
-	advice := l.reader.AdviceOnRepeat(&row.Event, l.reader.likelyLocation(row))
+	advice := l.reader.AdviceOnRepeat(&row.Event, likelyLocation(l.cells.Cells(row)))
 	const problem = "%s:%d: %s is listed twice, on lines %d and %[2]d, so neither row is used: %[5]s"
 	return fmt.Errorf(problem, l.fileName, row.Line, PlaceOf(&row.Event), firstLine, advice)
 }
@@ -91,8 +95,8 @@ func (l *StockListing) Add(row *Row) error {
 var namesALocation = regexp.MustCompile(`(?i)location|warehouse|store|depot|branch|site|plant|outlet|\bbin\b|shelf`)
 
 // likelyLocation returns the name of a column that is not read and sounds like a location, or "".
-func (r *Reader) likelyLocation(row *Row) string {
-	for _, cell := range r.Cells(row) {
+func likelyLocation(cells []Cell) string {
+	for _, cell := range cells {
 		if !cell.IsRead && namesALocation.MatchString(cell.Name) {
 			return cell.Name
 		}

@@ -16,7 +16,7 @@ var sevenMugs = ledger.Opening{SellerID: "acme", SKU: "MUG", Quantity: 7}
 // readStock returns the stock in a file named "f", up to its first error or bad row.
 func readStock(t *testing.T, fields, set map[string]string, text string) (stocks []ledger.Opening, firstErr error) {
 	t.Helper()
-	reader, err := NewStockReader(fields, set, codec.LatestRules, Spelling{}, "--opening-")
+	reader, err := NewStockReader(codec.Mapping{Fields: fields, Set: set}, codec.LatestRules, Spelling{}, "--opening-")
 	require.NoError(t, err)
 	listing := reader.NewStockListing("f")
 	for row, err := range reader.Events("f", strings.NewReader(text)) {
@@ -59,7 +59,8 @@ func TestStockFieldsCanBeMappedOrConstant(t *testing.T) {
 }
 
 func TestAStockFileHasNoneOfAnEventsOtherFields(t *testing.T) {
-	_, err := NewStockReader(map[string]string{"eventId": "id"}, nil, codec.LatestRules, Spelling{}, "--opening-")
+	m := codec.Mapping{Fields: map[string]string{"eventId": "id"}}
+	_, err := NewStockReader(m, codec.LatestRules, Spelling{}, "--opening-")
 	require.ErrorContains(t, err, `unknown stock field "eventId"`)
 }
 
