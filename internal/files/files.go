@@ -12,6 +12,7 @@ import (
 	"iter"
 	"regexp"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -33,8 +34,10 @@ type Reader struct {
 	mapping  codec.Mapping
 	spelling Spelling
 	// names rewords messages for a file of stock.
-	names   *strings.Replacer
+	names *strings.Replacer
+	// isStock says that the files give stock, and not events.
 	isStock bool
+	rules   codec.Rules
 }
 
 // NewReader returns a reader of events for a flow with these rules.
@@ -43,7 +46,13 @@ func NewReader(m codec.Mapping, rules codec.Rules, s Spelling) (*Reader, error) 
 		return nil, err
 	}
 	decoder, err := rules.NewDecoder(m)
-	return &Reader{decoder: decoder, mapping: m, spelling: s, names: strings.NewReplacer()}, err
+	if err != nil {
+		return nil, err
+	}
+	if m.Timezone != "" {
+		s.zone, err = time.LoadLocation(m.Timezone)
+	}
+	return &Reader{decoder: decoder, mapping: m, rules: rules, spelling: s, names: strings.NewReplacer()}, err
 }
 
 // A Source is a row as its file has it. The next row overwrites Cells and JSON, but not a cell's text.
@@ -86,7 +95,13 @@ func (r *Row) DeriveID(occurrence int64) string { return r.raw.DeriveID(&r.Event
 // A rawRow is a row's fields, or why it has none.
 type rawRow func(source Source, raw *codec.Raw, fault *codec.Fault) (more bool)
 
+// notData is the reason of a fault that leaves a row out. Its detail says what the row is.
+const notData ledger.Reason = "not_data"
+
+func leftOut(what string) *codec.Fault { return &codec.Fault{Reason: notData, Detail: what} }
+
 var (
+	locationID = codec.FieldOf(ledger.FieldLocationID)
 	jsonStart  = regexp.MustCompile(`^\s*(\{\s*["}]|"\{\\|\[\s*[{\]"])`)
 	errStopped = errors.New("stopped")
 )
@@ -94,35 +109,62 @@ var (
 // Events yields a file's rows. It leaves an id that is to be derived empty, for Row.DeriveID. An error ends the file.
 func (r *Reader) Events(name string, file io.Reader) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		var counts stocktake
-		var event ledger.Event
+		rows := rowBuilder{reader: r, fileName: name}
 		err := r.read(file, func(source Source, raw *codec.Raw, fault *codec.Fault) bool {
-			event = ledger.Event{}
-			if fault == codec.Ignored {
-				return yield(Row{Source: source, Ignored: true}, nil)
-			}
-			if fault == nil {
-				fault = cmp.Or(raw.Rewrite(r.spelling.normalize), r.decoder.Build(&event, raw))
-			}
-			var order *ledger.OrderRequest
-			if fault == nil {
-				fault = counts.check(&event)
-			} else if source.JSON != nil {
-				order, fault = r.readOrder(source.JSON, fault)
-			}
-			if fault != nil {
-				bad := fmt.Errorf("%s:%d: %s", name, source.Line, r.names.Replace(fault.Detail))
-				return yield(Row{Source: source, Event: event, Bad: bad}, nil)
-			}
-			if order != nil {
-				return yield(Row{Source: source, Order: order}, nil)
-			}
-			return yield(Row{Source: source, Event: event, TooNew: raw.TooNew, raw: raw}, nil)
+			return yield(rows.build(source, raw, fault), nil)
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Row{}, fmt.Errorf("%s: %s", name, r.names.Replace(err.Error())))
 		}
 	}
+}
+
+// A rowBuilder makes the rows of one reading of a file.
+type rowBuilder struct {
+	reader   *Reader
+	fileName string
+	event    ledger.Event
+	// levels sums a JSON file's stock or counts. A table finds its own totals.
+	levels runningSum
+	// isPastFirst says that an earlier row had fields.
+	isPastFirst bool
+}
+
+func (b *rowBuilder) build(source Source, raw *codec.Raw, fault *codec.Fault) Row {
+	r := b.reader
+	b.event = ledger.Event{}
+	switch {
+	case fault == codec.Ignored:
+		return Row{Source: source, Ignored: true}
+	case fault != nil && fault.Reason == notData:
+		return Row{Source: source, LeftOut: fault.Detail}
+	}
+	suggests := fault == nil && !b.isPastFirst
+	if fault == nil {
+		b.isPastFirst = true
+		fault = cmp.Or(raw.Rewrite(r.spelling.normalize), r.decoder.Build(&b.event, raw))
+	}
+	switch {
+	case fault == nil && source.JSON != nil && b.levels.isTotalOf(&b.event, r.isStock):
+		return Row{Source: source, LeftOut: rowOfTotals}
+	case fault == nil:
+		return Row{Source: source, Event: b.event, TooNew: raw.TooNew, raw: raw}
+	case source.JSON == nil:
+		return b.bad(source, fault.Detail)
+	}
+	order, orderFault := r.readOrder(source.JSON, fault)
+	switch {
+	case orderFault == nil:
+		return Row{Source: source, Order: order}
+	case orderFault == fault && suggests:
+		return b.bad(source, fault.Detail+r.suggestForJSON(raw))
+	}
+	return b.bad(source, orderFault.Detail)
+}
+
+func (b *rowBuilder) bad(source Source, cause string) Row {
+	bad := fmt.Errorf("%s:%d: %s", b.fileName, source.Line, b.reader.names.Replace(cause))
+	return Row{Source: source, Event: b.event, Bad: bad}
 }
 
 func isBinary(head []byte) bool {

@@ -162,7 +162,7 @@ func TestABadFileIsNamedByLineAndCause(t *testing.T) {
 		{text: with("MUG é", "MUG,é"), want: "f:2: the row has 5 cells"},
 		{text: with("é", "\xe9"), want: "is not valid UTF-8"},
 		{text: strings.Replace(cleanCSV, "MUG", `"MUG`, 1), want: "f:2: a quote opens here"},
-		{text: "Title\n\n" + cleanCSV + "acme,CUP,1\n", want: "f:6: eventTime is missing"},
+		{text: "Title\n\n" + cleanCSV + "acme,CUP,1\n", want: "f:6: the row has 3 cells"},
 		{text: withNumber("1.23E+11"), want: "rounded by a spreadsheet"},
 		{text: withDate("46105.63"), want: "day number"},
 		{text: "// export\n" + jsonSale, want: "the first line is not JSON"},

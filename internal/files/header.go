@@ -1,13 +1,13 @@
 package files
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/ledger"
@@ -15,10 +15,10 @@ import (
 
 // A Header is a table's row of column names, and says which column each field is read from.
 type Header struct {
-	delimiter rune
+	delimiter byte
 	names     []string
-	line      int
-	start     int // its offset in the file
+	// line and lastLine differ if a name is wrapped.
+	line, lastLine int
 	// columns holds each field's column, or -1.
 	columns []int
 	// operands holds the column of each of the decoder's operands, or -1.
@@ -49,43 +49,80 @@ func (h *Header) Columns(f codec.Field) []int {
 	return columns
 }
 
+// firstColumn returns -1 for a field that is read from none.
+func (h *Header) firstColumn(f codec.Field) int {
+	if columns := h.Columns(f); len(columns) > 0 {
+		return columns[0]
+	}
+	return -1
+}
+
+// repeatedIn recognises the header again, as on a later page or in files that were joined.
+func (h *Header) repeatedIn(cells []string) bool {
+	for f := range codec.FieldCount {
+		for _, column := range h.Columns(f) {
+			if !strings.EqualFold(cellAt(cells, column), cleanCell(h.names[column])) {
+				return false
+			}
+		}
+	}
+	return h.found > 0
+}
+
 type fieldColumn struct {
 	field  codec.Field
 	column int
 }
 
-var laterJSON = regexp.MustCompile(`\n\s*[{\[]\s*[{"]`)
+var (
+	laterJSON = regexp.MustCompile(`\n\s*[{\[]\s*[{"]`)
+	linedUp   = regexp.MustCompile(`\S  +\S`)
+)
 
-// findHeader takes the first line that, with one of the usual delimiters, names
+// bestHeader takes the first line that, with one of the usual delimiters, names
 // the most of the wanted columns. Whatever is above it is a title.
-func (r *Reader) findHeader(head []byte) (Header, error) {
-	best, start, line := Header{found: -1}, 0, 0
-	for text := range bytes.Lines(head) {
-		line++
-		for _, delimiter := range ",;\t|" {
-			names, err := newTable(bytes.NewReader(text), delimiter).Read()
-			if err != nil {
+func (r *Reader) bestHeader(lines []string) Header {
+	best := Header{found: -1}
+	for i := range min(len(lines), 100) {
+		for _, delimiter := range []byte(",;\t|") {
+			records := recordReader{ahead: lines[i:], line: i, shape: &shape{delimiter: delimiter}}
+			rec, err := records.next()
+			if err != nil || len(cleanCells(nil, rec.cells)) == 0 {
 				continue
 			}
-			h := r.match(Header{delimiter: delimiter, names: names, line: line, start: start})
-			widerTie := h.found == best.found && len(best.missing) > 0 && len(names) > len(best.names)
-			if h.found > best.found || widerTie {
+			h := r.match(Header{delimiter: delimiter, names: rec.cells, line: rec.line, lastLine: records.line})
+			winsTie := h.found == best.found && len(best.missing) > 0 && h.likeness() > best.likeness()
+			if h.found > best.found || winsTie {
 				best = h
 			}
 		}
-		start += len(text)
-		if best.found > 0 && len(best.missing) == 0 || line == 100 {
+		if best.found > 0 && len(best.missing) == 0 {
 			break
 		}
 	}
+	return best
+}
+
+// likeness counts the cells that could be names, since they start with a letter.
+func (h *Header) likeness() (count int) {
+	for _, name := range h.names {
+		if first, _ := utf8.DecodeRuneInString(fold(name)); unicode.IsLetter(first) {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *Reader) findHeader(lines []string) (Header, error) {
+	best := r.bestHeader(lines)
 	switch {
-	case len(best.missing) > 0 && laterJSON.Match(head):
+	case len(best.missing) > 0 && laterJSON.MatchString(strings.Join(lines, "")):
 		return best, errors.New(
 			"there is JSON further down, but the first line is not JSON: remove what is above it")
 	case best.found < 0:
 		return best, errors.New("there is no header row")
 	case len(best.missing) > 0:
-		return best, r.explainMissingColumn(best)
+		return best, r.explainMissingColumn(best, lines)
 	case r.decoder.HasEach():
 		return best, errors.New("--each is for JSON, and this is a table")
 	case best.unfiltered != "":
@@ -93,14 +130,18 @@ func (r *Reader) findHeader(head []byte) (Header, error) {
 	case best.twice != "":
 		return best, fmt.Errorf("line %d has more than one column %q: rename all but one", best.line, best.twice)
 	}
-	return best, nil
+	return best, r.refuseLookalikes(&best)
 }
 
-func (r *Reader) explainMissingColumn(h Header) error {
+func (r *Reader) explainMissingColumn(h Header, lines []string) error {
 	for _, c := range h.tooNew {
 		if c.field.Operation() != nil && slices.ContainsFunc(h.missing, isOperation) {
 			return fmt.Errorf("line %d: the column %w", h.line, codec.NeedsUpgrade(c.field))
 		}
+	}
+	if len(h.names) == 1 && linedUp.MatchString(h.names[0]) {
+		return fmt.Errorf("line %d has no comma, semicolon, tab or | between its columns: export the file with one, "+
+			"as with sqlcmd -W -s,", h.line)
 	}
 	f := h.missing[0]
 	advice := fmt.Sprintf("name its column with --field %[1]s=COLUMN, or give a constant with --set %[1]s=VALUE", f)
@@ -110,8 +151,9 @@ func (r *Reader) explainMissingColumn(h Header) error {
 	case isOperation(f) && !r.decoder.IsMapped(f):
 		advice += "; for a stocktake, use --field countedQuantity=COLUMN"
 	}
-	names := fmt.Sprintf("%q", h.names)
-	return fmt.Errorf("no column %q among %.400s (line %d): %s", r.decoder.Source(f), names, h.line, advice)
+	names := fmt.Sprintf("%q", cleanCells(nil, h.names))
+	return fmt.Errorf("no column %q among %.400s (line %d): %s%s",
+		r.decoder.Source(f), names, h.line, advice, r.suggestForTable(&h, lines))
 }
 
 func isOperation(f codec.Field) bool { return f.Operation() != nil }

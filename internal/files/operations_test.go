@@ -1,6 +1,7 @@
 package files
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -52,8 +53,13 @@ func TestAStocktakesTotalIsNoSKU(t *testing.T) {
 	mapping := mugMapping(nil)
 	delete(mapping.Set, "sku")
 	rows := readRows(t, mapping, codec.LatestRules, "sku,countedQuantity\nMUG,4\nSUM,2\nTotal:,6\n")
-	require.NoError(t, rows[1].Bad)
-	require.ErrorContains(t, rows[2].Bad, `f:4: "Total:" is the sum of the rows above it`)
+	require.True(t, rows[1].IsEvent())
+	require.Equal(t, "a row of totals", rows[2].LeftOut)
+
+	const count = `{"sku":%q,"countedQuantity":%d}` + "\n"
+	rows = readRows(t, mapping, codec.LatestRules, fmt.Sprintf(strings.Repeat(count, 3), "MUG", 4, "SUM", 2, "Total", 6))
+	require.True(t, rows[1].IsEvent())
+	require.Equal(t, "a row of totals", rows[2].LeftOut)
 }
 
 func TestAConstantOperationNeedsNoColumn(t *testing.T) {

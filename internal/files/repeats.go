@@ -3,7 +3,6 @@ package files
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -26,15 +25,4 @@ func (r *Reader) AdviceOnRepeat(e *ledger.Event, column string) string {
 	}
 	flag := FieldFlag(ledger.FieldLocationID, cmp.Or(column, "COLUMN"))
 	return "give each seller and SKU one row or, if these are locations, add " + r.names.Replace(flag)
-}
-
-var needsNoQuotes = regexp.MustCompile(`^[\w=+.,:/-]*$`)
-
-// FieldFlag writes the flag that reads a field from a source, so that a shell can take it.
-func FieldFlag(f *ledger.Field, source string) string {
-	value := f.Name + "=" + source
-	if needsNoQuotes.MatchString(value) {
-		return "--field " + value
-	}
-	return "--field '" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 }

@@ -18,6 +18,8 @@ import (
 type Spelling struct {
 	// DateOrder is "dmy", "mdy" or "ymd". Decimal is "point" or "comma".
 	DateOrder, Decimal string
+	// zone is that of --timezone, or nil.
+	zone *time.Location
 }
 
 func (s Spelling) check() error {
@@ -109,7 +111,7 @@ func (s Spelling) number(text string) (number, doubt string) {
 
 var (
 	clockPart = regexp.MustCompile(`(?i)^(.*?)(?:[ ,T]+(?:at )?(\d{1,2}):(\d\d)(?::(\d\d)([.,]\d+)?)?` +
-		` ?(?:([ap])\.?m\.?)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$`)
+		` ?(?:([ap])\.?m\.?)? ?([a-z+-].*)?)?$`)
 	numericDate = regexp.MustCompile(`^(\d{4}|\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d?)\.?$`)
 	compactDate = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)(?:[T ]?(\d\d)(\d\d)(\d\d)(Z?))?$`)
 	serialDate  = regexp.MustCompile(`^\d{5}([.,]\d+)?$`)
@@ -143,8 +145,11 @@ func (s Spelling) date(text string) (iso, doubt string) {
 			hour += 12
 		}
 	}
-	zone := strings.NewReplacer("UTC", "Z", "GMT", "Z").Replace(strings.ToUpper(m[7]))
-	return fmt.Sprintf("%sT%02d:%s:%02s%s%s", days[0], hour, m[3], m[4], m[5], zone), ""
+	iso = fmt.Sprintf("%sT%02d:%s:%02s%s", days[0], hour, m[3], m[4], m[5])
+	if m[7] == "" {
+		return iso, ""
+	}
+	return s.inZone(iso, m[7])
 }
 
 // days returns every day that a date can mean.

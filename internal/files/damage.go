@@ -1,0 +1,147 @@
+package files
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stockledger/stockledger/codec"
+	"github.com/stockledger/stockledger/ledger"
+)
+
+// A damage is what a spreadsheet or a script leaves in a cell in place of its value.
+type damage struct {
+	pattern *regexp.Regexp
+	// fields are those that it is looked for in, or nil for every id and name.
+	fields []*ledger.Field
+	cause  string
+}
+
+const (
+	saveAsText = ": export the file again, and open it with this column as text or not at all"
+	months     = `(Jan|Feb|M[aä]r|Mrz|Apr|Ma[iy]|Jun|Jul|Aug|Sept?|O[ck]t|Nov|De[cz])`
+)
+
+var (
+	spreadsheetError = regexp.MustCompile(`^(#[\p{Lu}/0¡¿]{3,}[!?]|#N/[AD]|#NV|#{3,}|Err:\d{3})$`)
+
+	keyFields = []*ledger.Field{ledger.FieldSKU, ledger.FieldLocationID, ledger.FieldToLocationID}
+	damages   = []damage{
+		{
+			pattern: regexp.MustCompile(`^\d([.,]\d+[eE][+-]?|E\+|e\+)\d{2,3}$`),
+			cause:   "is a number that a spreadsheet has rounded" + saveAsText,
+		},
+		{
+			pattern: regexp.MustCompile(`^(\d\d?(-|\. ?)` + months + `(-\d\d(\d\d)?)?|` + months + `[- ]\d\d|` +
+				`[0-3]?\d/[0-3]?\d/(19|20)\d\d|[0-3]\d\.[01]\d\.(19|20)\d\d|\d{4}-\d\d-\d\d[ T]00:00:00)$`),
+			fields: keyFields,
+			cause:  "looks like a code that a spreadsheet has turned into a date" + saveAsText,
+		},
+		{
+			pattern: regexp.MustCompile(`^(\d{4,}\.0|\d{9,}[.,]00|\d{1,3}(,\d{3}){2,})$`),
+			fields:  []*ledger.Field{ledger.FieldSKU},
+			cause:   "looks like a code that was formatted as a number" + saveAsText,
+		},
+		{
+			pattern: regexp.MustCompile(`^(N/A|n/a|None|undefined)$`),
+			fields:  []*ledger.Field{ledger.FieldEventID, ledger.FieldSellerID, ledger.FieldSKU},
+			cause:   "stands for a missing value: fill it in",
+		},
+	}
+)
+
+// isNull reports whether a cell is how a database or a data frame writes that it has no value.
+func isNull(cell string) bool {
+	switch cell {
+	case "NULL", "null", `\N`, "(null)", "(NULL)", "[NULL]", "<null>", "NaN", "nan", "<NA>":
+		return true
+	}
+	return false
+}
+
+// A checkedColumn is a column that a field is read from, and so is looked at for damage.
+type checkedColumn struct {
+	fieldColumn
+	isText bool
+	// mayBeNull says that the field may be absent.
+	mayBeNull bool
+	// keepsApostrophes is for a flow that began in format 1, where a file that is sent again must not count twice.
+	keepsApostrophes bool
+	// isAllMarked says that each of the first rows has an apostrophe in front of this cell.
+	isAllMarked bool
+}
+
+func (r *Reader) checkedColumns(h *Header, sample []record) (columns []checkedColumn) {
+	keepsKeys := !r.isStock && (r.rules.Format == ledger.Format1 || r.rules.Upgraded)
+	for f := range codec.FieldCount {
+		declared := f.Declared()
+		if declared == ledger.FieldReference { // it is only shown, and a change to it would change derived ids
+			continue
+		}
+		for _, column := range h.Columns(f) {
+			isUnmarked := func(rec record) bool { return !strings.HasPrefix(cleanCell(cellAt(rec.cells, column)), "'") }
+			columns = append(columns, checkedColumn{
+				fieldColumn:      fieldColumn{field: f, column: column},
+				isText:           declared.Text != nil,
+				mayBeNull:        !declared.Required || f == codec.EventID && r.mapping.DeriveIDs,
+				keepsApostrophes: keepsKeys && declared.Text != nil,
+				isAllMarked:      len(sample) > 1 && !slices.ContainsFunc(sample, isUnmarked),
+			})
+		}
+	}
+	return columns
+}
+
+// read returns the value of a cell that is not empty. asWritten still has its ="…", if any.
+func (c *checkedColumn) read(cell, asWritten string) (string, *codec.Fault) {
+	switch {
+	case cell[0] == '\'' && !c.keepsApostrophes && (c.isAllMarked || !c.isText || needsTextMark.MatchString(cell[1:])):
+		return withoutTextMark(cell), nil
+	case len(cell) < len(asWritten) && isTextFormula(strings.TrimSpace(asWritten)):
+		return cell, nil
+	case isNull(cell) && c.mayBeNull:
+		return "", nil
+	case isNull(cell):
+		return cell, c.fault(cell, "stands for a missing value: fill it in")
+	case (cell[0] == '#' || cell[0] == 'E') && spreadsheetError.MatchString(cell):
+		const cause = "is a spreadsheet's error: mend the formula, or widen the column, and save it again"
+		return cell, c.fault(cell, cause)
+	case !c.isText || !mayBeDamaged(cell):
+		return cell, nil
+	}
+	for _, d := range damages {
+		if (d.fields == nil || slices.Contains(d.fields, c.field.Declared())) && d.pattern.MatchString(cell) {
+			return cell, c.fault(cell, d.cause+`. If it is right, write it as ="`+cell+`"`)
+		}
+	}
+	return cell, nil
+}
+
+func (c *checkedColumn) fault(cell, cause string) *codec.Fault {
+	return ledger.Faultf(ledger.Invalid, "%s %.40q %s", c.field, cell, cause)
+}
+
+// needsTextMark matches what a spreadsheet would take for a number, a date or a formula, or for such a mark.
+// An apostrophe before anything else, as in '90s-TEE, is part of the text.
+var needsTextMark = regexp.MustCompile(`^ *[=+\-@']|^\d[^a-z]*$`)
+
+// withoutTextMark drops the apostrophe with which a spreadsheet keeps a cell as text.
+func withoutTextMark(cell string) string { return strings.TrimSpace(cell[1:]) }
+
+// mayBeDamaged spares most cells the patterns. A damaged one starts with a word in mixed case or with N/A,
+// or is short and has a mark after its first digits.
+func mayBeDamaged(cell string) bool {
+	const longest = len("1.2345678901234567E+123")
+	if len(cell) < 3 || len(cell) > longest {
+		return false
+	}
+	digits := 0
+	for digits < len(cell) && '0' <= cell[digits] && cell[digits] <= '9' {
+		digits++
+	}
+	if digits == 0 {
+		return cell[1] == '/' || len(cell) <= len("undefined") && len(cell) > 3 && cell[1] >= 'a' && cell[2] >= 'a' &&
+			(cell[0] <= 'Z' || cell[0] == 'u')
+	}
+	return digits < len(cell) && strings.IndexByte(".,-/eE", cell[digits]) >= 0
+}

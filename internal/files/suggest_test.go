@@ -1,0 +1,80 @@
+package files
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stockledger/stockledger/codec"
+)
+
+// suggestedFlags returns the line of a refusal that is to be pasted.
+func suggestedFlags(t *testing.T, err error) string {
+	t.Helper()
+	require.ErrorContains(t, err, "\n  --")
+	_, rest, _ := strings.Cut(err.Error(), "\n  ")
+	flags, _, _ := strings.Cut(rest, "\n")
+	return flags
+}
+
+func TestAFirstRefusalSuggestsEveryMissingFlag(t *testing.T) {
+	const seller = "--set sellerId=shop "
+	cases := map[string]struct{ text, want string }{
+		"a shop's orders": {
+			"Name,Id,Paid at,Created at,Lineitem quantity,Lineitem sku\n" +
+				"#1,77,,2026-03-04 09:15:00 -0700,1,A\n#1,77,,2026-03-04 09:15:00 -0700,2,B\n",
+			seller + "--field 'sku=Lineitem sku' --field 'deltaQuantity=-Lineitem quantity' " +
+				"--field 'eventTime=Created at' --derive-ids",
+		},
+		"lines with ids": {
+			"order-id\torder-item-id\tpurchase-date\tsku\tquantity-purchased\nA\t71\t2026-03-04 10:00 CST\tA\t1\n",
+			seller + "--field deltaQuantity=-quantity-purchased --field eventTime=purchase-date " +
+				"--timezone America/Chicago --field eventId=order-item-id",
+		},
+		"a till": {
+			"Date,Time,Item,Qty,SKU,Transaction ID,Till\n03/04/2026,19:01,Mug,2,A,T1,front\n24/04/2026,9:00,Mug,1,A,T2,front\n",
+			seller + "--field deltaQuantity=-Qty --field eventTime=Date+Time --date-order dmy --derive-ids " +
+				"--field 'reference=Transaction ID' --field origin=Till",
+		},
+		"documents with items": {
+			"List\nMaterial;Mat. Doc.;Item;Pstng Date;Quantity;Origin\n5001;49;1;04.03.2026;1.000;DE\n",
+			seller + "--field sku=Material --field deltaQuantity=Quantity --decimal comma " +
+				"--field 'eventTime=Pstng Date' --field 'eventId=Mat. Doc.+Item' --field origin=",
+		},
+		"a stock report": {
+			"SKU,Warehouse,On Hand,Hold Quantity\nA,x,4,1\nA,y,5,0\n",
+			seller + "--field 'countedQuantity=On Hand' --field locationId=Warehouse --set eventTime=TIME " +
+				"--derive-ids --field holdQuantity=",
+		},
+		"names that a shell would run": {
+			"seller,it's $(a)\x1b sku,change,date,id\ns,A,1,2026-03-04,x\n",
+			`--field sellerId=seller --field 'sku=it'\''s $(a)  sku' --field deltaQuantity=change ` +
+				"--field eventTime=date --field eventId=id",
+		},
+		"an order in JSON": {
+			`{"id":8,"created_at":"2026-03-04T09:15:00Z","line_items":[{"id":1,"sku":"A","quantity":2}]}`,
+			"--each line_items " + seller + "--field deltaQuantity=-quantity --field eventTime=created_at " +
+				"--field 'eventId=$.id+id'",
+		},
+		"nested JSON": {
+			`{"id":"e1","seller_id":"s","product":{"id":3,"code":"A"},"delta":-2,"ts":1772615700}`,
+			"--field sku=product.code --field deltaQuantity=delta --field eventTime=ts --field eventId=id",
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			reader, err := NewReader(codec.Mapping{}, codec.LatestRules, Spelling{})
+			require.NoError(t, err)
+			_, err = readAll(reader, c.text)
+			require.Equal(t, c.want, suggestedFlags(t, err))
+		})
+	}
+}
+
+func TestAStockFilesSuggestionHasItsOwnFlags(t *testing.T) {
+	_, err := readStock(t, nil, nil, "Item,Location,Available,On hand (current)\nA,Shop,3,4\nA,Depot,6,6\n")
+	const want = "--opening-set sellerId=shop --opening-field sku=Item --opening-field 'quantity=On hand (current)' " +
+		"--opening-field locationId=Location"
+	require.Equal(t, want, suggestedFlags(t, err))
+}
