@@ -29,7 +29,7 @@ func safeLines(text string) string {
 
 // safeCell is safe for CSV. It also keeps a spreadsheet from taking the text for a formula.
 func safeCell(text string) string {
-	const formulaStarts = "=+-@\t\r\n"
+	const formulaStarts = "=+-@\t\r\n'" // a text's own apostrophe would be taken for the mark
 	trimmed := strings.TrimLeft(text, " ")
 	if trimmed != "" && strings.IndexByte(formulaStarts, trimmed[0]) >= 0 {
 		return "'" + safe(text)

@@ -14,6 +14,8 @@ type candidate struct {
 	source string
 	// values are the first ones that are not blank.
 	values []string
+	// isNumber says that it is a JSON number, which can be read in only one way.
+	isNumber bool
 	// ofRecord says that it is outside the array that --each unfolds.
 	ofRecord bool
 }
@@ -55,7 +57,7 @@ var (
 		`current`+aQuantity+`.*|afnwarehousequantity|count`, `.*available.*|.*fulfillable.*`)
 	anyQuantityRole = newRole(isQuantity, `.*`+aQuantity+`.*`)
 	timeRole        = newRole(isTime,
-		`(event|order|purchase|sale|invoice|transaction|posting|pstng|movement)?(date|time|datetime|timestamp|datum)`,
+		`(event|order|purchase|sale|invoice|transaction|posting|pstng|movement)?(date(time)?|time(stamp)?|datum)`,
 		`(created|occurred|placed|posted|sold|counted|processed)(at|on|date|time)?|datecreated.*|at|ts`,
 		`.*(date|time|datum|day).*`)
 	anyDateRole = newRole(func(value string) bool { return isTime(value) && !numberLike.MatchString(value) }, `.*`)
@@ -100,7 +102,7 @@ func (r role) best(candidates []candidate) *candidate {
 // isNamed tries the whole of a JSON path, and then its last step unless that is an inner object's id.
 func (c *candidate) isNamed(name *regexp.Regexp) bool {
 	last := fold(c.source[strings.LastIndexByte(c.source, '.')+1:])
-	return name.MatchString(fold(c.source)) || last != "id" && name.MatchString(last)
+	return name.MatchString(fold(strings.TrimPrefix(c.source, changedRow))) || last != "id" && name.MatchString(last)
 }
 
 // mostly allows for a few bad rows.

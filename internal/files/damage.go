@@ -18,8 +18,9 @@ type damage struct {
 }
 
 const (
-	saveAsText = ": export the file again, and open it with this column as text or not at all"
-	months     = `(Jan|Feb|M[aä]r|Mrz|Apr|Ma[iy]|Jun|Jul|Aug|Sept?|O[ck]t|Nov|De[cz])`
+	saveAsText            = ": export the file again, and open it with this column as text or not at all"
+	spreadsheetErrorCause = "is a spreadsheet's error: mend the formula, or widen the column, and save it again"
+	months                = `(Jan|Feb|M[aä]r|Mrz|Apr|Ma[iy]|Jun|Jul|Aug|Sept?|O[ck]t|Nov|De[cz])`
 )
 
 var (
@@ -49,6 +50,10 @@ var (
 		},
 	}
 )
+
+func isSpreadsheetError(cell string) bool {
+	return (cell[0] == '#' || strings.HasPrefix(cell, "Err:")) && spreadsheetError.MatchString(cell)
+}
 
 // isNull reports whether a cell is how a database or a data frame writes that it has no value.
 func isNull(cell string) bool {
@@ -103,10 +108,11 @@ func (c *checkedColumn) read(cell, asWritten string) (string, *codec.Fault) {
 		return "", nil
 	case isNull(cell):
 		return cell, c.fault(cell, "stands for a missing value: fill it in")
-	case (cell[0] == '#' || cell[0] == 'E') && spreadsheetError.MatchString(cell):
-		const cause = "is a spreadsheet's error: mend the formula, or widen the column, and save it again"
-		return cell, c.fault(cell, cause)
-	case !c.isText || !mayBeDamaged(cell):
+	case !c.isText:
+		return cell, nil
+	case isSpreadsheetError(cell):
+		return cell, c.fault(cell, spreadsheetErrorCause)
+	case !mayBeDamaged(cell):
 		return cell, nil
 	}
 	for _, d := range damages {

@@ -14,7 +14,8 @@ import (
 var (
 	rule     = regexp.MustCompile(`^[-=_+*:|,;\s─═┼]*(--|==|__|──|══)[-=_+*:|,;\s─═┼]*$`)
 	rowCount = regexp.MustCompile(`(?i)^\(?\d[\d,.]* (rows?|records?|row\(s\)|record\(s\)|zeilen?)` +
-		`( (affected|selected|returned|exported|found|in set.*))?\.?\)?$|^(row|record) count\b|^number of (rows|records)`)
+		`( (affected|selected|returned|exported|found|in set.*))?\.?\)?$|` +
+		`^(row|record) count\b|^number of (rows|records)`)
 	pageLine = regexp.MustCompile(`(?i)(^|\s)(page|seite|página|pagina):? +\d+( *(of|/|von|de|sur|di) *\d+)?\W*$|` +
 		`^\W*(end of (report|list|file|data)|(report )?(generated|printed|exported)( on| at| by|:)|completion time:)`)
 )

@@ -57,7 +57,8 @@ func TestAStocktakesTotalIsNoSKU(t *testing.T) {
 	require.Equal(t, "a row of totals", rows[2].LeftOut)
 
 	const count = `{"sku":%q,"countedQuantity":%d}` + "\n"
-	rows = readRows(t, mapping, codec.LatestRules, fmt.Sprintf(strings.Repeat(count, 3), "MUG", 4, "SUM", 2, "Total", 6))
+	text := fmt.Sprintf(strings.Repeat(count, 3), "MUG", 4, "SUM", 2, "Total", 6)
+	rows = readRows(t, mapping, codec.LatestRules, text)
 	require.True(t, rows[1].IsEvent())
 	require.Equal(t, "a row of totals", rows[2].LeftOut)
 }

@@ -92,8 +92,8 @@ func (s *shape) check(rec *record, filled []string) *codec.Fault {
 	case s.isRagged && (!rec.endsFile || !slices.Contains(s.readColumns, count-1)):
 		return nil
 	case len(filled) == 1 && count == 1:
-		return ledger.Faultf(ledger.Malformed, counts+"if %.40q is a heading or a note, remove it",
-			count, s.width, filled[0])
+		const detail = "the row has one cell and the header %d: if %.40q is a heading or a note, remove it"
+		return ledger.Faultf(ledger.Malformed, detail, s.width, filled[0])
 	}
 	const advice = "it was cut short or has lost a cell. Export the file again or, if its last cells are empty, " +
 		"add a %q for each"

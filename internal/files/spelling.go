@@ -47,6 +47,9 @@ func (s Spelling) normalize(f codec.Field, v codec.Value) (codec.Value, *codec.F
 	default:
 		return v, nil
 	}
+	if isSpreadsheetError(string(v.Bytes)) {
+		doubt = spreadsheetErrorCause
+	}
 	if doubt != "" {
 		return v, ledger.Faultf(ledger.Invalid, "%s %q %s", f, v.Bytes, doubt)
 	}

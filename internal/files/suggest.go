@@ -170,10 +170,9 @@ func (s *suggestion) addChange(c *candidate) {
 		s.addColumn(deltaQuantity, nil)
 		return
 	}
-	isSale := func(c candidate) bool { return signOfSales.MatchString(fold(c.source)) }
 	isPositive := func(value string) bool { return !strings.ContainsAny(value, "-(\u2212") }
 	isSigned := c.isNamed(changeRole.names[0]) || strings.Contains(fold(c.source), "received") || !c.mostly(isPositive)
-	if !isSigned && (s.hasElements || slices.ContainsFunc(s.candidates, isSale)) {
+	if !isSigned && (s.hasElements || s.listsSales()) {
 		s.addField(deltaQuantity, "-"+c.source)
 		s.note("The - takes %q off the stock, as for sales. Leave it out if these are deliveries.", c.source)
 	} else {
@@ -181,6 +180,10 @@ func (s *suggestion) addChange(c *candidate) {
 		s.note("A positive %q adds to the stock. If it is a sale, put - before the name.", c.source)
 	}
 	s.addSpelling(deltaQuantity, c)
+}
+
+func (s *suggestion) listsSales() bool {
+	return slices.ContainsFunc(s.candidates, func(c candidate) bool { return signOfSales.MatchString(fold(c.source)) })
 }
 
 // addLocation is for stock and counts, which give each location of a SKU a row.
@@ -230,10 +233,13 @@ func (s *suggestion) addID() {
 		order, line = cmp.Or(s.named("$.id"), order), cmp.Or(id, line)
 	}
 	isFilled := func(c *candidate) bool { return c != nil && len(c.values) > 0 && c.source != s.chosen[codec.SKU] }
+	mayBeOfOrder := id != nil && fold(id.source) == "id" && (order != nil || s.listsSales())
 	switch {
 	case isFilled(id) && id.source == codec.EventID.String():
 		s.addField(codec.EventID, id.source)
-	case isFilled(id) && id.isUnique() && !id.countsFromOne() && (order == nil || fold(id.source) != "id"):
+	case s.chosen[countedQuantity] != "": // a report of stock has the same ids every day
+		s.flags = append(s.flags, "--derive-ids")
+	case isFilled(id) && id.isUnique() && !id.countsFromOne() && !mayBeOfOrder:
 		s.addField(codec.EventID, id.source)
 	case isFilled(order) && isFilled(line):
 		s.addField(codec.EventID, order.source+"+"+line.source)

@@ -2,17 +2,25 @@ package files
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-faster/jx"
 
 	"github.com/stockledger/stockledger/codec"
 )
 
+// changedRow starts the paths of the row in a change that Debezium wrote.
+const changedRow = "after."
+
 // suggestForJSON returns lines to add to the refusal of a file's first record. raw has been built.
 func (r *Reader) suggestForJSON(raw *codec.Raw) string {
 	missing := r.missingFrom(raw)
 	var record members
 	record.add("", raw.Record(), 0)
+	isAfter := func(c candidate) bool { return strings.HasPrefix(c.source, changedRow) }
+	if slices.ContainsFunc(record.candidates, isAfter) {
+		record.candidates = slices.DeleteFunc(record.candidates, func(c candidate) bool { return !isAfter(c) })
+	}
 	s := suggestion{reader: r, candidates: record.candidates}
 	if len(missing) == 0 || len(record.candidates)+len(record.lists) == 0 {
 		return ""
@@ -97,9 +105,9 @@ func (m *members) add(path string, value []byte, depth int) {
 		m.addList(path, j, depth)
 	case jx.String:
 		text, _ := j.Str()
-		m.addValue(path, text)
+		m.addValue(path, text, false)
 	case jx.Number:
-		m.addValue(path, string(value))
+		m.addValue(path, string(value), true)
 	default:
 	}
 }
@@ -115,13 +123,13 @@ func (m *members) addList(path string, j *jx.Decoder, depth int) {
 	}
 }
 
-func (m *members) addValue(path, value string) {
+func (m *members) addValue(path, value string, isNumber bool) {
 	i := slices.IndexFunc(m.candidates, func(c candidate) bool { return c.source == path })
 	if i < 0 {
 		i = len(m.candidates)
-		m.candidates = append(m.candidates, candidate{source: path})
+		m.candidates = append(m.candidates, candidate{source: path, isNumber: isNumber})
 	}
-	if value = cleanCell(value); value != "" {
-		m.candidates[i].values = append(m.candidates[i].values, value)
+	if text := cleanCell(value); text != "" {
+		m.candidates[i].values = append(m.candidates[i].values, text)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // addSpelling adds the flags without which a column's first values would be refused.
 func (s *suggestion) addSpelling(f codec.Field, c *candidate) {
 	switch {
-	case c == nil:
+	case c == nil || c.isNumber:
 	case f.Declared().IsNumber() && s.reader.spelling.Decimal == "":
 		s.addDecimal(c)
 	case f.Declared().Time != nil:
@@ -45,7 +45,8 @@ func (s *suggestion) addDecimal(c *candidate) {
 
 func (s *suggestion) addDateOrder(c *candidate) {
 	daysIn := func(order, value string) []string {
-		return Spelling{DateOrder: order}.days(clockPart.FindStringSubmatch(strings.Join(strings.Fields(value), " "))[1])
+		day := clockPart.FindStringSubmatch(strings.Join(strings.Fields(value), " "))[1]
+		return Spelling{DateOrder: order}.days(day)
 	}
 	doubtful := slices.IndexFunc(c.values, func(value string) bool { return len(daysIn("", value)) > 1 })
 	if doubtful < 0 {
@@ -64,7 +65,8 @@ func (s *suggestion) addTimezone(c *candidate) {
 	for _, value := range c.values {
 		abbreviation := value[strings.LastIndexByte(value, ' ')+1:]
 		if zones := sharedAbbreviations[abbreviation]; zones != nil {
-			s.addOnce("--timezone "+zones[0], "%s may also be the time of %s.", abbreviation, strings.Join(zones[1:], " or "))
+			others := strings.Join(zones[1:], " or ")
+			s.addOnce("--timezone "+zones[0], "%s may also be the time of %s.", abbreviation, others)
 			return
 		}
 	}

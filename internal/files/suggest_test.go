@@ -33,7 +33,8 @@ func TestAFirstRefusalSuggestsEveryMissingFlag(t *testing.T) {
 				"--timezone America/Chicago --field eventId=order-item-id",
 		},
 		"a till": {
-			"Date,Time,Item,Qty,SKU,Transaction ID,Till\n03/04/2026,19:01,Mug,2,A,T1,front\n24/04/2026,9:00,Mug,1,A,T2,front\n",
+			"Date,Time,Item,Qty,SKU,Transaction ID,Till\n" +
+				"03/04/2026,19:01,Mug,2,A,T1,front\n24/04/2026,9:00,Mug,1,A,T2,front\n",
 			seller + "--field deltaQuantity=-Qty --field eventTime=Date+Time --date-order dmy --derive-ids " +
 				"--field 'reference=Transaction ID' --field origin=Till",
 		},
@@ -56,6 +57,10 @@ func TestAFirstRefusalSuggestsEveryMissingFlag(t *testing.T) {
 			`{"id":8,"created_at":"2026-03-04T09:15:00Z","line_items":[{"id":1,"sku":"A","quantity":2}]}`,
 			"--each line_items " + seller + "--field deltaQuantity=-quantity --field eventTime=created_at " +
 				"--field 'eventId=$.id+id'",
+		},
+		"a change": {
+			`{"before":null,"after":{"id":1,"sku":"A","qty":2.000,"at":1772615700},"op":"c"}`,
+			seller + "--field deltaQuantity=after.qty --field eventTime=after.at --field eventId=after.id",
 		},
 		"nested JSON": {
 			`{"id":"e1","seller_id":"s","product":{"id":3,"code":"A"},"delta":-2,"ts":1772615700}`,

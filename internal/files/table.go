@@ -121,8 +121,8 @@ func (t *table) readRecord(rec *record, row rawRow) error {
 	var fault *codec.Fault
 	if math.IsNaN(quantity) {
 		if t.isAnotherHeader() {
-			return fmt.Errorf("line %d is a header with other columns than line %d: put each table in a file of its own",
-				rec.line, t.header.line)
+			const problem = "line %d is a header with other columns than line %d: put each table in a file of its own"
+			return fmt.Errorf(problem, rec.line, t.header.line)
 		}
 		if t.header.repeatedIn(t.cells) {
 			return nil

@@ -81,7 +81,9 @@ func TestARowOfAnotherShapeIsBad(t *testing.T) {
 		"shifted into a column with no name": {
 			"sku,size,qty,\nA,1,5,\nB,1,2,6\n", []string{"A 5", `3: "6" is in column 4, which has no name`},
 		},
-		"a heading": {"sku,qty\nKitchen\nA,1\n", []string{`2: the row has 1 cells and the header 2: if "Kitchen"`, "A 1"}},
+		"a heading": {
+			"sku,qty\nKitchen\nA,1\n", []string{`2: the row has one cell and the header 2: if "Kitchen"`, "A 1"},
+		},
 		"a header in another order": {
 			"sku,qty\n1,2\nqty,sku\n3,4\n", []string{"1 2", "f: line 3 is a header with other columns"},
 		},
@@ -91,13 +93,15 @@ func TestARowOfAnotherShapeIsBad(t *testing.T) {
 func TestAProgramsHabitsAreNoFault(t *testing.T) {
 	both := []string{"A 1", "B 2"}
 	runTableCases(t, nil, map[string]tableCase{
-		"rows end in a delimiter":       {"sku,qty\nA,1,\nB,2,\n", both},
-		"the header ends in one":        {"sku,qty,\nA,1\nB,2\n", both},
-		"empty cells are left off":      {"sku,qty,note\nA,1\nB,2\n", both},
-		"a filled column has no name":   {"sku,qty,\nA,1,x\nB,2,y\n", both},
-		"a name is wrapped":             {"\"Unit\nprice\",sku,qty\n9,A,1\n9,B,2\n", both},
-		"a note has lines":              {"sku,qty,note\nA,1,\"one, two\n\nthree\"\nB,2,\n", both},
-		"two notes have lines":          {"a,sku,b,qty\n\"x\ny\",A,\"\"\"x\"\"\ny, z, and, so, on, too\",1\n,B,,2\n", both},
+		"rows end in a delimiter":     {"sku,qty\nA,1,\nB,2,\n", both},
+		"the header ends in one":      {"sku,qty,\nA,1\nB,2\n", both},
+		"empty cells are left off":    {"sku,qty,note\nA,1\nB,2\n", both},
+		"a filled column has no name": {"sku,qty,\nA,1,x\nB,2,y\n", both},
+		"a name is wrapped":           {"\"Unit\nprice\",sku,qty\n9,A,1\n9,B,2\n", both},
+		"a note has lines":            {"sku,qty,note\nA,1,\"one, two\n\nthree\"\nB,2,\n", both},
+		"two notes have lines": {
+			"a,sku,b,qty\n\"x\ny\",A,\"\"\"x\"\"\ny, z, and, so, on, too\",1\n,B,,2\n", both,
+		},
 		"an inch mark":                  {"sku,name,qty\nA,Pan 12\",1\nB,\"Pan 12\" wide\",2\n", both},
 		"an inch mark is not doubled":   {"sku,name,qty\n\"A\",\"Pan 12\"\",\"1\"\n\"B\",\"Mug\",\"2\"\n", both},
 		"such a mark ends the line":     {"sku,qty,name\n\"A\",\"1\",\"Pan 12\"\"\n\"B\",\"2\",\"Mug\"\n", both},
@@ -146,7 +150,8 @@ func TestTotalsAreToldFromData(t *testing.T) {
 		"no label and no sum": {rows + ",,14\n", after("4: sku is missing")},
 		"a label and no sum":  {rows + "TOTAL,,14\n", after(`4: "TOTAL" looks like the label of a row of totals`)},
 		"subtotals": {
-			rows + "Total for x,,15\nC,y,2\nC Total,,2\nGrand Total,,17\n", after("4"+totals, "C 2", "6"+totals, "7"+totals),
+			rows + "Total for x,,15\nC,y,2\nC Total,,2\nGrand Total,,17\n",
+			after("4"+totals, "C 2", "6"+totals, "7"+totals),
 		},
 		"totals come first": {"sku,bin,qty\nTotal,,1\nA,x,1\n", []string{`2: "Total" looks like`, "A 1"}},
 		"a brand": {
@@ -178,12 +183,18 @@ func TestACellThatASpreadsheetDamagedIsRefused(t *testing.T) {
 			requireRows(t, movements(t, nil), tableCase{"sku;qty\n=\"" + cell + "\";1\n", []string{cell + " 1"}})
 		}
 	}
-	for _, sku := range []string{"1E5", "85123E", "12E34", "MAR-04", "#1001", "#A1", "NAN", "4711.00", "01-02-03", "'90s"} {
+	sound := []string{"1E5", "85123E", "12E34", "MAR-04", "#1001", "#A1", "NAN", "4711.00", "01-02-03", "'90s"}
+	for _, sku := range sound {
 		requireRows(t, movements(t, nil), tableCase{"sku;qty\n" + sku + ";1\n", []string{sku + " 1"}})
 	}
 	runTableCases(t, map[string]string{"eventId": "order+line", "locationId": "bin"}, map[string]tableCase{
-		"in a part of an id": {"order,line,bin,sku,qty\n5.5E+12,1,x,A,1\n", []string{`2: eventId "5.5E+12" is a number`}},
-		"in a location":      {"order,line,bin,sku,qty\n5,1,2-Jan,A,1\n", []string{`2: locationId "2-Jan" looks like`}},
+		"in a part of an id": {
+			"order,line,bin,sku,qty\n5.5E+12,1,x,A,1\n", []string{`2: eventId "5.5E+12" is a number`},
+		},
+		"in a quantity": {
+			"order,line,bin,sku,qty\n5,1,x,A,###\n", []string{`2: deltaQuantity "###" is a spreadsheet's`},
+		},
+		"in a location": {"order,line,bin,sku,qty\n5,1,2-Jan,A,1\n", []string{`2: locationId "2-Jan" looks like`}},
 	})
 }
 
@@ -243,7 +254,8 @@ func FuzzAnyFileIsReadWithItsLinesInOrder(f *testing.F) {
 	f.Add(`{"id":1,"at":"03/04/2026","lines":[{"sku":"A","quantity":"1,000"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		plain := newReader(t, codec.Mapping{}, codec.LatestRules, Spelling{})
-		for _, reader := range []*Reader{plain, movements(t, nil), movements(t, map[string]string{"eventTime": "Date+Time"})} {
+		joining := movements(t, map[string]string{"eventTime": "Date+Time"})
+		for _, reader := range []*Reader{plain, movements(t, nil), joining} {
 			line := 0
 			for row, err := range reader.Events("f", strings.NewReader(text)) {
 				if err == nil {
