@@ -20,11 +20,11 @@ func parseFile(path, schema string) (*descriptorpb.FileDescriptorProto, error) {
 		return nil, err
 	}
 	file.Name = &path
-	file.Service, file.SourceCodeInfo = nil, nil
+	file.Service, file.Extension, file.SourceCodeInfo = nil, nil, nil // none of these is read
 	if err := prepareScope(len(file.GetPackage()), file.MessageType, file.EnumType); err != nil {
 		return nil, err
 	}
-	eachPart(file.ProtoReflect(), dropCustomOptions)
+	eachPart(file.ProtoReflect(), dropOtherOptions)
 	return file, nil
 }
 
@@ -57,7 +57,7 @@ func parseDescriptorOrText(path, schema string) (*descriptorpb.FileDescriptorPro
 	return parsed.FileDescriptorProto(), nil
 }
 
-// prepareScope checks the names of the types in a package or a message, and marks the map entries.
+// prepareScope checks the names of the types in a package or a message, and prepares the messages.
 func prepareScope(
 	scopeNameBytes int, messages []*descriptorpb.DescriptorProto, enums []*descriptorpb.EnumDescriptorProto,
 ) error {
@@ -66,7 +66,7 @@ func prepareScope(
 		return errLongName
 	}
 	for _, message := range messages {
-		markMapEntry(message.Options)
+		prepareMessage(message)
 		nameBytes := scopeNameBytes + len(".") + len(message.GetName())
 		if err := prepareScope(nameBytes, message.NestedType, message.EnumType); err != nil {
 			return err
@@ -75,13 +75,22 @@ func prepareScope(
 	return nil
 }
 
+func prepareMessage(message *descriptorpb.DescriptorProto) {
+	message.Extension = nil
+	markMapEntry(message.Options)
+	for _, field := range message.Field {
+		// JSON names are not used, but the linker needs them, and Python's descriptors have none.
+		if field.JsonName == nil {
+			field.JsonName = field.Name
+		}
+	}
+}
+
 // markMapEntry applies "option map_entry = true", which is how Confluent's Java client prints a map.
 func markMapEntry(options *descriptorpb.MessageOptions) {
-	for i, option := range options.GetUninterpretedOption() {
+	for _, option := range options.GetUninterpretedOption() {
 		if len(option.Name) == 1 && option.Name[0].GetNamePart() == "map_entry" {
 			options.MapEntry = new(option.GetIdentifierValue() == "true")
-			options.UninterpretedOption = slices.Delete(options.UninterpretedOption, i, i+1)
-			return
 		}
 	}
 }
@@ -101,9 +110,12 @@ func eachPart(part protoreflect.Message, visit func(protoreflect.Message)) {
 	}
 }
 
-// dropCustomOptions removes options such as (confluent.field_meta).
-// They do not bear on the wire, and a registry accepts some that the compiler would refuse.
-func dropCustomOptions(part protoreflect.Message) {
+// optionsThatMatter are those that bear on reading a value.
+var optionsThatMatter = []string{"default", "features", "allow_alias"}
+
+// dropOtherOptions removes options such as java_package and (confluent.field_meta),
+// since a registry accepts some that the compiler would refuse.
+func dropOtherOptions(part protoreflect.Message) {
 	field := part.Descriptor().Fields().ByName("uninterpreted_option")
 	if field == nil || !part.Has(field) {
 		return
@@ -112,7 +124,8 @@ func dropCustomOptions(part protoreflect.Message) {
 	kept := 0
 	for i := range options.Len() {
 		option := options.Get(i).Message().Interface().(*descriptorpb.UninterpretedOption)
-		if !slices.ContainsFunc(option.Name, (*descriptorpb.UninterpretedOption_NamePart).GetIsExtension) {
+		isCustom := slices.ContainsFunc(option.Name, (*descriptorpb.UninterpretedOption_NamePart).GetIsExtension)
+		if !isCustom && len(option.Name) > 0 && slices.Contains(optionsThatMatter, option.Name[0].GetNamePart()) {
 			options.Set(kept, options.Get(i))
 			kept++
 		}

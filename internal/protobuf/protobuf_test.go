@@ -13,6 +13,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/stockledger/stockledger/internal/logical"
 )
@@ -55,11 +57,18 @@ func assertReads(t *testing.T, want, schema string, fields ...[]byte) {
 	assert.Equal(t, want, json)
 }
 
+// descriptorOf gives a schema as Python's serializer registers it, with no JSON names.
 func descriptorOf(t testing.TB, schema string) string {
 	t.Helper()
 	file, err := link(schema, nil)
 	require.NoError(t, err)
-	serialized, err := proto.Marshal(protodesc.ToFileDescriptorProto(file))
+	descriptor := protodesc.ToFileDescriptorProto(file)
+	eachPart(descriptor.ProtoReflect(), func(part protoreflect.Message) {
+		if field, isField := part.Interface().(*descriptorpb.FieldDescriptorProto); isField {
+			field.JsonName = nil
+		}
+	})
+	serialized, err := proto.Marshal(descriptor)
 	require.NoError(t, err)
 	return base64.StdEncoding.EncodeToString(serialized)
 }
@@ -184,7 +193,7 @@ func TestIndexesChooseTheMessage(t *testing.T) {
 const printedByJava = proto3 + `package shop;
 	import "confluent/meta.proto";
 	import "shop/line.proto";
-	option java_package = "shop";
+	option php_generic_services = true;
 	message Sale {
 	  repeated .shop.Sale.NotesEntry notes = 1;
 	  Line line = 2 [(confluent.field_meta) = { params: [{ key: "connect.type", value: "int8" }], tags: "PII" }];
@@ -193,7 +202,8 @@ const printedByJava = proto3 + `package shop;
 	service Sales { rpc Record (Sale) returns (Sale); }`
 
 func TestSchemasAsRegistriesGiveThem(t *testing.T) {
-	const line = proto3 + `package shop; message Line { string sku = 1; }`
+	const line = proto3 + `package shop; import "google/protobuf/descriptor.proto";
+		extend google.protobuf.FieldOptions { bool is_secret = 5000; } message Line { string sku = 1; }`
 	value := slices.Concat([]byte{0}, delimited(1, text(1, "k"), text(2, "v")), delimited(2, text(1, "MUG")))
 	for _, reference := range []string{line, descriptorOf(t, line)} {
 		schema, err := Compile(printedByJava, map[string]string{"shop/line.proto": reference})
