@@ -159,12 +159,15 @@ func (c *Checker) suspectCollector() Visitor {
 		index := next
 		next++
 		isSuspect := c.suspects.Test(index)
-		if !isSuspect && !c.hasSeveralFiles() {
-			return nil
-		}
-		cells := cellReader.Cells(row)
-		if c.hasSeveralFiles() {
+		// Within one file, such a row is only numbered, and never compared.
+		isOnlyNumbered := row.Event.EventID == "" && !isCountWithoutID(&row.Event)
+		var cells []files.Cell
+		switch {
+		case c.hasSeveralFiles():
+			cells = cellReader.Cells(row)
 			c.constants[file].add(cells)
+		case isSuspect && !isOnlyNumbered:
+			cells = cellReader.Cells(row)
 		}
 		if !isSuspect {
 			return nil
