@@ -53,7 +53,8 @@ var (
 		`(items?|sold|shipped|ordered|received|sales)(sold|`+aQuantity+`)|sold|anzahl`)
 	levelRole = newRole(isQuantity,
 		`.*onhand.*|counted.*|physical.*|ending.*balance|closing.*|qoh`,
-		`(current|in)?(stock|inventory|balance)(level|`+aQuantity+`)?|.*inventory`+aQuantity+`|.*bestand|unrestricted.*`,
+		`(current|in)?(stock|inventory|balance)(level|`+aQuantity+`)?|.*inventory`+aQuantity,
+		`.*bestand|unrestricted.*`,
 		`current`+aQuantity+`.*|afnwarehousequantity|count`, `.*available.*|.*fulfillable.*`)
 	anyQuantityRole = newRole(isQuantity, `.*`+aQuantity+`.*`)
 	timeRole        = newRole(isTime,
