@@ -222,7 +222,7 @@ func (e stockExport) noteVerdict(found int) {
 	note(fmt.Sprintf("%s from the file's %s.", count(found, "difference"), count(e.file.Rows, "row")))
 	fmt.Fprint(os.Stderr, e.file.unused())
 	if e.file.BadRows > 0 {
-		note("The stock that the bad rows list was not compared.")
+		note("The stock that the bad rows list was not compared. If a row's SKU cannot be read, it shows as absent.")
 	}
 	if e.file.otherSellers.rows > 0 {
 		note(fmt.Sprintf("Not compared: %s.", &e.file.otherSellers))

@@ -166,6 +166,8 @@ func (s *sendOptions) printReport() error {
 		return s.report.printDryRun(os.Stdout)
 	case s.report.wasSent:
 		s.report.printSent(os.Stdout)
+	default:
+		s.report.printRepeats(os.Stdout)
 	}
 	return nil
 }
