@@ -202,7 +202,11 @@ func (o *ours) start(ctx context.Context, j job) (int, error) {
 	if err := o.open(ctx, j); err != nil {
 		return 0, err
 	}
-	return o.daemon(ctx, j, "process", processorAddress, "--input-topic", j.topic)
+	args := []string{"--input-topic", j.topic}
+	if j.form != nil {
+		args = append(args, "--schema-registry", j.form.registryURL)
+	}
+	return o.daemon(ctx, j, "process", processorAddress, args...)
 }
 
 // open makes the flow of a job that has an opening stock. Any other's processor makes its own.

@@ -30,6 +30,7 @@ type workload struct {
 	oneSeller    bool
 	locations    int   // of each key, or zero for the one with no name
 	holdSeconds  int64 // of holds that nobody ends
+	form         *form // nil for JSON
 }
 
 // An asking is what a workload's records ask for.
@@ -181,6 +182,9 @@ func (w workload) each(visit func(*ledger.Event)) *model {
 
 // eachRecord visits the workload's events or orders as records, and returns what they add up to.
 func (w workload) eachRecord(visit func(key string, value []byte)) *model {
+	if w.form != nil {
+		return w.each(func(e *ledger.Event) { visit(e.Key(), w.form.encode(e)) })
+	}
 	if w.asks != orders {
 		return w.each(func(e *ledger.Event) { visit(e.Key(), codec.AppendEvent(make([]byte, 0, 160), e)) })
 	}

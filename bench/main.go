@@ -39,7 +39,7 @@ type bench struct {
 }
 
 const (
-	defaultSuites = "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces," +
+	defaultSuites = "even,skewed,hot,forward,wide,catalog,large,latency,failover,interfaces,forms," +
 		"holds,locations,orders,orders-skewed,put-orders,counts,expiry,report,copies,copies-catalog"
 	defaultContenders = "stockledger,streams,postgres-batched,postgres-single,goka-usual,goka-empty"
 )
@@ -147,6 +147,8 @@ func (b *bench) runSuite(ctx context.Context, suite string, entrants []entrant) 
 		return b.holdsAgainstAdjustments(ctx)
 	case "locations":
 		return b.manyLocationsAgainstOne(ctx)
+	case "forms":
+		return b.forms(ctx)
 	case "put-orders":
 		return b.putOrders(ctx)
 	case "counts":

@@ -24,11 +24,23 @@ func (b *bench) manyLocationsAgainstOne(ctx context.Context) error {
 
 // compare drains two workloads in turn. The table's ratio is the first one's speed over the second's.
 func (b *bench) compare(ctx context.Context, title string, first, second workload) error {
+	table, err := b.drainInTurn(ctx, title, first, second)
+	if err == nil {
+		fmt.Print(table)
+	}
+	return err
+}
+
+// drainInTurn has stockledger drain each workload once in every run.
+func (b *bench) drainInTurn(ctx context.Context, title string, compared ...workload) (*results, error) {
 	table := &results{title: title}
-	workloadOf := map[string]workload{first.name: first, second.name: second}
-	sides := []entrant{{name: first.name, contender: b.current()}, {name: second.name, contender: b.current()}}
-	for _, side := range sides {
+	workloadOf := map[string]workload{}
+	var sides []entrant
+	for _, w := range compared {
+		side := entrant{name: w.name, contender: b.current()}
 		defer side.close()
+		workloadOf[w.name] = w
+		sides = append(sides, side)
 	}
 	for run := range b.runs {
 		for _, side := range inRunOrder(sides, run) {
@@ -37,10 +49,9 @@ func (b *bench) compare(ctx context.Context, title string, first, second workloa
 				err = b.round(ctx, side, in, tables{drain: table})
 			}
 			if err != nil {
-				return fmt.Errorf("%s: %w", side.name, err)
+				return nil, fmt.Errorf("%s: %w", side.name, err)
 			}
 		}
 	}
-	fmt.Print(table)
-	return nil
+	return table, nil
 }
