@@ -103,7 +103,7 @@ func (r role) best(candidates []candidate) *candidate {
 // isNamed tries the whole of a JSON path, and then its last step unless that is an inner object's id.
 func (c *candidate) isNamed(name *regexp.Regexp) bool {
 	last := fold(c.source[strings.LastIndexByte(c.source, '.')+1:])
-	return name.MatchString(fold(strings.TrimPrefix(c.source, changedRow))) || last != "id" && name.MatchString(last)
+	return name.MatchString(fold(c.source)) || last != "id" && name.MatchString(last)
 }
 
 // mostly allows for a few bad rows.

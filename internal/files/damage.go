@@ -26,12 +26,13 @@ const (
 var (
 	spreadsheetError = regexp.MustCompile(`^(#[\p{Lu}/0¡¿]{3,}[!?]|#N/[AD]|#NV|#{3,}|Err:\d{3})$`)
 
+	rounding = damage{
+		pattern: regexp.MustCompile(`^\d([.,]\d+[eE][+-]?|[eE]\+)\d{2,3}$`),
+		cause:   "is a number that a spreadsheet has rounded" + saveAsText,
+	}
 	keyFields = []*ledger.Field{ledger.FieldSKU, ledger.FieldLocationID, ledger.FieldToLocationID}
 	damages   = []damage{
-		{
-			pattern: regexp.MustCompile(`^\d([.,]\d+[eE][+-]?|E\+|e\+)\d{2,3}$`),
-			cause:   "is a number that a spreadsheet has rounded" + saveAsText,
-		},
+		rounding,
 		{
 			pattern: regexp.MustCompile(`^(\d\d?(-|\. ?)` + months + `(-\d\d(\d\d)?)?|` + months + `[- ]\d\d|` +
 				`[0-3]?\d/[0-3]?\d/(19|20)\d\d|[0-3]\d\.[01]\d\.(19|20)\d\d|\d{4}-\d\d-\d\d[ T]00:00:00)$`),
@@ -39,8 +40,8 @@ var (
 			cause:  "looks like a code that a spreadsheet has turned into a date" + saveAsText,
 		},
 		{
-			pattern: regexp.MustCompile(`^(\d{4,}\.0|\d{9,}[.,]00|\d{1,3}(,\d{3}){2,})$`),
-			fields:  []*ledger.Field{ledger.FieldSKU},
+			pattern: regexp.MustCompile(`^(\d{3,}\.0|\d{9,}[.,]00|\d{1,3}(,\d{3}){2,})$`),
+			fields:  []*ledger.Field{ledger.FieldEventID, ledger.FieldSKU, ledger.FieldLocationID},
 			cause:   "looks like a code that was formatted as a number" + saveAsText,
 		},
 		{
@@ -80,7 +81,7 @@ func (r *Reader) checkedColumns(h *Header, sample []record) (columns []checkedCo
 	keepsKeys := !r.isStock && (r.rules.Format == ledger.Format1 || r.rules.Upgraded)
 	for f := range codec.FieldCount {
 		declared := f.Declared()
-		if declared == ledger.FieldReference { // it is only shown, and a change to it would change derived ids
+		if declared == ledger.FieldReference && !r.mapping.DeriveIDs { // it is then only shown
 			continue
 		}
 		for _, column := range h.Columns(f) {
@@ -100,27 +101,35 @@ func (r *Reader) checkedColumns(h *Header, sample []record) (columns []checkedCo
 // read returns the value of a cell that is not empty. asWritten still has its ="…", if any.
 func (c *checkedColumn) read(cell, asWritten string) (string, *codec.Fault) {
 	switch {
-	case cell[0] == '\'' && !c.keepsApostrophes && (c.isAllMarked || !c.isText || needsTextMark.MatchString(cell[1:])):
-		return withoutTextMark(cell), nil
 	case len(cell) < len(asWritten) && isTextFormula(strings.TrimSpace(asWritten)):
 		return cell, nil
+	case c.field.Declared() == ledger.FieldReference: // derived ids are made of it, so it stays as it is written
+		return cell, c.find(rounding, cell)
+	case cell[0] == '\'' && !c.keepsApostrophes && (c.isAllMarked || !c.isText || needsTextMark.MatchString(cell[1:])):
+		return strings.TrimSpace(cell[1:]), nil
 	case isNull(cell) && c.mayBeNull:
 		return "", nil
 	case isNull(cell):
 		return cell, c.fault(cell, "stands for a missing value: fill it in")
-	case !c.isText:
-		return cell, nil
-	case isSpreadsheetError(cell):
+	case c.isText && isSpreadsheetError(cell):
 		return cell, c.fault(cell, spreadsheetErrorCause)
-	case !mayBeDamaged(cell):
+	case !c.isText || !mayBeDamaged(cell):
 		return cell, nil
 	}
 	for _, d := range damages {
-		if (d.fields == nil || slices.Contains(d.fields, c.field.Declared())) && d.pattern.MatchString(cell) {
-			return cell, c.fault(cell, d.cause+`. If it is right, write it as ="`+cell+`"`)
+		if fault := c.find(d, cell); fault != nil {
+			return cell, fault
 		}
 	}
 	return cell, nil
+}
+
+func (c *checkedColumn) find(d damage, cell string) *codec.Fault {
+	isOfField := d.fields == nil || slices.Contains(d.fields, c.field.Declared())
+	if !isOfField || !mayBeDamaged(cell) || !d.pattern.MatchString(cell) {
+		return nil
+	}
+	return c.fault(cell, d.cause+`. If it is right, write it as ="`+cell+`"`)
 }
 
 func (c *checkedColumn) fault(cell, cause string) *codec.Fault {
@@ -131,23 +140,24 @@ func (c *checkedColumn) fault(cell, cause string) *codec.Fault {
 // An apostrophe before anything else, as in '90s-TEE, is part of the text.
 var needsTextMark = regexp.MustCompile(`^ *[=+\-@']|^\d[^a-z]*$`)
 
-// withoutTextMark drops the apostrophe with which a spreadsheet keeps a cell as text.
-func withoutTextMark(cell string) string { return strings.TrimSpace(cell[1:]) }
-
-// mayBeDamaged spares most cells the patterns. A damaged one starts with a word in mixed case or with N/A,
-// or is short and has a mark after its first digits.
+// mayBeDamaged spares most cells the patterns of damages.
 func mayBeDamaged(cell string) bool {
 	const longest = len("1.2345678901234567E+123")
-	if len(cell) < 3 || len(cell) > longest {
+	if len(cell) < len("N/A") || len(cell) > longest {
 		return false
 	}
 	digits := 0
 	for digits < len(cell) && '0' <= cell[digits] && cell[digits] <= '9' {
 		digits++
 	}
-	if digits == 0 {
-		return cell[1] == '/' || len(cell) <= len("undefined") && len(cell) > 3 && cell[1] >= 'a' && cell[2] >= 'a' &&
-			(cell[0] <= 'Z' || cell[0] == 'u')
+	switch {
+	case digits == len(cell):
+		return false
+	case digits == 0: // a month, or a word for a missing value
+		isMonthAndYear := len(cell) <= len("Sept-26") && cell[1] >= 'a' && cell[len(cell)-1] <= '9'
+		return isMonthAndYear || cell[1] == '/' || cell == "None" || cell == "undefined"
+	case cell[digits] == '-': // after a day or a year
+		return digits <= 2 || strings.HasSuffix(cell, "00:00:00")
 	}
-	return digits < len(cell) && strings.IndexByte(".,-/eE", cell[digits]) >= 0
+	return strings.IndexByte(".,/eE", cell[digits]) >= 0
 }

@@ -73,8 +73,8 @@ func (r *recordReader) readLine() (string, error) {
 
 // withoutEnds drops a line's end, and the marks that begin and end each of several files that were joined.
 func withoutEnds(line string) string {
-	for _, end := range [...]string{"\n", "\r", "\x1a"} {
-		line = strings.TrimSuffix(line, end)
+	for line != "" && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r' || line[len(line)-1] == '\x1a') {
+		line = line[:len(line)-1]
 	}
 	return strings.TrimPrefix(line, "\ufeff")
 }

@@ -42,7 +42,7 @@ func (s Spelling) normalize(f codec.Field, v codec.Value) (codec.Value, *codec.F
 	switch {
 	case f.Declared().IsNumber() && !isPlainNumber(v.Bytes):
 		text, doubt = s.number(string(v.Bytes))
-	case f.Declared().Time != nil && !isPlainTime(v.Bytes):
+	case f.Declared().Time != nil && !hasISOShape(v.Bytes) && !isPlainTime(v.Bytes):
 		text, doubt = s.date(string(v.Bytes))
 	default:
 		return v, nil
@@ -59,6 +59,14 @@ func (s Spelling) normalize(f codec.Field, v codec.Value) (codec.Value, *codec.F
 func isPlainNumber(text []byte) bool {
 	_, err := strconv.ParseInt(string(text), 10, 64)
 	return err == nil
+}
+
+// hasISOShape spares the usual time, such as 2026-03-04 09:15:00 with or without a Z, from being parsed twice.
+func hasISOShape(text []byte) bool {
+	const length = len(time.DateTime)
+	hasLength := len(text) == length || len(text) == length+1 && text[length] == 'Z'
+	return hasLength && text[4] == '-' && text[7] == '-' && (text[10] == 'T' || text[10] == ' ') &&
+		text[13] == ':' && text[16] == ':'
 }
 
 func isPlainTime(text []byte) bool {

@@ -2,25 +2,17 @@ package files
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/go-faster/jx"
 
 	"github.com/stockledger/stockledger/codec"
 )
 
-// changedRow starts the paths of the row in a change that Debezium wrote.
-const changedRow = "after."
-
 // suggestForJSON returns lines to add to the refusal of a file's first record. raw has been built.
 func (r *Reader) suggestForJSON(raw *codec.Raw) string {
 	missing := r.missingFrom(raw)
 	var record members
 	record.add("", raw.Record(), 0)
-	isAfter := func(c candidate) bool { return strings.HasPrefix(c.source, changedRow) }
-	if slices.ContainsFunc(record.candidates, isAfter) {
-		record.candidates = slices.DeleteFunc(record.candidates, func(c candidate) bool { return !isAfter(c) })
-	}
 	s := suggestion{reader: r, candidates: record.candidates}
 	if len(missing) == 0 || len(record.candidates)+len(record.lists) == 0 {
 		return ""

@@ -60,7 +60,7 @@ func TestAFirstRefusalSuggestsEveryMissingFlag(t *testing.T) {
 		},
 		"a change": {
 			`{"before":null,"after":{"id":1,"sku":"A","qty":2.000,"at":1772615700},"op":"c"}`,
-			seller + "--field deltaQuantity=after.qty --field eventTime=after.at --field eventId=after.id",
+			seller + "--field deltaQuantity=qty --field eventTime=at --field eventId=id",
 		},
 		"nested JSON": {
 			`{"id":"e1","seller_id":"s","product":{"id":3,"code":"A"},"delta":-2,"ts":1772615700}`,

@@ -153,6 +153,8 @@ func TestTotalsAreToldFromData(t *testing.T) {
 			rows + "Total for x,,15\nC,y,2\nC Total,,2\nGrand Total,,17\n",
 			after("4"+totals, "C 2", "6"+totals, "7"+totals),
 		},
+		"an unknown label":  {rows + "Razem,,15\n", after(`4: "Razem" looks like`)},
+		"a sum by chance":   {rows + "JUG,,15\n", after("JUG 15")},
 		"totals come first": {"sku,bin,qty\nTotal,,1\nA,x,1\n", []string{`2: "Total" looks like`, "A 1"}},
 		"a brand": {
 			rows + "Total 5W30,x,3\nTOTAL,x,4\nC,Total,22\nTOTAL-1,,44\n",
@@ -203,6 +205,9 @@ func TestANullIsAbsentButAReferenceIsKeptAsWritten(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, events[0].LocationID)
 	require.Equal(t, "NULL", events[0].Reference)
+
+	_, err = readAll(movements(t, nil), "sku,qty,reference\nA,1,5.5E+12\n")
+	require.ErrorContains(t, err, "has rounded", "rounding would merge derived ids")
 }
 
 func TestASpreadsheetsApostropheIsDropped(t *testing.T) {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,9 +100,13 @@ func (t *totals) isSum(quantity float64, leastRows int) bool {
 // judge returns the label of a row that it cannot decide on.
 func (t *totals) judge(cells []string, quantity float64) (isTotals bool, doubted string) {
 	lacks := func(column int) bool { return column >= 0 && isBlank(cellAt(cells, column)) }
+	when := cellAt(cells, t.time)
+	if when != "" && '0' <= when[0] && when[0] <= '9' && !lacks(t.sku) && !t.isSum(quantity, 1) { // the usual movement
+		return false, ""
+	}
 	label, found := t.findLabel(cells, lacks(t.sku))
 	if !found {
-		return lacks(t.sku) && t.isSum(quantity, 2) && countTexts(cells) == 0 && isBlank(cellAt(cells, t.id)), ""
+		return t.judgeUnlabelled(cells, quantity)
 	}
 	isSum := t.isSum(quantity, 1)
 	// A plain label says no more than "total", or names what the rows above have in common.
@@ -128,6 +133,26 @@ func (t *totals) judge(cells []string, quantity float64) (isTotals bool, doubted
 	}
 	return false, ""
 }
+
+// judgeUnlabelled is for a row with no word that is known to mean a total.
+func (t *totals) judgeUnlabelled(cells []string, quantity float64) (isTotals bool, doubted string) {
+	hasOwnIDOrTime := !isBlank(cellAt(cells, t.id)) || !isBlank(cellAt(cells, t.time))
+	if t.sku < 0 || hasOwnIDOrTime || quantity == 0 || !t.isSum(quantity, 2) {
+		return false, ""
+	}
+	sku := strings.TrimSpace(cellAt(cells, t.sku))
+	if isBlank(sku) {
+		return countTexts(cells) == 0, ""
+	}
+	// A word under codes, such as "Razem" or "3 items", may be a label in any language.
+	isWordUnderCodes := endsInWord.MatchString(sku) && !endsInWord.MatchString(cleanCell(cellAt(t.previous, t.sku)))
+	if isWordUnderCodes && countTexts(cells) == 1 {
+		return false, sku
+	}
+	return false, ""
+}
+
+var endsInWord = regexp.MustCompile(`^(\d+ )?[\pL ]+\p{Ll}{2}:?$`)
 
 func isBlank(cell string) bool {
 	cell = strings.TrimSpace(cell)
@@ -200,7 +225,7 @@ func readTotalsLabel(cell string) (subject string, isLabel bool) {
 	if !mayHoldWordForTotal(cell) {
 		return "", false
 	}
-	words := strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(" :*()", r) })
+	words := strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(" :*()'", r) })
 	isAmong := func(list []string) func(string) bool {
 		return func(word string) bool { return slices.Contains(list, strings.ToLower(word)) }
 	}
