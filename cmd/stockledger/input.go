@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -77,6 +78,9 @@ func (in *input) read(use func(io.Reader) error) error {
 	defer file.Close()
 	return use(io.NewSectionReader(file, 0, in.size))
 }
+
+// errEnoughRows lets a visit end a reading early.
+var errEnoughRows = errors.New("no more rows are wanted")
 
 // readRows visits the input's rows, and copies what it reads to progress. One reading checks the rows that
 // another uses, so it fails in the end if the input is not as it was.

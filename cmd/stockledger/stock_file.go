@@ -111,33 +111,13 @@ func (f *stockFile) check(nothingDone, verb string) error {
 
 func (f *stockFile) checkAsOpening() error { return f.check("nothing was created", "take") }
 
-// noteUnused is for opening stock.
+// noteUnused says what the opening stock lacks.
 func (f *stockFile) noteUnused() {
 	fmt.Fprint(os.Stderr, f.unused())
 	if f.BadRows > 0 {
 		note("What the bad rows list has no opening stock, and so starts at 0: send a count to set it.")
 	}
 }
-
-// otherSellers are those of the rows that are not wanted.
-type otherSellers struct {
-	rows  int64
-	first []string
-}
-
-func (o *otherSellers) add(seller string) {
-	o.rows++
-	if len(o.first) < maxExamples && !slices.Contains(o.first, seller) {
-		o.first = append(o.first, seller)
-	}
-}
-
-func (o *otherSellers) String() string {
-	rows := countAs(o.rows, "row is another seller's", "rows are other sellers'")
-	return fmt.Sprintf("%s, such as %s", rows, strings.Trim(fmt.Sprintf("%q", o.first), "[]"))
-}
-
-var errEnoughRows = errors.New("no more rows are wanted")
 
 // stock yields the rows that are used, from the file's start each time.
 func (f *stockFile) stock(yield func(ledger.Opening, error) bool) {
@@ -171,4 +151,22 @@ func (f *stockFile) takeSample() error {
 func (f *stockFile) print(w io.Writer) error {
 	fmt.Fprintf(w, "Read %s of stock.\n%s", count(f.Rows, "row"), f.unused())
 	return cmp.Or(printFieldsRead(w, f.Name, f.Fields), printTable(w, stockRowColumns, f.Sample))
+}
+
+// otherSellers are those of the rows that are not wanted.
+type otherSellers struct {
+	rows  int64
+	first []string
+}
+
+func (o *otherSellers) add(seller string) {
+	o.rows++
+	if len(o.first) < maxExamples && !slices.Contains(o.first, seller) {
+		o.first = append(o.first, seller)
+	}
+}
+
+func (o *otherSellers) String() string {
+	rows := countAs(o.rows, "row is another seller's", "rows are other sellers'")
+	return fmt.Sprintf("%s, such as %s", rows, strings.Trim(fmt.Sprintf("%q", o.first), "[]"))
 }
