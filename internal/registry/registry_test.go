@@ -296,8 +296,8 @@ func FuzzFraming(f *testing.F) {
 
 func BenchmarkCachedSchema(b *testing.B) {
 	client, value := clientOf(b, newFakeRegistry()), framed(2, "\x02\x02\x08\x07")
-	var written []byte
-	var err error
+	written, _, _, err := client.AppendJSON(b.Context(), nil, value)
+	require.NoError(b, err)
 	for b.Loop() {
 		written, _, _, err = client.AppendJSON(b.Context(), written[:0], value)
 	}
