@@ -65,6 +65,11 @@ func isNull(cell string) bool {
 	return false
 }
 
+// startsMarkOrNull has the first bytes of an apostrophe, of a spreadsheet's error and of a null.
+var startsMarkOrNull = [256]bool{
+	'\'': true, '#': true, 'E': true, 'N': true, 'n': true, '\\': true, '(': true, '[': true, '<': true,
+}
+
 // A checkedColumn is a column that a field is read from, and so is looked at for damage.
 type checkedColumn struct {
 	fieldColumn

@@ -19,7 +19,7 @@ type shape struct {
 	rowWidth int
 	// usedWidth leaves out the columns at the end that have no name and are usually empty.
 	usedWidth int
-	// isRagged says that the file's rows leave off their empty cells at the end.
+	// isRagged says that most rows leave off their empty cells at the end.
 	isRagged bool
 	// readColumns are those that fields are read from, in order. quantityColumn is one of them, or -1.
 	readColumns    []int
@@ -58,7 +58,7 @@ func (s *shape) learn(sample []record) {
 			short++
 		}
 	}
-	s.isRagged = short >= 2 && short > endEmpty && 3*short >= len(sample)
+	s.isRagged = short >= 2 && 2*short > len(sample) && endEmpty == 0
 	if len(widths) > 0 {
 		s.rowWidth = slices.Min(widths)
 		slices.Sort(usedWidths)

@@ -15,7 +15,7 @@ import (
 func NewStockReader(stock codec.Mapping, rules codec.Rules, s Spelling, flagPrefix string) (*Reader, error) {
 	// A row of stock is read as an event that adds it, with no id and a constant time.
 	m := codec.Mapping{
-		Fields: map[string]string{"eventId": ""}, Set: map[string]string{"eventTime": "2000-01-01"},
+		Fields: map[string]string{"eventId": ""}, Set: map[string]string{"eventTime": "2000-01-01T00:00:00Z"},
 		Each: stock.Each, Where: stock.Where, DeriveIDs: true,
 	}
 	for f := range codec.FieldCount {

@@ -175,10 +175,11 @@ func (t *table) readFields(rec *record, quantity float64) *codec.Fault {
 func (t *table) readCheckedCells(rec *record) (first *codec.Fault) {
 	for i := range t.checked {
 		c := &t.checked[i]
-		if cellAt(t.cells, c.column) == "" {
+		cell := cellAt(t.cells, c.column)
+		if cell == "" || !startsMarkOrNull[cell[0]] && (!c.isText || !mayBeDamaged(cell)) {
 			continue
 		}
-		value, fault := c.read(t.cells[c.column], rec.cells[c.column])
+		value, fault := c.read(cell, rec.cells[c.column])
 		t.cells[c.column], first = value, cmp.Or(first, fault)
 	}
 	return first
