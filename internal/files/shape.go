@@ -133,6 +133,9 @@ var numberLike = regexp.MustCompile(`^[-+(\x{2212}]?\d[\d.,'\x{2019}\p{Zs}]*[-)]
 
 // looksLikeData reports whether a line has the columns that are read, with a number for its quantity.
 func (s *shape) looksLikeData(line string) bool {
+	if len(s.readColumns) == 0 {
+		return false
+	}
 	cells := split(nil, line, s.delimiter, doubled).cells
 	return numberLike.MatchString(cleanCell(cellAt(cells, s.quantityColumn))) &&
 		len(cells) > slices.Max(s.readColumns) && len(cells) <= s.rowWidth

@@ -98,6 +98,7 @@ func TestAProgramsHabitsAreNoFault(t *testing.T) {
 		"empty cells are left off":    {"sku,qty,note\nA,1\nB,2\n", both},
 		"a filled column has no name": {"sku,qty,\nA,1,x\nB,2,y\n", both},
 		"a name is wrapped":           {"\"Unit\nprice\",sku,qty\n9,A,1\n9,B,2\n", both},
+		"a title has lines":           {"\"Sales\n2026\nMarch\"\nsku,qty\nA,1\nB,2\n", both},
 		"a note has lines":            {"sku,qty,note\nA,1,\"one, two\n\nthree\"\nB,2,\n", both},
 		"two notes have lines": {
 			"a,sku,b,qty\n\"x\ny\",A,\"\"\"x\"\"\ny, z, and, so, on, too\",1\n,B,,2\n", both,
