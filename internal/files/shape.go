@@ -60,7 +60,11 @@ func (s *shape) learn(sample []record) {
 	}
 	s.isRagged = short >= 2 && 2*short > len(sample) && endEmpty == 0
 	if len(widths) > 0 {
-		s.rowWidth = slices.Min(widths)
+		// One row shows no habit. It may as well have shifted into a last column that was empty.
+		mayHaveShifted := len(sample) == 1 && usedWidths[0] == s.width && !slices.Contains(s.readColumns, s.width-1)
+		if !mayHaveShifted {
+			s.rowWidth = slices.Min(widths)
+		}
 		slices.Sort(usedWidths)
 		usual := usedWidths[(len(usedWidths)-1)/2]
 		s.usedWidth = max(s.usedWidth, min(usual, s.width))

@@ -78,6 +78,7 @@ func TestARowOfAnotherShapeIsBad(t *testing.T) {
 		"shifted into an empty cell": {
 			"sku,size,qty,note\nA,1,5,\nB,1,2,6,\n", []string{"A 5", "3: the row has 5 cells"},
 		},
+		"the only row is shifted": {"sku,size,qty,note\nB,1,2,6,\n", []string{"2: the row has 5 cells"}},
 		"shifted into a column with no name": {
 			"sku,size,qty,\nA,1,5,\nB,1,2,6\n", []string{"A 5", `3: "6" is in column 4, which has no name`},
 		},
