@@ -40,7 +40,8 @@ type Mapping struct {
 func (m Mapping) Equal(o Mapping) bool {
 	sameZone := strings.TrimSuffix(m.Timezone, "UTC") == strings.TrimSuffix(o.Timezone, "UTC")
 	sameRecords := m.Each == o.Each && slices.Equal(sorted(m.Where), sorted(o.Where))
-	return sameZone && sameRecords && m.DeriveIDs == o.DeriveIDs && maps.Equal(m.Fields, o.Fields) && maps.Equal(m.Set, o.Set)
+	sameFields := maps.Equal(m.Fields, o.Fields) && maps.Equal(m.Set, o.Set)
+	return sameZone && sameRecords && sameFields && m.DeriveIDs == o.DeriveIDs
 }
 
 func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }

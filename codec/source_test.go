@@ -67,7 +67,8 @@ func TestJoinedSourcesNeverGiveOneTextForOtherParts(t *testing.T) {
 func TestADateIsJoinedWithItsTime(t *testing.T) {
 	m := mapped("eventTime=day+clock")
 	m.Timezone = "Europe/Paris"
-	require.Equal(t, mug, decode(t, newDecoder(t, codec.LatestRules, m), withMembers(`"day":"2026-03-04","clock":"10:15"`)))
+	decoder := newDecoder(t, codec.LatestRules, m)
+	require.Equal(t, mug, decode(t, decoder, withMembers(`"day":"2026-03-04","clock":"10:15"`)))
 	requireOutcomes(t, m, withMembers(`"day":"2026-03-04"`), `eventTime (read from "day+clock") is missing`)
 }
 

@@ -27,7 +27,7 @@ func newRoot() *cobra.Command {
 
 Start with 'stockledger dev --demo'. Every flag is also a variable: --data-dir is
 STOCKLEDGER_DATA_DIR. Exit status: 0 done, 1 error, 2 usage, 3 drift found and not
-repaired, 4 a reconciliation check failed.`,
+repaired, 4 a reconciliation check failed, 5 what was sent was rejected.`,
 		Version:           version(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,

@@ -110,7 +110,8 @@ func (t *Translator) Await(ctx context.Context, r *kafka.Record) error {
 }
 
 func registryValueOf(r *kafka.Record) registry.Value {
-	return registry.Value{Bytes: r.Value, SchemaIDHeader: lastHeader(r, registry.SchemaIDHeader), Timestamp: r.Timestamp}
+	header := lastHeader(r, registry.SchemaIDHeader)
+	return registry.Value{Bytes: r.Value, SchemaIDHeader: header, Timestamp: r.Timestamp}
 }
 
 // addHeaders never writes to the memory of the record's own headers, which other records may share.
