@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,9 +20,15 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 )
 
+// changeTimes matches the first two digits of the Unix times in Debezium's envelopes.
+var changeTimes = regexp.MustCompile(`(\\"ts_[mun]s\\":)1\d`)
+
 // savedLines reads one of the files that scripts/fixtures/make.sh has the real programs write.
 func savedLines[T any](t *testing.T, name string) (lines []T) {
-	for text := range strings.Lines(readFile(t, filepath.Join("testdata", "wire", name+".jsonl"))) {
+	saved := readFile(t, filepath.Join("testdata", "wire", name+".jsonl"))
+	// A count that is dated ahead is refused, and the script's clock may have been ahead of this one.
+	saved = changeTimes.ReplaceAllString(saved, "${1}16")
+	for text := range strings.Lines(saved) {
 		var line T
 		require.NoError(t, json.Unmarshal([]byte(text), &line))
 		lines = append(lines, line)

@@ -52,6 +52,7 @@ var soundValues = []struct{ name, schema, value, want string }{
 	{"text that is not UTF-8", `"string"`, text("a\xff\""), "\"a\xff\\\"\""},
 	{"bytes", `"bytes"`, text(minus533000), `{"bytes":"9934"}`},
 	{"enum", `{"type":"enum","name":"E","symbols":["IN","OUT"]}`, long(1), `"OUT"`},
+	{"outermost null", linkedList, long(0), `{}`},
 	{"recursive record", linkedList, long(1) + long(1) + long(0), `{"next":{"next":{"next":null}}}`},
 	{
 		"array in blocks", `{"type":"array","items":"int"}`,

@@ -24,7 +24,7 @@ type plan struct {
 
 type field struct {
 	name   string
-	prefix string // the JSON before the value, such as `,"sku":`
+	prefix string // the JSON before the value, such as `"sku":`
 	plan   *plan
 }
 
@@ -111,15 +111,13 @@ func lacksDefinition(node *avrolib.SchemaNode, k kind) bool {
 
 func (p planner) fields(nodes []avrolib.SchemaField, namespace string) ([]field, error) {
 	fields := make([]field, len(nodes))
-	separator := ""
 	for i := range nodes {
 		name := nodes[i].Name
 		made, err := p.plan(&nodes[i].Type, namespace)
 		if err != nil {
 			return nil, err
 		}
-		fields[i] = field{name: name, prefix: separator + string(logical.AppendString(nil, name)) + ":", plan: made}
-		separator = ","
+		fields[i] = field{name: name, prefix: string(logical.AppendString(nil, name)) + ":", plan: made}
 	}
 	return fields, nil
 }

@@ -55,8 +55,17 @@ func (w *walker) record(p *plan, depth int) error {
 		return logical.ErrTooDeep
 	}
 	w.out = append(w.out, '{')
+	start := len(w.out)
 	for i := range p.fields {
 		field := &p.fields[i]
+		// An event leaves most of its optional fields null, and the codec would look up each name.
+		// Further in, a null has to be written: an element's says that it does not take its record's value.
+		if depth == 1 && w.skipNull(field.plan) {
+			continue
+		}
+		if len(w.out) > start {
+			w.out = append(w.out, ',')
+		}
 		w.out = append(w.out, field.prefix...)
 		err := w.value(field.plan, depth)
 		if err != nil {
@@ -65,6 +74,20 @@ func (w *walker) record(p *plan, depth int) error {
 	}
 	w.out = append(w.out, '}')
 	return nil
+}
+
+// skipNull reads the next value only if it is a union's null.
+func (w *walker) skipNull(p *plan) (skipped bool) {
+	if p.kind != unionKind {
+		return false
+	}
+	ahead := w.in
+	chosen, err := ahead.index(len(p.branches), "union branch")
+	if err != nil || p.branches[chosen].kind != nullKind {
+		return false
+	}
+	w.in = ahead
+	return true
 }
 
 // collection reads the blocks of an array or a map.
