@@ -96,6 +96,9 @@ func (r *Raw) SetOperand(index int, v Value) {
 	r.operands[index] = v
 }
 
+// HasOperand reports whether the record has one of the Decoder's Operands, even as a null.
+func (r *Raw) HasOperand(index int) bool { return r.operand(index).written() }
+
 func (r *Raw) operand(index int) Value {
 	if index >= len(r.operands) {
 		return Value{}

@@ -18,6 +18,8 @@ type Operand struct {
 	Source string
 	// Field is the one that it goes into, or NoField.
 	Field Field
+	// IsCondition says that a condition looks at it.
+	IsCondition bool
 	// ofRecord says that it is the record's own, and never an element's.
 	ofRecord bool
 }

@@ -36,6 +36,7 @@ func (d *Decoder) addCondition(text string) error {
 		d.conditions = append(d.conditions, condition{
 			source: source, isNot: isNot, operand: d.addOperand(source, NoField),
 		})
+		d.operands[d.conditions[i].operand].IsCondition = true
 	}
 	d.conditions[i].values = append(d.conditions[i].values, strings.TrimSpace(value))
 	return nil

@@ -35,6 +35,8 @@ type preview struct {
 	Opening *stockFile `json:"opening,omitempty"`
 	// InputMissing says that there is no input topic yet.
 	InputMissing bool `json:"inputMissing,omitempty"`
+
+	hasConditions bool
 }
 
 func (in *initOptions) showPreview(ctx context.Context, opening *stockFile) error {
@@ -124,6 +126,7 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 
 func (p *preview) add(decoder *codec.Decoder, record *kafka.Record) {
 	p.Records++
+	p.hasConditions = decoder.HasConditions()
 	var event ledger.Event
 	for fault := range intake.Events(decoder, record, &event) {
 		p.addEvent(record, &event, fault)
@@ -162,7 +165,7 @@ func (p *preview) print(w io.Writer) error {
 	}
 	fmt.Fprintf(w, "Of the latest %s in %s, %d would be read as events and %d rejected.\n",
 		count(p.Records, "record"), p.Topic, p.Events, rejected)
-	if p.Ignored > 0 {
+	if p.Ignored > 0 || p.hasConditions {
 		fmt.Fprintf(w, "The mapping would ignore %d.\n", p.Ignored)
 	}
 	if err := printEvents(w, p.Sample); err != nil {

@@ -113,6 +113,7 @@ func (r *Reader) Events(name string, file io.Reader) iter.Seq2[Row, error] {
 		err := r.read(file, func(source Source, raw *codec.Raw, fault *codec.Fault) bool {
 			return yield(rows.build(source, raw, fault), nil)
 		})
+		err = cmp.Or(err, rows.conditions.check())
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(Row{}, fmt.Errorf("%s: %s", name, r.names.Replace(err.Error())))
 		}
@@ -124,8 +125,8 @@ type rowBuilder struct {
 	reader   *Reader
 	fileName string
 	event    ledger.Event
-	// levels sums a JSON file's stock or counts. A table finds its own totals.
-	levels runningSum
+	// conditions finds those of --where that a JSON file gives no source to.
+	conditions conditionCheck
 	// isPastFirst says that an earlier row had fields.
 	isPastFirst bool
 }
@@ -133,6 +134,9 @@ type rowBuilder struct {
 func (b *rowBuilder) build(source Source, raw *codec.Raw, fault *codec.Fault) Row {
 	r := b.reader
 	b.event = ledger.Event{}
+	if source.JSON != nil {
+		b.conditions.add(r.decoder, raw)
+	}
 	switch {
 	case fault == codec.Ignored:
 		return Row{Source: source, Ignored: true}
@@ -145,8 +149,6 @@ func (b *rowBuilder) build(source Source, raw *codec.Raw, fault *codec.Fault) Ro
 		fault = cmp.Or(raw.Rewrite(r.spelling.normalize), r.decoder.Build(&b.event, raw))
 	}
 	switch {
-	case fault == nil && source.JSON != nil && b.levels.isTotalOf(&b.event, r.isStock):
-		return Row{Source: source, LeftOut: rowOfTotals}
 	case fault == nil:
 		return Row{Source: source, Event: b.event, TooNew: raw.TooNew, raw: raw}
 	case source.JSON == nil:

@@ -50,17 +50,27 @@ func TestAStocktakeCountsZeroButNotABlank(t *testing.T) {
 }
 
 func TestAStocktakesTotalIsNoSKU(t *testing.T) {
-	mapping := mugMapping(nil)
-	delete(mapping.Set, "sku")
-	rows := readRows(t, mapping, codec.LatestRules, "sku,countedQuantity\nMUG,4\nSUM,2\nTotal:,6\n")
+	mapping := codec.Mapping{DeriveIDs: true, Set: map[string]string{"sellerId": "acme", "eventTime": "2026-03-04"}}
+	const table = "sku,countedQuantity\nMUG,4\nSUM,2\nTotal:,6\n"
+	rows := readRows(t, mapping, codec.LatestRules, table)
 	require.True(t, rows[1].IsEvent())
-	require.Equal(t, "a row of totals", rows[2].LeftOut)
+	require.ErrorContains(t, rows[2].Bad, "a row of totals")
 
 	const count = `{"sku":%q,"countedQuantity":%d}` + "\n"
 	text := fmt.Sprintf(strings.Repeat(count, 3), "MUG", 4, "SUM", 2, "Total", 6)
-	rows = readRows(t, mapping, codec.LatestRules, text)
-	require.True(t, rows[1].IsEvent())
-	require.Equal(t, "a row of totals", rows[2].LeftOut)
+	require.True(t, readRows(t, mapping, codec.LatestRules, text)[2].IsEvent(), "JSON has no rows of totals")
+
+	mapping.Where = []string{"sku!=Total:"}
+	require.True(t, readRows(t, mapping, codec.LatestRules, table)[2].Ignored)
+}
+
+func TestAConditionThatNoRowOfJSONHasIsRefused(t *testing.T) {
+	const paid = `{"eventId":"e1","sellerId":"acme","sku":"MUG","deltaQuantity":4,` +
+		`"eventTime":"2026-03-04","status":"paid"}`
+	_, err := readAll(newReader(t, codec.Mapping{Where: []string{"status!=void"}}, codec.LatestRules, Spelling{}), paid)
+	require.NoError(t, err)
+	_, err = readAll(newReader(t, codec.Mapping{Where: []string{"stauts!=void"}}, codec.LatestRules, Spelling{}), paid)
+	require.ErrorContains(t, err, `no row has "stauts"`)
 }
 
 func TestAConstantOperationNeedsNoColumn(t *testing.T) {

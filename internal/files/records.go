@@ -18,6 +18,8 @@ type record struct {
 	endsFile bool
 	// hasUnpairedQuote says that its cells cannot be told apart. Such a record is one line.
 	hasUnpairedQuote bool
+	// holdsRowsUpTo is the last line of a record that may as well be several rows, or else zero.
+	holdsRowsUpTo int
 }
 
 // A recordReader cuts a table into records. A quote that is not closed spoils its own line and no other.
@@ -96,7 +98,7 @@ func (r *recordReader) next() (record, error) {
 	}
 	var cells []string
 	if first.isOpen && !first.hasStray {
-		cells, err = r.continueCell(rec.text, first.cells)
+		cells, err = r.continueCell(&rec, first.cells)
 	}
 	if cells == nil {
 		cells = r.shape.splitLoosely(rec.text)
@@ -109,12 +111,13 @@ func (r *recordReader) next() (record, error) {
 }
 
 // continueCell reads a record whose first line ends inside quotes. It returns nil, and uses no line,
-// if the quote is never closed or the lines that it would take in are rows of their own.
-func (r *recordReader) continueCell(firstLine string, firstCells []string) ([]string, error) {
+// if the quote is never closed, or takes in other rows up to an inch mark.
+func (r *recordReader) continueCell(rec *record, firstCells []string) ([]string, error) {
 	s := r.shape
 	cells := slices.Clone(firstCells[:len(firstCells)-1])
 	openCell := []string{firstCells[len(firstCells)-1]}
-	startsAsRow := s.hasWidthAlone(firstLine)
+	startsAsRow := s.hasWidthAlone(rec.text)
+	holdsRows := false
 	for i, size := 0, 0; size <= maxRowBytes && (s.width == 0 || len(cells) < 2*s.width); i++ {
 		line, err := r.peek(i)
 		if line == "" {
@@ -125,23 +128,33 @@ func (r *recordReader) continueCell(firstLine string, firstCells []string) ([]st
 		more := split(nil, `"`+line, s.delimiter, doubled)
 		isInsideCell := more.isOpen && len(more.cells) == 1
 		hasWidth := s.hasWidthAlone(line)
-		if more.hasStray || startsAsRow && hasWidth || isInsideCell && s.looksLikeData(line) {
+		if more.hasStray {
 			return nil, nil
 		}
+		mayBeRow := startsAsRow && hasWidth && s.quantityColumn < 0
+		holdsRows = holdsRows || mayBeRow || (startsAsRow && hasWidth || isInsideCell) && s.looksLikeData(line)
 		openCell = append(openCell, more.cells[0])
 		if isInsideCell {
 			continue
+		}
+		if holdsRows && endsInDigit(more.cells[0]) {
+			return nil, nil
 		}
 		cells = append(append(cells, strings.Join(openCell, "\n")), more.cells[1:]...)
 		if more.isOpen {
 			cells, openCell = cells[:len(cells)-1], []string{cells[len(cells)-1]}
 			continue
 		}
-		if hasWidth && !s.fits(cells) {
+		if (hasWidth || holdsRows) && !s.fits(cells) {
 			return nil, nil
 		}
 		r.ahead, r.line = r.ahead[i+1:], r.line+i+1
+		if holdsRows {
+			rec.holdsRowsUpTo = r.line
+		}
 		return cells, nil
 	}
 	return nil, nil
 }
+
+func endsInDigit(text string) bool { return text != strings.TrimRight(text, "0123456789") }

@@ -21,6 +21,8 @@ type shape struct {
 	usedWidth int
 	// isRagged says that most rows leave off their empty cells at the end.
 	isRagged bool
+	// endsAtQuantity says that in such a file most rows end with their quantity.
+	endsAtQuantity bool
 	// readColumns are those that fields are read from, in order. quantityColumn is one of them, or -1.
 	readColumns    []int
 	quantityColumn int
@@ -44,7 +46,7 @@ func (h *Header) shape() shape {
 // learn takes the habits of the program that wrote the file from its first rows.
 func (s *shape) learn(sample []record) {
 	var widths, usedWidths []int
-	short, endEmpty := 0, 0
+	short, endEmpty, endAtQuantity := 0, 0, 0
 	for _, rec := range sample {
 		used := len(cleanCells(nil, rec.cells))
 		usedWidths = append(usedWidths, used)
@@ -56,9 +58,13 @@ func (s *shape) learn(sample []record) {
 			}
 		case used == len(rec.cells) && !rec.endsFile:
 			short++
+			if used == s.quantityColumn+1 {
+				endAtQuantity++
+			}
 		}
 	}
 	s.isRagged = short >= 2 && 2*short > len(sample) && endEmpty == 0
+	s.endsAtQuantity = s.isRagged && 2*endAtQuantity > len(sample)
 	if len(widths) > 0 {
 		// One row shows no habit. It may as well have shifted into a last column that was empty.
 		mayHaveShifted := len(sample) == 1 && usedWidths[0] == s.width && !slices.Contains(s.readColumns, s.width-1)
@@ -86,6 +92,14 @@ func (s *shape) check(rec *record, filled []string) *codec.Fault {
 	case rec.hasUnpairedQuote:
 		const detail = `a quote opens here and is not closed at the end of its cell: close it, and write " as ""`
 		return ledger.Faultf(ledger.Malformed, detail)
+	case rec.holdsRowsUpTo > 0:
+		const detail = "a quoted cell runs from here to line %d, and takes in what looks like another row: " +
+			"put the cell on one line or, if these are rows, remove the quotes"
+		return ledger.Faultf(ledger.Malformed, detail, rec.holdsRowsUpTo)
+	case s.isQuantityPushedOn(filled):
+		const detail = "%.40q comes after the quantity, where most rows end. If the row has shifted, " + addQuote +
+			"; if not, end the other rows with one"
+		return ledger.Faultf(ledger.Malformed, detail, filled[s.quantityColumn+1], s.delimiter)
 	case count > s.rowWidth || len(filled) > s.width:
 		return ledger.Faultf(ledger.Malformed, counts+addQuote, count, s.width, s.delimiter)
 	case len(filled) > s.usedWidth:
@@ -102,6 +116,12 @@ func (s *shape) check(rec *record, filled []string) *codec.Fault {
 	const advice = "it was cut short or has lost a cell. Export the file again or, if its last cells are empty, " +
 		"add a %q for each"
 	return ledger.Faultf(ledger.Malformed, counts+advice, count, s.width, s.delimiter)
+}
+
+// isQuantityPushedOn finds a shift that the number of cells cannot show, since rows leave off their last ones.
+func (s *shape) isQuantityPushedOn(filled []string) bool {
+	next := s.quantityColumn + 1
+	return s.endsAtQuantity && !slices.Contains(s.readColumns, next) && numberLike.MatchString(cellAt(filled, next))
 }
 
 // splitLoosely reads a line from a program that does not double its quotes, or that quotes no cell.

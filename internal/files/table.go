@@ -155,17 +155,16 @@ func (t *table) isAnotherHeader() bool {
 func (t *table) readFields(rec *record, quantity float64) *codec.Fault {
 	misshapen := t.shape.check(rec, t.cells)
 	// Totals often stop at their last number, so they need not have the shape.
+	var totals *codec.Fault
 	if misshapen == nil || len(rec.cells) < t.shape.width && !rec.hasUnpairedQuote {
-		if fault := t.totals.check(rec.cells, quantity); fault != nil {
-			return fault
-		}
+		totals = t.totals.check(rec.cells, quantity)
 	}
 	if misshapen != nil {
-		return misshapen
+		return cmp.Or(totals, misshapen)
 	}
 	damage := t.readCheckedCells(rec)
 	t.buf = t.header.fill(t.raw, t.cells, t.buf[:0])
-	if fault := cmp.Or(t.reader.decoder.Assemble(t.raw), damage); fault != nil || t.zones == nil {
+	if fault := cmp.Or(t.reader.decoder.Assemble(t.raw), totals, damage); fault != nil || t.zones == nil {
 		return fault
 	}
 	return t.zones.apply(t.raw, t.cells)

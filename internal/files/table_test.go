@@ -82,6 +82,14 @@ func TestARowOfAnotherShapeIsBad(t *testing.T) {
 		"shifted into a column with no name": {
 			"sku,size,qty,\nA,1,5,\nB,1,2,6\n", []string{"A 5", `3: "6" is in column 4, which has no name`},
 		},
+		"shifted in a ragged file": {
+			"sku,qty,note\nA,2\nB,1,200\nC,4\nD,5\nE,6,x\n",
+			[]string{"A 2", `3: "200" comes after the quantity`, "C 4", "D 5", "E 6"},
+		},
+		"a note holds what may be a row": {
+			"sku\tqty\tnote\nA\t2\t\"was:\nB\t30\tcancelled\"\nC\t1\tx\n",
+			[]string{"2: a quoted cell runs from here to line 3", "C 1"},
+		},
 		"a heading": {
 			"sku,qty\nKitchen\nA,1\n", []string{`2: the row has one cell and the header 2: if "Kitchen"`, "A 1"},
 		},
@@ -101,6 +109,7 @@ func TestAProgramsHabitsAreNoFault(t *testing.T) {
 		"a name is wrapped":           {"\"Unit\nprice\",sku,qty\n9,A,1\n9,B,2\n", both},
 		"a title has lines":           {"\"Sales\n2026\nMarch\"\nsku,qty\nA,1\nB,2\n", both},
 		"a note has lines":            {"sku,qty,note\nA,1,\"one, two\n\nthree\"\nB,2,\n", both},
+		"a note's line is as wide":    {"sku,qty,note\nA,1,\"Gift\nfor Ann, Bob, and Sue\"\nB,2,\n", both},
 		"two notes have lines": {
 			"a,sku,b,qty\n\"x\ny\",A,\"\"\"x\"\"\ny, z, and, so, on, too\",1\n,B,,2\n", both,
 		},
@@ -162,12 +171,22 @@ func TestTotalsAreToldFromData(t *testing.T) {
 			rows + "Total 5W30,x,3\nTOTAL,x,4\nC,Total,22\nTOTAL-1,,44\n",
 			after("Total 5W30 3", "TOTAL 4", "C 22", "TOTAL-1 44"),
 		},
-		"marked as text": {rows + "=\"Total\",,15\n", after("Total 15")},
+		"a whole row that is a sum": {rows + "Total,x,15\n", after(`4: "Total" looks like`)},
+		"a subtotal in a column that is not read": {
+			"sku,size,qty\nA,S,2\nA,M,3\nA,Total,5\n", []string{"A 2", "A 3", `4: "Total" looks like`},
+		},
+		"a brand sold twice": {"sku,brand,qty\nA,Total,1\nA,Total,1\n", []string{"A 1", "A 1"}},
+		"marked as text":     {rows + "=\"Total\",,15\n", after("Total 15")},
 	})
 	runTableCases(t, map[string]string{"locationId": "bin"}, map[string]tableCase{
-		"a label for a location": {"sku,bin,qty\nA,x,1\nA,y,2\nA,Total,3\n", []string{"A 1", "A 2", "4" + totals}},
+		"a label for a location": {
+			"sku,bin,qty\nA,x,1\nA,y,2\nA,Total,3\n", []string{"A 1", "A 2", `4: "Total" looks like`},
+		},
 	})
 	runTableCases(t, map[string]string{"eventTime": "day"}, map[string]tableCase{
+		"a sale at its own moment": {
+			"day,sku,qty\n2026-03-04 09:00,A,1\n2026-03-04 09:10,Total,1\n", []string{"A 1", "Total 1"},
+		},
 		"of movements": {"day,sku,qty\n2026-03-04,A,-1\nTotal,,-1\n", []string{"A -1", "3" + totals}},
 	})
 }

@@ -35,21 +35,6 @@ func (s runningSum) is(quantity float64, leastRows int) bool {
 	return s.rows >= leastRows && math.Abs(s.sum-quantity) < 1e-4
 }
 
-// isTotalOf takes each event of a JSON file in turn, and reports whether it is the total of the stock or the counts.
-func (s *runningSum) isTotalOf(e *ledger.Event, isStock bool) bool {
-	level := e.DeltaQuantity
-	if e.CountedQuantity != nil {
-		level = *e.CountedQuantity
-	} else if !isStock {
-		return false
-	}
-	if subject, isLabel := readTotalsLabel(e.SKU); isLabel && subject == "" && s.is(float64(level), 2) {
-		return true
-	}
-	s.add(float64(level))
-	return false
-}
-
 func newTotals(h *Header) totals {
 	return totals{
 		sku: h.firstColumn(codec.SKU), location: h.firstColumn(locationID),
@@ -66,8 +51,8 @@ func (t *totals) check(cells []string, quantity float64) *codec.Fault {
 		return leftOut(rowOfTotals)
 	case doubted != "":
 		t.group = runningSum{}
-		const detail = `%.40q looks like the label of a row of totals: remove the row or, if it is data, ` +
-			`write the cell as ="%.40[1]s"`
+		const detail = `%.40q looks like the label of a row of totals: remove the row, or pass over it with --where. ` +
+			`If it is data, write the cell as ="%.40[1]s"`
 		return ledger.Faultf(ledger.Invalid, detail, doubted)
 	case !math.IsNaN(quantity):
 		t.all.add(quantity)
@@ -120,10 +105,14 @@ func (t *totals) judge(cells []string, quantity float64) (isTotals bool, doubted
 		return isSum || isPlain, ""
 	case label.column != t.id && !isBlank(id) && id != cellAt(t.previous, t.id):
 		return false, ""
-	case !isReadAsName: // it may be a brand, so only a subtotal of the SKU above counts
-		return isSum && isPlain && cellAt(cells, t.sku) == cellAt(t.previous, t.sku) && t.isSparse(cells), ""
-	case isSum && isPlain, t.isSum(quantity, 2) && t.isSparse(cells):
+	case strings.Contains(when, ":") && when != cellAt(t.previous, t.time): // it happened at a moment of its own
+		return false, ""
+	case !isReadAsName && !(isPlain && isSum && t.mayBeSubtotal(cells, label)): // it is a brand
+		return false, ""
+	case t.isSparse(cells) && (isSum && isPlain || t.isSum(quantity, 2)), isSum && strings.Trim(label.text, "*") == "":
 		return true, ""
+	case isSum && isPlain: // it has all that data has, and any product's quantity can be a sum by chance
+		return false, label.text
 	case t.isSum(quantity, 2) && t.time < 0:
 		return false, label.text
 	case !isPlain || t.time >= 0 || strings.EqualFold(label.text, "sum"): // which is too likely a code
@@ -132,6 +121,12 @@ func (t *totals) judge(cells []string, quantity float64) (isTotals bool, doubted
 		return false, label.text
 	}
 	return false, ""
+}
+
+// mayBeSubtotal reports whether a row has the SKU of the row above, and the label where that has something else.
+func (t *totals) mayBeSubtotal(cells []string, label totalsLabel) bool {
+	isNewHere := strings.TrimSpace(cellAt(t.previous, label.column)) != label.text
+	return isNewHere && cellAt(cells, t.sku) == cellAt(t.previous, t.sku)
 }
 
 // judgeUnlabelled is for a row with no word that is known to mean a total.
@@ -216,7 +211,8 @@ func (t *totals) findLabel(cells []string, lacksSKU bool) (totalsLabel, bool) {
 var (
 	wordsForTotal = []string{
 		"total", "totals", "subtotal", "subtotals", "sub-total", "grandtotal", "sum", "summe", "gesamt", "gesamtsumme",
-		"zwischensumme", "ergebnis", "gesamtergebnis", "totaal", "totale", "totalt", "sous-total", "合計", "合计", "总计",
+		"zwischensumme", "ergebnis", "gesamtergebnis", "totaal", "totale", "totalt", "sous-total",
+		"合計", "総計", "小計", "合计", "总计", "小计",
 	}
 	wordsBesideTotal = []string{"grand", "sub", "report", "page", "overall", "general", "général", "for", "of"}
 )
