@@ -52,6 +52,10 @@ var soundValues = []struct{ name, schema, value, want string }{
 	{"text that is not UTF-8", `"string"`, text("a\xff\""), "\"a\xff\\\"\""},
 	{"bytes", `"bytes"`, text(minus533000), `{"bytes":"9934"}`},
 	{"enum", `{"type":"enum","name":"E","symbols":["IN","OUT"]}`, long(1), `"OUT"`},
+	{
+		"renamed field", `{"type":"record","name":"R","fields":[{"name":"site","aliases":["wh"],"type":"string"}]}`,
+		text("A"), `{"site":"A","wh":"A"}`,
+	},
 	{"outermost null", linkedList, long(0), `{}`},
 	{"recursive record", linkedList, long(1) + long(1) + long(0), `{"next":{"next":{"next":null}}}`},
 	{

@@ -21,6 +21,8 @@ const (
 	// logicalTypeProperty is where "logicalType" is moved to. The library refuses a schema for a
 	// decimal such as Oracle's NUMBER(5,-2), which Connect writes and registries accept.
 	logicalTypeProperty = "stockledger.logicalType"
+	// aliasesProperty is where "aliases" is moved to, so that one which clashes with a name refuses no schema.
+	aliasesProperty = "stockledger.aliases"
 )
 
 // parse returns the tree of each text, in order. A text may use the names of those before it.
@@ -81,8 +83,10 @@ func copyForReading(out *jx.Encoder, j *jx.Decoder, depth int) error {
 
 func copyMember(out *jx.Encoder, j *jx.Decoder, key string, depth int) error {
 	switch key {
-	case "default", "doc", "aliases", "order":
+	case "default", "doc", "order":
 		return j.Skip()
+	case "aliases":
+		key = aliasesProperty
 	case "logicalType":
 		key = logicalTypeProperty
 	}

@@ -26,6 +26,8 @@ type field struct {
 	name   string
 	prefix string // the JSON before the value, such as `"sku":`
 	plan   *plan
+	// aliases are the prefixes of its earlier names. A mapping may still have one of those.
+	aliases []string
 }
 
 type kind uint8
@@ -111,16 +113,29 @@ func lacksDefinition(node *avrolib.SchemaNode, k kind) bool {
 
 func (p planner) fields(nodes []avrolib.SchemaField, namespace string) ([]field, error) {
 	fields := make([]field, len(nodes))
+	taken := map[string]bool{}
+	for i := range nodes {
+		taken[nodes[i].Name] = true
+	}
 	for i := range nodes {
 		name := nodes[i].Name
 		made, err := p.plan(&nodes[i].Type, namespace)
 		if err != nil {
 			return nil, err
 		}
-		fields[i] = field{name: name, prefix: string(logical.AppendString(nil, name)) + ":", plan: made}
+		fields[i] = field{name: name, prefix: prefixOf(name), plan: made}
+		aliases, _ := nodes[i].Props[aliasesProperty].([]any)
+		for _, alias := range aliases {
+			if name, isText := alias.(string); isText && !taken[name] {
+				fields[i].aliases = append(fields[i].aliases, prefixOf(name))
+				taken[name] = true
+			}
+		}
 	}
 	return fields, nil
 }
+
+func prefixOf(name string) string { return string(logical.AppendString(nil, name)) + ":" }
 
 func (p planner) branches(nodes []avrolib.SchemaNode, namespace string) ([]*plan, error) {
 	branches := make([]*plan, len(nodes))

@@ -59,7 +59,7 @@ func (w *walker) record(p *plan, depth int) error {
 	for i := range p.fields {
 		field := &p.fields[i]
 		// An event leaves most of its optional fields null, and the codec would look up each name.
-		// Further in, a null has to be written: an element's says that it does not take its record's value.
+		// Further in, a null is written so that it counts towards the limit.
 		if depth == 1 && w.skipNull(field.plan) {
 			continue
 		}
@@ -67,12 +67,27 @@ func (w *walker) record(p *plan, depth int) error {
 			w.out = append(w.out, ',')
 		}
 		w.out = append(w.out, field.prefix...)
+		valueStart := len(w.out)
 		err := w.value(field.plan, depth)
+		if err == nil && len(field.aliases) > 0 {
+			err = w.repeat(w.out[valueStart:], field.aliases)
+		}
 		if err != nil {
 			return logical.InField(field.name, err)
 		}
 	}
 	w.out = append(w.out, '}')
+	return nil
+}
+
+// repeat writes a member's value again after each of some prefixes.
+func (w *walker) repeat(value []byte, prefixes []string) error {
+	for _, prefix := range prefixes {
+		w.out = append(append(append(w.out, ','), prefix...), value...)
+		if len(w.out) > w.limit {
+			return logical.ErrTooLarge
+		}
+	}
 	return nil
 }
 
