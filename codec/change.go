@@ -129,7 +129,7 @@ func (d *Decoder) changeOf(raw *Raw) *change {
 // unfoldChange yields what a change makes of its row.
 func (d *Decoder) unfoldChange(raw *Raw, record *opened, c *change, yield func(*Fault) bool) {
 	yieldRow := func(c *change) (more bool) {
-		if fault := d.readRow(raw, record, c); fault != nil {
+		if fault := cmp.Or(d.readRow(raw, record, c), d.checkDeleteCanBeFiltered(raw)); fault != nil {
 			return yield(fault)
 		}
 		return d.unfoldElements(raw, yield)
@@ -141,11 +141,32 @@ func (d *Decoder) unfoldChange(raw *Raw, record *opened, c *change, yield func(*
 	if c.op == updateOp && c.before.Type == jx.Object && !d.HasEach() {
 		deletion := *c
 		deletion.op = deleteOp
-		if d.movesCount(raw, record, &deletion, c) && !yieldRow(&deletion) {
+		if d.endsOldRow(raw, record, &deletion, c) && !yieldRow(&deletion) {
 			return
 		}
 	}
 	yieldRow(c)
+}
+
+const wholeRowsAdvice = "have the table log whole rows, as PostgreSQL's REPLICA IDENTITY FULL does"
+
+// checkDeleteCanBeFiltered keeps a delete from being ignored only because the log left out a column.
+func (d *Decoder) checkDeleteCanBeFiltered(raw *Raw) *Fault {
+	if raw.change.op != deleteOp || d.HasEach() {
+		return nil
+	}
+	var fault *Fault
+	for i := range d.conditions {
+		switch c := &d.conditions[i]; {
+		case c.isMetBy(raw):
+		case !raw.operand(c.operand).Missing():
+			return nil
+		default:
+			const detail = "this delete does not say the row's %q, which --where needs: %s"
+			fault = ledger.Faultf(ledger.Invalid, detail, c.source, wholeRowsAdvice)
+		}
+	}
+	return fault
 }
 
 // readRow reads a change with its row as "after", which a delete has in "before". A source
@@ -178,9 +199,9 @@ func (d *Decoder) readRow(raw *Raw, record *opened, c *change) *Fault {
 	return fault
 }
 
-// movesCount reports whether an update gives a row of stock levels another key or location, or
-// takes it out of the mapping's conditions. The old one then has no stock any more.
-func (d *Decoder) movesCount(raw *Raw, record *opened, deletion, update *change) bool {
+// endsOldRow reports whether an update amounts to a delete of the old row too. It does if it takes
+// that row out of the mapping's conditions, or gives a stock level another key or location.
+func (d *Decoder) endsOldRow(raw *Raw, record *opened, deletion, update *change) bool {
 	read := func(e *ledger.Event, c *change) *Fault {
 		if fault := cmp.Or(d.readRow(raw, record, c), d.Assemble(raw)); fault != nil {
 			return fault
@@ -188,12 +209,15 @@ func (d *Decoder) movesCount(raw *Raw, record *opened, deletion, update *change)
 		return d.Build(e, raw)
 	}
 	var was, is ledger.Event
-	if read(&was, deletion) != nil {
+	oldFault, newFault := read(&was, deletion), read(&is, update)
+	switch {
+	case oldFault == Ignored:
 		return false
+	case newFault == Ignored:
+		return true
 	}
-	fault := read(&is, update)
-	return fault == Ignored ||
-		fault == nil && (was.SellerID != is.SellerID || was.SKU != is.SKU || was.LocationID != is.LocationID)
+	hasMoved := was.SellerID != is.SellerID || was.SKU != is.SKU || was.LocationID != is.LocationID
+	return oldFault == nil && newFault == nil && hasMoved
 }
 
 // applyChange makes the fields of a change's row into those of its event.
@@ -205,14 +229,16 @@ func (d *Decoder) applyChange(raw *Raw) *Fault {
 	if raw.values[EventTime].Missing() {
 		raw.Set(EventTime, c.time())
 	}
+	if raw.values[EventTime].Missing() && !d.IsMapped(EventTime) {
+		const detail = "this change has no source.ts_ms: add that to the transform's add.fields, or map eventTime"
+		return ledger.Faultf(ledger.Invalid, detail)
+	}
 	if c.op == deleteOp {
 		for _, f := range []Field{SellerID, SKU, locationID} {
 			// A log that has only the row's primary key gives null or "" for its other columns.
 			isNeeded := f != locationID || d.IsMapped(f) || raw.values[f].Type == jx.String
 			if isNeeded && d.Source(f) != "" && raw.values[f].Missing() {
-				const detail = "this delete does not say the row's %s: have the table log whole rows, " +
-					"as PostgreSQL's REPLICA IDENTITY FULL does"
-				return ledger.Faultf(ledger.Invalid, detail, f)
+				return ledger.Faultf(ledger.Invalid, "this delete does not say the row's %s: %s", f, wholeRowsAdvice)
 			}
 		}
 		raw.Set(countedQuantity, zero)
@@ -235,11 +261,22 @@ func (c *change) checkMovement() *Fault {
 	return nil
 }
 
+// time returns when the database made the change, if that is known.
 func (c *change) time() Value {
-	if c.micros.Missing() {
-		return c.millis
+	stamp := c.micros
+	if stamp.Missing() {
+		stamp = c.millis
 	}
-	return c.micros
+	if c.op != snapshotOp {
+		return stamp
+	}
+	// A snapshot is stamped a moment after it was taken, and MySQL stamps the changes that follow
+	// in whole seconds. Those have to win, so it is dated at the start of the second before.
+	stamped, err := ParseTime(stamp.Bytes, time.UTC)
+	if err != nil {
+		return stamp
+	}
+	return Text(strconv.FormatInt(stamped.Unix()-1, 10))
 }
 
 // later keeps a delete from being dated before the row's last count, by a clock that differs.

@@ -3,6 +3,7 @@ package codec_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -87,7 +88,8 @@ func TestEveryChangeOfAStockLevelIsACountInTheOrderOfTheLog(t *testing.T) {
 		changeOf("d", level("CUP", 10), "null", 101),
 		changeOf("c", "null", level("CUP", 3), 101))
 	requireCounts(t, counts, "MUG 10", "MUG 8", "MUG 10", "MUG 0", "CUP 10", "CUP 0", "CUP 3")
-	require.Equal(t, time.UnixMilli(changedAtMillis).UTC(), counts[0].EventTime)
+	require.Equal(t, time.UnixMilli(changedAtMillis).UTC(), counts[1].EventTime)
+	require.Equal(t, counts[1].EventTime.Add(-time.Second), counts[0].EventTime, "a snapshot loses to what follows it")
 	require.Equal(t, "00000000000000000098-0-1772615700000:1", counts[0].EventID, "this id is a stored format")
 }
 
@@ -107,6 +109,20 @@ func TestADeleteThatLacksItsKeyOrLocationIsRejected(t *testing.T) {
 	requireOutcomes(t, levelsMapping, changeOf("d", level("", 0), "null", 1), "REPLICA IDENTITY FULL")
 	m := mapped("sku=after.sku", "countedQuantity=after.qty", "locationId=after.site")
 	requireOutcomes(t, m, changeOf("d", level("MUG", 0), "null", 1), "does not say the row's locationId")
+}
+
+func TestAConditionHidesNoEndOfARowThatMetIt(t *testing.T) {
+	row := func(status string) string { return strings.Replace(level("MUG", 5), "{", `{"status":`+status+",", 1) }
+	levels, movements := levelsMapping, movementsMapping
+	levels.Where, movements.Where = []string{"after.status=posted"}, []string{"after.status=posted"}
+	voided := changeOf("u", row(`"posted"`), row(`"void"`), 1)
+	requireOutcomes(t, movements, voided, "a delete of a movement", "ignored")
+	requireOutcomes(t, levels, voided, "MUG 0", "ignored")
+	for _, m := range []codec.Mapping{levels, movements} {
+		requireOutcomes(t, m, changeOf("d", row(`null`), "null", 1), "which --where needs")
+		requireOutcomes(t, m, changeOf("d", row(`"void"`), "null", 1), "ignored")
+		requireOutcomes(t, m, changeOf("u", row(`"draft"`), row(`"void"`), 1), "ignored")
+	}
 }
 
 func TestATombstoneIsIgnoredOnlyInAChangeStream(t *testing.T) {
@@ -150,6 +166,10 @@ func TestAnOutboxsHeaderStandsInForAMissingID(t *testing.T) {
 	h, withoutID := codec.Headers{OutboxID: []byte("row-7")}, with(`"eventId":"e1",`, "")
 	require.Equal(t, []string{"row-7 MUG 4"}, outcomesOf(codec.Plain, withoutID, h))
 	require.Equal(t, []string{"e1 MUG 4"}, outcomesOf(codec.Plain, plain, h))
+	for _, converted := range []string{`"row-7"`, `{"schema":{"type":"string"},"payload":"row-7"}`} {
+		got := outcomesOf(codec.Plain, withoutID, codec.Headers{OutboxID: []byte(converted)})
+		require.Equal(t, []string{"row-7 MUG 4"}, got)
+	}
 	deriving := newDecoder(t, codec.LatestRules, codec.Mapping{DeriveIDs: true})
 	require.Equal(t, []string{codec.DeriveID(&mug, 1) + " MUG 4"}, outcomesOf(deriving, withoutID, h))
 }

@@ -21,9 +21,26 @@ func (d *Decoder) standInsOf(h *Headers) standIns {
 	}
 	// Some frameworks give each delivery a new "id", which must not take the place of a derived one.
 	if len(h.ID) == 0 && len(h.OutboxID) > 0 && !d.deriveIDs && d.rules.Format.ReadsSchemas() {
-		s.id.Bytes, s.source = h.OutboxID, Value{}
+		s.id, s.source = outboxID(h.OutboxID), Value{}
 	}
 	return s
+}
+
+// outboxID reads the header as text, or as the JSON that Connect writes if its header.converter is JsonConverter.
+func outboxID(header []byte) Value {
+	id := Value{Type: jx.String, Bytes: header}
+	switch {
+	case header[0] != '"' && header[0] != '{' || !jx.Valid(header):
+	case header[0] == '"':
+		id, _ = readValue(jx.DecodeBytes(header))
+	default:
+		eachMember(header, func(name string, v Value) {
+			if name == payloadName {
+				id = v
+			}
+		})
+	}
+	return id
 }
 
 func (d *Decoder) takeStandIns(raw *Raw) {

@@ -33,6 +33,9 @@ func (d *Decoder) DecodeOrder(r *ledger.OrderRequest, value []byte, h Headers) (
 	if h.IsProtobuf {
 		raw.dropUnsetZeros()
 	}
+	if h.Translated {
+		raw.action = actionOfSymbol(raw.action)
+	}
 	*r = ledger.OrderRequest{}
 	return true, d.buildOrder(r, &raw)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/go-faster/jx"
 
@@ -44,6 +45,16 @@ func (raw *rawOrder) dropUnsetZeros() {
 			*v = Value{}
 		}
 	}
+}
+
+// actionOfSymbol reads an enum's symbol, such as CONFIRM, ACTION_CONFIRM or ACTION_UNSPECIFIED.
+func actionOfSymbol(symbol Value) Value {
+	action := strings.ToLower(string(symbol.withoutMembers()))
+	action = strings.TrimPrefix(strings.TrimPrefix(action, "order_"), "action_")
+	if symbol.Missing() || action == "unspecified" {
+		return Value{}
+	}
+	return Text(action)
 }
 
 // unwrap reads the innermost object, through the envelopes that an event can have.

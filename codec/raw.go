@@ -121,19 +121,24 @@ func (r *Raw) clearValues() {
 	r.operands, r.parts, r.scratch = r.operands[:0], r.parts[:0], r.scratch[:0]
 }
 
-// has reports whether a field was written, under any spelling.
-func (r *Raw) has(f Field) bool {
-	return r.values[f].written() || slices.ContainsFunc(r.respelled, func(s fieldValue) bool { return s.field == f })
+// hasValue reports whether a field has a value, under any spelling.
+func (r *Raw) hasValue(f Field) bool {
+	isValueOfField := func(s fieldValue) bool { return s.field == f && !s.value.Missing() }
+	return !r.values[f].Missing() || slices.ContainsFunc(r.respelled, isValueOfField)
 }
 
 func anyField(Field) bool { return true }
 
-// inherit gives r whatever it lacks of the wanted fields, from another object of the same record.
+// inherit gives r whatever it lacks of the wanted fields, from another object of the same
+// record. A null or an empty text is lacking too, since Avro and Protobuf have no other way to say so.
 func (d *Decoder) inherit(r, other *Raw, isWanted func(Field) bool) {
 	var lacking fieldSet
 	for f := range FieldCount {
-		if other.has(f) && !r.has(f) && isWanted(f) {
-			lacking.add(f)
+		if r.hasValue(f) || !isWanted(f) {
+			continue
+		}
+		lacking.add(f)
+		if other.values[f].written() {
 			r.Set(f, other.values[f])
 		}
 	}
@@ -143,7 +148,7 @@ func (d *Decoder) inherit(r, other *Raw, isWanted func(Field) bool) {
 		}
 	}
 	for i, v := range other.operands {
-		if !r.operand(i).written() && isWanted(d.operands[i].Field) {
+		if r.operand(i).Missing() && v.written() && isWanted(d.operands[i].Field) {
 			r.SetOperand(i, v)
 		}
 	}

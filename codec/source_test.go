@@ -140,6 +140,12 @@ func TestEachElementIsAnEventOfItsOwn(t *testing.T) {
 	requireOutcomes(t, m, orderWith(strings.Repeat(`{},`, codec.MaxElements)+`{}`), "too_large")
 }
 
+func TestAnElementWithANullTakesItsRecordsLocation(t *testing.T) {
+	value := orderWith(`{"id":1,"sku":"MUG","quantity":2,"location_id":null}`)
+	value = strings.Replace(value, "{", `{"locationId":"LHR",`, 1)
+	require.Equal(t, "LHR", decode(t, newDecoder(t, codec.LatestRules, eachLine("id")), value).LocationID)
+}
+
 func TestTwoElementsDoNotMergeUnderOneID(t *testing.T) {
 	const twice = `{"sku":"MUG","quantity":2},{"sku":"MUG","quantity":2}`
 	requireOutcomes(t, eachLine("$.id"), orderWith(twice), "81 MUG -2", `the eventId "81" of element 1`)

@@ -256,8 +256,8 @@ func explain(fault *Fault, value []byte, framed bool) *Fault {
 	case fault.Reason != ledger.Malformed || bytes.HasPrefix(value, []byte("{")) && utf8.Valid(value):
 		return fault
 	case len(value) == 0:
-		return malformed("the record has no value. To pass over a change stream's tombstones, " +
-			"map its columns as after.COLUMN")
+		return malformed("the record has no value. A change stream's tombstones are ignored if the mapping " +
+			"reads after.COLUMN; in one that is flattened, have the transform drop them")
 	case framed:
 		return malformed("the value has a schema registry header and is not JSON: it is probably Avro or Protobuf, " +
 			"which are read only with --schema-registry, in a flow of format 2")

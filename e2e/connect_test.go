@@ -54,12 +54,17 @@ func TestATableOfStockLevelsBecomesCounts(t *testing.T) {
 	// at returns when the database made a change, which differs each time that the script is run.
 	at := func(change int) string {
 		var envelope struct {
+			Op     string
 			Source struct {
 				Micros int64 `json:"ts_us"`
 			}
 		}
 		require.NoError(t, json.Unmarshal([]byte(changes[change].Text), &envelope))
-		return time.UnixMicro(envelope.Source.Micros).UTC().Format(time.RFC3339Nano)
+		made := time.UnixMicro(envelope.Source.Micros).UTC()
+		if envelope.Op == "r" {
+			made = made.Truncate(time.Second).Add(-time.Second)
+		}
+		return made.Format(time.RFC3339Nano)
 	}
 	newRig(t).tell(story{
 		files: []string{"levels", "levels-bare"},

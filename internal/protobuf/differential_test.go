@@ -136,7 +136,25 @@ func parseExactly(t *testing.T, written []byte) (parsed any) {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.ReplaceAll(written, []byte(":"+logical.UnsetZero), []byte(":0"))))
 	decoder.UseNumber()
 	require.NoError(t, decoder.Decode(&parsed), "%s", written)
+	dropNullMembers(parsed)
 	return parsed
+}
+
+// dropNullMembers is for the absent fields that are written beside a plain number.
+func dropNullMembers(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, member := range value {
+			if member == nil {
+				delete(value, name)
+			}
+			dropNullMembers(member)
+		}
+	case []any:
+		for _, element := range value {
+			dropNullMembers(element)
+		}
+	}
 }
 
 func requireSame(t *testing.T, library protoreflect.Message, written []byte, what string) {

@@ -1,6 +1,8 @@
 package protobuf
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -105,7 +107,20 @@ func (p *planner) message(descriptor protoreflect.MessageDescriptor) *message {
 			m.highNumbers[declared.Number()] = &m.fields[i]
 		}
 	}
+	m.showAbsentBesideZeros()
 	return m
+}
+
+// showAbsentBesideZeros has a message with plain numbers write its other absent fields as null. Whether
+// a number that is not on the wire was meant depends on what else the message could have said.
+func (m *message) showAbsentBesideZeros() {
+	isPlainNumber := func(f field) bool { return f.whenAbsent == logical.UnsetZero }
+	if m.shape != object || !slices.ContainsFunc(m.fields, isPlainNumber) {
+		return
+	}
+	for i := range m.fields {
+		m.fields[i].whenAbsent = cmp.Or(m.fields[i].whenAbsent, "null")
+	}
 }
 
 func (p *planner) field(descriptor protoreflect.FieldDescriptor) field {

@@ -77,14 +77,14 @@ func TestAnAbsentFieldIsWrittenByItsPresence(t *testing.T) {
 	for schema, want := range map[string]string{
 		proto3 + `message M { int64 n = 1; double d = 2; E e = 3; bool b = 4; string s = 5; repeated M r = 6;
 			map<string, M> m = 7; optional int64 o = 8; M sub = 9; oneof x { int32 one = 10; } } enum E { A = 0; }`: //
-		`{"n":0E0,"d":0E0,"e":"A","b":false,"s":"","r":[],"m":{}}`,
+		`{"n":0E0,"d":0E0,"e":"A","b":false,"s":"","r":[],"m":{},"o":null,"sub":null,"one":null}`,
 		`syntax = "proto2"; message M { optional int64 n = 1; required string s = 2; optional int32 z = 3 [default = 0];
 			optional E e = 4 [default = B]; optional string t = 5 [default = "a\"b"];
 			oneof x { int32 one = 6 [default = 1]; } } enum E { A = 1; B = 2; }`: //
 		`{"z":0,"e":"B","t":"a\"b"}`,
 		`edition = "2023"; message M { int64 n = 1; int64 i = 2 [features.field_presence = IMPLICIT];
 			int64 d = 3 [default = -4]; }`: //
-		`{"i":0E0,"d":-4}`,
+		`{"n":null,"i":0E0,"d":-4}`,
 		`edition = "2023"; option features.field_presence = IMPLICIT; message M { int64 n = 1; }`: `{"n":0E0}`,
 	} {
 		assertReads(t, want, schema)

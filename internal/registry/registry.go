@@ -65,7 +65,9 @@ func (c *Client) AppendJSON(
 	case errors.Is(err, errUnknownID) && isJSON(frame.payload):
 		return dst, Unchanged, nil, nil
 	case isNotFound(err):
-		return dst, Unchanged, unknownSchema(frame.id, err), nil
+		fault = unknownSchema(frame.id, err)
+		fault.Detail += "; register it and rewind, and the record counts"
+		return dst, Unchanged, fault, nil
 	}
 	return dst, Unchanged, nil, err
 }

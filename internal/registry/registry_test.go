@@ -156,7 +156,8 @@ func TestEachFraming(t *testing.T) {
 		{framed(1, `{"n":1}`), `unchanged`},
 		{framed(9, `{"n":1}`), `unchanged`},
 		{framed(1, strings.Repeat("x", ledger.MaxEventBytes)), `unchanged`},
-		{framed(9, `{"n":1`), `unknown_schema: schema 9 cannot be used: the registry has no schema with this id`},
+		{framed(9, `{"n":1`), `unknown_schema: schema 9 cannot be used: the registry has no schema with this id; ` +
+			`register it and rewind, and the record counts`},
 		{framed(2, "\x02\x08"),
 			`malformed: the value is not Protobuf of schema 2: the schema has no message with the index 4`},
 	} {
