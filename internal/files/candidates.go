@@ -14,6 +14,8 @@ type candidate struct {
 	source string
 	// values are the first ones that are not blank.
 	values []string
+	// cells are those of a table's first rows, blank or not.
+	cells []string
 	// isNumber says that it is a JSON number, which can be read in only one way.
 	isNumber bool
 	// ofRecord says that it is outside the array that --each unfolds.
@@ -30,10 +32,12 @@ type role struct {
 func newRole(suits func(value string) bool, names ...string) role {
 	r := role{suits: suits}
 	for _, name := range names {
-		r.names = append(r.names, regexp.MustCompile("^(?:"+name+")$"))
+		r.names = append(r.names, wholly(name))
 	}
 	return r
 }
+
+func wholly(pattern string) *regexp.Regexp { return regexp.MustCompile("^(?:" + pattern + ")$") }
 
 const (
 	aQuantity = `(quantity|qty|menge|units)`
@@ -43,12 +47,13 @@ const (
 var (
 	sellerRole = newRole(nil, `(seller|merchant)`+aNumber+`?`)
 	skuRole    = newRole(nil,
-		`(variant|lineitem|item|product|seller|merchant|m)?sku`+aNumber+`?`, `.*sku`,
+		`sku`, `(variant|lineitem|item|product|seller|merchant|m)?sku`+aNumber+`?|customlabel`, `.*sku`,
 		`(stock|item|product|part|article|artikel|material|variant)(code|no|nr|num|number|nummer|ref)|material|matnr`,
 		`(item|product|part|article|variant)id|internalreference|code`, `barcode|ean|upc|gtin|isbn|asin`,
 		`item|product|part|article|artikel`)
 	changeRole = newRole(isQuantity,
 		aQuantity+`?(delta|change|adjustment|adjusted|movement)`+aQuantity+`?`,
+		`quantity|qty|menge`,
 		`(lineitem|line|item|product|order|net)?`+aQuantity+`(purchased|sold|shipped|ordered|received|invoiced)?`,
 		`(items?|sold|shipped|ordered|received|sales)(sold|`+aQuantity+`)|sold|anzahl`)
 	levelRole = newRole(isQuantity,
@@ -57,6 +62,14 @@ var (
 		`.*bestand|unrestricted.*`,
 		`current`+aQuantity+`.*|afnwarehousequantity|count`, `.*available.*|.*fulfillable.*`)
 	anyQuantityRole = newRole(isQuantity, `.*`+aQuantity+`.*`)
+	receivedRole    = newRole(isQuantity, aQuantity+`received|received`+aQuantity)
+	returnedRole    = newRole(isQuantity, aQuantity+`?return(ed)?`+aQuantity+`?`)
+	inRole          = newRole(isQuantity,
+		aQuantity+`?(stock)?(in|inward|received|receipts|zugang|eingang)`+aQuantity+`?`)
+	outRole = newRole(isQuantity,
+		aQuantity+`?(stock)?(out|outward|issued|issues|sold|abgang|ausgang)`+aQuantity+`?`)
+
+	arrivalTimeRole = newRole(isTime, `(date)?(return(ed)?|received|receipt)(date|at|on)?`)
 	timeRole        = newRole(isTime,
 		`(event|order|purchase|sale|invoice|transaction|posting|pstng|movement)?(date(time)?|time(stamp)?|datum)`,
 		`(created|occurred|placed|posted|sold|counted|processed)(at|on|date|time)?|datecreated.*|at|ts`,
@@ -70,6 +83,10 @@ var (
 	locationRole = newRole(nil, `(location|warehouse|storagelocation|sloc|store|site|lager)(name|`+aNumber+`)?`)
 	tillRole     = newRole(nil, `(till|register|terminal|kasse)(name|`+aNumber+`)?`)
 
+	supplierRole      = newRole(nil, `(supplier|vendor|lieferant)(name|`+aNumber+`)?`)
+	purchaseOrderRole = newRole(nil, `(po|purchaseorder)`+aNumber+`?`)
+
+	signOfReturns = wholly(`(return|rma|retouren?)(request)?(date|datum|reason|` + aNumber + `)|rma|datereturned`)
 	// signOfSales is in the names of a file that lists sales.
 	signOfSales = regexp.MustCompile(`order|invoice|sale|sold|purchased|lineitem|receipt|customer|till|transactionid`)
 )
@@ -100,6 +117,41 @@ func (r role) best(candidates []candidate) *candidate {
 	return nil
 }
 
+// all returns the candidates for a role that have values, the likeliest first.
+func (r role) all(candidates []candidate) (found []*candidate) {
+	for _, name := range r.names {
+		for i := range candidates {
+			c := &candidates[i]
+			if c.isNamed(name) && len(c.values) > 0 && c.mostly(r.suits) && !slices.Contains(found, c) {
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+// tied returns a table's likeliest columns for a role if there are several and their cells differ, or else nil.
+func (r role) tied(candidates []candidate) []*candidate {
+	all := r.all(candidates)
+	tied := slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool { return r.rank(c) != r.rank(all[0]) })
+	if !slices.ContainsFunc(tied, func(c *candidate) bool { return !slices.Equal(c.cells, tied[0].cells) }) {
+		return nil
+	}
+	return tied
+}
+
+// rank is 0 for the likeliest name, and -1 for one that is not the role's.
+func (r role) rank(c *candidate) int { return slices.IndexFunc(r.names, c.isNamed) }
+
+func (r role) has(c *candidate) bool { return r.rank(c) >= 0 }
+
+func sourcesOf(candidates []*candidate) (sources []string) {
+	for _, c := range candidates {
+		sources = append(sources, c.source)
+	}
+	return sources
+}
+
 // isNamed tries the whole of a JSON path, and then its last step unless that is an inner object's id.
 func (c *candidate) isNamed(name *regexp.Regexp) bool {
 	last := fold(c.source[strings.LastIndexByte(c.source, '.')+1:])
@@ -117,11 +169,10 @@ func (c *candidate) mostly(holds func(value string) bool) bool {
 	return 2*count >= len(c.values)
 }
 
-func (c *candidate) distinctValues() int {
-	return len(slices.Compact(slices.Sorted(slices.Values(c.values))))
-}
+// kinds returns each value once.
+func (c *candidate) kinds() []string { return slices.Compact(slices.Sorted(slices.Values(c.values))) }
 
-func (c *candidate) isUnique() bool { return c.distinctValues() == len(c.values) }
+func (c *candidate) isUnique() bool { return len(c.kinds()) == len(c.values) }
 
 // countsFromOne reports whether the values are a file's own row numbers, which the next file has again.
 func (c *candidate) countsFromOne() bool {

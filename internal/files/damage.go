@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/stockledger/stockledger/codec"
 	"github.com/stockledger/stockledger/ledger"
@@ -21,10 +22,19 @@ const (
 	saveAsText            = ": export the file again, and open it with this column as text or not at all"
 	spreadsheetErrorCause = "is a spreadsheet's error: mend the formula, or widen the column, and save it again"
 	months                = `(Jan|Feb|M[aä]r|Mrz|Apr|Ma[iy]|Jun|Jul|Aug|Sept?|O[ck]t|Nov|De[cz])`
+	// smallMonths are those of the languages that write them in lower case: French, Spanish, Italian,
+	// Portuguese, Dutch, the Nordic ones, Polish and Russian.
+	smallMonths = `(janv?|f[eé][bv]r?|mars?|mrt|a[bpv]r|ma[ijy]|mei|jui?[nl]|ao[uû]t|aug|ago|sept?|o[ckt]t|nov|` +
+		`d[eéi][csz]|ene|giu|lug|sty|lut|kwi|cze|sie|wrz|paź|lis|gru|` +
+		`янв|фев|мар|апр|ма[йя]|ию[нл]|авг|сен|окт|ноя|дек)\.?`
+	// wordlikeMonths are also English words, as in 4-set, so they count only after a day such as 04.
+	wordlikeMonths = `(gen|mag|set|out|lip)`
+	dateCause      = "looks like a code that a spreadsheet has turned into a date" + saveAsText
 )
 
 var (
-	spreadsheetError = regexp.MustCompile(`^(#[\p{Lu}/0¡¿]{3,}[!?]|#N/[AD]|#NV|#{3,}|Err:\d{3})$`)
+	spreadsheetError = regexp.MustCompile(`^(#[\p{Lu}/0_¡¿]{3,}[!?]|#{3,}|Err:\d{3}|` +
+		`#(N/[ABD]|NV|I/T|Н/Д|Δ/Υ|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI|GETTING_DATA))$`)
 
 	rounding = damage{
 		pattern: regexp.MustCompile(`^\d([.,]\d+[eE][+-]?|[eE]\+)\d{2,3}$`),
@@ -37,7 +47,24 @@ var (
 			pattern: regexp.MustCompile(`^(\d\d?(-|\. ?)` + months + `(-\d\d(\d\d)?)?|` + months + `[- ]\d\d|` +
 				`[0-3]?\d/[0-3]?\d/(19|20)\d\d|[0-3]\d\.[01]\d\.(19|20)\d\d|\d{4}-\d\d-\d\d[ T]00:00:00)$`),
 			fields: keyFields,
-			cause:  "looks like a code that a spreadsheet has turned into a date" + saveAsText,
+			cause:  dateCause,
+		},
+		{
+			pattern: wholly(`[0-3]?\d[-./ ]` + smallMonths + `([-./ ]\d\d(\d\d)?)?|` + smallMonths + `[-./]\d\d|` +
+				`0\d[-/]` + wordlikeMonths),
+			fields: keyFields,
+			cause:  dateCause,
+		},
+		{
+			// Chinese, Japanese and Korean have a sign after each of the year, the month and the day.
+			pattern: wholly(`(\d{4}[年년] ?)?\d\d?[月월] ?\d\d?[日일]|\d{4}[年년] ?\d\d?[月월]`),
+			fields:  keyFields,
+			cause:   dateCause,
+		},
+		{
+			pattern: wholly(`(Loading|Wird geladen|Laden|Chargement( en cours)?|Cargando|Carregando|Caricamento|` +
+				`Загрузка)(\.\.\.|…)`),
+			cause: "is a formula that had no result yet: wait for it, and save the file again",
 		},
 		{
 			pattern: regexp.MustCompile(`^(\d{3,}\.0|\d{9,}[.,]00|\d{1,3}(,\d{3}){2,})$`),
@@ -158,11 +185,14 @@ func mayBeDamaged(cell string) bool {
 	switch {
 	case digits == len(cell):
 		return false
+	case strings.HasSuffix(cell, "...") || strings.HasSuffix(cell, "…"):
+		return true
 	case digits == 0: // a month, or a word for a missing value
-		isMonthAndYear := len(cell) <= len("Sept-26") && cell[1] >= 'a' && cell[len(cell)-1] <= '9'
+		endsInYear := strings.IndexByte("-./ ", cell[len(cell)-len("-26")]) >= 0 && cell[len(cell)-1] <= '9'
+		isMonthAndYear := endsInYear && len(cell) <= len("févr.-26") && cell[1] >= 'a'
 		return isMonthAndYear || cell[1] == '/' || cell == "None" || cell == "undefined"
 	case cell[digits] == '-': // after a day or a year
 		return digits <= 2 || strings.HasSuffix(cell, "00:00:00")
 	}
-	return strings.IndexByte(".,/eE", cell[digits]) >= 0
+	return strings.IndexByte(".,/ eE", cell[digits]) >= 0 || cell[digits] >= utf8.RuneSelf
 }

@@ -127,7 +127,9 @@ var (
 	compactDate = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)(?:[T ]?(\d\d)(\d\d)(\d\d)(Z?))?$`)
 	serialDate  = regexp.MustCompile(`^\d{5}([.,]\d+)?$`)
 	dateNoise   = regexp.MustCompile(`(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(?:st|nd|rd|th)\b|(sep)t\b|[-,./]`)
-	namedDates  = []string{"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2006 Jan 2", "2 Jan 06"}
+	namedDates  = []string{
+		"2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006", "2006 Jan 2", "2 Jan 06", "Jan 2 06",
+	}
 )
 
 func (s Spelling) date(text string) (iso, doubt string) {

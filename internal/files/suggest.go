@@ -19,6 +19,9 @@ type suggestion struct {
 	// prefersComma says that the file is likely to come from where 1,5 is a number and the day comes first.
 	prefersComma bool
 
+	// sendsRowsTwice says that a row may make an event in each of two runs, so that its own id will not do.
+	sendsRowsTwice bool
+
 	flags, notes []string
 	// chosen has the source of each field that a flag gives one.
 	chosen map[codec.Field]string
@@ -57,7 +60,9 @@ func (h *Header) candidates(sample []record) (candidates []candidate) {
 	for column, name := range h.names {
 		c := candidate{source: asSource(name)}
 		for _, rec := range sample {
-			if cell := cleanCell(cellAt(rec.cells, column)); !isBlank(cell) {
+			cell := cleanCell(cellAt(rec.cells, column))
+			c.cells = append(c.cells, cell)
+			if !isBlank(cell) {
 				c.values = append(c.values, cell)
 			}
 		}
@@ -88,6 +93,19 @@ func (s *suggestion) note(format string, arguments ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, arguments...))
 }
 
+// quoted lists the first few of some texts, as alternatives.
+func quoted(texts []string) string {
+	const most = 6
+	var words []string
+	for _, text := range texts[:min(len(texts), most)] {
+		words = append(words, fmt.Sprintf("%.60q", text))
+	}
+	if len(texts) > most {
+		words = append(words, "another")
+	}
+	return strings.Join(words, " or ")
+}
+
 func (s *suggestion) named(source string) *candidate {
 	i := slices.IndexFunc(s.candidates, func(c candidate) bool { return c.source == source })
 	if i < 0 {
@@ -102,7 +120,7 @@ func (s *suggestion) addFields(missing []codec.Field) {
 		s.addSeller()
 	}
 	if slices.Contains(missing, codec.SKU) {
-		s.addColumn(codec.SKU, skuRole.best(s.candidates))
+		s.addSKU()
 	}
 	if slices.ContainsFunc(missing, isOperation) {
 		s.addQuantity()
@@ -112,6 +130,9 @@ func (s *suggestion) addFields(missing []codec.Field) {
 	}
 	if slices.Contains(missing, codec.EventID) {
 		s.addID()
+	}
+	if !s.reader.isStock && s.chosen[countedQuantity] == "" && !s.reader.decoder.IsMapped(countedQuantity) {
+		s.leaveOutUndoneRows()
 	}
 	for _, f := range missing {
 		if source, isGiven := s.reader.mapping.Fields[f.String()]; isGiven && source != "" && !s.reader.isStock {
@@ -138,6 +159,32 @@ func (s *suggestion) addColumn(f codec.Field, c *candidate) {
 	s.addSpelling(f, c)
 }
 
+// addUndecided leaves a place to fill in, since one of the columns is as likely as another.
+func (s *suggestion) addUndecided(f codec.Field, columns []*candidate) {
+	s.addField(f, "COLUMN")
+	s.note("%s could be %s: put the right one in place of COLUMN.", f, quoted(sourcesOf(columns)))
+}
+
+// noteOthers names the columns that a field could have been read from.
+func (s *suggestion) noteOthers(f codec.Field, chosen *candidate, columns []*candidate) {
+	others := slices.DeleteFunc(columns, func(c *candidate) bool { return c == chosen })
+	if chosen != nil && len(others) > 0 {
+		s.note("%s is read from %q, and not from %s.", f, chosen.source, quoted(sourcesOf(others)))
+	}
+}
+
+func (s *suggestion) addSKU() {
+	if tied := skuRole.tied(s.candidates); tied != nil {
+		s.addUndecided(codec.SKU, tied)
+		return
+	}
+	c := skuRole.best(s.candidates)
+	s.addColumn(codec.SKU, c)
+	if c != nil && fold(c.source) != "sku" {
+		s.noteOthers(codec.SKU, c, skuRole.all(s.candidates))
+	}
+}
+
 func (s *suggestion) addSeller() {
 	if c := sellerRole.best(s.candidates); c != nil {
 		s.addColumn(codec.SellerID, c)
@@ -149,47 +196,30 @@ func (s *suggestion) addSeller() {
 
 func (s *suggestion) addQuantity() {
 	change, level := changeRole.best(s.candidates), levelRole.best(s.candidates)
+	in, out := inRole.best(s.candidates), outRole.best(s.candidates)
 	switch {
 	case s.reader.isStock:
 		s.addColumn(deltaQuantity, cmp.Or(level, change, anyQuantityRole.best(s.candidates)))
 		s.addLocation()
+	case in != nil && out != nil && (change == nil || change == in || change == out):
+		s.addTwoColumns(in, out)
 	case change == nil && level != nil && s.reader.reads(countedQuantity):
 		s.addColumn(countedQuantity, level)
 		s.note("%q is read as a count, which sets the stock. For a change, use deltaQuantity.", level.source)
+		s.noteOthers(countedQuantity, level, levelRole.all(s.candidates))
 		s.addLocation()
 	default:
-		s.addChange(cmp.Or(change, anyQuantityRole.best(s.candidates)))
+		s.addChange()
 	}
 }
 
 // reads reports whether the flow's format has a field.
 func (r *Reader) reads(f codec.Field) bool { return f.Declared().Since <= r.rules.Format }
 
-func (s *suggestion) addChange(c *candidate) {
-	if c == nil {
-		s.addColumn(deltaQuantity, nil)
-		return
-	}
-	isPositive := func(value string) bool { return !strings.ContainsAny(value, "-(\u2212") }
-	isSigned := c.isNamed(changeRole.names[0]) || strings.Contains(fold(c.source), "received") || !c.mostly(isPositive)
-	if !isSigned && (s.hasElements || s.listsSales()) {
-		s.addField(deltaQuantity, "-"+c.source)
-		s.note("The - takes %q off the stock, as for sales. Leave it out if these are deliveries.", c.source)
-	} else {
-		s.addField(deltaQuantity, c.source)
-		s.note("A positive %q adds to the stock. If it is a sale, put - before the name.", c.source)
-	}
-	s.addSpelling(deltaQuantity, c)
-}
-
-func (s *suggestion) listsSales() bool {
-	return slices.ContainsFunc(s.candidates, func(c candidate) bool { return signOfSales.MatchString(fold(c.source)) })
-}
-
 // addLocation is for stock and counts, which give each location of a SKU a row.
 func (s *suggestion) addLocation() {
 	c := locationRole.best(s.candidates)
-	if c != nil && c.distinctValues() > 1 && s.mayAdd(locationID) && fold(c.source) != fold(locationID.String()) {
+	if c != nil && len(c.kinds()) > 1 && s.mayAdd(locationID) && fold(c.source) != fold(locationID.String()) {
 		s.addField(locationID, c.source)
 	}
 }
@@ -202,6 +232,9 @@ func (s *suggestion) mayAdd(f codec.Field) bool {
 
 func (s *suggestion) addTime() {
 	c := cmp.Or(timeRole.best(s.candidates), anyDateRole.best(s.candidates))
+	if s.listsReturns() || s.listsPurchases() {
+		c = cmp.Or(arrivalTimeRole.best(s.candidates), c)
+	}
 	if c == nil || len(c.values) == 0 && !c.isNamed(timeRole.names[0]) {
 		s.flags = append(s.flags, "--set eventTime=TIME")
 		s.note("The file has no time: put one such as 2026-03-04T18:00:00Z in place of TIME.")
@@ -238,6 +271,8 @@ func (s *suggestion) addID() {
 	case isFilled(id) && id.source == codec.EventID.String():
 		s.addField(codec.EventID, id.source)
 	case s.chosen[countedQuantity] != "": // a report of stock has the same ids every day
+		s.flags = append(s.flags, "--derive-ids")
+	case s.sendsRowsTwice:
 		s.flags = append(s.flags, "--derive-ids")
 	case isFilled(id) && id.isUnique() && !id.countsFromOne() && !mayBeOfOrder:
 		s.addField(codec.EventID, id.source)

@@ -83,3 +83,65 @@ func TestAStockFilesSuggestionHasItsOwnFlags(t *testing.T) {
 		"--opening-field locationId=Location"
 	require.Equal(t, want, suggestedFlags(t, err))
 }
+
+func TestASuggestionHeedsTheColumnsThatDecideTheStock(t *testing.T) {
+	const sold, added = "--field deltaQuantity=-qty ", "--field deltaQuantity=qty "
+	cases := map[string]struct{ columns, rows, flags, note string }{
+		"a refund": {
+			"sku,type,qty", "A,Order,2 A,Refund,1 A,Fee,1", sold + "--where type=Order",
+			"again with " + added + "--where type=Refund",
+		},
+		"a refund beside an unknown type": {
+			"sku,order,type,qty", "A,7,Payment,2 A,7,Refund,1", sold + "--where 'type!=Refund'", "--where type=Refund",
+		},
+		"a refund with its own sign": {"sku,type,qty", "A,Sale,2 A,Refund,-1", sold + "--field eventTime", ""},
+		"a sale with its own sign": {
+			"sku,order,type,qty", "A,7,Sale,-2 A,8,In,5 B,9,In,5", added + "--field eventTime", "",
+		},
+		"a cancellation": {
+			"sku,order-status,qty", "A,Shipped,2 B,Cancelled,1", "--where 'order-status!=Cancelled'",
+			`is "Cancelled" are left out`,
+		},
+		"a status that may change further down": {"sku,status,qty", "A,Paid,2", added, `whatever their "status"`},
+		"debit and credit": {
+			"sku,Movement Type,D/C,qty", "A,101,S,9 A,601,H,3", sold + "--where D/C=H", added + "--where D/C=S",
+		},
+		"unknown movements": {"sku,mvt_type,qty", "A,101,9 A,601,3", "--where mvt_type=VALUE", `"101" or "601"`},
+		"returns": {
+			"sku,order,return-date,status,qty", "A,7,2026-03-09,Refunded,1", added + "--field eventTime=return-date",
+			`whatever their "status"`,
+		},
+		"sales with a return": {"sku,order,return-date,qty", "A,7,2026-03-09,1 B,8,,1", sold, ""},
+		"in and out": {
+			"sku,id,in,out", "A,x,9,0 A,y,0,3",
+			"deltaQuantity=in --where 'in!=0' --where 'in!=' --field eventTime=date --derive-ids",
+			"--field deltaQuantity=-out --where 'out!=0'",
+		},
+		"purchases": {
+			"sku,qty_ordered,qty_received", "A,9,8", "deltaQuantity=qty_received", `not from "qty_ordered"`,
+		},
+		"a return to a supplier": {"sku,supplier,po,type,qty", "A,X,7,Order,9 A,X,7,Return,1", "type=VALUE", ""},
+		"money received":         {"sku,order,qty,received", "A,7,1,20", sold, ""},
+		"out with its own sign":  {"sku,in,out", "A,9, A,,-3", "deltaQuantity=in", "--field deltaQuantity=out "},
+		"a seller's own label": {
+			"Item Number,Custom Label,qty", "123,A,1", "'sku=Custom Label'", `not from "Item Number"`,
+		},
+		"two SKUs": {"parent_sku,child_sku,qty", "A,A1,1", "sku=COLUMN", `"parent_sku" or "child_sku"`},
+		"two quantities": {
+			"sku,qty_ordered,qty_shipped", "A,9,8", "deltaQuantity=COLUMN", `"qty_ordered" or "qty_shipped"`,
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			text := "date," + c.columns + "\n"
+			for row := range strings.FieldsSeq(c.rows) {
+				text += "2026-03-04," + row + "\n"
+			}
+			reader, err := NewReader(codec.Mapping{}, codec.LatestRules, Spelling{})
+			require.NoError(t, err)
+			_, err = readAll(reader, text)
+			require.Contains(t, suggestedFlags(t, err), c.flags)
+			require.ErrorContains(t, err, c.note)
+		})
+	}
+}
