@@ -107,7 +107,7 @@ func (t *totals) judge(cells []string, quantity float64) (isTotals bool, doubted
 		return false, ""
 	case strings.Contains(when, ":") && when != cellAt(t.previous, t.time): // it happened at a moment of its own
 		return false, ""
-	case !isReadAsName && !(isPlain && isSum && t.mayBeSubtotal(cells, label)): // it is a brand
+	case !isReadAsName && (!isPlain || !isSum || !t.mayBeSubtotal(cells, label)): // it is a brand
 		return false, ""
 	case t.isSparse(cells) && (isSum && isPlain || t.isSum(quantity, 2)), isSum && strings.Trim(label.text, "*") == "":
 		return true, ""
