@@ -91,17 +91,13 @@ func (w *walker) repeat(value []byte, prefixes []string) error {
 	return nil
 }
 
-// skipNull reads the next value only if it is a union's null.
+// skipNull reads the next value only if it is the null of a union that has that first, as an optional field does.
 func (w *walker) skipNull(p *plan) (skipped bool) {
-	if p.kind != unionKind {
+	isOptional := p.kind == unionKind && len(p.branches) > 0 && p.branches[0].kind == nullKind
+	if !isOptional || w.in.left() == 0 || w.in.data[w.in.offset] != 0 {
 		return false
 	}
-	ahead := w.in
-	chosen, err := ahead.index(len(p.branches), "union branch")
-	if err != nil || p.branches[chosen].kind != nullKind {
-		return false
-	}
-	w.in = ahead
+	w.in.offset++
 	return true
 }
 
