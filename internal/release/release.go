@@ -64,7 +64,8 @@ func archiveOf(ctx context.Context, commit string) (*zip.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	archive, err := run(ctx, root, "git", "archive", "--format=zip", "-0", hash)
+	// The chart has a symbolic link, which cannot be unpacked from a zip, and the build does not need it.
+	archive, err := run(ctx, root, "git", "archive", "--format=zip", "-0", hash, "--", ":(exclude)deploy/helm")
 	if err != nil {
 		return nil, err
 	}
