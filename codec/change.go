@@ -226,6 +226,12 @@ func (d *Decoder) applyChange(raw *Raw) *Fault {
 	if operation, _ := d.operation(raw); operation.field != countedQuantity {
 		return c.checkMovement()
 	}
+	if c.op == deleteOp {
+		if fault := d.checkDeletedRow(raw); fault != nil {
+			return fault
+		}
+		raw.Set(countedQuantity, zero)
+	}
 	if raw.values[EventTime].Missing() {
 		raw.Set(EventTime, c.time())
 	}
@@ -233,20 +239,23 @@ func (d *Decoder) applyChange(raw *Raw) *Fault {
 		const detail = "this change has no source.ts_ms: add that to the transform's add.fields, or map eventTime"
 		return ledger.Faultf(ledger.Invalid, detail)
 	}
-	if c.op == deleteOp {
-		for _, f := range []Field{SellerID, SKU, locationID} {
-			// A log that has only the row's primary key gives null or "" for its other columns.
-			isNeeded := f != locationID || d.IsMapped(f) || raw.values[f].Type == jx.String
-			if isNeeded && d.Source(f) != "" && raw.values[f].Missing() {
-				return ledger.Faultf(ledger.Invalid, "this delete does not say the row's %s: %s", f, wholeRowsAdvice)
-			}
-		}
-		raw.Set(countedQuantity, zero)
-		raw.Set(EventTime, d.later(raw.values[EventTime], c.time()))
-	}
 	rowID, fault := d.textOfPart(raw, EventID, raw.values[EventID])
 	raw.Set(EventID, Value{Type: jx.String, Bytes: append(c.appendID(nil, raw.offset), rowID...)})
 	return fault
+}
+
+// checkDeletedRow finds a log that has only the row's primary key, and null or "" for its other columns.
+//
+// A time that the mapping reads from the row is needed too. The database's own is by another clock, and
+// could put the delete after an insert that followed it.
+func (d *Decoder) checkDeletedRow(raw *Raw) *Fault {
+	for _, f := range []Field{SellerID, SKU, locationID, EventTime} {
+		isNeeded := f == SellerID || f == SKU || d.IsMapped(f) || raw.values[f].Type == jx.String
+		if isNeeded && d.Source(f) != "" && raw.values[f].Missing() {
+			return ledger.Faultf(ledger.Invalid, "this delete does not say the row's %s: %s", f, wholeRowsAdvice)
+		}
+	}
+	return nil
 }
 
 func (c *change) checkMovement() *Fault {
@@ -277,16 +286,6 @@ func (c *change) time() Value {
 		return stamp
 	}
 	return Text(strconv.FormatInt(stamped.Unix()-1, 10))
-}
-
-// later keeps a delete from being dated before the row's last count, by a clock that differs.
-func (d *Decoder) later(ofRow, ofChange Value) Value {
-	rowTime, rowErr := ParseTime(ofRow.Bytes, d.zone)
-	changeTime, changeErr := ParseTime(ofChange.Bytes, time.UTC)
-	if changeErr == nil && (rowErr != nil || changeTime.After(rowTime)) {
-		return ofChange
-	}
-	return ofRow
 }
 
 // appendID appends the start of a count's id. A row keeps its own id through all its changes, and of two

@@ -99,10 +99,12 @@ func TestAChangeWithNoPositionGoesByItsOffset(t *testing.T) {
 	requireCounts(t, counts, "MUG 5", "MUG 0")
 }
 
-func TestADeleteIsDatedWhenItWasMade(t *testing.T) {
+func TestADeleteIsDatedByTheSameClockAsTheInsertAfterIt(t *testing.T) {
 	m := mapped("sku=after.sku", "countedQuantity=after.qty", "eventTime=after.at")
-	counts := countsOf(t, m, changeOf("d", level("MUG", 5), "null", 1))
-	require.Equal(t, time.UnixMilli(changedAtMillis).UTC(), counts[0].EventTime)
+	counts := countsOf(t, m, changeOf("d", level("MUG", 5), "null", 1), changeOf("c", "null", level("MUG", 6), 2))
+	requireCounts(t, counts, "MUG 0", "MUG 6")
+	require.Equal(t, counts[0].EventTime, counts[1].EventTime)
+	requireOutcomes(t, m, changeOf("d", `{"sku":"MUG"}`, "null", 1), "does not say the row's eventTime")
 }
 
 func TestADeleteThatLacksItsKeyOrLocationIsRejected(t *testing.T) {
