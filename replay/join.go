@@ -137,7 +137,7 @@ func (j *joiner) matched(entry *joinedEntry, event *mark) {
 }
 
 func (j *joiner) checkEntry(e *joinedEntry) error {
-	if e.is(needsSource) && !e.is(sourceFound) {
+	if j.audit != nil && e.is(needsSource) && !e.is(sourceFound) {
 		if err := j.audit.unreadable.check(e.source); err != nil {
 			return err
 		}

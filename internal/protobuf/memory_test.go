@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/stockledger/stockledger/internal/logical"
+	"github.com/stockledger/stockledger/internal/logical/memorytest"
 	"github.com/stockledger/stockledger/ledger"
 )
 
@@ -31,6 +32,10 @@ func numbered(declaration string, count int) string {
 }
 
 func TestAnOddSchemaTakesMemoryInProportionToItsText(t *testing.T) {
+	memorytest.Run(t, func() { tryOddSchemas(t) })
+}
+
+func tryOddSchemas(t *testing.T) {
 	const n = 3000
 	long := strings.Repeat("x", 10*n)
 	longScopes := strings.Repeat("message "+long[:500]+"{", 30)
@@ -57,6 +62,10 @@ func TestAnOddSchemaTakesMemoryInProportionToItsText(t *testing.T) {
 }
 
 func TestAnOddValueTakesBoundedMemory(t *testing.T) {
+	memorytest.Run(t, func() { tryOddValues(t) })
+}
+
+func tryOddValues(t *testing.T) {
 	schema := compile(t, proto3+`message M { repeated M list = 1; M merged = 2; map<int32, M> keyed = 3;
 		repeated Wide wide = 4; } message Wide {`+numbered("optional bool f%d=%d;", 1000)+`}`)
 	fill := func(part []byte) []byte { return bytes.Repeat(part, ledger.MaxEventBytes/len(part)) }
