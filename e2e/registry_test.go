@@ -288,6 +288,7 @@ func TestTakingOverAnAvroTopic(t *testing.T) {
 	}
 	dryRun := append(slices.Clone(init), "--dry-run")
 	require.Contains(t, r.ok(dryRun...), "--schema-registry")
+	r.run(1, init...) // it would not learn the ids from before the start
 	registry := r.useRegistry()
 	require.Contains(t, r.ok(dryRun...), "8 would be read as events and 1 rejected")
 

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/stockledger/stockledger/internal/engine"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/intake"
 	"github.com/stockledger/stockledger/internal/kafka"
+	"github.com/stockledger/stockledger/internal/refusal"
 )
 
 // earlierCommitBytes bounds how much of the copy is in memory, and how much an interruption loses.
@@ -86,6 +88,11 @@ func (c *earlierCopy) add(ctx context.Context, chunk kafka.Chunk) error {
 			return err
 		}
 		copies := intake.CopyEarlier(c.flow, r)
+		if len(copies) == 0 {
+			if err := c.checkNeedsNoRegistry(r); err != nil {
+				return err
+			}
+		}
 		r.Value = nil // a chunk of translations could be very large
 		for _, record := range copies {
 			c.records = append(c.records, record)
@@ -98,6 +105,20 @@ func (c *earlierCopy) add(ctx context.Context, chunk kafka.Chunk) error {
 		return nil
 	}
 	return c.commit(ctx, false)
+}
+
+// checkNeedsNoRegistry is for a record with no event. If it has one after all, a retry of that would count again.
+func (c *earlierCopy) checkNeedsNoRegistry(r *kafka.Record) error {
+	if c.flow.Client.Config.SchemaRegistry.URL != "" {
+		return nil
+	}
+	var item engine.Item
+	intake.ReadFirst(c.flow, r, &item)
+	if item.Fault == nil || !intake.LacksSchema(r, item.Fault) {
+		return nil
+	}
+	return refusal.New("Run init again with --schema-registry URL, or with --schema-registry none if that is junk",
+		"the record at partition %d offset %d of %s is probably Avro or Protobuf", r.Partition, r.Offset, r.Topic)
 }
 
 func (c *earlierCopy) report() {
