@@ -119,8 +119,8 @@ func (report *UpgradeReport) compare(ctx context.Context, f *flow.Flow, rules co
 		span.From = max(span.From, span.To-sample)
 		err := f.Client.Each(ctx, span, func(r *kafka.Record) error {
 			report.Sampled++
-			translated := *r
-			if err := translator.Await(ctx, &translated); err != nil {
+			var translated kafka.Record
+			if err := translator.Await(ctx, r, &translated); err != nil {
 				return err
 			}
 			if d, differs := c.difference(r, &translated); differs {

@@ -83,8 +83,9 @@ func (c *earlierCopy) copyPartition(ctx context.Context, rest kafka.Span) error 
 
 func (c *earlierCopy) add(ctx context.Context, chunk kafka.Chunk) error {
 	const recordOverhead = 400
-	for _, r := range chunk.Records {
-		if err := c.translator.Await(ctx, r); err != nil {
+	r := new(kafka.Record)
+	for _, fetched := range chunk.Records {
+		if err := c.translator.Await(ctx, fetched, r); err != nil {
 			return err
 		}
 		copies := intake.CopyEarlier(c.flow, r)
@@ -93,7 +94,6 @@ func (c *earlierCopy) add(ctx context.Context, chunk kafka.Chunk) error {
 				return err
 			}
 		}
-		r.Value = nil // a chunk of translations could be very large
 		for _, record := range copies {
 			c.records = append(c.records, record)
 			c.bytes += recordOverhead + len(record.Key) + len(record.Value)

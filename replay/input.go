@@ -74,10 +74,8 @@ func (in *inspection) readLog(ctx context.Context, held kafka.Span) error {
 }
 
 func (r *inputReader) readInputRecord(ctx context.Context, fetched *kafka.Record) error {
-	// The fetch would keep each translation in memory.
 	record := &r.translated
-	*record = *fetched
-	if err := r.audit.translator.Await(ctx, record); err != nil {
+	if err := r.audit.translator.Await(ctx, fetched, record); err != nil {
 		return err
 	}
 	decoder := r.flow.Decoder(ledger.Source{Partition: record.Partition, Offset: record.Offset})

@@ -101,18 +101,19 @@ func (in *initOptions) sampleTopic(ctx context.Context, decoder *codec.Decoder, 
 	if err != nil {
 		return err
 	}
-	translator, err := intake.NewSampleTranslator(in.setup.Kafka.SchemaRegistry)
+	var translator *intake.Translator
+	if decoder.Format().ReadsSchemas() {
+		translator, err = intake.NewSampleTranslator(in.setup.Kafka.SchemaRegistry)
+	}
 	if err != nil {
 		return err
 	}
 	for _, span := range spans {
 		span.From = max(span.From, span.To-in.sample)
 		err := conn.Each(ctx, span, func(fetched *kafka.Record) error {
-			record := *fetched // the fetch would keep each translation in memory
-			if decoder.Format().ReadsSchemas() {
-				if err := translator.Await(ctx, &record); err != nil {
-					return err
-				}
+			var record kafka.Record
+			if err := translator.Await(ctx, fetched, &record); err != nil {
+				return err
 			}
 			p.add(decoder, &record)
 			return nil

@@ -93,8 +93,10 @@ func (t *Translator) Translate(ctx context.Context, r *kafka.Record) error {
 // RegistryPatience is how long a command or a replay waits for a registry that is away.
 const RegistryPatience = 30 * time.Second
 
-// Await is Translate for a caller that has nothing else to do meanwhile.
-func (t *Translator) Await(ctx context.Context, r *kafka.Record) error {
+// Await is Translate for a caller that has nothing else to do meanwhile. It translates a copy, in r,
+// because the memory of a fetch would keep all the translations of its records alive.
+func (t *Translator) Await(ctx context.Context, fetched, r *kafka.Record) error {
+	*r = *fetched
 	err := t.Translate(ctx, r)
 	if err == nil {
 		return nil

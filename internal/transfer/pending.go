@@ -191,8 +191,8 @@ func (e *exporter) addBacklog(ctx context.Context) error {
 		return err
 	}
 	add := func(batch *chronicle.Batch, fetched *kafka.Record) error {
-		r := *fetched // the fetch would keep each translation in memory
-		if err := translator.Await(ctx, &r); err != nil {
+		var r kafka.Record
+		if err := translator.Await(ctx, fetched, &r); err != nil {
 			return err
 		}
 		e.addIfPending(batch, &r)
