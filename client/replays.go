@@ -23,13 +23,15 @@ type ReplayRequest struct {
 	NoAudit bool `json:"noAudit,omitempty"`
 	Publish bool `json:"publish,omitempty" doc:"Repair drift. Without it the replay is a dry run."`
 	Reset   bool `json:"reset,omitempty" doc:"With publish, rebuild this server's view in the whole scope."`
+	// RunBy is a person's name. The evidence gives it as stated and not verified, beside the caller's address.
+	RunBy string `json:"runBy,omitempty" doc:"A person's name, for the evidence. It is not verified."`
 }
 
 // StartReplay starts a replay on the server, and returns it with the verdict
 // replay.Running. Follow it by its ID with [Client.Replay]. If the server is
 // running too many already, the error is ErrThrottled.
 func (c *Client) StartReplay(ctx context.Context, request ReplayRequest) (replay.Evidence, error) {
-	if err := checkUTF8(request.SellerID, request.SKU); err != nil {
+	if err := checkUTF8(request.SellerID, request.SKU, request.RunBy); err != nil {
 		return replay.Evidence{}, err
 	}
 	body, err := json.Marshal(request)

@@ -44,6 +44,8 @@ type Config struct {
 	TempDir string
 	// ID and RunBy go into the evidence. The defaults are a new id and user@host.
 	ID, RunBy string
+	// OnBegun is called once the evidence topic has the record that the replay has begun.
+	OnBegun func()
 	// OnProgress may be called from several goroutines at once.
 	OnProgress func(Progress)
 }
@@ -92,6 +94,10 @@ func (r *run) replay(ctx context.Context, e *Evidence) error {
 	if err == nil {
 		err = r.begin(ctx, e)
 	}
+	if err == nil {
+		stopHeartbeat := r.heartbeat.Start(ctx, r.flow, r.id)
+		defer stopHeartbeat()
+	}
 	if err == nil && r.request.Publish {
 		in.repairs, err = newRepairList(r.config.TempDir)
 	}
@@ -125,6 +131,9 @@ func (r *run) begin(ctx context.Context, e *Evidence) error {
 	if err := r.announce(ctx, *e); err != nil {
 		return fmt.Errorf("record that the replay has begun: %w", err)
 	}
+	if r.config.OnBegun != nil {
+		r.config.OnBegun()
+	}
 	return nil
 }
 
@@ -138,6 +147,7 @@ type run struct {
 	earlier earlierEvidence
 
 	done, total atomic.Int64
+	heartbeat   evidence.Heartbeat
 }
 
 // openRun connects to the flow. The caller closes its Client.
@@ -175,7 +185,9 @@ func (r *run) openViews() (err error) {
 
 func (r *run) advance(step string, offsets int64) {
 	done := r.done.Add(offsets)
+	progress := Progress{Step: step, Done: done, Total: max(done, r.total.Load())}
+	r.heartbeat.SetProgress(evidence.Progress(progress))
 	if r.config.OnProgress != nil {
-		r.config.OnProgress(Progress{Step: step, Done: done, Total: max(done, r.total.Load())})
+		r.config.OnProgress(progress)
 	}
 }

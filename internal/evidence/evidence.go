@@ -25,6 +25,10 @@ const (
 	TypeRemade     = "topic_remade"
 	// TypeBegun is stored as a replay starts, so that one which is killed leaves a trace.
 	TypeBegun = "replay_begun"
+	// TypeRevertBegun is the same for a revert.
+	TypeRevertBegun = "revert_begun"
+	// TypeHeartbeat says that a replay or a revert is still running. It proves nothing, so exports leave it out.
+	TypeHeartbeat = "heartbeat"
 	// TypeImport comes after all that an import has copied from an earlier flow's evidence.
 	TypeImport     = "import"
 	TypeCheckpoint = "checkpoint"
@@ -35,12 +39,17 @@ const (
 func BegunKey(replayID string) string { return replayID + "/begun" }
 
 // IsImport reports whether a record is of TypeImport.
-func IsImport(value []byte) bool {
+func IsImport(value []byte) bool { return hasType(value, TypeImport) }
+
+// IsHeartbeat reports whether a record is of TypeHeartbeat.
+func IsHeartbeat(value []byte) bool { return hasType(value, TypeHeartbeat) }
+
+func hasType(value []byte, recordType string) bool {
 	var head struct {
 		V    int    `json:"v"`
 		Type string `json:"type"`
 	}
-	return json.Unmarshal(value, &head) == nil && head.V == Version && head.Type == TypeImport
+	return json.Unmarshal(value, &head) == nil && head.V == Version && head.Type == recordType
 }
 
 // Store writes a record under its id.

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/user"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // WhoAmI names the operator in the evidence, as user@host.
@@ -15,6 +17,22 @@ func WhoAmI() string {
 		return me.Username + "@" + host
 	}
 	return host
+}
+
+// MaxNameBytes bounds the name that a caller states.
+const MaxNameBytes = 100
+
+// CheckStatedName returns what is wrong with a name that a caller gives for the evidence. It may be empty.
+func CheckStatedName(name string) error {
+	// These could move or hide the text around the name.
+	isControl := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
+	switch {
+	case len(name) > MaxNameBytes:
+		return fmt.Errorf("a name is at most %d bytes", MaxNameBytes)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, isControl):
+		return errors.New("a name is one line of text, without control characters")
+	}
+	return nil
 }
 
 // MaxReasonBytes keeps a decision's record small.

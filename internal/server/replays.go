@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"slices"
 
@@ -23,9 +24,12 @@ func (s *Server) addReplayRoutes(api huma.API) {
 	list := get(replaysPath, "listReplays", "Replays, newest first, with those that are running")
 	register(api, list, s.listReplays)
 	register(api, get(replaysPath+"/{id}", "getReplay", "A replay's progress or evidence"), s.getReplay)
+	record := get(replaysPath+"/{id}/record", "getReplayRecord", "A replay's stored evidence, as a file")
+	addRecordRoute(api, record, s.getReplayRecord)
 }
 
 type startReplayInput struct {
+	Caller
 	Body *client.ReplayRequest
 }
 
@@ -35,11 +39,16 @@ type startReplayOutput struct {
 }
 
 func (s *Server) startReplay(_ context.Context, in *startReplayInput) (*startReplayOutput, error) {
-	request, err := parseReplayRequest(cmp.Or(in.Body, new(client.ReplayRequest)))
+	body := cmp.Or(in.Body, new(client.ReplayRequest))
+	request, err := parseReplayRequest(body)
 	if err != nil {
 		return nil, err
 	}
-	started, _, err := s.replays.start("API", request)
+	runBy, err := in.runBy(body.RunBy)
+	if err != nil {
+		return nil, err
+	}
+	started, _, err := s.replays.start(runBy, request)
 	if err != nil {
 		return nil, withStatus(err)
 	}
@@ -78,42 +87,53 @@ func (s *Server) listReplays(ctx context.Context, in *Paged) (client.Page[replay
 		return out, err
 	}
 	for _, record := range records {
-		stored, err := replay.DecodeEvidence(record)
+		stored, err := s.decodeReplay(record)
 		if err != nil {
 			continue
 		}
 		// This server knows more of its own replays than that they began.
 		listed := slices.ContainsFunc(unstored, func(item replay.Evidence) bool { return item.ID == stored.ID })
 		if !listed {
-			out.Items = append(out.Items, *stored)
+			out.Items = append(out.Items, stored)
 		}
 	}
 	out.NextCursor = next
 	return out, nil
 }
 
-type getReplayInput struct {
-	Fresh
-	ID string `path:"id"`
-}
-
-func (s *Server) getReplay(ctx context.Context, in *getReplayInput) (replay.Evidence, error) {
+func (s *Server) getReplay(ctx context.Context, in *runInput) (replay.Evidence, error) {
 	if run, ok := s.replays.find(in.ID); ok {
 		return run, nil
 	}
-	if in.Fresh.Fresh {
-		s.catchUp(ctx, view.AllEvidence)
-	}
-	if err := s.reserveAnswer(ctx, documentPageCost); err != nil {
-		return replay.Evidence{}, err
-	}
-	record, err := s.view.Replay(in.ID)
+	record, err := s.getReplayRecord(ctx, in)
 	if err != nil {
 		return replay.Evidence{}, err
 	}
+	return s.decodeReplay(record)
+}
+
+func (s *Server) getReplayRecord(ctx context.Context, in *runInput) (json.RawMessage, error) {
+	return s.findRun(ctx, in.Fresh, func() (json.RawMessage, error) {
+		record, err := s.view.Replay(in.ID)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := replay.DecodeEvidence(record); err != nil {
+			return nil, view.ErrNotFound
+		}
+		return record, nil
+	})
+}
+
+// decodeReplay reads a stored record. That of a replay's beginning stands for a running one while it is alive.
+func (s *Server) decodeReplay(record json.RawMessage) (replay.Evidence, error) {
 	stored, err := replay.DecodeEvidence(record)
 	if err != nil {
-		return replay.Evidence{}, view.ErrNotFound
+		return replay.Evidence{}, err
+	}
+	if progress, alive := s.progressOf(stored.ID); alive && stored.Verdict == replay.Unfinished {
+		progress.Step = cmp.Or(progress.Step, firstStep)
+		stored.Verdict, stored.Meaning, stored.Progress = replay.Running, "", new(replay.Progress(progress))
 	}
 	return *stored, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +24,8 @@ const (
 	// keptReplays is how many runs stay in memory, which is the only place for
 	// one whose evidence could not be stored.
 	keptReplays = 16
+	// firstStep is the step of a replay that has not reported any progress.
+	firstStep = "starting"
 )
 
 // A replayRunner runs replays in the background. Each compares this server's own
@@ -42,9 +43,8 @@ type replayRunner struct {
 }
 
 // start returns the replay as it begins, and a channel that gets its verdict.
-func (r *replayRunner) start(startedBy string, request replay.Request) (replay.Evidence, <-chan replay.Verdict, error) {
-	host, _ := os.Hostname() // it only labels the evidence
-	request.Views = []string{host}
+func (r *replayRunner) start(runBy string, request replay.Request) (replay.Evidence, <-chan replay.Verdict, error) {
+	request.Views = []string{hostname()}
 	if err := request.Check(); err != nil {
 		return replay.Evidence{}, nil, huma.Error422UnprocessableEntity(err.Error())
 	}
@@ -69,9 +69,9 @@ func (r *replayRunner) start(startedBy string, request replay.Request) (replay.E
 		Request:   request,
 		DryRun:    !request.Publish,
 		Verdict:   replay.Running,
-		RunBy:     startedBy + " on " + host,
+		RunBy:     runBy,
 		StartedAt: time.Now().UTC(),
-		Progress:  &replay.Progress{Step: "starting"},
+		Progress:  &replay.Progress{Step: firstStep},
 	}
 	if err := r.admitLocked(run); err != nil {
 		return replay.Evidence{}, nil, err

@@ -33,7 +33,7 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 	due := last.Add(interval)
 	// Another machine's clock may be ahead, and must not put the checks off.
 	for clock.Sleep(ctx, min(time.Until(due), interval)) {
-		_, verdict, err := s.replays.start("schedule", replay.Request{})
+		_, verdict, err := s.replays.start("schedule on "+hostname(), replay.Request{})
 		due = time.Now().Add(interval)
 		switch {
 		case err == nil:

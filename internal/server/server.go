@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/internal/httpd"
@@ -37,6 +38,7 @@ type Server struct {
 	view     *view.View
 	kafka    *connection
 	evidence health.Tracker
+	liveness evidence.Liveness
 	watch    *watch
 	metrics  *metrics
 	ingest   *ingest
@@ -101,6 +103,8 @@ func (s *Server) Run(ctx context.Context, web *httpd.Server) error {
 
 // onEvidence takes in one record of the evidence topic.
 func (s *Server) onEvidence(value []byte) {
+	isBacklog := s.view.Check(view.AllEvidence) != nil
+	s.liveness.Hear(value, time.Now(), isBacklog)
 	record := health.Decode(value)
 	s.metrics.countEvidence(record)
 	s.evidence.Add(record)

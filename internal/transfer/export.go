@@ -10,6 +10,7 @@ import (
 	"github.com/stockledger/stockledger/internal/archive"
 	"github.com/stockledger/stockledger/internal/chronicle"
 	"github.com/stockledger/stockledger/internal/erasure"
+	"github.com/stockledger/stockledger/internal/evidence"
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/refusal"
 	"github.com/stockledger/stockledger/internal/store"
@@ -275,6 +276,9 @@ func (e *exporter) checkStray(r *chronicle.Record) error {
 func (e *exporter) addDocuments(ctx context.Context) error {
 	name := e.source.flow.Name
 	err := e.addTopic(ctx, name.Evidence(), archive.Evidence, func(value []byte) []byte {
+		if evidence.IsHeartbeat(value) {
+			return nil
+		}
 		return withoutErased(value, e.erasing)
 	})
 	if err != nil {
