@@ -47,8 +47,10 @@ type Status struct {
 	// Copies is nil if Kafka could not be asked.
 	Copies     *Copies        `json:"copies,omitempty"`
 	LastReplay *ReplaySummary `json:"lastReplay,omitempty"`
+	// LastCheckpoint is nil if none has been signed.
+	LastCheckpoint *CheckpointSummary `json:"lastCheckpoint,omitempty"`
 	// LostInput is the latest losses, newest first. Until the server has read the
-	// evidence it is nil, and so is LastReplay.
+	// evidence it is nil, and so are LastReplay and LastCheckpoint.
 	LostInput []Loss `json:"lostInput" doc:"Null if unknown."`
 	ViewReady bool   `json:"viewReady"`
 	// ViewBehind is the changelog offsets that this server's view lacks, or Unknown.
@@ -130,6 +132,15 @@ type ReplaySummary struct {
 	Verdict   string    `json:"verdict"`
 	Scope     string    `json:"scope"`
 	StartedAt time.Time `json:"startedAt"`
+}
+
+// CheckpointSummary is the head of a signed checkpoint, as the evidence topic has it.
+// A server does not check its signature: `stockledger verify` does.
+type CheckpointSummary struct {
+	ID       string    `json:"id"`
+	SignedAt time.Time `json:"signedAt"`
+	// Entries counts the entries that it covers.
+	Entries int64 `json:"entries"`
 }
 
 // A Loss is a range of input that was deleted before it was processed.

@@ -84,6 +84,7 @@ func printStatus(w io.Writer, s *client.Status) error {
 	t.row("Copies", describeCopies(s.Copies))
 	t.row("View", describeView(s))
 	t.row("Last replay", describeLastReplay(s))
+	t.row("Last checkpoint", describeLastCheckpoint(s))
 	for _, loss := range s.LostInput {
 		t.row("Lost input", describeLoss(loss))
 	}
@@ -198,4 +199,15 @@ func describeLastReplay(s *client.Status) string {
 		return "none yet"
 	}
 	return fmt.Sprintf("%s, %s, of %s (%s)", last.Verdict, humanize.Time(last.StartedAt), last.Scope, last.ID)
+}
+
+func describeLastCheckpoint(s *client.Status) string {
+	last := s.LastCheckpoint
+	if last == nil && s.LostInput == nil {
+		return unknown
+	}
+	if last == nil {
+		return "none yet"
+	}
+	return fmt.Sprintf("%s, of %s (%s)", humanize.Time(last.SignedAt), count(last.Entries, "entry"), last.ID)
 }

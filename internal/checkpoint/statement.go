@@ -37,6 +37,16 @@ type Statement struct {
 	Logs    []Prefix  `json:"logs"`
 }
 
+// Entries counts the entries that the statement covers.
+func (s Statement) Entries() (entries int64) {
+	for _, prefix := range s.Logs {
+		if prefix.Log.Kind == archive.Entries {
+			entries += prefix.Lines
+		}
+	}
+	return entries
+}
+
 // A Prefix stands for the first lines of a log, or for one seller's among them.
 type Prefix struct {
 	Log    archive.Log `json:"log"`

@@ -27,6 +27,16 @@ func Store(ctx context.Context, f *flow.Flow, id string, text []byte) error {
 	return evidence.Store(ctx, f, id, record)
 }
 
+// Decode returns the checkpoint in a record of the evidence topic, or nil if it holds none.
+func Decode(value []byte) *Signed {
+	var record Record
+	if json.Unmarshal(value, &record) != nil || record.V != evidence.Version || record.Type != evidence.TypeCheckpoint {
+		return nil
+	}
+	signed, _ := Read(strings.NewReader(record.Text)) // one that cannot be read is none
+	return signed
+}
+
 // A Receipt stands in for one erased seller's entries in one checkpoint.
 type Receipt struct {
 	V          int    `json:"v"`

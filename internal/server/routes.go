@@ -16,6 +16,7 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	routes := admittingMux{slashMux: slashMux{ServeMux: mux}, admission: s.admission}
 	api := humago.New(routes, apiConfig(s.config.Version))
 	s.addStockRoutes(api)
+	s.addSearchRoute(api)
 	s.addHistoryRoutes(api)
 	s.addLocationRoutes(api)
 	s.addReportRoute(api)

@@ -44,7 +44,8 @@ type Server struct {
 	ingest   *ingest
 	replays  *replayRunner
 
-	admission *admission
+	admission      *admission
+	lastCheckpoint lastCheckpoint
 }
 
 var errNeedsToken = errors.New("off loopback the API needs a token: " +
@@ -108,4 +109,5 @@ func (s *Server) onEvidence(value []byte) {
 	record := health.Decode(value)
 	s.metrics.countEvidence(record)
 	s.evidence.Add(record)
+	s.lastCheckpoint.add(value)
 }

@@ -60,6 +60,7 @@ func (s *Server) status(ctx context.Context, in *Fresh) (client.Status, error) {
 	if !facts.EvidenceCurrentAsOf.IsZero() {
 		out.LostInput = []client.Loss{}
 		addEvidenceTo(&out, facts.Evidence)
+		out.LastCheckpoint = s.lastCheckpoint.summary.Load()
 	}
 	return out, nil
 }
