@@ -17,7 +17,7 @@ archives:
       - {goos: windows, formats: [zip]}
     wrap_in_directory: true
     # Errors and alerts name pages of the manual, so it comes along.
-    files: [README.md, CHANGELOG.md, docs, schemas, deploy/alerts.yml, deploy/grafana]
+    files: [README.md, CHANGELOG.md, docs/*.md, docs/*.png, schemas, deploy/alerts.yml, deploy/grafana]
 
 # CHANGELOG.md is written by hand.
 changelog:

@@ -46,4 +46,5 @@ expect "the event's outcome" '"accepted"' \
 expect "the stock" '"quantity":7' request "$url/v1/stock/acme/MUG"
 expect "the server's status" "v$version" request "$url/v1/status"
 expect "the console" "<title>" request "$url/"
+expect "the manual" 'id="drift"' request "$url/docs/runbook.md"
 echo "the archive of v$version works"

@@ -109,6 +109,7 @@ Duplicates   1 read again and 9 sent again lately: mostly a producer that sends 
 Copies       3 replicas, 2 in sync, min.insync.replicas 2, on 4 brokers
 View         0 offsets behind; complete as of 0001-01-01T00:00:00Z
 Last replay  none yet
+Checkpoint   none yet
 
 partition  owner  offset  lag  loopLag
 0          p1     7       2    0

@@ -84,7 +84,7 @@ func printStatus(w io.Writer, s *client.Status) error {
 	t.row("Copies", describeCopies(s.Copies))
 	t.row("View", describeView(s))
 	t.row("Last replay", describeLastReplay(s))
-	t.row("Last checkpoint", describeLastCheckpoint(s))
+	t.row("Checkpoint", describeLastCheckpoint(s))
 	for _, loss := range s.LostInput {
 		t.row("Lost input", describeLoss(loss))
 	}
@@ -209,5 +209,5 @@ func describeLastCheckpoint(s *client.Status) string {
 	if last == nil {
 		return "none yet"
 	}
-	return fmt.Sprintf("%s, of %s (%s)", humanize.Time(last.SignedAt), count(last.Entries, "entry"), last.ID)
+	return fmt.Sprintf("signed %s, of %s (%s)", humanize.Time(last.SignedAt), countEntries(last.Entries), last.ID)
 }

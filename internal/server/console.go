@@ -31,10 +31,14 @@ func addConsole(mux *http.ServeMux) {
 			httpd.WriteProblem(w, http.StatusNotFound, noSuchRoute)
 			return
 		}
-		w.Header().Set("Content-Security-Policy", consolePolicy)
-		w.Header().Set("Cache-Control", "no-cache")
+		setPageHeaders(w)
 		static.ServeHTTP(w, r)
 	})
+}
+
+func setPageHeaders(w http.ResponseWriter) {
+	w.Header().Set("Content-Security-Policy", consolePolicy)
+	w.Header().Set("Cache-Control", "no-cache")
 }
 
 func asksForFile(r *http.Request, files fs.FS) bool {

@@ -27,6 +27,7 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	s.addReplayRoutes(api)
 	s.addViewRoutes(api)
 	s.addStatusRoute(api)
+	addManual(mux)
 	addConsole(mux)
 }
 
