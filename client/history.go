@@ -53,11 +53,22 @@ type TimelineQuery struct {
 	Points int
 }
 
-// Timeline returns a SKU's stock over event time, oldest first and all in one page.
-func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Page[ledger.Point], error) {
+// A Timeline is a SKU's stock over event time. Each point is what [Client.StockAt] gives as of its time.
+type Timeline struct {
+	Items   []ledger.Point `json:"items" doc:"Oldest first."`
+	Moments int64          `json:"moments" doc:"How many points there were before thinning: one for each event time."`
+	// MomentsEstimated is never set for up to ledger.MaxExactMoments.
+	MomentsEstimated bool                `json:"momentsEstimated,omitempty" doc:"Moments is right only to within 1%."`
+	Counts           []ledger.ChartCount `json:"counts" doc:"The latest 200 counts at most, oldest first."`
+	TotalCounts      int64               `json:"totalCounts"`
+	Freshness        Freshness           `json:"freshness"`
+}
+
+// Timeline returns a SKU's stock over event time, or ErrNotFound if the SKU has no entry.
+func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error) {
 	query := withLocation(url.Values{}, q.LocationID)
 	if q.Points != 0 {
 		query.Set("points", strconv.Itoa(q.Points))
 	}
-	return get[Page[ledger.Point]](ctx, c, query, "stock", q.SellerID, q.SKU, "timeline")
+	return get[Timeline](ctx, c, query, "stock", q.SellerID, q.SKU, "timeline")
 }

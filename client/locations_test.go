@@ -70,6 +70,35 @@ func TestStockIsReadByLocationNowAndInThePast(t *testing.T) {
 	assert.Equal(t, []ledger.Point{{Time: someDay, Quantity: 5}}, timeline.Items)
 }
 
+func TestAThinnedTimelineMarksItsCounts(t *testing.T) {
+	t.Parallel()
+	s := stockedShop(t)
+	timeline, err := s.Timeline(t.Context(), client.TimelineQuery{SellerID: s.id, SKU: "MUG", Points: 2})
+	require.NoError(t, err)
+	assert.EqualValues(t, 4, timeline.Moments)
+	assert.EqualValues(t, 1, timeline.TotalCounts)
+	count := ledger.ChartCount{Time: someDay.AddDate(0, 0, 2), LocationID: "LHR", CountedQuantity: 87, Quantity: 92}
+	assert.Equal(t, []ledger.ChartCount{count}, timeline.Counts)
+}
+
+func TestPastStockTakesItsDayInItsTimezone(t *testing.T) {
+	t.Parallel()
+	s := stockedShop(t)
+	const zone = "Pacific/Honolulu" // where each event was on the day before
+	query := client.StockAtQuery{SellerID: s.id, SKU: "MUG", AsOf: "2026-03-04 ", Timezone: zone}
+	answer, err := s.StockAt(t.Context(), query)
+	require.NoError(t, err)
+	assert.Equal(t, "MUG 95 0 95", figuresOf(answer.Stock))
+	assert.Equal(t, client.When("2026-03-05T09:59:59.999999999Z"), client.At(answer.AsOf))
+	assert.Zero(t, answer.KnownAt)
+	all := s.AllStock(t.Context(), client.StockQuery{SellerID: s.id, AsOf: query.AsOf, Timezone: zone})
+	assert.Equal(t, []string{"MUG 95 0 95"}, fieldOfEach(t, all, figuresOf))
+
+	query.Timezone = "Mars"
+	_, err = s.StockAt(t.Context(), query)
+	assert.ErrorIs(t, err, client.ErrBadRequest)
+}
+
 func TestLocationsAndHoldsComeInPages(t *testing.T) {
 	t.Parallel()
 	s := stockedShop(t)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"net/url"
+	"time"
 
 	"github.com/stockledger/stockledger/ledger"
 )
@@ -13,6 +14,8 @@ import (
 type StockAnswer struct {
 	ledger.Stock
 	LocationID *string   `json:"locationId,omitempty"`
+	AsOf       time.Time `json:"asOf,omitzero" doc:"The instant that the parameter asOf meant."`
+	KnownAt    time.Time `json:"knownAt,omitzero" doc:"The instant that the parameter knownAt meant."`
 	Freshness  Freshness `json:"freshness"`
 }
 
@@ -32,12 +35,14 @@ type StockAtQuery struct {
 	AsOf When
 	// KnownAt counts the events that were accepted up to and including this time.
 	KnownAt When
+	// Timezone is an IANA name, such as "Europe/London", for a time that has no offset. The default is UTC.
+	Timezone string
 }
 
 // StockAt returns a SKU's stock at a time, or ErrNotFound if the SKU has no entry at all.
 // A time before the flow's opening stock gives ErrBadRequest.
 func (c *Client) StockAt(ctx context.Context, q StockAtQuery) (StockAnswer, error) {
-	query := url.Values{"asOf": {string(q.AsOf)}, "knownAt": {string(q.KnownAt)}}
+	query := url.Values{"asOf": {string(q.AsOf)}, "knownAt": {string(q.KnownAt)}, "timezone": {q.Timezone}}
 	return get[StockAnswer](ctx, c, withLocation(query, q.LocationID), "stock", q.SellerID, q.SKU)
 }
 
@@ -46,9 +51,10 @@ type StockQuery struct {
 	SellerID string
 	// Prefix is the start of the SKU or, with no SellerID, of the key "sellerId:sku".
 	Prefix string
-	// AsOf and KnownAt are as in a StockAtQuery. The SKUs that had no entry by then are left out.
-	AsOf    When
-	KnownAt When
+	// AsOf, KnownAt and Timezone are as in a StockAtQuery. The SKUs that had no entry by then are left out.
+	AsOf     When
+	KnownAt  When
+	Timezone string
 	Paging
 }
 
@@ -58,6 +64,7 @@ func (q StockQuery) parameters() url.Values {
 	query.Set("prefix", q.Prefix)
 	query.Set("asOf", string(q.AsOf))
 	query.Set("knownAt", string(q.KnownAt))
+	query.Set("timezone", q.Timezone)
 	return query
 }
 

@@ -26,16 +26,27 @@ func Timeline(movements iter.Seq[Movement], limit int) ([]Point, error) {
 
 // TimelineFrom is Timeline with no point before a time, in Unix nanoseconds.
 func TimelineFrom(movements iter.Seq[Movement], firstNanos int64, limit int) ([]Point, error) {
-	t := timeline{firstNanos: firstNanos, periods: map[int64]*period{}, counts: map[countSlot]latestCount{}}
-	for m := range byLocation(movements) {
-		if m.Cause == ByHold {
-			continue
-		}
+	t := newTimeline(firstNanos)
+	for m := range withoutHolds(movements) {
 		t.add(&m)
-		for len(t.periods) > max(limit, 2) || len(t.counts) > maxTimelineCounts && len(t.periods) > 2 {
-			t.joinPairs()
+		t.thin(limit)
+	}
+	return t.points(movements)
+}
+
+// withoutHolds yields the movements that bear on the stock on hand, each in one location.
+func withoutHolds(movements iter.Seq[Movement]) iter.Seq[Movement] {
+	return func(yield func(Movement) bool) {
+		for m := range byLocation(movements) {
+			if m.Cause != ByHold && !yield(m) {
+				return
+			}
 		}
 	}
+}
+
+// points returns the stock at the last movement of each period, once all the movements have been added.
+func (t *timeline) points(movements iter.Seq[Movement]) ([]Point, error) {
 	if len(t.counts) > 0 {
 		t.applyCounts(movements)
 	}
@@ -55,9 +66,15 @@ func TimelineFrom(movements iter.Seq[Movement], firstNanos int64, limit int) ([]
 type timeline struct {
 	firstNanos int64
 	widthBits  int
-	periods    map[int64]*period
+	// ends, if set, are the periods' last instants, in the place of a width. One more period has all that is later.
+	ends    []int64
+	periods map[int64]*period
 	// counts has each location's latest count in each period. No point depends on the others.
 	counts map[countSlot]latestCount
+}
+
+func newTimeline(firstNanos int64) *timeline {
+	return &timeline{firstNanos: firstNanos, periods: map[int64]*period{}, counts: map[countSlot]latestCount{}}
 }
 
 // A period is the movements in one stretch of event time.
@@ -71,7 +88,14 @@ type countSlot struct {
 	locationID string
 }
 
-func (t *timeline) numberAt(nanos int64) int64 { return max(nanos, t.firstNanos) >> t.widthBits }
+func (t *timeline) numberAt(nanos int64) int64 {
+	nanos = max(nanos, t.firstNanos)
+	if t.ends == nil {
+		return nanos >> t.widthBits
+	}
+	number, _ := slices.BinarySearch(t.ends, nanos)
+	return int64(number)
+}
 
 func (t *timeline) add(m *Movement) {
 	number := t.numberAt(m.EventNanos)
@@ -85,6 +109,13 @@ func (t *timeline) add(m *Movement) {
 	if m.Cause == ByCount {
 		slot := countSlot{period: number, locationID: m.LocationID}
 		t.counts[slot] = t.counts[slot].orLater(countOf(m))
+	}
+}
+
+// thin widens the periods until there are at most limit of them.
+func (t *timeline) thin(limit int) {
+	for len(t.periods) > max(limit, 2) || len(t.counts) > maxTimelineCounts && len(t.periods) > 2 {
+		t.joinPairs()
 	}
 }
 

@@ -88,11 +88,20 @@ func (f *fixture) reject(offset int64, key, eventID string, reason ledger.Reason
 	f.pending = append(f.pending, keyed(f.flow.Name.Rejected(), fmt.Sprint("input:0:", offset), value))
 }
 
-func (f *fixture) commit() {
+func (f *fixture) newWriter() *kafka.Writer {
 	options := kafka.WriterOptions{TransactionalID: "writer", Timeout: time.Minute}
 	w, err := kafka.Fence(f.ctx, f.flow.Client.Config, options)
 	require.NoError(f, err)
+	return w
+}
+
+func (f *fixture) commit() {
+	w := f.newWriter()
 	defer w.Close()
+	f.commitWith(w)
+}
+
+func (f *fixture) commitWith(w *kafka.Writer) {
 	require.NoError(f, w.Begin())
 	w.Add(f.pending)
 	require.NoError(f, w.Commit(f.ctx))

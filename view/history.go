@@ -38,6 +38,8 @@ type HistoryQuery struct {
 // offsetMark starts the position in a history's cursor.
 const offsetMark = "@"
 
+func entryPosition(row *history.Row) string { return offsetMark + strconv.FormatInt(row.Offset, 10) }
+
 // firstOffset returns the changelog offset that the page starts at.
 func (q HistoryQuery) firstOffset() (int64, error) {
 	if q.Cursor == "" {
@@ -80,7 +82,7 @@ func (v *View) HistoryContext(ctx context.Context, q HistoryQuery) (items []ledg
 			if entry.IsConflict() && !q.Conflicts {
 				return true
 			}
-			return page.add(entry, offsetMark+strconv.FormatInt(row.Offset, 10))
+			return page.add(entry, entryPosition(row))
 		})
 	})
 	return page.result(err)

@@ -60,15 +60,16 @@ func (v *View) Locations(ctx context.Context, q KeyQuery) ([]ledger.LocationStoc
 		if err != nil || start.key != "" && start.key != key {
 			return ErrCursor
 		}
-		return addLocations(ctx, page, s, key, start.locationID)
+		return s.Locations(ctx, key, start.locationID, locationAdder(page, key))
 	})
 	return page.result(err)
 }
 
-func addLocations(ctx context.Context, page *page[ledger.LocationStock], s *history.Store, key, from string) error {
-	return s.Locations(ctx, key, from, func(locationID string, l ledger.Location) bool {
+// locationAdder returns the visitor that fills a page with a key's locations.
+func locationAdder(page *page[ledger.LocationStock], key string) func(string, ledger.Location) bool {
+	return func(locationID string, l ledger.Location) bool {
 		return page.add(l.Stock(key, locationID), place{key: key, locationID: locationID}.position())
-	})
+	}
 }
 
 // ListLocations is Locations for all the SKUs that a query selects, in the order of their keys.
@@ -84,9 +85,9 @@ func (v *View) ListLocations(ctx context.Context, q StockQuery) ([]ledger.Locati
 		}
 		defer keys.Release()
 		for !page.isFull() && keys.Next() {
-			key := keys.Key()
-			owner := stores[ledger.Owner(key, int32(len(stores)))]
-			if err := addLocations(ctx, page, owner, string(key), start.firstLocationOf(string(key))); err != nil {
+			key := string(keys.Key())
+			owner := stores[ledger.Owner(keys.Key(), int32(len(stores)))]
+			if err := owner.Locations(ctx, key, start.firstLocationOf(key), locationAdder(page, key)); err != nil {
 				return err
 			}
 		}
@@ -103,12 +104,17 @@ func (v *View) Holds(ctx context.Context, q KeyQuery) ([]ledger.HeldStock, strin
 	}
 	page := newPage[ledger.HeldStock](q.Paging)
 	err = v.readDetails(q.SellerID, q.SKU, func(s *history.Store, key string) error {
-		return s.Holds(ctx, key, from, func(hold ledger.OpenHold) bool {
-			position := strings.Join([]string{hold.ID, hold.LocationID, hold.Origin, hold.OrderID}, textEnd)
-			return page.add(hold.Stock(), position)
-		})
+		return s.Holds(ctx, key, from, holdAdder(page))
 	})
 	return page.result(err)
+}
+
+// holdAdder returns the visitor that fills a page with holds.
+func holdAdder(page *page[ledger.HeldStock]) func(ledger.OpenHold) bool {
+	return func(hold ledger.OpenHold) bool {
+		position := strings.Join([]string{hold.ID, hold.LocationID, hold.Origin, hold.OrderID}, textEnd)
+		return page.add(hold.Stock(), position)
+	}
 }
 
 // firstHold returns the name that a page of holds starts at.

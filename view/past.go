@@ -128,23 +128,29 @@ type Point = ledger.Point
 // Timeline returns a SKU's stock over event time, in at most limit points. Each
 // is exactly what StockAt gives as of its time.
 func (v *View) Timeline(ctx context.Context, sellerID, sku string, limit int) ([]Point, error) {
-	return v.timeline(ctx, sellerID, sku, nil, limit)
+	chart, err := v.Chart(ctx, ChartQuery{SellerID: sellerID, SKU: sku, Points: limit})
+	return chart.Points, err
 }
 
-// LocationTimeline is Timeline for one location.
-func (v *View) LocationTimeline(ctx context.Context, sellerID, sku, locationID string, limit int) ([]Point, error) {
-	return v.timeline(ctx, sellerID, sku, &locationID, limit)
+// A ChartQuery asks for one SKU's stock over event time.
+type ChartQuery struct {
+	SellerID, SKU string
+	// LocationID, if set, asks for one location.
+	LocationID *string
+	// Points is the most points to return.
+	Points int
 }
 
-func (v *View) timeline(ctx context.Context, sellerID, sku string, locationID *string, limit int) ([]Point, error) {
+// Chart returns a timeline with its latest counts, and says how much of it was left out.
+func (v *View) Chart(ctx context.Context, q ChartQuery) (ledger.Chart, error) {
 	openedAt, _ := v.opening()
-	var points []Point
-	err := v.readMovements(ctx, sellerID, sku, locationID, func(movements iter.Seq[ledger.Movement]) (err error) {
-		points, err = ledger.TimelineFrom(movements, nanos(openedAt, math.MinInt64), limit)
+	var chart ledger.Chart
+	err := v.readMovements(ctx, q.SellerID, q.SKU, q.LocationID, func(movements iter.Seq[ledger.Movement]) (err error) {
+		chart, err = ledger.ChartFrom(movements, nanos(openedAt, math.MinInt64), q.Points)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return ledger.Chart{}, err
 	}
-	return points, nil
+	return chart, nil
 }

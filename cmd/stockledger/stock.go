@@ -20,6 +20,7 @@ type stockOptions struct {
 	prefix    string
 	asOf      string
 	knownAt   string
+	timezone  string
 	location  locationFlag
 	locations bool
 	holds     bool
@@ -53,6 +54,7 @@ func stockCommand() *cobra.Command {
 	cmd.Flags().StringVar(&s.prefix, "prefix", "", "list only SKUs that start with this `text`")
 	cmd.Flags().StringVar(&s.asOf, "as-of", "", "count events dated up to this `time`")
 	cmd.Flags().StringVar(&s.knownAt, "known-at", "", "count events accepted up to this `time`")
+	cmd.Flags().StringVar(&s.timezone, "timezone", "", "those times' `zone`, such as Europe/London; by default UTC")
 	cmd.Flags().Var(&s.location, "location", "show the SKUs' stock in the location with this `id`")
 	cmd.Flags().BoolVar(&s.locations, "locations", false, "show a row for each location")
 	cmd.Flags().BoolVar(&s.holds, "holds", false, "show one SKU's open holds")
@@ -112,7 +114,9 @@ func (s *stockOptions) check(seller string, skus []string) error {
 }
 
 func (s *stockOptions) listStock(ctx context.Context, seller string) iter.Seq2[ledger.Stock, error] {
-	query := client.StockQuery{SellerID: seller, Prefix: s.prefix, AsOf: pinned(s.asOf), KnownAt: pinned(s.knownAt)}
+	query := client.StockQuery{
+		SellerID: seller, Prefix: s.prefix, AsOf: s.pinned(s.asOf), KnownAt: s.pinned(s.knownAt), Timezone: s.timezone,
+	}
 	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Stock], error) {
 		query.Paging = paging
 		return s.client.ListStock(ctx, query)
@@ -121,10 +125,15 @@ func (s *stockOptions) listStock(ctx context.Context, seller string) iter.Seq2[l
 }
 
 // pinned turns a time such as "2h" into an instant, so that it is the same for every page.
-func pinned(text string) client.When {
-	instant, err := timetext.Until(text)
+// It leaves a wrong time or zone for the server to explain.
+func (s *stockOptions) pinned(text string) client.When {
+	zone, err := timetext.Zone(s.timezone)
 	if err != nil {
-		return client.When(text) // the server says what is wrong with it
+		return client.When(text)
+	}
+	instant, err := timetext.UntilIn(text, zone)
+	if err != nil {
+		return client.When(text)
 	}
 	return client.At(instant)
 }
@@ -138,6 +147,7 @@ func (s *stockOptions) showSKUs(ctx context.Context, seller string, skus []strin
 			LocationID: s.location.id,
 			AsOf:       client.When(s.asOf),
 			KnownAt:    client.When(s.knownAt),
+			Timezone:   s.timezone,
 		}
 		answer, err := ask(ctx, func(ctx context.Context) (client.StockAnswer, error) {
 			return s.client.StockAt(ctx, query)

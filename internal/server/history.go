@@ -41,6 +41,9 @@ func (s *Server) history(ctx context.Context, in *historyInput) (out client.Page
 	return out, err
 }
 
+// chartCost is for the event times and the counts that a timeline keeps while it is made.
+const chartCost = 7 << 20
+
 type timelineInput struct {
 	KeyPath
 	Fresh
@@ -48,15 +51,15 @@ type timelineInput struct {
 	Points int `query:"points" default:"300" minimum:"2" maximum:"2000"`
 }
 
-func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Page[ledger.Point], err error) {
+func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Timeline, err error) {
 	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
-	if err := s.reserveAnswer(ctx, scanCost); err != nil {
+	if err := s.reserveAnswer(ctx, scanCost+chartCost); err != nil {
 		return out, err
 	}
-	if in.location != nil {
-		out.Items, err = s.view.LocationTimeline(ctx, in.SellerID, in.SKU, in.LocationID, in.Points)
-		return out, err
-	}
-	out.Items, err = s.view.Timeline(ctx, in.SellerID, in.SKU, in.Points)
+	query := view.ChartQuery{SellerID: in.SellerID, SKU: in.SKU, LocationID: in.location, Points: in.Points}
+	chart, err := s.view.Chart(ctx, query)
+	out.Items = chart.Points
+	out.Moments, out.MomentsEstimated = chart.Moments, chart.MomentsEstimated
+	out.Counts, out.TotalCounts = chart.Counts, chart.TotalCounts
 	return out, err
 }

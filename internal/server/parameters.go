@@ -67,20 +67,38 @@ func (l *InLocation) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
+// InZone is the query parameter that says where a request's days begin and end.
+type InZone struct {
+	Timezone string `query:"timezone" example:"Europe/London" doc:"For times with no offset; by default UTC."`
+}
+
+func (z InZone) zone() (*time.Location, error) {
+	zone, err := timetext.Zone(z.Timezone)
+	if err != nil {
+		return nil, huma.Error400BadRequest("timezone: " + err.Error())
+	}
+	return zone, nil
+}
+
 // InThePast is the query parameters of a read of past stock.
 type InThePast struct {
 	AsOf    string `query:"asOf" doc:"Take in the entries whose eventTime is up to and including this."`
 	KnownAt string `query:"knownAt" doc:"The same by acceptedAt."`
+	InZone
 }
 
 func (p InThePast) isSet() bool { return p.AsOf != "" || p.KnownAt != "" }
 
 func (p InThePast) times() (asOf, knownAt time.Time, err error) {
-	asOf, err = parseUntil("asOf", p.AsOf, time.UTC)
+	zone, err := p.zone()
 	if err != nil {
 		return asOf, knownAt, err
 	}
-	knownAt, err = parseUntil("knownAt", p.KnownAt, time.UTC)
+	asOf, err = parseUntil("asOf", p.AsOf, zone)
+	if err != nil {
+		return asOf, knownAt, err
+	}
+	knownAt, err = parseUntil("knownAt", p.KnownAt, zone)
 	return asOf, knownAt, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/client"
-	"github.com/stockledger/stockledger/internal/timetext"
 	"github.com/stockledger/stockledger/view"
 )
 
@@ -17,15 +16,15 @@ func (s *Server) addReportRoute(api huma.API) {
 
 type reportInput struct {
 	Selection
-	From     string `query:"from" doc:"The earliest eventTime; by default the ledger's start."`
-	To       string `query:"to" doc:"The latest eventTime; by default none, so that closing is the stock."`
-	Timezone string `query:"timezone" example:"Europe/London" doc:"For times with no offset; by default UTC."`
+	From string `query:"from" doc:"The earliest eventTime; by default the ledger's start."`
+	To   string `query:"to" doc:"The latest eventTime; by default none, so that closing is the stock."`
+	InZone
 }
 
 func (s *Server) report(ctx context.Context, in *reportInput) (out client.ReportPage, err error) {
-	zone, err := timetext.Zone(in.Timezone)
+	zone, err := in.zone()
 	if err != nil {
-		return out, huma.Error400BadRequest("timezone: " + err.Error())
+		return out, err
 	}
 	out.From, out.To, err = parseRangeIn(in.From, in.To, zone)
 	if err != nil {

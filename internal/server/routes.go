@@ -17,6 +17,7 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	api := humago.New(routes, apiConfig(s.config.Version))
 	s.addStockRoutes(api)
 	s.addSearchRoute(api)
+	s.addSummaryRoute(api)
 	s.addHistoryRoutes(api)
 	s.addLocationRoutes(api)
 	s.addReportRoute(api)

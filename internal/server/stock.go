@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -28,10 +29,14 @@ type getStockInput struct {
 }
 
 func (s *Server) getStock(ctx context.Context, in *getStockInput) (out client.StockAnswer, err error) {
+	out.AsOf, out.KnownAt, err = in.times()
+	if err != nil {
+		return out, err
+	}
 	out.Freshness = s.freshness(ctx, in.Fresh, in.part())
 	switch {
 	case in.isSet():
-		out.Stock, err = s.pastStock(ctx, in)
+		out.Stock, err = s.pastStock(ctx, in, out.AsOf, out.KnownAt)
 	case in.location != nil:
 		out.Stock, err = s.view.LocationStock(in.SellerID, in.SKU, in.LocationID)
 	default:
@@ -43,11 +48,7 @@ func (s *Server) getStock(ctx context.Context, in *getStockInput) (out client.St
 	return out, err
 }
 
-func (s *Server) pastStock(ctx context.Context, in *getStockInput) (ledger.Stock, error) {
-	asOf, knownAt, err := in.times()
-	if err != nil {
-		return ledger.Stock{}, err
-	}
+func (s *Server) pastStock(ctx context.Context, in *getStockInput, asOf, knownAt time.Time) (ledger.Stock, error) {
 	if err := s.reserveAnswer(ctx, scanCost); err != nil {
 		return ledger.Stock{}, err
 	}

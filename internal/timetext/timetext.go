@@ -1,4 +1,5 @@
 // Package timetext reads a time as people type it in a flag or a query parameter.
+// White space around it is ignored.
 package timetext
 
 import (
@@ -24,7 +25,7 @@ func Since(text string) (time.Time, error) { return SinceIn(text, time.UTC) }
 
 // SinceIn is Since with a zone for a date, or for a time that has no offset.
 func SinceIn(text string, zone *time.Location) (time.Time, error) {
-	text = strings.TrimSpace(strings.TrimSuffix(text, "ago"))
+	text = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), "ago"))
 	switch text {
 	case "":
 		return time.Time{}, nil
@@ -47,7 +48,7 @@ func Until(text string) (time.Time, error) { return UntilIn(text, time.UTC) }
 
 // UntilIn is Until with a zone, as for SinceIn.
 func UntilIn(text string, zone *time.Location) (time.Time, error) {
-	if day, err := time.Parse(time.DateOnly, text); err == nil {
+	if day, err := time.Parse(time.DateOnly, strings.TrimSpace(text)); err == nil {
 		return startOfDay(day.AddDate(0, 0, 1), zone).Add(-time.Nanosecond), nil
 	}
 	return SinceIn(text, zone)
@@ -55,7 +56,7 @@ func UntilIn(text string, zone *time.Location) (time.Time, error) {
 
 // Zone returns the time zone with an IANA name. The empty name is UTC.
 func Zone(name string) (*time.Location, error) {
-	zone, err := time.LoadLocation(name)
+	zone, err := time.LoadLocation(strings.TrimSpace(name))
 	if err != nil || zone == time.Local { // that would be the server's, which the caller cannot know
 		return nil, fmt.Errorf("%.60q is not a time zone: use a name such as Europe/London", name)
 	}

@@ -49,6 +49,7 @@ func TestAgesCountBackFromNow(t *testing.T) {
 func TestOnlyADateEndsLaterThanItStarts(t *testing.T) {
 	for text, want := range map[string]string{
 		"2026-03-04":           "2026-03-04T23:59:59.999999999Z",
+		" 2026-03-04\u00a0\n":  "2026-03-04T23:59:59.999999999Z",
 		"2026-03-04T00:00:00Z": "2026-03-04T00:00:00Z",
 	} {
 		got, err := timetext.Until(text)
