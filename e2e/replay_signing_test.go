@@ -21,11 +21,13 @@ func TestOnlyACleanScheduledReplaySignsACheckpoint(t *testing.T) {
 	})
 	require.Zero(t, r.server.metric("checkpoints_signed_total"))
 	r.run(1, "checkpoint", "--last")
+	require.Regexp(t, `Checkpoint +none yet`, r.ok("status"))
 
 	r.process()
 	r.replay(0, "--publish")
 	eventually(t, "a checkpoint is signed", func() bool { return r.server.metric("checkpoints_signed_total") > 0 })
 	signed := writeFile(t, "checkpoint.json", r.ok("checkpoint", "--last"))
 	keys.verify(r, 0, signed)
+	require.Regexp(t, `Checkpoint +signed .*, of [1-9]\d* entries`, r.ok("status"))
 	require.Zero(t, r.server.metric("checkpoint_failures_total"))
 }

@@ -26,6 +26,8 @@ func marchFlow(t *testing.T) *rig {
 func TestCommandsShowLocationsHoldsAndReports(t *testing.T) {
 	r := marchFlow(t)
 	require.Regexp(t, `acme +MUG +87 +5 +\S+ +2 +85`, r.ok("stock", "acme"))
+	require.Equal(t, r.ok("stock", "acme"), r.ok("stock", "--contains", "ug"))
+	require.Contains(t, r.run(2, "stock", "--contains", "ug", "--as-of", "2h").err, "the present stock")
 	require.Regexp(t, `acme +MUG +7 +5 +\S+ +0 +7`, r.ok("stock", "acme", "MUG", "--location", "MAN"))
 	require.Regexp(t, `acme +MUG +0 +5 `, r.ok("stock", "acme", "MUG", "--location", ""))
 	require.Regexp(t, `LHR +80 +2 +78 +2026-03-06\S+\n.* MAN +7 +0 +7`, r.ok("stock", "acme", "MUG", "--locations"))

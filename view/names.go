@@ -15,6 +15,12 @@ func (v *View) Canonical(name string) string {
 	return name
 }
 
+// canonicalPart is Canonical for a piece of a name. White space at its ends may be inside the name, so it stays.
+func (v *View) canonicalPart(text string) string {
+	enclosed := v.Canonical("!" + text + "!")
+	return enclosed[1 : len(enclosed)-1]
+}
+
 // keyOf returns the ledger key of a SKU that a query names.
 func (v *View) keyOf(sellerID, sku string) string {
 	return ledger.Key(v.Canonical(sellerID), v.Canonical(sku))

@@ -34,7 +34,12 @@ func (v *View) Search(ctx context.Context, q SearchQuery) ([]ledger.Stock, strin
 	if err != nil {
 		return nil, "", err
 	}
-	s := &search{query: q, wholeText: v.Canonical(q.Text), prefix: v.keyPrefix(StockQuery{SellerID: q.SellerID})}
+	s := &search{
+		partText:  v.canonicalPart(q.Text),
+		wholeText: v.Canonical(q.Text),
+		prefix:    v.keyPrefix(StockQuery{SellerID: q.SellerID}),
+		room:      q.limit() + 1,
+	}
 	s.start, err = searchStart(q.Paging, s.prefix)
 	if err != nil {
 		return nil, "", err
@@ -91,19 +96,21 @@ func searchStart(paging Paging, prefix string) (match, error) {
 
 // A search collects one page from the scans of all partitions.
 type search struct {
-	query     SearchQuery
-	wholeText string
-	prefix    string
-	start     match
+	partText, wholeText string
+	// prefix is the start of every key that is searched.
+	prefix string
+	start  match
+	// room is for a page, and for the start of the next.
+	room int
 
 	mu sync.Mutex
-	// best is the first matches so far, in order: a page, and the start of the next.
+	// best is the first matches so far, in order.
 	best []match
 }
 
 // scan offers the matches of one store, until no later key of it can be on the page.
 func (s *search) scan(ctx context.Context, store *history.Store) error {
-	matcher := newMatcher(s.query.Text, s.wholeText)
+	matcher := newMatcher(s.partText, s.wholeText)
 	firstKey := s.prefix
 	if s.start.rank == partMatch {
 		firstKey = s.start.key
@@ -130,11 +137,10 @@ func (s *search) scan(ctx context.Context, store *history.Store) error {
 func (s *search) offer(m match) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	room := s.query.limit() + 1
 	at, _ := slices.BinarySearchFunc(s.best, m, match.compare)
-	if at == room {
+	if at == s.room {
 		return false
 	}
-	s.best = slices.Insert(s.best[:min(len(s.best), room-1)], at, m)
+	s.best = slices.Insert(s.best[:min(len(s.best), s.room-1)], at, m)
 	return true
 }

@@ -18,6 +18,7 @@ import (
 type stockOptions struct {
 	remote
 	prefix    string
+	contains  string
 	asOf      string
 	knownAt   string
 	timezone  string
@@ -44,6 +45,7 @@ func stockCommand() *cobra.Command {
 		Use:   "stock [SELLER [SKU...]]",
 		Short: "Show stock, or compare it with another system's export",
 		Example: `  stockledger stock acme
+  stockledger stock --contains mug
   stockledger stock acme --as-of 2026-03-31
   stockledger stock acme MUG-350 --location LHR
   stockledger stock acme MUG-350 --holds
@@ -52,6 +54,7 @@ func stockCommand() *cobra.Command {
 		RunE: s.action(s.run),
 	}
 	cmd.Flags().StringVar(&s.prefix, "prefix", "", "list only SKUs that start with this `text`")
+	cmd.Flags().StringVar(&s.contains, "contains", "", "list only SKUs that contain this `text`, in any case")
 	cmd.Flags().StringVar(&s.asOf, "as-of", "", "count events dated up to this `time`")
 	cmd.Flags().StringVar(&s.knownAt, "known-at", "", "count events accepted up to this `time`")
 	cmd.Flags().StringVar(&s.timezone, "timezone", "", "those times' `zone`, such as Europe/London; by default UTC")
@@ -62,7 +65,7 @@ func stockCommand() *cobra.Command {
 		"list the differences from this `file` of stock; exit 3 if there are any")
 	s.stockFile.add(cmd, "")
 	s.addList(cmd, 0)
-	cmd.MarkFlagsMutuallyExclusive("location", "locations", "holds", "compare")
+	cmd.MarkFlagsMutuallyExclusive("location", "locations", "holds", "compare", "contains")
 	return cmd
 }
 
@@ -79,6 +82,8 @@ func (s *stockOptions) run(ctx context.Context, args []string) error {
 	switch {
 	case s.compare != "":
 		return s.compareWithFile(ctx, seller)
+	case s.contains != "":
+		return show(s.format, stockColumns, s.searchStock(ctx, seller), "No SKU contains that text.")
 	case s.holds:
 		return s.showHolds(ctx, seller, skus[0])
 	case s.locations:
@@ -96,6 +101,8 @@ func (s *stockOptions) check(seller string, skus []string) error {
 	switch {
 	case isPast && (s.locations || s.holds):
 		return errors.New("--locations and --holds show only the present; `stockledger report` has past locations")
+	case s.contains != "" && (hasSKUs || isPast || s.prefix != ""):
+		return errors.New("--contains searches the present stock of all sellers or of one; it takes no SKU or --prefix")
 	case s.location.id != nil && !hasSKUs:
 		return errors.New("--location needs a seller and a SKU; --locations lists those of many")
 	case s.holds && len(skus) != 1:
@@ -120,6 +127,13 @@ func (s *stockOptions) listStock(ctx context.Context, seller string) iter.Seq2[l
 	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Stock], error) {
 		query.Paging = paging
 		return s.client.ListStock(ctx, query)
+	}
+	return listItems(ctx, &s.remote, fetch)
+}
+
+func (s *stockOptions) searchStock(ctx context.Context, seller string) iter.Seq2[ledger.Stock, error] {
+	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Stock], error) {
+		return s.client.SearchStock(ctx, client.SearchQuery{Text: s.contains, SellerID: seller, Paging: paging})
 	}
 	return listItems(ctx, &s.remote, fetch)
 }

@@ -11,12 +11,12 @@ import (
 )
 
 func (s *Server) addSearchRoute(api huma.API) {
-	register(api, get("/v1/search", "searchStock", "Stock whose SKU contains a text, whole matches first"), s.search)
+	register(api, get("/v1/search", "searchStock", "Stock whose SKU contains a text, in any case"), s.search)
 }
 
 type searchInput struct {
 	Paged
-	Text     string `query:"q" required:"true" doc:"Part of a SKU, or a whole sellerId:sku. Case is ignored."`
+	Text     string `query:"q" required:"true" maxLength:"1024" doc:"Part of a SKU, or a whole sellerId:sku."`
 	SellerID string `query:"sellerId"`
 }
 
