@@ -138,6 +138,8 @@ type EventQuery struct {
 	// LocationID and Origin, if set, leave out the id's events that have another.
 	LocationID string
 	Origin     string
+	// FollowUps asks for those of the answer. That reads the SKU's entries since the event's.
+	FollowUps bool
 	// Wait is how long the server waits for the event's outcome, up to MaxWait.
 	Wait time.Duration
 }
@@ -147,6 +149,7 @@ type EventAnswer struct {
 	// Entry is that of the id's first event. It is nil if none was accepted or refused.
 	Entry      *ledger.Entry      `json:"entry,omitempty"`
 	Others     []ledger.Entry     `json:"others,omitempty" doc:"Those of other locations or origins."`
+	FollowUps  []ledger.Entry     `json:"followUps,omitempty" doc:"The applied entries that act on it, oldest first."`
 	More       bool               `json:"more,omitempty" doc:"A list was cut: ask by locationId or origin."`
 	Rejections []ledger.Rejection `json:"rejections"`
 	Freshness  Freshness          `json:"freshness"`
@@ -162,6 +165,9 @@ func (c *Client) Event(ctx context.Context, q EventQuery) (EventAnswer, error) {
 		query.Set("locationId", q.LocationID)
 	}
 	query.Set("origin", q.Origin)
+	if q.FollowUps {
+		query.Set("followUps", "true")
+	}
 	if q.Wait != 0 {
 		query.Set("wait", q.Wait.String())
 	}

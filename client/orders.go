@@ -27,6 +27,20 @@ func (c *Client) Order(ctx context.Context, orderID string) (OrderAnswer, error)
 	return get[OrderAnswer](ctx, c, url.Values{}, "orders", orderID)
 }
 
+// An OrderHistory is an order and how it came to stand as it does.
+type OrderHistory struct {
+	Order     ledger.Order         `json:"order"`
+	Records   []ledger.OrderRecord `json:"records" doc:"Its records in the orders topic, oldest first."`
+	Lines     []ledger.LineHistory `json:"lines" doc:"Each line with its entries, oldest first."`
+	More      bool                 `json:"more" doc:"A list was cut. It has its first item and its latest."`
+	Freshness Freshness            `json:"freshness"`
+}
+
+// OrderHistory returns an order with its records and the entries of its lines, or ErrNotFound.
+func (c *Client) OrderHistory(ctx context.Context, orderID string) (OrderHistory, error) {
+	return get[OrderHistory](ctx, c, url.Values{}, "orders", orderID, "history")
+}
+
 // PlaceOrder gets all of an order's lines or none. With HoldSeconds it holds them, and
 // without it takes them. EventTime may be zero. See [Client.RequestOrder] for the errors.
 func (c *Client) PlaceOrder(ctx context.Context, order ledger.OrderRequest) (OrderAnswer, error) {

@@ -111,3 +111,9 @@ func (e *Entry) Fields() []*Field {
 
 // IsConflict reports whether the entry is of an event whose id another had first.
 func (e *Entry) IsConflict() bool { return e.Kind == Refused && e.Reason == Conflict }
+
+// ActsOn reports whether the entry reverses the event with an id, or extends or ends the hold that it made.
+func (e *Entry) ActsOn(eventID string) bool {
+	isOfItsHold := e.HoldID == eventID && e.EventID != eventID && e.OrderID == ""
+	return e.Kind == Applied && (e.Reverses == eventID || isOfItsHold)
+}

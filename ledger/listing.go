@@ -45,3 +45,10 @@ func (h OpenHold) Stock() HeldStock {
 		ExpiresAt:  timeOf(h.ExpiresMillis * int64(time.Millisecond)),
 	}
 }
+
+// A LineHistory is one line of an order with its entries, as the views show it.
+type LineHistory struct {
+	OrderLine
+	// Entries are oldest first.
+	Entries []Entry `json:"entries"`
+}

@@ -13,12 +13,7 @@ func AppendOrder(dst []byte, o *Order) []byte {
 	} {
 		dst = binary.AppendVarint(dst, n)
 	}
-	dst = appendLines(dst, o.Lines)
-	for _, fault := range o.Faults {
-		dst = appendText(appendLine(dst, fault.OrderLine), string(fault.Reason))
-		dst = binary.AppendVarint(dst, fault.Available)
-	}
-	return dst
+	return appendFaults(appendLines(dst, o.Lines), o.Faults)
 }
 
 // ReadOrder undoes AppendOrder. Texts share encoded's memory. If that is empty, the order has no record.
@@ -35,9 +30,7 @@ func ReadOrder(orderID, encoded string) Order {
 	o.AcceptedAt, o.UpdatedAt = timeOf(r.number()), timeOf(r.number())
 	o.ArrivedAt, o.EndingTime = timeOf(r.number()), timeOf(r.number())
 	o.Lines = r.lines()
-	for len(r) > 0 {
-		o.Faults = append(o.Faults, LineFault{OrderLine: r.line(), Reason: Reason(r.text()), Available: r.number()})
-	}
+	o.Faults = r.faults()
 	return o
 }
 
@@ -51,6 +44,35 @@ func AppendOrderRequest(dst []byte, request *OrderRequest) []byte {
 // ReadOrderRequest undoes AppendOrderRequest. Texts share encoded's memory.
 func ReadOrderRequest(encoded string) OrderRequest {
 	r := binaryReader(encoded)
+	return r.orderRequest()
+}
+
+// AppendOrderRecord appends a record in a compact form, for local stores.
+func AppendOrderRecord(dst []byte, record *OrderRecord) []byte {
+	dst = AppendOrderRequest(dst, &record.OrderRequest)
+	dst = appendText(appendText(dst, string(record.State)), string(record.Reason))
+	for _, n := range [...]int64{
+		int64(record.V), record.Seq, int64(record.Source.Partition), record.Source.Offset,
+		nanosOf(record.ExpiresAt), nanosOf(record.ArrivedAt), nanosOf(record.AcceptedAt),
+	} {
+		dst = binary.AppendVarint(dst, n)
+	}
+	return appendFaults(dst, record.Faults)
+}
+
+// ReadOrderRecord undoes AppendOrderRecord. Texts share encoded's memory.
+func ReadOrderRecord(encoded string) OrderRecord {
+	r := binaryReader(encoded)
+	record := OrderRecord{OrderRequest: r.orderRequest()}
+	record.State, record.Reason = OrderState(r.text()), Reason(r.text())
+	record.V, record.Seq = int(r.number()), r.number()
+	record.Source = Source{Partition: int32(r.number()), Offset: r.number()}
+	record.ExpiresAt, record.ArrivedAt, record.AcceptedAt = timeOf(r.number()), timeOf(r.number()), timeOf(r.number())
+	record.Faults = r.faults()
+	return record
+}
+
+func (r *binaryReader) orderRequest() OrderRequest {
 	return OrderRequest{
 		OrderID: r.text(), Action: OrderAction(r.text()), EventTime: timeOf(r.number()), HoldSeconds: r.number(),
 		Lines: r.lines(),
@@ -68,6 +90,22 @@ func appendLines(dst []byte, lines []OrderLine) []byte {
 func appendLine(dst []byte, line OrderLine) []byte {
 	dst = appendText(appendText(appendText(dst, line.SellerID), line.SKU), line.LocationID)
 	return binary.AppendVarint(dst, line.Quantity)
+}
+
+// appendFaults must come last, because it does not say how many there are.
+func appendFaults(dst []byte, faults []LineFault) []byte {
+	for _, fault := range faults {
+		dst = appendText(appendLine(dst, fault.OrderLine), string(fault.Reason))
+		dst = binary.AppendVarint(dst, fault.Available)
+	}
+	return dst
+}
+
+func (r *binaryReader) faults() (faults []LineFault) {
+	for len(*r) > 0 {
+		faults = append(faults, LineFault{OrderLine: r.line(), Reason: Reason(r.text()), Available: r.number()})
+	}
+	return faults
 }
 
 func appendText(dst []byte, text string) []byte {

@@ -35,3 +35,18 @@ func TestInvariant9TheFoldOfOrdersPassesOverStrays(t *testing.T) {
 	require.Equal(t, ledger.Misstated, fold.NextOrder(&order, &decidedAgain))
 	require.Equal(t, ledger.OrderRefused, order.State)
 }
+
+func TestARecordComesBackFromItsCompactForm(t *testing.T) {
+	line := ledger.OrderLine{SellerID: "acme", SKU: "MUG", LocationID: "LHR", Quantity: 2}
+	record := ledger.OrderRecord{
+		V: 1, Seq: 2, State: ledger.OrderRefused, Reason: ledger.Conflict,
+		OrderRequest: ledger.OrderRequest{
+			OrderID: "o1", EventTime: minute(1), Action: ledger.ExtendOrder, HoldSeconds: 3,
+			Lines: []ledger.OrderLine{line},
+		},
+		Faults:    []ledger.LineFault{{OrderLine: line, Reason: ledger.BelowMinimum, Available: -4}},
+		ExpiresAt: minute(2), ArrivedAt: minute(3), AcceptedAt: minute(4),
+		Source: ledger.Source{Partition: 5, Offset: 6},
+	}
+	require.Equal(t, record, ledger.ReadOrderRecord(string(ledger.AppendOrderRecord(nil, &record))))
+}

@@ -18,6 +18,8 @@ type EventQuery struct {
 	SellerID, SKU, EventID string
 	// Scope leaves out the events that have another location, or another origin.
 	ledger.Scope
+	// FollowUps asks for those of a Trace. That reads the SKU's entries since the id's first.
+	FollowUps bool
 }
 
 // A Trace is what became of one event id.
@@ -27,7 +29,10 @@ type Trace struct {
 	// Others are the entries of later events that have the id in other locations or from other origins.
 	Others     []ledger.Entry     `json:"others,omitempty"`
 	Rejections []ledger.Rejection `json:"rejections"`
-	// More says that Others or Rejections was cut at DefaultLimit. A Scope finds the rest.
+	// FollowUps are the applied entries that act on those events, oldest first: a reversal, or a hold's extensions
+	// and its end.
+	FollowUps []ledger.Entry `json:"followUps,omitempty"`
+	// More says that a list was cut at DefaultLimit. A Scope finds the rest.
 	More bool `json:"more,omitempty"`
 }
 
@@ -63,7 +68,12 @@ func (v *View) Trace(ctx context.Context, q EventQuery) (Trace, error) {
 	if len(entries) == 0 && len(rejections) == 0 {
 		return trace, ErrNotFound
 	}
-	return trace, nil
+	if !q.FollowUps || trace.Entry == nil {
+		return trace, nil
+	}
+	followUps, moreFollowUps, err := v.followUps(ctx, q, trace.Entry)
+	trace.FollowUps, trace.More = followUps, trace.More || moreFollowUps
+	return trace, err
 }
 
 func (v *View) canonicalEventQuery(q EventQuery) EventQuery {

@@ -14,12 +14,12 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("history-7")
+const layout = store.Layout("history-8")
 
 // The kinds of row, besides the levels, the details and the checkpoint.
 const (
 	entryRow = 'h' // ledger key, offset descending → movement and entry
-	idRow    = 'i' // ID, location, origin → its entry's offset
+	idRow    = 'i' // ID of an event or of an order's lines, location, origin → an entry's offset
 )
 
 // A Store is the fold of one partition. It holds only what is committed.

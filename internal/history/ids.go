@@ -22,11 +22,15 @@ func idRowKey(dst []byte, id ledger.ID, scope ledger.Scope) []byte {
 func idOf(rowKey []byte) []byte { return rowKey[:len(ledger.ID{})] }
 
 func (s *Store) addID(e *changelog.Entry) {
-	if !e.HasEvent() || e.OrderID != "" {
+	id, isLine := e.ID, e.OrderID != ""
+	switch {
+	case isLine:
+		id = orderLinesID(string(e.RecordKey), e.OrderID)
+	case !e.HasEvent():
 		return
 	}
-	rowKey := idRowKey(make([]byte, 0, 96), e.ID, e.Scope())
-	if e.IsConflict() { // it must not replace the id's own entry, or another conflict
+	rowKey := idRowKey(make([]byte, 0, 96), id, e.Scope())
+	if isLine || e.IsConflict() { // it must not replace another entry under the same id
 		rowKey = appendOffset(append(rowKey, textEnd...), e.Offset)
 	}
 	s.filling.ids.log.Add(rowKey, store.AppendNumbers(make([]byte, 0, 16), e.Offset))

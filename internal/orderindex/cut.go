@@ -22,7 +22,7 @@ func (s unwritten) SealRows() (write func(changelog.Checkpoint)) {
 		numbers = numbers.Add(countKey(state), store.AppendNumbers(nil, count))
 	}
 	s.hasMoved = false
-	cut := store.SealTables(s.orders, s.due, s.answers)
+	cut := store.SealTables(s.records, s.orders, s.due, s.answers)
 	return func(changelog.Checkpoint) {
 		cut.Write(s.db, func(w *store.Write) {
 			for key, value := range numbers.All() {

@@ -28,14 +28,16 @@ func (s *Store) Fold(fold ledger.Fold, records []ledger.LoggedOrder, position in
 	}
 	s.positions[fold.Partition].Store(position)
 	s.hasMoved = true
-	if s.orders.Unwritten()+s.answers.Unwritten()+s.due.Unwritten() >= s.cutBytes {
+	if s.records.Unwritten()+s.orders.Unwritten()+s.answers.Unwritten()+s.due.Unwritten() >= s.cutBytes {
 		_, err = s.staging.Flush()
 	}
 	return strays, err
 }
 
-// put sets the order before the answer, which is what Answer promises.
+// put sets the record, the order and then the answer, as Records and Answer need.
 func (s *Store) put(before, after *ledger.Order, record *ledger.LoggedOrder) {
+	encoded := ledger.AppendOrderRecord(make([]byte, 0, 256), &record.OrderRecord)
+	s.records.Insert(recordKey(record.OrderID, record.Seq), encoded)
 	s.orders.Put([]byte(after.OrderID), ledger.AppendOrder(make([]byte, 0, 256), after))
 	if record.HasRequest() {
 		id := record.ID()

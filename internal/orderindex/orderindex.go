@@ -1,5 +1,5 @@
-// Package orderindex is a view's store for the orders topic: each order as it stands, the
-// answer to each request, and the orders that have not ended.
+// Package orderindex is a view's store for the orders topic: each order as it stands, its records,
+// the answer to each request, and the orders that have not ended.
 package orderindex
 
 import (
@@ -17,11 +17,12 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("orderindex-3")
+const layout = store.Layout("orderindex-4")
 
 // The kinds of row, besides the positions and the counts.
 const (
 	orderRow  = 'o' // orderId → order
+	recordRow = 'r' // orderId, seq → record
 	answerRow = 'a' // a request's ID → Answer
 	dueRow    = 'd' // due time, orderId → a byte, since a row cannot be empty
 )
@@ -29,11 +30,11 @@ const (
 // A Store is the fold of all partitions of the orders topic. New rows can be read at once.
 // They collect in memory, and go to disk in one write with the positions that they reach.
 type Store struct {
-	db                   *store.DB
-	staging              *store.Staging
-	cutBytes             int
-	orders, answers, due *store.Table
-	positions            []atomic.Int64
+	db                            *store.DB
+	staging                       *store.Staging
+	cutBytes                      int
+	records, orders, answers, due *store.Table
+	positions                     []atomic.Int64
 
 	// changing is held to change rows, and guards the rest.
 	changing sync.Mutex
@@ -64,6 +65,7 @@ func Open(dir *store.Dir, name string, budget store.Budget) (*Store, error) {
 	}
 	s := &Store{
 		db: db, cutBytes: cutBytes,
+		records:   store.NewTable(db, recordRow, 0),
 		orders:    store.NewTable(db, orderRow, cutBytes/2),
 		answers:   store.NewTable(db, answerRow, cutBytes/4),
 		due:       store.NewTable(db, dueRow, 0),

@@ -20,6 +20,7 @@ type eventInput struct {
 	EventID    string `path:"eventId"`
 	LocationID string `query:"locationId" doc:"Leaves out the id's events in other locations."`
 	Origin     string `query:"origin" doc:"Leaves out the id's events from other origins."`
+	FollowUps  bool   `query:"followUps" doc:"Also find what has reversed the event, or extended or ended its hold."`
 	Wait       string `query:"wait" example:"5s" doc:"How long to wait until all that was sent is decided, up to 1m."`
 }
 
@@ -29,7 +30,7 @@ func (s *Server) event(ctx context.Context, in *eventInput) (out client.EventAns
 		return out, err
 	}
 	query := view.EventQuery{
-		SellerID: in.SellerID, SKU: in.SKU, EventID: in.EventID,
+		SellerID: in.SellerID, SKU: in.SKU, EventID: in.EventID, FollowUps: in.FollowUps,
 		Scope: ledger.Scope{LocationID: in.LocationID, Origin: in.Origin},
 	}
 	if err := s.awaitRejections(ctx); err != nil {
@@ -46,5 +47,6 @@ func (s *Server) event(ctx context.Context, in *eventInput) (out client.EventAns
 	}
 	trace, err := s.view.Trace(ctx, query)
 	out.Entry, out.Others, out.More, out.Rejections = trace.Entry, trace.Others, trace.More, trace.Rejections
+	out.FollowUps = trace.FollowUps
 	return out, err
 }

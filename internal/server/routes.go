@@ -25,6 +25,7 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	s.addRejectionRoute(api)
 	s.ingest.addRoute(api)
 	s.addOrderRoutes(api)
+	s.addOrderHistoryRoute(api)
 	s.addReplayRoutes(api)
 	s.addViewRoutes(api)
 	s.addStatusRoute(api)
