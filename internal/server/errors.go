@@ -14,6 +14,9 @@ import (
 	"github.com/stockledger/stockledger/view"
 )
 
+// notFoundType tells the ledger's own "no record" from the 404 of a proxy, or of a route that a server lacks.
+const notFoundType = "urn:stockledger:not-found"
+
 // withStatus gives an error its HTTP status. One that is not the caller's fault is worth a retry.
 func withStatus(err error) error {
 	if _, ok := errors.AsType[huma.StatusError](err); ok {
@@ -21,14 +24,11 @@ func withStatus(err error) error {
 	}
 	switch {
 	case errors.Is(err, httpd.ErrBusy):
-		const status = http.StatusServiceUnavailable
-		busy := &huma.ErrorModel{Type: rest.BusyType, Status: status, Title: http.StatusText(status)}
-		busy.Detail = err.Error()
-		return withRetryAfter(busy, time.Second)
+		return withRetryAfter(problem(http.StatusServiceUnavailable, rest.BusyType, err.Error()), time.Second)
 	case errors.Is(err, view.ErrNotFound) && errors.Is(err, view.ErrUndecided):
 		return huma.Error404NotFound(err.Error())
 	case errors.Is(err, view.ErrNotFound):
-		return huma.Error404NotFound("the ledger has no record of that")
+		return problem(http.StatusNotFound, notFoundType, "the ledger has no record of that")
 	case errors.Is(err, view.ErrCursor):
 		return huma.Error400BadRequest(err.Error())
 	case errors.Is(err, view.ErrNoOrders), errors.Is(err, view.ErrNoLocations),
@@ -36,6 +36,10 @@ func withStatus(err error) error {
 		return huma.Error422UnprocessableEntity(err.Error())
 	}
 	return withRetryAfter(huma.Error503ServiceUnavailable(err.Error()), time.Second)
+}
+
+func problem(status int, problemType, detail string) error {
+	return &huma.ErrorModel{Type: problemType, Status: status, Title: http.StatusText(status), Detail: detail}
 }
 
 func withRetryAfter(err error, wait time.Duration) error {

@@ -1,8 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"time"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/view"
@@ -15,6 +18,22 @@ const (
 	// maxLagAge is how long a count of waiting records is passed on.
 	maxLagAge = 5 * time.Second
 )
+
+func (s *Server) addFreshnessRoute(api huma.API) {
+	register(api, get("/v1/freshness", "freshness", "How up to date this server's stock is"), s.getFreshness)
+}
+
+type freshnessAnswer struct {
+	Freshness client.Freshness `json:"freshness"`
+}
+
+// getFreshness asks nothing of Kafka unless it is to be fresh, so that every open console can call it often.
+func (s *Server) getFreshness(ctx context.Context, in *Fresh) (freshnessAnswer, error) {
+	if !s.view.Serving() {
+		return freshnessAnswer{}, cmp.Or(s.view.Check(view.AllStock), view.ErrNotReady)
+	}
+	return freshnessAnswer{Freshness: s.freshness(ctx, *in)}, nil
+}
 
 // freshness says how up to date some parts of the view are, or all its stock, after catching up if the
 // request asks for that. A handler calls it before it reads, so that an answer never claims more than it holds.

@@ -29,6 +29,7 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	s.addReplayRoutes(api)
 	s.addViewRoutes(api)
 	s.addStatusRoute(api)
+	s.addFreshnessRoute(api)
 	addManual(mux)
 	addConsole(mux)
 }
