@@ -1,0 +1,133 @@
+// One order: its state, its own history, and what became of each of its lines.
+
+import { badge, card, pageHeading, separated, sideBySide, softText, verdict } from "../parts/components.js";
+import { element } from "../parts/dom.js";
+import { tellEntry } from "../parts/entry.js";
+import { capitalize, formatDuration, formatNumber, pluralize } from "../parts/format.js";
+import { freshnessLine } from "../parts/freshness.js";
+import { orderLink, pageLink, sellerLink, skuLink } from "../parts/links.js";
+import { describeReason } from "../parts/reasons.js";
+import { name } from "../parts/text.js";
+import { timeLeft, timestamp } from "../parts/time.js";
+import { httpStatus, nullIfUnknown } from "../server/api.js";
+import { getFresh } from "../server/connection.js";
+
+const pollMilliseconds = 2000;
+
+export const orderStates = {
+  pending: { tone: "accent", meaning: "Its lines are being asked for." },
+  held: { tone: "accent", meaning: "Every line is held" },
+  taken: { tone: "good", meaning: "Every line has left the stock." },
+  released: { meaning: "It was called off, and holds nothing." },
+  expired: { tone: "warn", meaning: "It was not confirmed in time, and holds nothing." },
+  refused: { tone: "bad", meaning: "Not every line could be had, so it got none." },
+};
+
+const actionWords = { confirm: "Confirmation", release: "Release", extend: "Extension" };
+
+// readIfThereAreOrders gives null for an unknown order, and in a flow of format 1, which has none.
+export async function readIfThereAreOrders(path, signal) {
+  try {
+    return await nullIfUnknown(getFresh(path, {}, signal));
+  } catch (error) {
+    if (error.status === httpStatus.unprocessable) {
+      return null;
+    }
+    throw error;
+  }
+}
+
+// orderLine sums an order up in one line.
+export function orderLine({ orderId, state, lines = [], acceptedAt }) {
+  const placed = acceptedAt && ["placed ", timestamp(acceptedAt), " UTC"];
+  const facts = separated(" · ", [pluralize(lines.length, "line"), placed]);
+  return element("p", {}, orderLink(orderId), " ", badge(orderStates[state]?.tone, state), " ", facts);
+}
+
+export function orderPage({ id }, visit) {
+  const story = visit.section({
+    read: (signal) => readIfThereAreOrders(["orders", id, "history"], signal),
+    render: (answer) => (answer ? orderStory(answer, visit) : unknownOrder(id)),
+    pollAfter: (answer) => answer && isInMotion(answer) && pollMilliseconds,
+  });
+  return [pageHeading(["Order ", name(id)]), story.node];
+}
+
+// An order's state changes first, and its lines follow.
+function isInMotion({ order, lines }) {
+  const isStillHeld = ({ entries }) => ["hold", "extend"].includes(entries.findLast(isApplied)?.operation);
+  return order.state === "pending" || order.state === "held" || lines.some(isStillHeld);
+}
+
+function isApplied(entry) {
+  return entry.kind === "applied";
+}
+
+function unknownOrder(id) {
+  const waysOn = [
+    pageLink("rejections", { eventId: id }, "See whether it was rejected"),
+    pageLink("search", { q: id }, "Search for it"),
+  ];
+  const cause = "The ledger has no order with this id. Case matters.";
+  return verdict("warn", "Unknown order.", cause, element("p", {}, separated(" · ", waysOn)));
+}
+
+function orderStory({ order, records, lines, more, freshness }, visit) {
+  const lineCards = lines.map((line) => lineCard(line, order));
+  return [
+    freshnessLine(freshness, () => visit.refresh()),
+    stateVerdict(order),
+    card("The order's history", story(records, tellRecord)),
+    lines.length > 0 && sideBySide(lineCards),
+    more ? softText("This order has more history than can be shown.") : null,
+  ];
+}
+
+function stateVerdict({ state, expiresAt }) {
+  const { tone, meaning } = orderStates[state] ?? {};
+  const node = verdict(tone, `${capitalize(state)}.`, meaning);
+  // The time left is added afterwards, so that it is not read out again at each poll.
+  if (state === "held") {
+    node.append(" until ", timestamp(expiresAt), " UTC: ", timeLeft(expiresAt), ".");
+  }
+  return node;
+}
+
+// story lists records or entries, oldest first, each with the time at which the ledger accepted it.
+function story(steps, tell) {
+  const item = (step) => element("li", {}, element("div", {}, tell(step)), timestamp(step.acceptedAt));
+  return element("ol", { class: "story" }, steps.map(item));
+}
+
+function tellRecord({ action, lines, holdSeconds, reason, state, expiresAt }) {
+  if (reason) {
+    const request = actionWords[action] ?? "Another order with this id";
+    return [badge("bad", "refused"), ` ${request} came, but ${describeReason(reason)}`];
+  }
+  const outcome = state && [badge(orderStates[state]?.tone, state), " "];
+  const until = expiresAt && state === "held" && [", until ", timestamp(expiresAt)];
+  if (action) {
+    return [outcome, `${actionWords[action] ?? action} accepted`, until];
+  }
+  if (lines) {
+    const wish = holdSeconds ? `to be held for ${formatDuration(1000 * holdSeconds)}` : "to be taken at once";
+    return [outcome, `Placed with ${pluralize(lines.length, "line")}, ${wish}`];
+  }
+  return [outcome, state === "expired" ? "Its time ran out" : "Decided", until];
+}
+
+function lineCard(line, { faults = [] }) {
+  const { sellerId, sku, locationId, quantity, entries } = line;
+  const fault = faults.find((at) => at.sellerId === sellerId && at.sku === sku && at.locationId === locationId);
+  return card(
+    [`${formatNumber(quantity)} × `, skuLink(line)],
+    softText("Seller ", sellerLink(line), locationId && [" · at ", name(locationId)]),
+    fault && element("p", { class: "toned bad" }, describeFault(fault)),
+    entries.length > 0 ? story(entries, tellEntry) : softText("This line has no entry."),
+  );
+}
+
+function describeFault({ reason, available }) {
+  const cause = reason === "below_minimum" ? `${formatNumber(available)} were available` : describeReason(reason);
+  return `This line is at fault: ${cause}.`;
+}

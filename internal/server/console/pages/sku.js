@@ -1,0 +1,165 @@
+// One SKU: its stock, locations, holds and entries, which are one read, and the questions about its past.
+
+import { stockChart } from "../parts/chart.js";
+import {
+  card,
+  locationName,
+  pageHeading,
+  placeholder,
+  separated,
+  sideBySide,
+  softSpan,
+  softText,
+  stockFigure,
+  tile,
+  tileRow,
+  verdict,
+} from "../parts/components.js";
+import { element } from "../parts/dom.js";
+import { entryChange, entryOrigin, tellEntry } from "../parts/entry.js";
+import { formatNumber } from "../parts/format.js";
+import { freshnessLine } from "../parts/freshness.js";
+import { eventLink, orderLink, pageLink, sellerLink } from "../parts/links.js";
+import { PagedList, pageSize } from "../parts/list.js";
+import { numberColumn } from "../parts/table.js";
+import { name } from "../parts/text.js";
+import { timeLeft, timestamp } from "../parts/time.js";
+import { nullIfUnknown } from "../server/api.js";
+import { getFresh } from "../server/connection.js";
+import { eventCard } from "./event.js";
+import { pastStockCard } from "./past.js";
+import { stockFigureColumns } from "./stock.js";
+
+// Locations and holds show this many rows at first, so that the entries below them stay near.
+const firstRows = 5;
+
+const locationColumns = [
+  { heading: "Location", cell: (location) => locationName(location.locationId) },
+  ...stockFigureColumns,
+];
+
+const entryColumns = [
+  { heading: "Seq", cell: (entry) => softSpan(formatNumber(entry.seq)) },
+  { heading: "What happened", cell: tellEntry, wide: true },
+  { heading: "Change", cell: entryChange, alignRight: true },
+  numberColumn("Running total", "quantity"),
+  { heading: "Event time (UTC)", cell: (entry) => timestamp(entry.eventTime) },
+  { heading: "Accepted (UTC)", cell: (entry) => softSpan(timestamp(entry.acceptedAt)) },
+  { heading: "Event", cell: entryOrigin },
+];
+
+const entriesCaption =
+  "In the order that the ledger accepted them, newest first. The running total is what was on hand at that moment. " +
+  "Events can come late, so it is not the stock at the event's time.";
+
+export function skuPage({ sellerId, sku }, visit) {
+  const key = { sellerId, sku };
+  const path = ["stock", sellerId, sku];
+  const lists = {
+    locations: new PagedList({ path: [...path, "locations"], columns: locationColumns, firstRows }),
+    holds: new PagedList({
+      path: [...path, "holds"],
+      columns: holdColumns(key),
+      firstRows,
+      whenEmpty: "None is open.",
+    }),
+    entries: new PagedList({ path: [...path, "history"], filters: { conflicts: true }, columns: entryColumns }),
+  };
+  const chart = visit.section({
+    read: (signal) => nullIfUnknown(getFresh([...path, "timeline"], {}, signal)),
+    render: chartWithCaption,
+  });
+  const eventQuestion = eventCard(key, visit);
+  const pastQuestion = pastStockCard(key, visit);
+
+  async function readSummary(signal) {
+    const summary = await nullIfUnknown(getFresh([...path, "summary"], { limit: pageSize }, signal));
+    for (const [listName, list] of Object.entries(lists)) {
+      await list.startWith(summary?.[listName] ?? { items: [] }, signal);
+    }
+    return summary;
+  }
+
+  function renderSummary(summary) {
+    if (!summary) {
+      return [unknownSku(key), eventQuestion];
+    }
+    return [
+      freshnessLine(summary.freshness, () => visit.refresh()),
+      stockTiles(summary.stock),
+      sideBySide(eventQuestion, pastQuestion),
+      card("On hand, by event time", chart.node),
+      locationsAndHolds(lists),
+      card("Entries", softText(entriesCaption), lists.entries.render()),
+    ];
+  }
+
+  return [skuHeading(key), visit.section({ read: readSummary, render: renderSummary }).node];
+}
+
+function skuHeading(key) {
+  const links = [
+    ["Seller ", sellerLink(key)],
+    pageLink("rejections", key, "Its rejections"),
+    pageLink("report", { sellerId: key.sellerId, prefix: key.sku }, "Report"),
+    pageLink("replays", key, "Prove this stock"),
+    pageLink("incidents", key, "Undo bad events"),
+  ];
+  return pageHeading(name(key.sku), separated(" · ", links));
+}
+
+function unknownSku(key) {
+  const waysOn = [
+    pageLink("search", { q: key.sku.trim() }, "Search for SKUs like it"),
+    pageLink("stock", { sellerId: key.sellerId }, "List this seller's stock"),
+    pageLink("rejections", key, "See whether its events were rejected"),
+  ];
+  const cause = "The ledger has no entry for this seller and SKU. Case and spaces matter in both.";
+  return verdict("warn", "Unknown SKU.", cause, element("p", {}, separated(" · ", waysOn)));
+}
+
+function stockTiles({ quantity, held, available }) {
+  return tileRow(
+    tile("On hand", stockFigure(quantity)),
+    tile("Held", formatNumber(held)),
+    tile("Available", stockFigure(available)),
+  );
+}
+
+function chartWithCaption(timeline) {
+  if (!timeline?.items.length) {
+    return placeholder("No event has been applied.");
+  }
+  const { items, moments, counts, totalCounts } = timeline;
+  const thinning =
+    moments > items.length &&
+    `The line joins ${formatNumber(items.length)} of ${formatNumber(moments)} points. Each is exact, but the stock ` +
+      "also moved between them: for a day's figure, ask above.";
+  const marks = totalCounts > 0 && [
+    element("span", { class: "toned warn", "aria-hidden": true }, "◆ "),
+    totalCounts > counts.length
+      ? `The latest ${formatNumber(counts.length)} of ${formatNumber(totalCounts)} counts are marked.`
+      : "Counts are marked.",
+  ];
+  return element("div", {}, stockChart(timeline), softText(separated(" ", [marks, thinning])));
+}
+
+function holdColumns(key) {
+  const holdLink = ({ orderId, holdId }) =>
+    orderId ? ["order ", orderLink(orderId)] : eventLink({ ...key, eventId: holdId });
+  return [
+    { heading: "Hold", cell: holdLink, wide: true },
+    { heading: "Location", cell: (hold) => locationName(hold.locationId) },
+    numberColumn("Quantity", "quantity"),
+    numberColumn("Time left", "expiresAt", (time) => (time ? timeLeft(time) : softSpan("order pending"))),
+  ];
+}
+
+// A SKU that has never been in a named location, and has nothing held, needs neither card.
+function locationsAndHolds({ locations, holds }) {
+  const hasLocations = locations.items.some((location) => location.locationId);
+  if (!hasLocations && holds.items.length === 0) {
+    return null;
+  }
+  return sideBySide(hasLocations && card("Locations", locations.render()), card("Open holds", holds.render()));
+}
