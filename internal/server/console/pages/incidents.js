@@ -1,0 +1,106 @@
+// The incident page: choose bad events, see what a revert would change, and confirm. Below is the list of past reverts.
+
+import { card, pageHeading, progressBar, stack, unknown } from "../parts/components.js";
+import { element, setChildren, updateChildren } from "../parts/dom.js";
+import { formatNumber, withoutBlanks } from "../parts/format.js";
+import { failureNotice, form, inputField } from "../parts/forms.js";
+import { pageLink } from "../parts/links.js";
+import { PagedList } from "../parts/list.js";
+import { plainText } from "../parts/text.js";
+import { timestamp } from "../parts/time.js";
+import { readPreview, renderPreview } from "./preview.js";
+import { describeFilter, entriesWithStatus, hasTotals, stateBadge } from "./revert.js";
+
+const pollMilliseconds = 2000;
+
+const revertColumns = [
+  { heading: "Started (UTC)", cell: ({ id, startedAt }) => pageLink("revert", { id }, timestamp(startedAt)) },
+  { heading: "State", cell: stateBadge },
+  { heading: "Events", cell: (revert) => describeFilter(revert.filter), wide: true },
+  { heading: "Reversed", cell: reversedCell, alignRight: true },
+  { heading: "Reason", cell: (revert) => plainText(revert.reason) },
+  { heading: "Run by", cell: (revert) => plainText(revert.runBy) },
+];
+
+function reversedCell(revert) {
+  return hasTotals(revert) ? formatNumber(entriesWithStatus(revert, "reversed")) : unknown();
+}
+
+export function incidentsPage(params, visit) {
+  const list = new PagedList({ path: ["reverts"], columns: revertColumns, whenEmpty: "Nothing has been reverted." });
+  const pastReverts = visit.section({
+    read: (signal) => list.read(signal),
+    render: () => list.render(),
+    pollAfter: () => pollMilliseconds,
+  });
+  const purpose =
+    "Undo the events of a bad deploy or a wrong file. Each gets a reversal, so the history keeps both. " +
+    "Stop their producer first.";
+  return [pageHeading("Incidents", purpose), chooseAndPreview(params, visit), card("Past reverts", pastReverts.node)];
+}
+
+function chooseAndPreview(params, visit) {
+  const previewArea = stack();
+  const filterForm = form({ fields: filterFields(params), submitLabel: "Preview", onSubmit: preview });
+  let previewing = null;
+
+  // A preview of another filter than the form's must not be confirmed.
+  function dropPreview() {
+    previewing?.abort();
+    setChildren(previewArea);
+  }
+
+  async function preview(values) {
+    dropPreview();
+    visit.remember(values);
+    previewing = new AbortController();
+    const { signal } = previewing;
+    const showProgress = (progress) =>
+      updateChildren(previewArea, card("Finding the entries", progressBar(progress, "Reading the history")));
+    showProgress({});
+    try {
+      const answer = await readPreview(filterOf(values), { signal, onProgress: showProgress });
+      setChildren(previewArea, renderPreview(answer, { visit, onNarrow: narrowTo }));
+    } catch (error) {
+      if (!signal.aborted) {
+        setChildren(previewArea, failureNotice("There is no preview.", error));
+      }
+    }
+  }
+
+  function narrowTo(eventIds) {
+    filterForm.elements.eventId.value = eventIds.join("\n");
+    filterForm.querySelector("button").focus();
+    filterForm.requestSubmit();
+  }
+
+  filterForm.oninput = dropPreview;
+  // Back finds a preview that had ended, but the server is spared one that nobody waits for.
+  visit.onLeave = () => previewArea.querySelector("progress") && dropPreview();
+  return [card("Choose the bad events", filterForm), previewArea];
+}
+
+function filterFields({ sellerId, sku, acceptedFrom, acceptedTo, idPrefix, reference, eventId }) {
+  const timePlaceholder = "2026-03-04 09:00 or 2h";
+  const idList = element("textarea", { name: "eventId", rows: 1, spellcheck: "false", placeholder: "any" }, eventId);
+  return [
+    inputField({ label: "Seller", name: "sellerId", value: sellerId, placeholder: "any" }),
+    inputField({ label: "SKU", name: "sku", value: sku, placeholder: "any" }),
+    inputField({
+      label: "Accepted from (UTC)",
+      name: "acceptedFrom",
+      value: acceptedFrom,
+      placeholder: timePlaceholder,
+    }),
+    inputField({ label: "Accepted to (UTC)", name: "acceptedTo", value: acceptedTo, placeholder: "now" }),
+    element("div", { class: "line-break" }),
+    inputField({ label: "Event id starts with", name: "idPrefix", value: idPrefix, placeholder: "anything" }),
+    inputField({ label: "Reference", name: "reference", value: reference, placeholder: "any" }),
+    element("label", {}, "Only these ids, one to a line", idList),
+  ];
+}
+
+function filterOf({ eventId, ...others }) {
+  const eventIds = eventId && eventId.split(/\r?\n/).filter(Boolean);
+  return withoutBlanks({ ...others, eventIds });
+}
