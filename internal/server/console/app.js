@@ -1,124 +1,67 @@
 // The console's entry point. It shows the page that the address names, as in #/sku?sellerId=acme&sku=MUG-350.
+// pages/ has the pages, parts/ what they are built from, and server/ the calls to the API.
 
-import { get, httpStatus, savedToken, saveToken, sleep } from "./api.js";
-import { banner, form, freshnessNotice, inputField, pageHeading, placeholder, untitledCard } from "./components.js";
-import { element, setChildren } from "./dom.js";
-import { overviewPage } from "./overview.js";
-import { rejectionsPage } from "./rejections.js";
-import { replayPage, replaysPage } from "./replays.js";
-import { skuPage, stockPage } from "./stock.js";
+import { incidentsPage } from "./pages/incidents.js";
+import { orderPage } from "./pages/order.js";
+import { overviewPage } from "./pages/overview.js";
+import { rejectionsPage } from "./pages/rejections.js";
+import { replayPage } from "./pages/replay.js";
+import { replaysPage } from "./pages/replays.js";
+import { reportPage } from "./pages/report.js";
+import { revertPage } from "./pages/revert.js";
+import { searchPage, setUpSearchBox, updateSearchBox } from "./pages/search.js";
+import { skuPage } from "./pages/sku.js";
+import { stockPage } from "./pages/stock.js";
+import { banner, pageHeading } from "./parts/components.js";
+import { pageLink } from "./parts/links.js";
+import { refreshPage, startNavigation } from "./parts/navigation.js";
+import { keepRelativeTimesCurrent } from "./parts/time.js";
+import { watchConnection } from "./server/connection.js";
+import { setUpSignOut } from "./server/token.js";
 
-const retryMilliseconds = 1000;
-
-// A route's page is called with the address's parameters and a Visit. Its menuLink is the one to mark as current.
-const defaultRoute = { page: overviewPage, menuLink: "#/" };
+// A route's page is called with the address's parameters and a Visit, and returns its content.
+// Its menu is the link to mark as current, and needs names the parameters that a link to it must have.
 const routes = new Map([
-  ["stock", { page: stockPage, menuLink: "#/stock" }],
-  ["sku", { page: skuPage, menuLink: "#/stock" }],
-  ["rejections", { page: rejectionsPage, menuLink: "#/rejections" }],
-  ["replays", { page: replaysPage, menuLink: "#/replays" }],
-  ["replay", { page: replayPage, menuLink: "#/replays" }],
+  ["", { page: overviewPage, menu: "#/" }],
+  ["stock", { page: stockPage, menu: "#/stock" }],
+  ["sku", { page: skuPage, menu: "#/stock", needs: ["sellerId", "sku"] }],
+  ["search", { page: searchPage, needs: ["q"] }],
+  ["order", { page: orderPage, needs: ["id"] }],
+  ["report", { page: reportPage, menu: "#/report" }],
+  ["rejections", { page: rejectionsPage, menu: "#/rejections" }],
+  ["replays", { page: replaysPage, menu: "#/replays" }],
+  ["replay", { page: replayPage, menu: "#/replays", needs: ["id"] }],
+  ["incidents", { page: incidentsPage, menu: "#/incidents" }],
+  ["revert", { page: revertPage, menu: "#/incidents", needs: ["id"] }],
 ]);
 
-const main = document.querySelector("main");
-let currentVisit = null;
-
-// A Visit is one opening of a page. It shows nothing once the user has left, so that a slow answer cannot replace the
-// next page. A page that polls must stop when its visit is no longer current.
-class Visit {
-  isCurrent() {
-    return this === currentVisit;
+function buildPage(visit) {
+  const route = routes.get(visit.pageName);
+  if (!route) {
+    return badLinkPage("The console has no such page.");
   }
-
-  show(...content) {
-    if (!this.isCurrent()) {
-      return;
-    }
-    setChildren(main, content);
-    const heading = main.querySelector("h1")?.textContent;
-    document.title = heading ? `${heading} · stockledger` : "stockledger";
+  const missing = (route.needs ?? []).filter((name) => !visit.params[name]);
+  if (missing.length > 0) {
+    return badLinkPage(`It has no ${missing.join(" and no ")}. It may have been cut short when it was copied.`);
   }
+  return route.page(visit.params, visit);
 }
 
-async function openPage() {
-  const isFirstVisit = currentVisit === null;
-  const visit = new Visit();
-  currentVisit = visit;
-
-  const [name, query] = location.hash.slice("#/".length).split("?");
-  const route = routes.get(name) ?? defaultRoute;
-  const params = Object.fromEntries(new URLSearchParams(query));
-
-  markCurrentMenuLink(route.menuLink);
-  visit.show(placeholder("Loading…"));
-  if (!isFirstVisit) {
-    // The keyboard carries on from the new content, not from the link that led to it.
-    main.focus({ preventScroll: true });
-  }
-  await runPage(route.page, params, visit);
+function badLinkPage(cause) {
+  const waysOn = [" Use the search box, or go to ", pageLink("stock", {}, "the stock"), "."];
+  return [pageHeading("That link leads nowhere"), banner("warn", "Bad link.", cause, waysOn)];
 }
 
-function markCurrentMenuLink(menuLink) {
+function updateHeader(visit) {
+  const menu = routes.get(visit.pageName)?.menu;
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === menuLink ? "page" : null;
+    link.ariaCurrent = link.hash === menu ? "page" : null;
   }
+  updateSearchBox(visit);
 }
 
-// runPage tries again for as long as the server is down or catching up. Any other error needs the user.
-async function runPage(page, params, visit) {
-  while (visit.isCurrent()) {
-    try {
-      await page(params, visit);
-      return;
-    } catch (error) {
-      if (error.status === httpStatus.unauthorized) {
-        askForToken(visit);
-        return;
-      }
-      if (error.status !== httpStatus.unavailable && error.status !== httpStatus.unreachable) {
-        await showFailure(error, visit);
-        return;
-      }
-      visit.show(banner("warn", "Waiting for the server.", error.message));
-      await sleep(retryMilliseconds);
-    }
-  }
-}
-
-async function showFailure(error, visit) {
-  const tryAgain = element("button", { onclick: openPage }, "Try again");
-  const failure = banner("bad", "That did not work.", error.message, tryAgain);
-  visit.show(failure);
-  if (error.status !== httpStatus.notFound) {
-    return;
-  }
-  // What was not found may only be late. That answer has no freshness of its own, so the status gives it.
-  const status = await get(["status"], { fresh: true }).catch(() => null);
-  const notices = status ? freshnessNotice(status.freshness).filter(Boolean) : [];
-  if (notices.length > 0) {
-    visit.show(failure, notices);
-  }
-}
-
-function askForToken(visit) {
-  if (!visit.isCurrent()) {
-    return;
-  }
-  // The token travels in a header, so it is held to printable ASCII.
-  const tokenField = inputField({ label: "Token", name: "token", type: "password", required: true, pattern: "[ -~]+" });
-  const wasRefused = savedToken() !== null;
-  visit.show(
-    pageHeading("This server needs a token", "It is kept only in this tab."),
-    wasRefused && banner("bad", "Refused.", "The server does not know that token."),
-    untitledCard(form({ fields: [tokenField], submitLabel: "Continue", onSubmit: signIn })),
-  );
-  main.querySelector("input").focus();
-}
-
-function signIn({ token }) {
-  saveToken(token.trim());
-  openPage();
-}
-
-addEventListener("hashchange", openPage);
-openPage();
+setUpSearchBox();
+setUpSignOut();
+keepRelativeTimesCurrent();
+startNavigation({ buildPage, onOpen: updateHeader });
+watchConnection({ onRecovery: refreshPage });
