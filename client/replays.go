@@ -28,8 +28,8 @@ type ReplayRequest struct {
 }
 
 // StartReplay starts a replay on the server, and returns it with the verdict
-// replay.Running. Follow it by its ID with [Client.Replay]. If the server is
-// running too many already, the error is ErrThrottled.
+// replay.Running. Follow it by its ID with [Client.Replay], on any server. If the server
+// is running too many already, the error is ErrThrottled.
 func (c *Client) StartReplay(ctx context.Context, request ReplayRequest) (replay.Evidence, error) {
 	if err := checkUTF8(request.SellerID, request.SKU, request.RunBy); err != nil {
 		return replay.Evidence{}, err
@@ -41,8 +41,8 @@ func (c *Client) StartReplay(ctx context.Context, request ReplayRequest) (replay
 	return post[replay.Evidence](ctx, c, nil, body, "replays")
 }
 
-// Replay returns a replay's evidence or, while it runs on this server, its progress. One
-// that runs elsewhere, or was killed, has the verdict replay.Unfinished.
+// Replay returns a replay's evidence or, while it runs anywhere, its progress. One
+// that was killed has the verdict replay.Unfinished.
 func (c *Client) Replay(ctx context.Context, id string) (replay.Evidence, error) {
 	return get[replay.Evidence](ctx, c, url.Values{}, "replays", id)
 }

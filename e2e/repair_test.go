@@ -79,7 +79,9 @@ func TestTwoOperatorsRepairUnderLoadWithTheEffectOfOne(t *testing.T) {
 	// With no processor both commands wait in the loop topic, and sales go on.
 	_, first := r.launch("", "replay", "--publish", "--timeout", "1s")
 	require.False(t, r.replay(3, "--publish", "--timeout", "1s").Published)
-	require.Contains(t, first().out, "no processor took the repairs")
+	report := first().out
+	require.Contains(t, report, "nothing was published, because no processor was running")
+	require.Contains(t, report, "Start a processor with `stockledger process")
 	r.send(mug("e4", 10), mug("e5", -2))
 	stop := r.keepLoading(20)
 	r.process()

@@ -81,8 +81,15 @@ func (d *daemon) withWrongMug() string {
 func TestDriftInOneServerEndsOnlyWithThatServer(t *testing.T) {
 	r := smallLedger(t)
 	other := r.start("serve", t.TempDir()).ready()
-	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(3, "--view", r.view().withWrongMug())))
-	require.EqualValues(t, 1, other.driftRowsAfter(r.replay(0, "--view", other.url)), "after a replay of the other")
+	first := r.view().withWrongMug()
+	found := r.replay(3, "--view", first)
+	require.EqualValues(t, 1, other.driftRowsAfter(found))
+	elsewhere := other.awaitReplay(other.startReplay(`{"publish":true}`))
+	require.EqualValues(t, 1, other.driftRowsAfter(elsewhere), "after a replay of the other")
+	left := replay.UncomparedView{ViewID: check(found, "view "+first).ViewID, Name: first, ReplayID: found.ID}
+	require.Equal(t, []replay.UncomparedView{left}, elsewhere.UncomparedViews)
+	repair := "`stockledger replay --view " + first + " --publish --flow " + string(r.name) + "`"
+	require.Contains(t, r.ok("evidence", elsewhere.ID), repair)
 
 	// It comes back at another address, and is right.
 	r.server.stop()
@@ -155,25 +162,35 @@ func TestAReplayOfAFrozenKafkaSaysThatItLeftNoEvidence(t *testing.T) {
 	require.Contains(t, r.run(1, "replay", p.flag()).err, "no evidence was stored")
 }
 
-func TestAKilledReplayIsListed(t *testing.T) {
+func TestAKilledReplayIsRunningUntilItHasGoneSilent(t *testing.T) {
 	r := smallLedger(t)
 	clean := r.clean()
+	s := r.view()
+	table, err := r.client.Topic(t.Context(), r.name.Table())
+	require.NoError(t, err)
 	p := r.proxy()
-	held, release := p.hold(before(kmsg.OffsetFetch))
+	_, release := p.hold(fetchOf(table))
 	cmd, wait := r.launch("", "replay", p.flag())
-	eventually(t, "the replay is under way", held)
+	newest := func() replay.Evidence { return get[client.Page[replay.Evidence]](s, "/v1/replays").Items[0] }
+	eventually(t, "the server has heard how far the replay is", func() bool {
+		e := newest()
+		return e.Verdict == replay.Running && e.Progress.Total > 0
+	})
 	require.NoError(t, cmd.Process.Kill())
 	wait()
 	release(false)
 
+	require.Equal(t, string(replay.Running), get[client.Status](s, "/v1/status").LastReplay.Verdict)
+	require.Contains(t, r.ok("export", t.TempDir()), " 3 records of evidence", "two beginnings and a result")
+	eventually(t, "the replay has gone silent", func() bool { return newest().Verdict == replay.Unfinished })
+
 	listed := asJSON[[]replay.Evidence](r, 0, "evidence")
 	require.Len(t, listed, 2)
-	require.Equal(t, replay.Unfinished, listed[0].Verdict)
 	require.Equal(t, replay.Clean, listed[1].Verdict)
 	require.Contains(t, r.ok("evidence", listed[0].ID), "has stored no result")
-	require.Len(t, allPages[json.RawMessage](r.server, "/v1/replays?limit=1"), 2)
-	r.server.driftRowsAfter(listed[0])
-	require.EqualValues(t, clean.StartedAt.Unix(), r.server.metric("replay_last_clean_timestamp_seconds"))
+	require.Len(t, allPages[json.RawMessage](s, "/v1/replays?limit=1"), 2)
+	s.driftRowsAfter(listed[0])
+	require.EqualValues(t, clean.StartedAt.Unix(), s.metric("replay_last_clean_timestamp_seconds"))
 }
 
 func TestAURLThatLeadsToTwoServersIsRefused(t *testing.T) {

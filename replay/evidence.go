@@ -37,7 +37,7 @@ const (
 	Failed     Verdict = "failed"     // a reconciliation check failed
 	Empty      Verdict = "empty"      // no entry is in the scope, so nothing was proved
 	Incomplete Verdict = "incomplete" // an error or an interruption ended the run
-	Unfinished Verdict = "unfinished" // it began and has stored no result: it is running, or was killed
+	Unfinished Verdict = "unfinished" // it began and has stored no result; a server says so once it is silent
 	Running    Verdict = "running"    // only from a server, and never stored
 )
 
@@ -56,6 +56,8 @@ type Evidence struct {
 	Verdict Verdict `json:"verdict"`
 	// Meaning says in words what the verdict shows, and what it leaves out.
 	Meaning string `json:"meaning,omitempty"`
+	// Advice says what to do next, with any command between backticks. It is empty if there is nothing to do.
+	Advice string `json:"advice,omitempty"`
 
 	// EventsRead counts the entries in scope, and Accepted the applied ones.
 	EventsRead int64 `json:"eventsRead"`
@@ -86,6 +88,10 @@ type Evidence struct {
 	// Published says that the repairs were read back; PublishNote, why not.
 	Published   bool   `json:"published"`
 	PublishNote string `json:"publishNote,omitempty"`
+	// NoProcessor says that nothing was published because no processor was running.
+	NoProcessor bool `json:"noProcessor,omitempty"`
+	// UncomparedViews had drift that this replay could neither see nor repair.
+	UncomparedViews []UncomparedView `json:"uncomparedViews,omitempty"`
 
 	// Offsets are the spans that were read, and Lost the input that never was.
 	Offsets       []cluster.Span `json:"offsets"`
@@ -166,7 +172,7 @@ type Check struct {
 	Result Result `json:"result"`
 	// ViewID says which server's copy a view's check read, whatever URL led to it.
 	ViewID string `json:"viewId,omitempty"`
-	// Detail says what was shown, or why the check was skipped.
+	// Detail says what was shown or found, or why the check was skipped.
 	Detail string `json:"detail"`
 	// Count is how many faults there are, and Faults a sample of them.
 	Count   int64   `json:"count,omitempty"`

@@ -69,7 +69,7 @@ func newFindings(checks []*check) *findings {
 		falseRecords: map[location]bool{},
 	}
 	for _, c := range checks {
-		f.results[c] = &Check{Name: c.name, Detail: c.passes, Runbook: c.runbook}
+		f.results[c] = &Check{Name: c.name, Runbook: c.runbook}
 		f.drifted[c.name] = map[int32]bool{}
 	}
 	return f
@@ -223,8 +223,12 @@ func (in *inspection) report(e *Evidence, complete bool) {
 // result says that a check which found nothing has passed only if the inspection was complete.
 func (in *inspection) result(c *check, complete bool) Check {
 	switch found := in.found.results[c]; {
-	case found.Count > 0:
-		return *found
+	case found.Result == CheckFailed:
+		failed := *found
+		failed.Detail = "it is not true that " + c.passes
+		return failed
+	case found.Result == Drifted:
+		return *found // Evidence.putInWords gives it its detail
 	case !complete || in.found.unread:
 		return Check{Name: c.name, Result: Skipped, Detail: "the replay did not get that far"}
 	case c.needsAudit && in.audit == nil:

@@ -26,8 +26,7 @@ func (in *inspection) publish(ctx context.Context, e *Evidence) error {
 	}
 	err := in.repairThroughOwners(ctx)
 	if errors.Is(err, errStalled) {
-		const note = "no processor took the repairs within %s; they wait in %s and apply when one does"
-		e.PublishNote = fmt.Sprintf(note, in.config.Wait, in.flow.Name.Loop())
+		in.noteStall(ctx, e)
 		return nil
 	}
 	if err != nil {
@@ -52,6 +51,15 @@ func (in *inspection) publish(ctx context.Context, e *Evidence) error {
 		e.PublishNote = fmt.Sprintf("%d rows still differ after the repairs: replay again", after.found.changedRows)
 	}
 	return nil
+}
+
+// noteStall says why the repairs were not taken.
+func (in *inspection) noteStall(ctx context.Context, e *Evidence) {
+	const note = "no processor took the repairs within %s; they wait in %s and apply when one does"
+	e.PublishNote = fmt.Sprintf(note, in.config.Wait, in.flow.Name.Loop())
+	// While any processor runs, it may have taken those of its own partitions.
+	members, err := in.flow.Client.Members(ctx, in.flow.Name.Group())
+	e.NoProcessor = err == nil && len(members) == 0
 }
 
 // resetViews returns the partitions that it rebuilt in any view.
@@ -85,7 +93,7 @@ func (in *inspection) repairThroughOwners(ctx context.Context) error {
 	defer timer.Stop()
 	var before int64
 	report := func(left int64) {
-		in.advance("waiting for the owners", 0)
+		in.advance("waiting for a processor to take the repairs", 0)
 		if left < before {
 			timer.Reset(in.config.Wait)
 		}

@@ -113,6 +113,9 @@ func (r *run) replay(ctx context.Context, e *Evidence) error {
 	if err == nil {
 		e.TookUp, err = in.takeUp(ctx)
 	}
+	if err == nil && !in.found.unread {
+		e.UncomparedViews, err = r.uncomparedViews(ctx)
+	}
 	in.report(e, err == nil)
 	e.hideErased(r.flow.Erased())
 	if err != nil || !r.request.Publish {

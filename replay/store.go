@@ -56,7 +56,7 @@ func (e *Evidence) halveLists() bool {
 		dropped = halve(&e.Offsets)
 	}
 	if dropped == 0 {
-		dropped = halve(&e.Unproven) + halve(&e.Skipped) + halve(&e.FalseRecords)
+		dropped = halve(&e.Unproven) + halve(&e.Skipped) + halve(&e.FalseRecords) + halve(&e.UncomparedViews)
 	}
 	return dropped > 0
 }

@@ -33,7 +33,28 @@ func (e *Evidence) conclude(err error) {
 	default:
 		e.Verdict = Clean
 	}
-	e.Meaning = e.explain()
+	e.putInWords()
+}
+
+// putInWords sets the texts that follow from the rest, so that an earlier release's evidence has them too.
+func (e *Evidence) putInWords() {
+	e.Meaning, e.Advice = e.explain(), e.advise()
+	for i, c := range e.Checks {
+		if c.Result == Drifted {
+			e.Checks[i].Detail = explainDrift(c)
+		}
+	}
+}
+
+func explainDrift(c Check) string {
+	copyName := "the view"
+	switch c.Name {
+	case CopyTable:
+		copyName = "the entries' running quantity or held"
+	case CopyStockTopic:
+		copyName = "the stock topic"
+	}
+	return copyName + " differs from the history in " + english.Plural(int(c.Count), "row", "rows")
 }
 
 // Complete reports whether the replay ran to its end and skipped no check.
@@ -48,7 +69,7 @@ func (e *Evidence) explain() string {
 	rowsDiffer := english.Plural(int(e.ChangedRows), "row differs", "rows differ")
 	switch e.Verdict {
 	case Clean:
-		return e.explainHistory() + copiesAgree + e.explainLimits()
+		return e.explainHistory() + copiesAgree + e.explainIdlePublish() + e.explainLimits()
 	case Repaired:
 		repaired := english.Plural(int(e.ChangedRows), "row was", "rows were")
 		return repaired + " repaired and read back" + e.explainLimits()
@@ -56,24 +77,42 @@ func (e *Evidence) explain() string {
 		if e.DryRun {
 			return e.explainHistory() + ", but " + rowsDiffer + " from it" + e.explainLimits()
 		}
-		return rowsDiffer + " from the history, and the repair is not confirmed"
+		if e.NoProcessor {
+			return "nothing was published, because no processor was running; " + rowsDiffer + " from the history"
+		}
+		return "the publish is not confirmed, so rows may still differ from the history"
 	case Failed:
 		return "do not trust the stock until you have followed the runbook; nothing was changed"
 	case Empty:
 		if e.Request.Everything() {
-			return "the ledger has no entries, so nothing was proved"
+			return "the ledger has no entries, so nothing was proved" + e.explainIdlePublish()
 		}
-		return "the scope matched nothing in the history, so nothing was proved; sellers and SKUs are case-sensitive"
+		return "the scope matched nothing in the history, so nothing was proved" + e.explainIdlePublish()
 	case Unfinished:
 		return "the replay began and has stored no result: it is running elsewhere, was killed, or lost Kafka"
 	}
-	switch {
-	case e.NotStored:
+	if e.NotStored {
 		return "the evidence was not stored, so no alarm has ended and nothing is on record"
-	case e.ProjectionChanged:
-		return "the replay did not finish, so the history is not proved; so far " + rowsDiffer + " from it"
 	}
-	return "the replay did not finish, so nothing was proved"
+	meaning := "the replay did not finish, so nothing was proved"
+	if e.ProjectionChanged {
+		meaning = "the replay did not finish, so the history is not proved; so far " + rowsDiffer + " from it"
+	}
+	if !e.DryRun && !e.ReconciliationPassed {
+		meaning += "; nothing was published"
+	}
+	return meaning
+}
+
+// explainIdlePublish says what a publish did that found no drift.
+func (e *Evidence) explainIdlePublish() string {
+	switch {
+	case e.DryRun:
+		return ""
+	case e.Published:
+		return "; the publish found nothing to repair, and rebuilt the views as asked"
+	}
+	return "; the publish found nothing to repair, and changed nothing"
 }
 
 func (e *Evidence) explainHistory() string {
@@ -89,6 +128,10 @@ func (e *Evidence) explainHistory() string {
 
 func (e *Evidence) explainLimits() string {
 	var limits strings.Builder
+	if len(e.UncomparedViews) > 0 {
+		views := english.Plural(len(e.UncomparedViews), "view", "views")
+		fmt.Fprintf(&limits, "; drift still stands in %s that this replay did not compare", views)
+	}
 	if e.Request.NoAudit {
 		limits.WriteString("; it was not compared with the input")
 	}
@@ -126,6 +169,6 @@ func DecodeEvidence(record []byte) (*Evidence, error) {
 		e.Verdict = Incomplete
 	}
 	e.Type = evidence.TypeReplay
-	e.Meaning = e.explain()
+	e.putInWords()
 	return e, nil
 }

@@ -48,6 +48,7 @@ func TestTheReportOfAReplayThatFoundDrift(t *testing.T) {
 		RunBy:         "ops",
 		Verdict:       replay.Drift,
 		Meaning:       "3 rows differ from the history, and the repair is not confirmed",
+		Advice:        "Publish again.",
 		HistorySHA256: "5df6",
 		PublishNote:   "no processor took it",
 		EventsRead:    2,
@@ -63,6 +64,8 @@ func TestTheReportOfAReplayThatFoundDrift(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, printReport(&out, format{}, &evidence))
 	assert.Equal(t, `DRIFT: 3 rows differ from the history, and the repair is not confirmed.
+
+Publish again.
 
 Replay     r1 of flow inventory (publish), by ops, in 0.0 s
 Scope      everything

@@ -20,6 +20,9 @@ func printReport(w io.Writer, f format, e *replay.Evidence) error {
 		return printJSON(w, e)
 	}
 	fmt.Fprintf(w, "%s: %s.\n\n", safe(strings.ToUpper(string(e.Verdict))), safe(explainVerdict(e)))
+	if e.Advice != "" {
+		fmt.Fprintf(w, "%s\n\n", safe(e.Advice))
+	}
 	t := newTable(w)
 	addReplayFacts(t, e)
 	t.row()
@@ -33,11 +36,8 @@ func printReport(w io.Writer, f format, e *replay.Evidence) error {
 }
 
 func explainVerdict(e *replay.Evidence) string {
-	switch {
-	case e.Verdict == replay.Running && e.Progress != nil:
+	if e.Verdict == replay.Running && e.Progress != nil {
 		return e.Progress.Step
-	case e.Verdict == replay.Drift && e.DryRun:
-		return e.Meaning + "; run this again with --publish to repair"
 	}
 	return cmp.Or(e.Meaning, "see the checks")
 }

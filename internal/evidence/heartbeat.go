@@ -64,7 +64,7 @@ func (h *Heartbeat) beat(ctx context.Context, f *flow.Flow, runID string) {
 			record.Progress = *progress
 		}
 		// Readers keep only the first record of a key, so each heartbeat has its own.
-		key := fmt.Sprintf("%s/heartbeat/%d", runID, number)
+		key := fmt.Sprintf("heartbeat/%s/%d", runID, number)
 		_ = Store(ctx, f, key, record) // the run's work does not depend on it, and the next may get through
 		gap = min(2*gap, longestHeartbeatGap)
 	}

@@ -53,7 +53,7 @@ type Summary struct {
 	// LastClean is when the last of those began that left no drift and no failed check.
 	LastClean time.Time
 	// Findings are what replays have found, and no later one has seen to be gone.
-	Findings []Finding
+	Findings []replay.Finding
 	// DriftRows counts the drifted rows among them.
 	DriftRows int64
 	// Failing says that a failed reconciliation check is among them.
@@ -87,7 +87,7 @@ type Tracker struct {
 	stockLost    bool
 	losses       []evidence.Loss
 	openLosses   []evidence.Loss
-	findings     findings
+	findings     replay.OpenFindings
 }
 
 // Add takes in the next record.
@@ -106,14 +106,14 @@ func (t *Tracker) Add(record Record) {
 	case record.Import:
 		t.lastReplay, t.lastFull, t.lastClean = nil, time.Time{}, time.Time{}
 		t.stockLost = false
-		t.findings.moveToNewFlow()
+		t.findings.MoveToNewFlow()
 	case record.Begun != nil:
 		t.noteLast(record.Begun)
-		t.findings.begin(record.Begun)
+		t.findings.Begin(record.Begun)
 	case record.Replay != nil:
 		t.noteLast(record.Replay)
 		t.noteFull(record.Replay)
-		t.findings.end(record.Replay)
+		t.findings.End(record.Replay)
 	}
 }
 
@@ -125,7 +125,7 @@ func (t *Tracker) Summary() Summary {
 		LastReplay:   t.lastReplay,
 		LastFull:     t.lastFull,
 		LastClean:    t.lastClean,
-		Findings:     t.findings.list(),
+		Findings:     t.findings.List(),
 		EvidenceLost: t.evidenceLost,
 		StockLost:    t.stockLost,
 		Losses:       slices.Clone(t.losses),

@@ -15,6 +15,7 @@ import (
 	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/internal/kafka"
 	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/replay"
 )
 
 var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
@@ -140,7 +141,7 @@ var troubles = []struct {
 		problem: health.Drift, alarm: "1 drifted row that is not repaired; views with drift: k3x9",
 		change: func(f *health.Facts) {
 			f.Evidence.DriftRows = 1
-			f.Evidence.Findings = []health.Finding{{Drift: true, View: "k3x9"}}
+			f.Evidence.Findings = []replay.Finding{{Drift: true, View: "k3x9"}}
 		},
 	},
 	{

@@ -48,11 +48,14 @@ func (s *Server) startReplay(_ context.Context, in *startReplayInput) (*startRep
 	if err != nil {
 		return nil, err
 	}
-	started, _, err := s.replays.start(runBy, request)
+	started, err := s.replays.start(runBy, request)
+	if err == nil {
+		err = started.awaitOnRecord()
+	}
 	if err != nil {
 		return nil, withStatus(err)
 	}
-	return &startReplayOutput{Location: replaysPath + "/" + started.ID, Body: started}, nil
+	return &startReplayOutput{Location: replaysPath + "/" + started.asBegun.ID, Body: started.asBegun}, nil
 }
 
 func parseReplayRequest(body *client.ReplayRequest) (replay.Request, error) {
@@ -131,9 +134,16 @@ func (s *Server) decodeReplay(record json.RawMessage) (replay.Evidence, error) {
 	if err != nil {
 		return replay.Evidence{}, err
 	}
-	if progress, alive := s.progressOf(stored.ID); alive && stored.Verdict == replay.Unfinished {
-		progress.Step = cmp.Or(progress.Step, firstStep)
-		stored.Verdict, stored.Meaning, stored.Progress = replay.Running, "", new(replay.Progress(progress))
+	if stored.Verdict != replay.Unfinished {
+		return *stored, nil
 	}
+	progress, alive := s.progressOf(stored.ID)
+	if !alive {
+		stored.Meaning = "the replay has stored no result and has gone silent: it was killed, or lost Kafka"
+		stored.Advice = "Replay again."
+		return *stored, nil
+	}
+	progress.Step = cmp.Or(progress.Step, firstStep)
+	stored.Verdict, stored.Meaning, stored.Progress = replay.Running, "", new(replay.Progress(progress))
 	return *stored, nil
 }

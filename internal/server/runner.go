@@ -24,6 +24,8 @@ const (
 	// keptReplays is how many runs stay in memory, which is the only place for
 	// one whose evidence could not be stored.
 	keptReplays = 16
+	// maxBeginWait is how long a request waits for Kafka to record that its replay has begun.
+	maxBeginWait = 10 * time.Second
 	// firstStep is the step of a replay that has not reported any progress.
 	firstStep = "starting"
 )
@@ -42,23 +44,50 @@ type replayRunner struct {
 	runs []*replay.Evidence // newest first
 }
 
-// start returns the replay as it begins, and a channel that gets its verdict.
-func (r *replayRunner) start(runBy string, request replay.Request) (replay.Evidence, <-chan replay.Verdict, error) {
+// A startedReplay is what the starter of a replay knows of it.
+type startedReplay struct {
+	asBegun replay.Evidence
+	// begun is closed once Kafka has the record of its beginning.
+	begun chan struct{}
+	// ended gets its evidence.
+	ended     chan replay.Evidence
+	interrupt context.CancelFunc
+}
+
+// awaitOnRecord returns once Kafka has a record of the replay, so that every server can find it.
+// After an error the replay does not go on.
+func (s *startedReplay) awaitOnRecord() error {
+	select {
+	case <-s.begun:
+		return nil
+	case ended := <-s.ended:
+		if ended.NotStored {
+			return fmt.Errorf("the replay could not be recorded: %s", ended.Error)
+		}
+		return nil
+	case <-time.After(maxBeginWait):
+		s.interrupt()
+		return fmt.Errorf("the replay was called off: Kafka did not record its beginning within %s", maxBeginWait)
+	}
+}
+
+// start runs a replay in the background.
+func (r *replayRunner) start(runBy string, request replay.Request) (*startedReplay, error) {
 	request.Views = []string{hostname()}
 	if err := request.Check(); err != nil {
-		return replay.Evidence{}, nil, huma.Error422UnprocessableEntity(err.Error())
+		return nil, huma.Error422UnprocessableEntity(err.Error())
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := r.server.kafka.flow()
 	if f != nil && f.IsImporting() {
-		return replay.Evidence{}, nil, fmt.Errorf("%w: %w", view.ErrNotReady, flow.ErrImporting)
+		return nil, fmt.Errorf("%w: %w", view.ErrNotReady, flow.ErrImporting)
 	}
 	if f == nil || !r.server.Ready() || r.ctx.Err() != nil {
-		return replay.Evidence{}, nil, view.ErrNotReady
+		return nil, view.ErrNotReady
 	}
 	if f.Erased().Has(request.SellerID) {
-		return replay.Evidence{}, nil, huma.Error422UnprocessableEntity(evidence.ErrErasedSeller.Error())
+		return nil, huma.Error422UnprocessableEntity(evidence.ErrErasedSeller.Error())
 	}
 	run := &replay.Evidence{
 		V:         evidence.Version,
@@ -74,7 +103,16 @@ func (r *replayRunner) start(runBy string, request replay.Request) (replay.Evide
 		Progress:  &replay.Progress{Step: firstStep},
 	}
 	if err := r.admitLocked(run); err != nil {
-		return replay.Evidence{}, nil, err
+		return nil, err
+	}
+	return r.launchLocked(f, run), nil
+}
+
+// launchLocked starts the worker of a run that has been admitted.
+func (r *replayRunner) launchLocked(f *flow.Flow, run *replay.Evidence) *startedReplay {
+	ctx, interrupt := context.WithCancel(r.ctx)
+	started := &startedReplay{
+		asBegun: *run, begun: make(chan struct{}), ended: make(chan replay.Evidence, 1), interrupt: interrupt,
 	}
 	config := replay.Config{
 		Kafka:      f.Client.Config,
@@ -83,19 +121,20 @@ func (r *replayRunner) start(runBy string, request replay.Request) (replay.Evide
 		ID:         run.ID,
 		RunBy:      run.RunBy,
 		OpenView:   func(string) (replay.View, error) { return ownView{server: r.server}, nil },
+		OnBegun:    func() { close(started.begun) },
 		OnProgress: func(progress replay.Progress) { r.setProgress(run, progress) },
 	}
-	verdict := make(chan replay.Verdict, 1)
 	r.workers.Go(func() {
-		result, err := replay.Run(r.ctx, config, request)
+		defer interrupt()
+		result, err := replay.Run(ctx, config, started.asBegun.Request)
 		// Lists and metrics should have the evidence by the time that the replay shows as ended.
 		r.server.catchUp(r.ctx, view.AllEvidence)
 		ended := r.finish(run, result, err)
 		r.server.log.Info("replay ended",
 			"id", ended.ID, "verdict", ended.Verdict, "changedRows", ended.ChangedRows, "error", ended.Error)
-		verdict <- ended.Verdict
+		started.ended <- ended
 	})
-	return *run, verdict, nil
+	return started
 }
 
 // replayMemory is the bytes that one replay, or the checkpoint after it, stays within.
@@ -132,6 +171,7 @@ func (r *replayRunner) finish(run, result *replay.Evidence, err error) replay.Ev
 	} else {
 		run.Verdict = replay.Incomplete
 		run.Meaning = "the replay could not begin, so nothing was proved"
+		run.Advice = "See that this server can reach Kafka, and then replay again."
 		run.NotStored = true
 		run.Progress = nil
 	}

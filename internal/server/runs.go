@@ -23,6 +23,11 @@ func (s *Server) progressOf(runID string) (progress evidence.Progress, alive boo
 	return s.liveness.Progress(runID, s.view.CurrentAsOf(view.AllEvidence))
 }
 
+func (s *Server) isAlive(runID string) bool {
+	_, alive := s.progressOf(runID)
+	return alive
+}
+
 // findRun returns what read does. It catches up before it says that there is no such run,
 // since another server may have started that only now.
 func (s *Server) findRun(

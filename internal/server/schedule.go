@@ -33,11 +33,11 @@ func (s *Server) scheduleReplays(ctx context.Context) {
 	due := last.Add(interval)
 	// Another machine's clock may be ahead, and must not put the checks off.
 	for clock.Sleep(ctx, min(time.Until(due), interval)) {
-		_, verdict, err := s.replays.start("schedule on "+hostname(), replay.Request{})
+		started, err := s.replays.start("schedule on "+hostname(), replay.Request{})
 		due = time.Now().Add(interval)
 		switch {
 		case err == nil:
-			s.signIfClean(ctx, <-verdict)
+			s.signIfClean(ctx, (<-started.ended).Verdict)
 		case !errors.Is(err, view.ErrNotReady):
 			s.log.Warn("skipping a scheduled replay", "error", err)
 		}

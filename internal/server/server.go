@@ -64,7 +64,7 @@ func New(config Config) (*Server, error) {
 		return nil, err
 	}
 	s.kafka = &connection{kafka: config.View.Kafka, flowName: string(name)}
-	s.watch = newWatch(s.view, s.kafka, &s.evidence)
+	s.watch = newWatch(s.view, s.kafka, &s.evidence, s.isAlive)
 	s.metrics = newMetrics(name, s.watch)
 	s.ingest = newIngest(s.view, s.kafka, s.metrics.throttled)
 	s.admission = newAdmission(cmp.Or(config.View.Memory, store.DefaultMemory), config.View.DataDir)

@@ -8,6 +8,7 @@ import (
 	"github.com/stockledger/stockledger/internal/flow"
 	"github.com/stockledger/stockledger/internal/health"
 	"github.com/stockledger/stockledger/internal/progress"
+	"github.com/stockledger/stockledger/replay"
 	"github.com/stockledger/stockledger/view"
 )
 
@@ -31,6 +32,8 @@ type watch struct {
 	group    *sampler[health.Group]
 	topics   *sampler[health.Topics]
 	overdue  *sampler[health.Overdue]
+	// isAlive reports whether a replay that has stored no result is still running.
+	isAlive func(replayID string) bool
 	// watermark belongs to the group's sampler.
 	watermark progress.Watermark
 
@@ -38,8 +41,8 @@ type watch struct {
 	monitor health.Monitor
 }
 
-func newWatch(v *view.View, kafka *connection, evidence *health.Tracker) *watch {
-	w := &watch{view: v, kafka: kafka, evidence: evidence}
+func newWatch(v *view.View, kafka *connection, evidence *health.Tracker, isAlive func(replayID string) bool) *watch {
+	w := &watch{view: v, kafka: kafka, evidence: evidence, isAlive: isAlive}
 	w.group = newSampler(groupEvery, groupTimeout, w.askAboutGroup)
 	w.topics = newSampler(flow.VerifyEvery, topicsTimeout, w.askAboutTopics)
 	w.overdue = newSampler(overdueEvery, overdueTimeout, w.findOverdue)
@@ -118,6 +121,11 @@ func (w *watch) assess() (health.Facts, []health.Check) {
 		facts.EvidenceCurrentAsOf = w.view.CurrentAsOf(view.AllEvidence)
 	}
 	facts.Evidence = w.evidence.Summary()
+	if last := facts.Evidence.LastReplay; last != nil && last.Verdict == replay.Unfinished && w.isAlive(last.ID) {
+		running := *last // the tracker keeps the original
+		running.Verdict = replay.Running
+		facts.Evidence.LastReplay = &running
+	}
 	if f := w.kafka.flow(); f != nil {
 		facts.FlowOpenedAt, facts.Importing = health.OpenedAt(f), f.IsImporting()
 	}

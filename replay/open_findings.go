@@ -1,11 +1,9 @@
-package health
+package replay
 
 import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/stockledger/stockledger/replay"
 )
 
 // keptBeginnings bounds what is remembered of replays that never end.
@@ -26,8 +24,9 @@ type Finding struct {
 	Count int64
 }
 
-// findings holds each Finding until a replay has seen its own cause to be gone.
-type findings struct {
+// OpenFindings holds each Finding until a replay has seen its own cause to be gone.
+// The zero OpenFindings has seen no replay.
+type OpenFindings struct {
 	open map[subject]openFinding
 	// records counts the replays' records, which gives them an order that needs no clock.
 	records    int64
@@ -37,7 +36,7 @@ type findings struct {
 // A subject is a check, or a view whatever its URL.
 type subject struct{ check, view string }
 
-func subjectOf(check replay.Check) subject {
+func subjectOf(check Check) subject {
 	if view := check.View(); view != "" {
 		return subject{view: view}
 	}
@@ -64,13 +63,14 @@ func (m moment) isAfter(other moment) bool {
 	return !m.at.Before(other.at)
 }
 
-func (f *findings) begin(report *replay.Evidence) {
+// Begin takes in the record of a replay's beginning. Give all records in the order of the evidence topic.
+func (f *OpenFindings) Begin(report *Evidence) {
 	f.records++
 	f.beginnings = append(f.beginnings, moment{replayID: report.ID, record: f.records})
 	f.beginnings = f.beginnings[max(0, len(f.beginnings)-keptBeginnings):]
 }
 
-func (f *findings) beginningOf(report *replay.Evidence) moment {
+func (f *OpenFindings) beginningOf(report *Evidence) moment {
 	i := slices.IndexFunc(f.beginnings, func(m moment) bool { return m.replayID == report.ID })
 	if i < 0 {
 		return moment{at: report.StartedAt}
@@ -78,7 +78,8 @@ func (f *findings) beginningOf(report *replay.Evidence) moment {
 	return f.beginnings[i]
 }
 
-func (f *findings) end(report *replay.Evidence) {
+// End takes in a replay's result.
+func (f *OpenFindings) End(report *Evidence) {
 	f.records++
 	for _, view := range report.RetiredViews() {
 		delete(f.open, subject{view: view})
@@ -91,39 +92,39 @@ func (f *findings) end(report *replay.Evidence) {
 		f.closeIfCovered(report, check, subjectOf(check))
 	}
 	for _, check := range report.Checks {
-		if check.Result == replay.CheckFailed || check.Result == replay.Drifted && !report.Published {
-			f.add(report, check)
+		if check.Result == CheckFailed || check.Result == Drifted && !report.Published {
+			f.keep(report, check)
 		}
 	}
 }
 
 // closeIfCovered drops a finding if the check has looked at all of it again, after it was found.
-func (f *findings) closeIfCovered(report *replay.Evidence, check replay.Check, of subject) {
+func (f *OpenFindings) closeIfCovered(report *Evidence, check Check, of subject) {
 	open, isOpen := f.open[of]
 	if !isOpen {
 		return
 	}
 	// A check that found something may have been cut short, and then its count is too low.
-	ranToTheEnd := check.Result == replay.Passed || check.Count > 0 && report.Error == ""
+	ranToTheEnd := check.Result == Passed || check.Count > 0 && report.Error == ""
 	coversScope := report.Request.Everything() || report.Request.String() == open.Scope
 	if ranToTheEnd && coversScope && f.beginningOf(report).isAfter(open.found) {
 		delete(f.open, of)
 	}
 }
 
-func (f *findings) add(report *replay.Evidence, check replay.Check) {
+func (f *OpenFindings) keep(report *Evidence, check Check) {
 	finding := Finding{
 		Check:    check.Name,
 		ReplayID: report.ID,
 		View:     check.View(),
 		Scope:    report.Request.String(),
-		Drift:    check.Result == replay.Drifted,
+		Drift:    check.Result == Drifted,
 		Count:    min(max(check.Count, 1), maxCount),
 	}
 	if earlier, isOpen := f.open[subjectOf(check)]; isOpen {
 		finding.Count = max(finding.Count, earlier.Count)
 		if earlier.Scope != finding.Scope { // the trouble reaches beyond one scope
-			finding.Scope = new(replay.Scope).String()
+			finding.Scope = new(Scope).String()
 		}
 	}
 	if f.open == nil {
@@ -134,20 +135,21 @@ func (f *findings) add(report *replay.Evidence, check replay.Check) {
 	f.open[subjectOf(check)] = openFinding{Finding: finding, found: ended}
 }
 
-// moveToNewFlow ends the drift of the earlier flow's stock topic and views, since the new flow has
+// MoveToNewFlow ends the drift of the earlier flow's stock topic and views, since the new flow has
 // its own. What was found in the history has come with it.
-func (f *findings) moveToNewFlow() {
+func (f *OpenFindings) MoveToNewFlow() {
 	for of, open := range f.open {
-		if of.view != "" || of.check == replay.CopyStockTopic {
+		if of.view != "" || of.check == CopyStockTopic {
 			delete(f.open, of)
 			continue
 		}
-		open.Scope = new(replay.Scope).String() // its partitions and offsets now hold other keys
+		open.Scope = new(Scope).String() // its partitions and offsets now hold other keys
 		f.open[of] = open
 	}
 }
 
-func (f *findings) list() (list []Finding) {
+// List returns the open findings, by check and view.
+func (f *OpenFindings) List() (list []Finding) {
 	for _, open := range f.open {
 		list = append(list, open.Finding)
 	}
