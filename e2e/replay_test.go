@@ -168,13 +168,16 @@ func TestAOneSKUReplayReadsOnlyItsPartition(t *testing.T) {
 	r := smallLedger(t)
 	flowTopic, err := r.client.Topic(t.Context(), r.name.FlowTopic())
 	require.NoError(t, err)
+	evidenceTopic, err := r.client.Topic(t.Context(), r.name.Evidence())
+	require.NoError(t, err)
 	p := r.proxy()
 	var mu sync.Mutex
 	read := map[int32]bool{}
 	p.inject(func(req kmsg.Request, _ bool) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		if fetch, ok := req.(*kmsg.FetchRequest); ok && fetch.Topics[0].TopicID != flowTopic.ID {
+		fetch, ok := req.(*kmsg.FetchRequest)
+		if ok && fetch.Topics[0].TopicID != flowTopic.ID && fetch.Topics[0].TopicID != evidenceTopic.ID {
 			read[fetch.Topics[0].Partitions[0].Partition] = true
 		}
 		return false

@@ -166,10 +166,10 @@ func TestAKilledReplayIsRunningUntilItHasGoneSilent(t *testing.T) {
 	r := smallLedger(t)
 	clean := r.clean()
 	s := r.view()
-	table, err := r.client.Topic(t.Context(), r.name.Table())
+	input, err := r.client.Topic(t.Context(), r.input)
 	require.NoError(t, err)
 	p := r.proxy()
-	_, release := p.hold(fetchOf(table))
+	_, release := p.hold(fetchOf(input))
 	cmd, wait := r.launch("", "replay", p.flag())
 	newest := func() replay.Evidence { return get[client.Page[replay.Evidence]](s, "/v1/replays").Items[0] }
 	eventually(t, "the server has heard how far the replay is", func() bool {
