@@ -51,8 +51,31 @@ func (m *matcher) isWhole(key []byte) bool {
 
 // appendFolded appends a text in a form that is the same for all its cases.
 func appendFolded(folded, text []byte) []byte {
-	for _, r := range string(text) {
-		folded = utf8.AppendRune(folded, unicode.ToLower(unicode.ToUpper(r)))
+	for len(text) > 0 {
+		if c := text[0]; c < utf8.RuneSelf {
+			folded = append(folded, byte(commonFolds[c]))
+			text = text[1:]
+			continue
+		}
+		r, size := utf8.DecodeRune(text)
+		if int(r) < len(commonFolds) {
+			r = commonFolds[r]
+		} else {
+			r = foldCase(r)
+		}
+		folded = utf8.AppendRune(folded, r)
+		text = text[size:]
 	}
 	return folded
 }
+
+// foldCase goes by way of upper case because some letters have two small forms, as σ and ς.
+func foldCase(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
+
+// commonFolds is foldCase for the Latin, Greek and Cyrillic letters, without a search of Unicode's tables.
+var commonFolds = func() (folds [0x800]rune) {
+	for r := range folds {
+		folds[r] = foldCase(rune(r))
+	}
+	return folds
+}()

@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +24,7 @@ type SearchQuery struct {
 // Those whose whole SKU, or whole "sellerId:sku", is the text come first. Both they and
 // the rest are in the order of their ledger keys.
 //
-// It reads every key, or every key of the seller. It keeps no more of them than the page has.
+// It may read every key, but keeps no more of them than the page has.
 func (v *View) Search(ctx context.Context, q SearchQuery) ([]ledger.Stock, string, error) {
 	if v.config.StockOnly {
 		return nil, "", ErrStockOnly
@@ -44,31 +43,27 @@ func (v *View) Search(ctx context.Context, q SearchQuery) ([]ledger.Stock, strin
 	if err != nil {
 		return nil, "", err
 	}
-	scans, ctx := errgroup.WithContext(ctx)
-	scans.SetLimit(min(runtime.GOMAXPROCS(0), MaxSearchScans))
-	for _, p := range c.partitions {
-		scans.Go(func() error {
-			return p.query(func(store *history.Store) error { return s.scan(ctx, store) })
-		})
-	}
-	if err := scans.Wait(); err != nil {
+	if err := s.scanAll(ctx, c.partitions); err != nil {
 		return nil, "", err
 	}
 	page := newPage[ledger.Stock](q.Paging)
 	for _, m := range s.best {
-		page.add(m.level.Stock(ledger.SplitKey(m.key)), string(m.rank)+m.key)
+		level, err := m.partition.Level(m.key)
+		if err != nil {
+			return nil, "", err
+		}
+		if level.Seq > 0 { // a Reset may have removed a key that had drifted
+			page.add(level.Stock(ledger.SplitKey(m.key)), string(m.rank)+m.key)
+		}
 	}
 	return page.result(nil)
 }
 
-// MaxSearchScans is how many partitions one search reads at a time.
-const MaxSearchScans = 4
-
 // A match is a key that a search has found. It is also a position in the results.
 type match struct {
-	rank  rank
-	key   string
-	level ledger.Level
+	rank      rank
+	key       string
+	partition *partition
 }
 
 func (m match) compare(other match) int {
@@ -76,6 +71,11 @@ func (m match) compare(other match) int {
 		return int(m.rank) - int(other.rank)
 	}
 	return strings.Compare(m.key, other.key)
+}
+
+// isAtOrBefore compares with a key that has not been copied into a match.
+func (m match) isAtOrBefore(r rank, key []byte) bool {
+	return m.rank < r || m.rank == r && m.key <= string(key)
 }
 
 // searchStart returns the position at which a page starts.
@@ -108,39 +108,50 @@ type search struct {
 	best []match
 }
 
-// scan offers the matches of one store, until no later key of it can be on the page.
-func (s *search) scan(ctx context.Context, store *history.Store) error {
-	matcher := newMatcher(s.partText, s.wholeText)
-	firstKey := s.prefix
-	if s.start.rank == partMatch {
-		firstKey = s.start.key
+// maxScansAtOnce bounds the memory and the cores that one search takes.
+const maxScansAtOnce = 4
+
+func (s *search) scanAll(ctx context.Context, partitions []*partition) error {
+	scans, ctx := errgroup.WithContext(ctx)
+	scans.SetLimit(maxScansAtOnce)
+	for _, p := range partitions {
+		scans.Go(func() error {
+			return p.query(func(store *history.Store) error { return store.ScanKeys(ctx, s.scanOf(p)) })
+		})
 	}
-	// Keys come in order, so once one has found no room, nor will a later one of that rank.
-	fullFrom := noMatch
-	return store.ScanLevels(ctx, firstKey, func(key []byte, level ledger.Level) bool {
-		if len(key) < len(s.prefix) || string(key[:len(s.prefix)]) != s.prefix {
-			return false
-		}
+	return scans.Wait()
+}
+
+// scanOf returns the scan that offers one partition's matches.
+func (s *search) scanOf(p *partition) history.KeyScan {
+	scan := history.KeyScan{Prefix: s.prefix}
+	if s.start.rank == partMatch { // otherwise the page may go on to part matches, which start at the first key
+		scan.Start = s.start.key
+	}
+	matcher := newMatcher(s.partText, s.wholeText)
+	// tooLate is the earliest match that has found no room. It spares later ones a copy and the lock.
+	tooLate := match{rank: noMatch}
+	scan.Visit = func(key []byte) (wantsLater bool) {
 		rank := matcher.rankOf(key)
-		if rank >= fullFrom {
-			return true
+		isTooLate := tooLate.isAtOrBefore(rank, key)
+		if !isTooLate && s.start.isAtOrBefore(rank, key) {
+			found := match{rank: rank, key: string(key), partition: p}
+			if !s.offer(found) {
+				tooLate = found
+			}
 		}
-		found := match{rank: rank, key: string(key), level: level}
-		if found.compare(s.start) >= 0 && !s.offer(found) {
-			fullFrom = rank
-		}
-		return fullFrom > s.start.rank
-	})
+		return !tooLate.isAtOrBefore(s.start.rank, key)
+	}
+	return scan
 }
 
 // offer reports whether a match is among the best so far.
 func (s *search) offer(m match) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at, _ := slices.BinarySearchFunc(s.best, m, match.compare)
-	if at == s.room {
-		return false
+	at, isKnown := slices.BinarySearchFunc(s.best, m, match.compare)
+	if !isKnown && at < s.room {
+		s.best = slices.Insert(s.best[:min(len(s.best), s.room-1)], at, m)
 	}
-	s.best = slices.Insert(s.best[:min(len(s.best), s.room-1)], at, m)
-	return true
+	return at < s.room
 }

@@ -14,12 +14,13 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("history-8")
+const layout = store.Layout("history-9")
 
 // The kinds of row, besides the levels, the details and the checkpoint.
 const (
-	entryRow = 'h' // ledger key, offset descending → movement and entry
-	idRow    = 'i' // ID of an event or of an order's lines, location, origin → an entry's offset
+	entryRow   = 'h' // ledger key, offset descending → movement and entry
+	idRow      = 'i' // ID of an event or of an order's lines, location, origin → an entry's offset
+	keyListRow = 'k' // page number → ledger keys
 )
 
 // A Store is the fold of one partition. It holds only what is committed.
@@ -92,8 +93,12 @@ func newStore(db *store.DB, budget store.Budget) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	keys, err := endOfKeyList(db)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget), details: details, checkpoint: checkpoint}
-	s.filling = noNewRows()
+	s.filling = noNewRows(keys)
 	s.lastCut = checkpoint
 	s.nextCutBytes = store.Staggered(cutBytes(budget))
 	s.written = make(chan struct{})
@@ -147,6 +152,9 @@ func (s *Store) add(e *changelog.Entry) error {
 	rowKey := entryRowKey(make([]byte, 0, 96), key, e.Offset)
 	s.filling.entries.log.Add(rowKey, appendRow(make([]byte, 0, 256), &e.Entry))
 	s.addID(e)
+	if e.Before.Seq == 0 {
+		s.filling.keys.add(e.RecordKey)
+	}
 	return ledger.Apply(s.details, key, e.Before, &e.Entry)
 }
 
@@ -166,7 +174,7 @@ func (s *Store) reached(checkpoint changelog.Checkpoint) error {
 	s.checkpoint = checkpoint
 	s.mu.Unlock()
 	levelBytes, crowded := s.levels.Unwritten()
-	unwritten := levelBytes + s.details.Unwritten() + s.filling.entries.bytes() + s.filling.ids.bytes()
+	unwritten := levelBytes + s.details.Unwritten() + s.filling.bytes()
 	if crowded || unwritten >= s.nextCutBytes {
 		return s.startWriting()
 	}
@@ -181,7 +189,7 @@ func (s *Store) startWriting() error {
 	}
 	c := cut{levels: s.levels.Seal(), details: s.details.Seal(), newRows: s.filling, checkpoint: s.Checkpoint()}
 	s.sealed.Store(&c.newRows)
-	s.filling = noNewRows()
+	s.filling = noNewRows(c.keys.next())
 	s.lastCut = c.checkpoint
 	s.nextCutBytes = store.Staggered(cutBytes(s.budget))
 	written := make(chan struct{})
@@ -208,6 +216,7 @@ type cut struct {
 func (c *cut) put(w *store.Write) {
 	c.levels.Put(w)
 	c.details.Put(w)
+	c.keys.put(w)
 	for row := range c.ids.log.DescendingByHash() {
 		w.Put(idRow, row.Key, row.Value)
 	}
