@@ -106,12 +106,17 @@ func (v *View) ListAt(ctx context.Context, q StockQuery, asOf, knownAt time.Time
 	if err := v.checkOpened(asOf, knownAt); err != nil {
 		return nil, "", err
 	}
+	happenedBy, acceptedBy := nanos(asOf, ledger.EndOfTime), nanos(knownAt, ledger.EndOfTime)
 	levelAt := func(_ string, movements iter.Seq[ledger.Movement]) (ledger.Level, error) {
-		return ledger.AsOf(movements, nanos(asOf, ledger.EndOfTime), nanos(knownAt, ledger.EndOfTime))
+		return ledger.AsOf(movements, happenedBy, acceptedBy)
+	}
+	mayCount := func(m ledger.Movement) bool { // a hold counts from its acceptance, whatever its date
+		return m.AcceptedNanos <= acceptedBy && min(m.EventNanos, m.AcceptedNanos) <= happenedBy
 	}
 	page := newPage[ledger.Stock](q.Paging)
 	err := v.readSelected(q, func(stores []*history.Store, prefix string, start place) error {
-		for summary, err := range history.Walk(ctx, stores, history.Keys{Prefix: prefix, Start: start.key}, levelAt) {
+		keys := history.Keys{Prefix: prefix, Start: start.key, Matters: mayCount}
+		for summary, err := range history.Walk(ctx, stores, keys, levelAt) {
 			key, level := summary.Key, summary.Value
 			if err != nil || level.Seq > 0 && !page.add(level.Stock(ledger.SplitKey(key)), place{key: key}.position()) {
 				return err

@@ -35,9 +35,11 @@ func (v *View) Report(ctx context.Context, q ReportQuery) ([]ledger.ReportRow, s
 	rowsOf := func(key string, movements iter.Seq[ledger.Movement]) ([]ledger.ReportRow, error) {
 		return ledger.Report(key, movements, from, to)
 	}
+	isByTheEnd := func(m ledger.Movement) bool { return m.EventNanos <= to }
 	page := newPage[ledger.ReportRow](q.Paging)
 	err := v.readSelected(q.StockQuery, func(stores []*history.Store, prefix string, start place) error {
-		for summary, err := range history.Walk(ctx, stores, history.Keys{Prefix: prefix, Start: start.key}, rowsOf) {
+		keys := history.Keys{Prefix: prefix, Start: start.key, Matters: isByTheEnd}
+		for summary, err := range history.Walk(ctx, stores, keys, rowsOf) {
 			if err != nil {
 				return err
 			}

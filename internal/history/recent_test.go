@@ -141,3 +141,21 @@ func TestAWalkGivesNothingThatFollowsAFailure(t *testing.T) {
 	require.ErrorIs(t, errs[0], ledger.ErrOverflow)
 	require.ErrorContains(t, errs[0], "acme:A")
 }
+
+func TestAWalkPassesOverMostKeysThatDoNotMatter(t *testing.T) {
+	r := newTrial(t)
+	r.addSKUs(3 * maxPassedOver)
+	wanted := r.foldNew(r.nextEntry("SKU-3-x", ledger.Applied, 1))
+	r.foldNew(r.nextEntry(wanted.SKU, ledger.Applied, 99))
+	r.foldNew(r.nextEntry(wanted.SKU, ledger.Applied, 1))
+
+	keys := Keys{Matters: func(m ledger.Movement) bool { return m.Change == 99 }}
+	keyOf := func(key string, _ iter.Seq[ledger.Movement]) (string, error) { return key, nil }
+	var walked []string
+	for summary, err := range Walk(t.Context(), []*Store{r.store}, keys, keyOf) {
+		require.NoError(t, err)
+		walked = append(walked, summary.Value)
+	}
+	require.Len(t, walked, 3, "one in each long run of others lets the merge go on")
+	require.Equal(t, wanted.Key(), walked[1])
+}

@@ -13,7 +13,12 @@ import (
 )
 
 // Keys selects the ledger keys that have a prefix, from Start on if that is set.
-type Keys struct{ Prefix, Start string }
+type Keys struct {
+	Prefix, Start string
+	// Matters, if set, lets a walk pass over keys that have no movement for which it is true.
+	// That is much quicker than to summarize them.
+	Matters func(ledger.Movement) bool
+}
 
 // A Summary is what a walk has made of one key's movements.
 type Summary[T any] struct {
@@ -114,6 +119,10 @@ func mergeSummaries[T any](sources []*summarySource[T]) iter.Seq[Summary[T]] {
 // maxBufferedMovements bounds a walk's memory. A key that has more is read by scans of its own.
 const maxBufferedMovements = 1024
 
+// maxPassedOver is how many keys in a row a store passes over. The merge waits for a key of
+// every store, so one in which none matters would otherwise be read to its end for each page.
+const maxPassedOver = 256
+
 // A keyVisitor takes one key's movements. A loop over them that is cut short sets scanErr.
 type keyVisitor func(key string, movements iter.Seq[ledger.Movement], scanErr *error) error
 
@@ -127,7 +136,7 @@ func (s *Store) eachKey(ctx context.Context, keys Keys, visit keyVisitor) error 
 		start = keys.Start + keyEnd
 	}
 	for {
-		longKey, err := s.eachShortKey(ctx, keys.Prefix, start, visit)
+		longKey, err := s.eachShortKey(ctx, keys, start, visit)
 		if err != nil || longKey == "" {
 			return err
 		}
@@ -141,13 +150,19 @@ func (s *Store) eachKey(ctx context.Context, keys Keys, visit keyVisitor) error 
 
 // eachShortKey visits keys from a row key on. It stops at the first key that has too many
 // movements to buffer, and returns that.
-func (s *Store) eachShortKey(ctx context.Context, prefix, start string, visit keyVisitor) (longKey string, err error) {
+func (s *Store) eachShortKey(ctx context.Context, keys Keys, start string, visit keyVisitor) (longKey string, err error) {
 	var key string
 	var buffer []ledger.Movement
 	var row Row
 	var visitErr error
+	passedOver := 0
 	finishKey := func() {
-		if len(buffer) > 0 {
+		switch {
+		case len(buffer) == 0:
+		case keys.Matters != nil && passedOver < maxPassedOver && !slices.ContainsFunc(buffer, keys.Matters):
+			passedOver++
+		default:
+			passedOver = 0
 			visitErr = visit(key, slices.Values(buffer), new(error))
 		}
 		buffer = buffer[:0]
@@ -156,7 +171,7 @@ func (s *Store) eachShortKey(ctx context.Context, prefix, start string, visit ke
 		if rowsKey := ledgerKeyOf(rowKey); string(rowsKey) != key {
 			finishKey()
 			key = string(rowsKey)
-			if visitErr != nil || !strings.HasPrefix(key, prefix) {
+			if visitErr != nil || !strings.HasPrefix(key, keys.Prefix) {
 				return false
 			}
 		}
