@@ -14,13 +14,13 @@ import (
 )
 
 // layout changes whenever a row's form does.
-const layout = store.Layout("history-9")
+const layout = store.Layout("history-10")
 
-// The kinds of row, besides the levels, the details and the checkpoint.
+// The kinds of row, besides those of package store: the levels, the details ('j' to 'o') and the checkpoint.
 const (
+	keyListRow = 'g' // page number → ledger keys
 	entryRow   = 'h' // ledger key, offset descending → movement and entry
 	idRow      = 'i' // ID of an event or of an order's lines, location, origin → an entry's offset
-	keyListRow = 'k' // page number → ledger keys
 )
 
 // A Store is the fold of one partition. It holds only what is committed.
