@@ -43,6 +43,10 @@ func TestMain(m *testing.M) {
 	if underRaceDetector() {
 		_ = flag.Set("test.run", strings.Join(concurrentWork, "|")) // -run overrides this
 	}
+	// The brokers that tests start do not live long enough to repay Java's optimising compiler.
+	if err := os.Setenv("KAFKA_COMPILER", "1"); err != nil {
+		log.Fatal(err)
+	}
 	dir, err := os.MkdirTemp("", "stockledger-test-")
 	if err != nil {
 		log.Fatal(err)

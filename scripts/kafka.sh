@@ -15,6 +15,7 @@ usage: scripts/kafka.sh COMMAND
 
 Node N listens on KAFKA_PORT (default 19092) + 2(N-1), its controller one above.
 KAFKA_PROPERTIES names a file of extra broker settings; KAFKA_HEAP defaults to 1g.
+KAFKA_COMPILER=1 keeps Java to its quick compiler, which halves the cost of a start.
 KAFKA_VERSION runs another release, such as 3.7.2, without its tools; give it to
 every command. A 2.x release has one node, and ZooKeeper on the controller's port.
 TEXT
@@ -97,7 +98,8 @@ TEXT
 launch() {
   local dir=$1 node=$2
   : >"$dir/$node.log"
-  nohup java "-Xmx${KAFKA_HEAP:-1g}" -XX:+UseParallelGC -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
+  nohup java "-Xmx${KAFKA_HEAP:-1g}" -XX:+UseParallelGC "-XX:TieredStopAtLevel=${KAFKA_COMPILER:-4}" \
+    -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
     -Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info \
     -Dorg.slf4j.simpleLogger.log.kafka.server.KafkaServer=info -cp "$jars/*" \
     kafka.Kafka "$dir/$node.properties" >>"$dir/$node.log" 2>&1 </dev/null &
