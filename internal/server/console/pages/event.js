@@ -1,6 +1,6 @@
 // Answers whether one event counted: it was applied, refused or rejected, or it was never seen.
 
-import { factList, separated, softText, verdict } from "../parts/components.js";
+import { factList, softText, verdict } from "../parts/components.js";
 import { element } from "../parts/dom.js";
 import { entryChange, entryOrigin, tellEntry } from "../parts/entry.js";
 import { formatNumber } from "../parts/format.js";
@@ -105,7 +105,8 @@ function entryFacts(entry, followUps) {
   const { sellerId, sku, eventId } = entry;
   const canRevert =
     entry.kind === "applied" && reversibleOperations.includes(entry.operation) && !isReversed(followUps);
-  const tellLater = (later) => element("p", {}, tellEntry(later), softText(whenAndWhence(later)));
+  const tellLater = (later) =>
+    element("div", {}, tellEntry(later), ", at ", timestamp(later.acceptedAt), entryOrigin(later));
   return factList([
     { name: "What happened", value: tellEntry(entry) },
     { name: "Change", value: entryChange(entry) },
@@ -116,10 +117,6 @@ function entryFacts(entry, followUps) {
     { name: "Later", value: followUps.length > 0 && followUps.map(tellLater) },
     { name: "If it is wrong", value: canRevert && pageLink("incidents", { sellerId, sku, eventId }, "Undo it…") },
   ]);
-}
-
-function whenAndWhence(entry) {
-  return separated(" · ", [timestamp(entry.acceptedAt), entryOrigin({ ...entry, reference: null })]);
 }
 
 function rejectionFacts(rejection) {

@@ -80,6 +80,12 @@ export function describeScope(request) {
   return given.length === 0 ? "everything" : separated(", ", phrases);
 }
 
+// describeRunner puts first the name that was stated to a server, which ends its record of the caller with it.
+export function describeRunner({ runBy }) {
+  const [, caller, statedName] = runBy.match(/^(.*?); stated name, not verified: (.*)$/s) ?? [];
+  return caller ? [plainText(statedName), softText("as stated to the ", plainText(caller))] : plainText(runBy);
+}
+
 // handOverButtons give a replay's or a revert's evidence to an auditor. The file is the record that Kafka holds.
 export function handOverButtons({ list, id, notStored }) {
   const download = { label: "Download the record", path: [list, id, "record"], fileName: `${id}.json` };
@@ -168,7 +174,7 @@ function recordCard(evidence) {
   const viewLeft = (view) => [plainText(view.name), ", since replay ", replayLink(view.replayId)];
   const setAside = (aside) => [describeOffsets(aside), ": ", plainText(aside.reason)];
   const facts = [
-    { name: "Run by", value: plainText(evidence.runBy) },
+    { name: "Run by", value: describeRunner(evidence) },
     { name: "Started (UTC)", value: [timestamp(evidence.startedAt), took] },
     { name: "Flow", value: plainText(`${evidence.flow} (${evidence.flowId})`) },
     { name: "Published", value: !evidence.dryRun && evidence.checks && describePublication(evidence) },

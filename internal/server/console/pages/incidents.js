@@ -8,6 +8,7 @@ import { pageLink } from "../parts/links.js";
 import { PagedList } from "../parts/list.js";
 import { plainText } from "../parts/text.js";
 import { timestamp } from "../parts/time.js";
+import { describeRunner } from "./evidence.js";
 import { readPreview, renderPreview } from "./preview.js";
 import { describeFilter, entriesWithStatus, hasTotals, stateBadge } from "./revert.js";
 
@@ -19,7 +20,7 @@ const revertColumns = [
   { heading: "Events", cell: (revert) => describeFilter(revert.filter), wide: true },
   { heading: "Reversed", cell: reversedCell, alignRight: true },
   { heading: "Reason", cell: (revert) => plainText(revert.reason) },
-  { heading: "Run by", cell: (revert) => plainText(revert.runBy) },
+  { heading: "Run by", cell: describeRunner },
 ];
 
 function reversedCell(revert) {

@@ -41,7 +41,7 @@ function pastStock({ stock, moment }) {
   const caution =
     Date.parse(stock.asOf) > serverTime()
       ? "That time has not come yet, so this can still change."
-      : "By event time. An event that comes late, or a reversal, can still change this.";
+      : "By event time, so a late event or a reversal can still change it.";
   return [
     verdict("accent", `${formatNumber(stock.quantity)} on hand`, `${moment}.`, held, softText(caution)),
     freshnessLine(stock.freshness),

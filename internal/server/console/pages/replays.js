@@ -6,10 +6,9 @@ import { actionForm, inputField, runByField, selectField } from "../parts/forms.
 import { pageLink } from "../parts/links.js";
 import { PagedList } from "../parts/list.js";
 import { goToPage } from "../parts/navigation.js";
-import { plainText } from "../parts/text.js";
 import { timestamp } from "../parts/time.js";
 import { start } from "../server/api.js";
-import { describeMode, describeScope, verdictBadge } from "./evidence.js";
+import { describeMode, describeRunner, describeScope, verdictBadge } from "./evidence.js";
 
 const pollMilliseconds = 2000;
 
@@ -24,7 +23,7 @@ const evidenceColumns = [
   { heading: "Scope", cell: (evidence) => [describeScope(evidence.request), softText(describeMode(evidence))] },
   { heading: "Keys", cell: (evidence) => totalCell(evidence, evidence.keysChecked), alignRight: true },
   { heading: "Changed rows", cell: (evidence) => totalCell(evidence, evidence.changedRows), alignRight: true },
-  { heading: "Run by", cell: (evidence) => plainText(evidence.runBy), wide: true },
+  { heading: "Run by", cell: describeRunner },
 ];
 
 // A replay that did not read its whole history has no totals.

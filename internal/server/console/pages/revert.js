@@ -21,7 +21,7 @@ import { name, plainText, sentence } from "../parts/text.js";
 import { timestamp } from "../parts/time.js";
 import { nullIfUnknown } from "../server/api.js";
 import { getFresh } from "../server/connection.js";
-import { handOverButtons, offsetsByTopic } from "./evidence.js";
+import { describeRunner, handOverButtons, offsetsByTopic } from "./evidence.js";
 
 const pollMillisecondsByState = { running: 400, unfinished: 3000 };
 const stateTones = { running: "accent", done: "good", failed: "bad", unfinished: "warn" };
@@ -189,7 +189,7 @@ function revertVerdict(revert) {
 function recordCard({ runBy, reason, startedAt, finishedAt, flow, flowId, filter, offsets }) {
   const facts = [
     { name: "Reason", value: reason && plainText(reason) },
-    { name: "Run by", value: plainText(runBy) },
+    { name: "Run by", value: describeRunner({ runBy }) },
     { name: "Started (UTC)", value: timestamp(startedAt) },
     { name: "Ended (UTC)", value: finishedAt && timestamp(finishedAt) },
     { name: "Flow", value: plainText(`${flow} (${flowId})`) },

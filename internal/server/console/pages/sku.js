@@ -40,12 +40,11 @@ const locationColumns = [
 
 const entryColumns = [
   { heading: "Seq", cell: (entry) => softSpan(formatNumber(entry.seq)) },
-  { heading: "What happened", cell: tellEntry, wide: true },
+  { heading: "What happened", cell: (entry) => [tellEntry(entry), entryOrigin(entry)], wide: true },
   { heading: "Change", cell: entryChange, alignRight: true },
   numberColumn("Running total", "quantity"),
   { heading: "Event time (UTC)", cell: (entry) => timestamp(entry.eventTime) },
   { heading: "Accepted (UTC)", cell: (entry) => softSpan(timestamp(entry.acceptedAt)) },
-  { heading: "Event", cell: entryOrigin },
 ];
 
 const entriesCaption =

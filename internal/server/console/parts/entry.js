@@ -35,7 +35,7 @@ const operations = {
     asked: (entry) => ["release ", holder(entry)],
   },
   extend: {
-    done: (entry) => ["Kept ", holder(entry), until(entry)],
+    done: (entry) => ["Set ", holder(entry), " to expire at ", timestamp(entry.expiresAt)],
     asked: (entry) => ["extend ", holder(entry)],
   },
   expire: {
@@ -70,16 +70,13 @@ export function entryChange({ kind, deltaQuantity }) {
   return isNone ? element("span", { class: "soft" }, "none") : formatChange(deltaQuantity);
 }
 
-// entryOrigin shows the id and the reference that the producer gave.
+// entryOrigin is a line with the id and the reference that the producer gave, for an entry that comes from an event.
 export function entryOrigin(entry) {
-  if (entry.orderId) {
-    return ["order ", orderLink(entry.orderId)];
-  }
-  // The ledger writes corrections and expiries by itself.
-  if (!entry.eventId || entry.operation === "expire") {
+  const { eventId, orderId, operation, reference } = entry;
+  if (!eventId || orderId || operation === "expire") {
     return null;
   }
-  return [eventLink(entry), entry.reference && softText(plainText(entry.reference))];
+  return element("p", { class: "soft small" }, "event ", eventLink(entry), reference && [" · ", plainText(reference)]);
 }
 
 function isOpeningStock({ eventId, source }) {

@@ -24,7 +24,7 @@ export function freshnessLine(freshness, onRefresh) {
     "p",
     { class: "soft freshness" },
     warning && [badge("warn", warning), " "],
-    ["As of ", timestamp(freshness.currentAsOf), " UTC"],
+    ["Current at ", timestamp(freshness.currentAsOf), " UTC"],
     onRefresh && element("button", { type: "button", class: "link", onclick: onRefresh }, "Refresh"),
   );
 }
