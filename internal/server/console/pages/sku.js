@@ -129,11 +129,11 @@ function chartWithCaption(timeline) {
   if (!timeline?.items.length) {
     return placeholder("No event has been applied.");
   }
-  const { items, moments, counts, totalCounts } = timeline;
+  const { items, moments, momentsEstimated, counts, totalCounts } = timeline;
   const thinning =
     moments > items.length &&
-    `The line joins ${formatNumber(items.length)} of ${formatNumber(moments)} points. Each is exact, but the stock ` +
-      "also moved between them: for a day's figure, ask above.";
+    `The line joins ${formatNumber(items.length)} of ${momentsEstimated ? "about " : ""}${formatNumber(moments)} points. ` +
+      "Each is exact, but the stock also moved between them: for a day's figure, ask above.";
   const marks = totalCounts > 0 && [
     element("span", { class: "toned warn", "aria-hidden": true }, "◆ "),
     totalCounts > counts.length
