@@ -11,7 +11,11 @@ import (
 type RejectionQuery struct {
 	SellerID string
 	SKU      string
-	Reason   ledger.Reason
+	// EventID is that of an event or of an order.
+	EventID string
+	Reason  ledger.Reason
+	// Unattributed selects the rejections that no SellerID does, because none could be read.
+	Unattributed bool
 	Paging
 }
 
@@ -21,6 +25,10 @@ func (c *Client) Rejections(ctx context.Context, q RejectionQuery) (Page[ledger.
 	query.Set("sellerId", q.SellerID)
 	query.Set("sku", q.SKU)
 	query.Set("reason", string(q.Reason))
+	query.Set("eventId", q.EventID)
+	if q.Unattributed {
+		query.Set("unattributed", "true")
+	}
 	return get[Page[ledger.Rejection]](ctx, c, query, "rejections")
 }
 

@@ -51,7 +51,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	for _, text := range []string{escape, formula} {
 		e := event{ID: text, Seller: text, SKU: text, Delta: -1, Time: someDay}
 		r.send(e, e)
-		r.produce(r.kgo, &kgo.Record{Value: []byte(text)})
+		r.produce(r.kgo, &kgo.Record{Key: []byte(text), Value: []byte(text)})
 	}
 	r.exact()
 	eventually(t, "status names the sellers", func() bool { return len(r.status().Traffic.Storm.Sellers) == 2 })

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -145,10 +146,13 @@ func (r *rig) tradeWith(sellers ...string) {
 			strings.Replace(stocked.json(), ":5,", `:"five",`, 1),
 			escaped[:len(escaped)-9],
 			"\x00\xff" + stocked.key(),
+			"only the key says whose",
+			`{"sellerId":"acme"}`,
 			strings.Replace(string(mixedOrder(id("bad"), "SELLER-1", seller).Value), ":1}", ":0}", 1),
 		} {
 			r.produce(r.kgo, &kgo.Record{Key: []byte(stocked.key()), Value: []byte(junk)})
 		}
+		r.produce(r.kgo, &kgo.Record{Key: []byte("H" + seller + "MUG"), Value: []byte("the name is in a longer word")})
 		r.drained()
 		r.ok("revert", "--seller", seller, "--id-prefix", "wrong-", "--reason", "asked by "+seller, "--execute")
 		r.stock[stocked.of(sellersSKU(seller, "SELLER-2")).key()] = 0
@@ -214,11 +218,11 @@ func assertNoTrace(t *testing.T, word string, text []byte, place string) {
 // originalIn returns what a rejection, or a line of an export with one, has in base64.
 func originalIn(value []byte) []byte {
 	var r struct {
-		Original []byte
-		Value    struct{ Original []byte }
+		Original, Key []byte
+		Value         struct{ Original, Key []byte }
 	}
 	_ = json.Unmarshal(value, &r) // other values have none
-	return append(r.Original, r.Value.Original...)
+	return slices.Concat(r.Original, r.Key, r.Value.Original, r.Value.Key)
 }
 
 // requireNoTraceIn looks at every file in some folders, and inside those that are compressed.

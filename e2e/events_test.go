@@ -113,7 +113,7 @@ func TestBadRecordsAreRejectedAndTheRestCounted(t *testing.T) {
 	cl := r.producer(kgo.ProducerBatchMaxBytes(1_048_588), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	badValues := [][]byte{[]byte("\xff\x00garbage"), nil, huge, with(":4,", ":4.5,"), with("{", `{"schemaVersion":2,`)}
 	for i, value := range badValues {
-		r.produce(cl, &kgo.Record{Value: value})
+		r.produce(cl, &kgo.Record{Key: fmt.Append(nil, "till-", i), Value: value})
 		r.send(mug(fmt.Sprint(i), 1))
 	}
 	r.produce(r.kgo, records(mug("overflow", math.MaxInt64))...)
@@ -129,6 +129,11 @@ func TestBadRecordsAreRejectedAndTheRestCounted(t *testing.T) {
 	require.Equal(t, with(":4,", ":4.5,"), invalid.Original)
 	require.Equal(t, ledger.Source{Offset: 6}, invalid.Source)
 	require.Contains(t, invalid.Detail, "deltaQuantity")
+
+	require.Regexp(t, `(?s)till-2\n.*till-1\n.*till-0\n`, r.ok("rejections", "--unattributed"))
+	require.Len(t, asJSON[[]ledger.Rejection](r, 0, "rejections", "--event", "overflow"), 1)
+	require.Contains(t, r.run(0, "rejections", "--seller", "acme").err, "--unattributed")
+	require.NotContains(t, r.run(0, "rejections", "--seller", "acme", "--reason", "overflow").err, "--unattributed")
 }
 
 func TestARefusedEventStaysRefusedAfterARestock(t *testing.T) {

@@ -87,4 +87,8 @@ type Rejection struct {
 	// beginning of its value. It is base64 in JSON. Truncated says that it was cut.
 	Original  []byte `json:"original,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
+	// Key is that of an input record which could not be read as an event or an order. It is
+	// base64 in JSON. KeyTruncated says that it was cut.
+	Key          []byte `json:"key,omitempty"`
+	KeyTruncated bool   `json:"keyTruncated,omitempty"`
 }

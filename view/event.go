@@ -183,7 +183,7 @@ func (v *View) rejectionsInScope(
 	ctx context.Context, q EventQuery, limit int,
 ) (rejections []ledger.Rejection, more bool, err error) {
 	rejections = []ledger.Rejection{}
-	withID := RejectionQuery{SellerID: q.SellerID, SKU: q.SKU, EventID: q.EventID}
+	withID := RejectionQuery{SellerID: q.SellerID, SKU: q.SKU, EventID: q.EventID, ofOneEvent: true}
 	for rejection, err := range v.allRejections(ctx, withID) {
 		switch {
 		case err != nil:

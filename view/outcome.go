@@ -204,7 +204,9 @@ func (s *outcomeSearch) hasNewRejections() bool {
 func (v *View) rejectionAt(
 	ctx context.Context, e *ledger.Event, source ledger.Source, isImported bool,
 ) ledger.Rejection {
-	query := RejectionQuery{SellerID: e.SellerID, SKU: e.SKU, EventID: e.EventID, imported: &isImported}
+	query := RejectionQuery{
+		SellerID: e.SellerID, SKU: e.SKU, EventID: e.EventID, ofOneEvent: true, imported: &isImported,
+	}
 	for rejection, err := range v.allRejections(ctx, query) {
 		// A key's records from one partition are decided in order, so the rest are older still.
 		isOlder := rejection.Source.Partition == source.Partition && rejection.Source.Offset < source.Offset

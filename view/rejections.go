@@ -18,10 +18,15 @@ import (
 // is selected by the seller and SKU of any line that its Original has.
 type RejectionQuery struct {
 	SellerID, SKU string
-	// EventID needs SellerID and SKU.
+	// EventID is that of an event or of an order.
 	EventID string
 	Reason  ledger.Reason
+	// Unattributed selects the rejections that no SellerID does, because none could be read.
+	Unattributed bool
 	Paging
+	// ofOneEvent asks for the very SellerID, SKU and EventID of a rejection, and so for no order by its lines.
+	// That is quick however many SKUs have the id.
+	ofOneEvent bool
 	// imported, if set, selects either the rejections of earlier flows or this flow's own.
 	imported *bool
 }
@@ -31,6 +36,9 @@ type RejectionQuery struct {
 func reasonTerm(reason ledger.Reason) string { return "r" + string(reason) }
 func sellerTerm(sellerID string) string      { return "s" + sellerID }
 func skuTerm(sku string) string              { return "k" + sku }
+func idTerm(eventID string) string           { return "i" + eventID }
+
+const unattributedTerm = "u"
 
 func eventTerm(sellerID, sku, eventID string) string {
 	return "e" + sellerID + "\xff" + sku + "\xff" + eventID // no UTF-8 text has that byte
@@ -46,12 +54,16 @@ func rejectionLabel(reason ledger.Reason, sellerID string) string {
 // term names the shortest list that holds all that the query selects.
 func (q RejectionQuery) term() string {
 	switch {
-	case q.EventID != "":
+	case q.ofOneEvent:
 		return eventTerm(q.SellerID, q.SKU, q.EventID)
+	case q.EventID != "":
+		return idTerm(q.EventID)
 	case q.SKU != "":
 		return skuTerm(q.SKU)
 	case q.SellerID != "":
 		return sellerTerm(q.SellerID)
+	case q.Unattributed:
+		return unattributedTerm
 	case q.Reason != "":
 		return reasonTerm(q.Reason)
 	}
@@ -65,13 +77,19 @@ func (q RejectionQuery) mayMatch(label []byte) bool {
 		return false
 	}
 	reason, sellerID, _ := bytes.Cut(label, []byte{0xff})
-	return (q.Reason == "" || string(reason) == string(q.Reason)) &&
-		(q.SellerID == "" || len(sellerID) == 0 || string(sellerID) == q.SellerID)
+	if q.Reason != "" && string(reason) != string(q.Reason) {
+		return false
+	}
+	return len(sellerID) == 0 || !q.Unattributed && (q.SellerID == "" || string(sellerID) == q.SellerID)
 }
 
 // matchesSellerAndSKU settles what mayMatch leaves open.
 func (q RejectionQuery) matchesSellerAndSKU(r *ledger.Rejection) bool {
-	return slices.ContainsFunc(subjectsOf(r), func(s subject) bool {
+	subjects := subjectsOf(r)
+	if q.Unattributed && namesASeller(subjects) {
+		return false
+	}
+	return slices.ContainsFunc(subjects, func(s subject) bool {
 		return (q.SellerID == "" || s.sellerID == q.SellerID) && (q.SKU == "" || s.sku == q.SKU)
 	})
 }
@@ -89,8 +107,12 @@ func indexRejection(document *documents.Document) error {
 		document.Key += importedMark
 		document.Label = importedMark + document.Label
 	}
-	document.Terms = append(make([]string, 0, 4), reasonTerm(r.Reason))
-	for _, s := range subjectsOf(&r) {
+	document.Terms = append(make([]string, 0, 5), reasonTerm(r.Reason))
+	subjects := subjectsOf(&r)
+	if !namesASeller(subjects) {
+		document.Terms = append(document.Terms, unattributedTerm)
+	}
+	for _, s := range subjects {
 		if s.sellerID != "" {
 			document.Terms = append(document.Terms, sellerTerm(s.sellerID))
 		}
@@ -99,7 +121,7 @@ func indexRejection(document *documents.Document) error {
 		}
 	}
 	if r.EventID != "" {
-		document.Terms = append(document.Terms, event)
+		document.Terms = append(document.Terms, event, idTerm(r.EventID))
 	}
 	slices.Sort(document.Terms)
 	document.Terms = slices.Compact(document.Terms)

@@ -40,6 +40,8 @@ func TestARejectedOrderIsListedOnceUnderEachOfItsSellersAndSKUs(t *testing.T) {
 		many = append(many, fmt.Sprint("bulk:K", i))
 	}
 	require.True(t, f.rejectOrder(4, many...).Truncated)
+	f.reject(5, ":", "", ledger.Malformed)
+	f.reject(6, ":PEN", "a", ledger.Invalid)
 	v := f.open(Config{})
 
 	for q, want := range map[RejectionQuery][][]int64{
@@ -50,8 +52,16 @@ func TestARejectedOrderIsListedOnceUnderEachOfItsSellersAndSKUs(t *testing.T) {
 		{SellerID: "bolt", SKU: "TEA"}: {nil},
 		{SellerID: "bulk", SKU: "K50"}: {{4}},
 
-		{SellerID: "acme", Reason: ledger.BelowMinimum}: {{3}, {2}},
-		{SellerID: "acme", SKU: "MUG", EventID: "o2"}:   {nil},
+		{SellerID: "acme", Reason: ledger.BelowMinimum}:                 {{3}, {2}},
+		{SellerID: "acme", SKU: "MUG", EventID: "o2"}:                   {{2}},
+		{SellerID: "acme", SKU: "MUG", EventID: "o2", ofOneEvent: true}: {nil},
+
+		{EventID: "o3"}:                                {{3}},
+		{EventID: "a"}:                                 {{6}, {1}},
+		{Unattributed: true}:                           {{6}, {5}},
+		{Unattributed: true, EventID: "a"}:             {{6}},
+		{Unattributed: true, EventID: "o3"}:            {nil},
+		{Unattributed: true, Reason: ledger.Malformed}: {{5}},
 	} {
 		list := func(paging Paging) ([]ledger.Rejection, string, error) {
 			q.Paging = paging

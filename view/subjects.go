@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"github.com/go-faster/jx"
 
 	"github.com/stockledger/stockledger/ledger"
@@ -19,6 +21,10 @@ func subjectsOf(r *ledger.Rejection) []subject {
 		return []subject{{sellerID: r.SellerID, sku: r.SKU}}
 	}
 	return lines
+}
+
+func namesASeller(subjects []subject) bool {
+	return slices.ContainsFunc(subjects, func(s subject) bool { return s.sellerID != "" })
 }
 
 func mayBeOfOrder(r *ledger.Rejection) bool {

@@ -45,8 +45,8 @@ type difference struct {
 var differenceColumns = []column[difference]{
 	textColumn("sellerId", func(d difference) string { return d.SellerID }),
 	textColumn("sku", func(d difference) string { return d.SKU }),
-	{name: "ledger", text: func(d difference) string { return quantityOrAbsent(d.Ledger) }, isNumber: true},
-	{name: "file", text: func(d difference) string { return quantityOrAbsent(d.File) }, isNumber: true},
+	{Name: "ledger", Text: func(d difference) string { return quantityOrAbsent(d.Ledger) }, IsNumber: true},
+	{Name: "file", Text: func(d difference) string { return quantityOrAbsent(d.File) }, IsNumber: true},
 }
 
 var locationDifferenceColumns = slices.Insert(slices.Clone(differenceColumns), 2,

@@ -2,21 +2,15 @@ package main
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/stockledger/stockledger/internal/sheet"
 )
 
 // safe quotes text that a terminal would not show as it is.
-func safe(text string) string {
-	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) {
-		return text
-	}
-	return strconv.Quote(text)
-}
+func safe(text string) string { return sheet.Safe(text) }
 
 // safeLines is safe for a message that may have several lines.
 func safeLines(text string) string {
@@ -25,16 +19,6 @@ func safeLines(text string) string {
 		lines[i] = safe(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// safeCell is safe for CSV. It also keeps a spreadsheet from taking the text for a formula.
-func safeCell(text string) string {
-	const formulaStarts = "=+-@\t\r\n'" // a text's own apostrophe would be taken for the mark
-	trimmed := strings.TrimLeft(text, " ")
-	if trimmed != "" && strings.IndexByte(formulaStarts, trimmed[0]) >= 0 {
-		return "'" + safe(text)
-	}
-	return safe(text)
 }
 
 // safeJSON escapes the characters that JSON allows but a terminal obeys.

@@ -3,33 +3,27 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
-	"strconv"
 	"time"
+
+	"github.com/stockledger/stockledger/internal/sheet"
 )
 
 // alignedRows is how many rows of a table are aligned together, which bounds its memory.
 const alignedRows = 10_000
 
 // A column is one field of a list.
-type column[T any] struct {
-	name string
-	text func(T) string
-	// isNumber says that a leading minus is a sign, and not the start of a formula.
-	isNumber bool
-}
+type column[T any] = sheet.Column[T]
 
 func textColumn[T any](name string, text func(T) string) column[T] {
-	return column[T]{name: name, text: text}
+	return sheet.TextColumn(name, text)
 }
 
 func numberColumn[T any](name string, number func(T) int64) column[T] {
-	text := func(item T) string { return strconv.FormatInt(number(item), 10) }
-	return column[T]{name: name, text: text, isNumber: true}
+	return sheet.NumberColumn(name, number)
 }
 
 func timeColumn[T any](name string, at func(T) time.Time) column[T] {
@@ -57,7 +51,7 @@ func printList[T any](w io.Writer, f format, columns []column[T], items iter.Seq
 	case f.json:
 		printed, err = writeJSONArray(buffer, items)
 	case f.csv:
-		printed, err = writeCSV(buffer, columns, items)
+		printed, err = sheet.WriteCSV(buffer, columns, items)
 	default:
 		printed, err = writeTable(buffer, columns, items)
 	}
@@ -94,33 +88,6 @@ func writeJSONArray[T any](w io.Writer, items iter.Seq2[T, error]) (int, error) 
 	return written, nil
 }
 
-// writeCSV gives an empty list its heading, but writes nothing for one that fails at once.
-func writeCSV[T any](w io.Writer, columns []column[T], items iter.Seq2[T, error]) (int, error) {
-	sheet := csv.NewWriter(w)
-	defer sheet.Flush()
-	written := 0
-	for item, err := range items {
-		if err != nil {
-			return written, err
-		}
-		if written == 0 {
-			_ = sheet.Write(headingOf(columns))
-		}
-		cells := cellsOf(columns, item)
-		for i, c := range columns {
-			if !c.isNumber {
-				cells[i] = safeCell(cells[i])
-			}
-		}
-		_ = sheet.Write(cells)
-		written++
-	}
-	if written == 0 {
-		_ = sheet.Write(headingOf(columns))
-	}
-	return written, nil
-}
-
 // writeTable writes nothing for an empty list.
 func writeTable[T any](w io.Writer, columns []column[T], items iter.Seq2[T, error]) (int, error) {
 	t := newTable(w)
@@ -131,31 +98,15 @@ func writeTable[T any](w io.Writer, columns []column[T], items iter.Seq2[T, erro
 			return written, err
 		}
 		if written == 0 {
-			t.row(headingOf(columns)...)
+			t.row(sheet.Heading(columns)...)
 		}
-		t.row(cellsOf(columns, item)...)
+		t.row(sheet.Cells(columns, item)...)
 		written++
 		if written%alignedRows == 0 {
 			_ = t.Flush()
 		}
 	}
 	return written, nil
-}
-
-func headingOf[T any](columns []column[T]) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.name
-	}
-	return names
-}
-
-func cellsOf[T any](columns []column[T], item T) []string {
-	cells := make([]string, len(columns))
-	for i, c := range columns {
-		cells[i] = c.text(item)
-	}
-	return cells
 }
 
 // itemsOf yields a slice as a list that cannot fail.

@@ -21,12 +21,6 @@ func TestTextThatATerminalWouldObeyIsEscaped(t *testing.T) {
 	assert.Equal(t, `"é\u202e\udb40\udc01"`, safeJSON([]byte("\"é\u202e\U000e0001\"")))
 }
 
-func TestACellCannotBecomeAFormula(t *testing.T) {
-	for text, want := range map[string]string{"": "", "a=b": "a=b", "=1": "'=1", " @x": "' @x", "-1": "'-1"} {
-		assert.Equal(t, want, safeCell(text))
-	}
-}
-
 func TestCountsAgreeWithTheirNouns(t *testing.T) {
 	assert.Equal(t, "0 rows", count(0, "row"))
 	assert.Equal(t, "1 row", count(1, "row"))

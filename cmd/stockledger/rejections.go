@@ -24,9 +24,7 @@ var rejectionColumns = []column[ledger.Rejection]{
 
 type rejectionsOptions struct {
 	remote
-	seller       string
-	sku          string
-	reason       string
+	query        client.RejectionQuery
 	showOriginal bool
 }
 
@@ -36,13 +34,16 @@ func rejectionsCommand() *cobra.Command {
 		Use:   "rejections",
 		Short: "Show rejected records and why, newest first",
 		Example: `  stockledger rejections --seller acme --reason conflict
-  stockledger rejections --reason malformed --original`,
+  stockledger rejections --event o-81
+  stockledger rejections --unattributed --original`,
 		Args: cobra.NoArgs,
 		RunE: r.action(r.run),
 	}
-	cmd.Flags().StringVar(&r.seller, "seller", "", "only this seller's")
-	cmd.Flags().StringVar(&r.sku, "sku", "", "only this SKU's")
-	cmd.Flags().StringVar(&r.reason, "reason", "", "only those with this reason")
+	cmd.Flags().StringVar(&r.query.SellerID, "seller", "", "only this seller's")
+	cmd.Flags().StringVar(&r.query.SKU, "sku", "", "only this SKU's")
+	cmd.Flags().StringVar(&r.query.EventID, "event", "", "only those of the event or order with this `id`")
+	cmd.Flags().BoolVar(&r.query.Unattributed, "unattributed", false, "only those whose seller could not be read")
+	cmd.Flags().StringVar((*string)(&r.query.Reason), "reason", "", "only those with this reason")
 	var reasons []string
 	for _, reason := range ledger.Reasons {
 		reasons = append(reasons, string(reason))
@@ -50,6 +51,7 @@ func rejectionsCommand() *cobra.Command {
 	choices(cmd, "reason", reasons...)
 	cmd.Flags().BoolVar(&r.showOriginal, "original", false, "show what was kept of each record too")
 	r.addList(cmd, 50)
+	cmd.MarkFlagsMutuallyExclusive("seller", "unattributed")
 	return cmd
 }
 
@@ -59,9 +61,32 @@ func (r *rejectionsOptions) run(ctx context.Context, _ []string) error {
 		original := func(rejection ledger.Rejection) string { return string(rejection.Original) }
 		columns = append(columns, textColumn("original", original))
 	}
+	key := func(rejection ledger.Rejection) string { return string(rejection.Key) }
+	columns = append(columns, textColumn("key", key))
 	fetch := func(ctx context.Context, paging client.Paging) (client.Page[ledger.Rejection], error) {
-		query := client.RejectionQuery{SellerID: r.seller, SKU: r.sku, Reason: ledger.Reason(r.reason), Paging: paging}
+		query := r.query
+		query.Paging = paging
 		return r.client.Rejections(ctx, query)
 	}
-	return show(r.format, columns, listItems(ctx, &r.remote, fetch), "There are no such rejections.")
+	if err := show(r.format, columns, listItems(ctx, &r.remote, fetch), "There are no such rejections."); err != nil {
+		return err
+	}
+	return r.pointToUnattributed(ctx)
+}
+
+// pointToUnattributed tells of records that a filter by seller or SKU may have missed.
+func (r *rejectionsOptions) pointToUnattributed(ctx context.Context) error {
+	if r.query.Unattributed || r.query.SellerID == "" && r.query.SKU == "" {
+		return nil
+	}
+	query := client.RejectionQuery{EventID: r.query.EventID, Reason: r.query.Reason, Unattributed: true}
+	query.Limit = 1
+	page, err := ask(ctx, func(ctx context.Context) (client.Page[ledger.Rejection], error) {
+		return r.client.Rejections(ctx, query)
+	})
+	if len(page.Items) > 0 {
+		note("Some rejected records have no seller that could be read, so this list may lack them; " +
+			"`stockledger rejections --unattributed` shows them.")
+	}
+	return err
 }

@@ -6,19 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/internal/sheet"
 	"github.com/stockledger/stockledger/ledger"
 )
-
-var reportColumns = []column[ledger.ReportRow]{
-	textColumn("sellerId", func(r ledger.ReportRow) string { return r.SellerID }),
-	textColumn("sku", func(r ledger.ReportRow) string { return r.SKU }),
-	textColumn("locationId", func(r ledger.ReportRow) string { return r.LocationID }),
-	numberColumn("opening", func(r ledger.ReportRow) int64 { return r.Opening }),
-	numberColumn("in", func(r ledger.ReportRow) int64 { return r.In }),
-	numberColumn("out", func(r ledger.ReportRow) int64 { return r.Out }),
-	numberColumn("variance", func(r ledger.ReportRow) int64 { return r.Variance }),
-	numberColumn("closing", func(r ledger.ReportRow) int64 { return r.Closing }),
-}
 
 type reportOptions struct {
 	remote
@@ -58,5 +48,6 @@ func (r *reportOptions) run(ctx context.Context, _ []string) error {
 		}
 		return page.Page, err
 	}
-	return show(r.format, reportColumns, listItems(ctx, &r.remote, fetch), "There was no such stock in that period.")
+	rows := listItems(ctx, &r.remote, fetch)
+	return show(r.format, sheet.ReportColumns, rows, "There was no such stock in that period.")
 }

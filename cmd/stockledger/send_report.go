@@ -87,7 +87,7 @@ func fieldColumn(f *ledger.Field) column[ledger.Event] {
 		}
 		return strconv.FormatInt(f.GetNumber(&e), 10)
 	}
-	return column[ledger.Event]{name: f.Name, text: text, isNumber: true}
+	return column[ledger.Event]{Name: f.Name, Text: text, IsNumber: true}
 }
 
 func (r *sendReport) addRow(file int, fileName string, row *files.Row) {

@@ -10,8 +10,8 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// layout changes whenever a row's form does.
-const layout = store.Layout("documents-6")
+// layout changes whenever a row's form does, or the terms that a view lists documents under.
+const layout = store.Layout("documents-7")
 
 // The kinds of row, besides the positions and the starts. LevelDB's work goes by the
 // number of rows, so a document has only its key's row to itself, and shares the others.

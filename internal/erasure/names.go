@@ -27,6 +27,19 @@ func (all Sellers) AreNamedIn(text []byte) bool {
 	return bytes.IndexByte(text, '%') >= 0 && all.areSpelledOutIn(percentEscape.ReplaceAllFunc(text, unescapePercent))
 }
 
+// MayBeInKey reports whether a record's key, or the start of one, may have any of the sellers' names. A key is often
+// joined from fields or is binary, so a name counts even inside a longer word. One that was cut may end in half a name.
+func (all Sellers) MayBeInKey(key []byte, isCut bool) bool {
+	for _, seller := range all {
+		for start := 0; start+seller.Bytes <= len(key); start++ {
+			if all.hasName(key[start : start+seller.Bytes]) {
+				return true
+			}
+		}
+	}
+	return isCut && len(all) > 0 || all.AreNamedIn(key)
+}
+
 func unescapeJSON(escapes []byte) []byte {
 	var text string
 	_ = json.Unmarshal([]byte(`"`+string(escapes)+`"`), &text) // the pattern takes only valid ones

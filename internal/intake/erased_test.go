@@ -2,6 +2,7 @@ package intake
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,6 +58,19 @@ func TestARejectionKeepsNothingOfAnErasedSeller(t *testing.T) {
 	_, other := rejectionOf(t, f, inputRecord([]byte(`{"eventId":"e1","sellerId":"acmeline","sku":"MUG"}`)))
 	require.Equal(t, "acmeline", other.SellerID)
 	require.NotEmpty(t, other.Original)
+}
+
+func TestARejectionKeepsNoKeyWithAnErasedSellersName(t *testing.T) {
+	f := newFlowWithout(t, "acme")
+	endsInHalfAName := strings.Repeat("x", maxKeyBytes-3) + "acme"
+	for key, want := range map[string]string{
+		"acme:MUG": "", "%61cme:MUG": "", "\x00HacmeMUG": "", endsInHalfAName: "", "bolt:NUT": "bolt:NUT",
+	} {
+		r := inputRecord([]byte("junk"))
+		r.Key = []byte(key)
+		_, rejection := rejectionOf(t, f, r)
+		require.Equal(t, want, string(rejection.Key))
+	}
 }
 
 func TestTheLoopTopicGetsNoErasedSellersName(t *testing.T) {

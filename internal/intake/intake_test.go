@@ -235,6 +235,7 @@ func reject(t *testing.T, f *flow.Flow, r *kafka.Record) (record kafka.Record, r
 func TestARejectionIsKeyedByItsInputRecord(t *testing.T) {
 	f := newFlow(t, ledger.Format2, codec.Mapping{})
 	r := inputRecord([]byte(`{"eventId":"o1","sellerId":"acme","sku":"MUG","deltaQuantity":"two"}`))
+	r.Key = []byte("till-\xff7")
 	record, rejection := reject(t, f, r)
 	require.Equal(t, f.Name.Rejected(), record.Topic)
 	require.EqualValues(t, 2, record.Partition, "the rejected topic has no partition 6")
@@ -243,7 +244,7 @@ func TestARejectionIsKeyedByItsInputRecord(t *testing.T) {
 	require.Equal(t, ledger.Rejection{
 		V: ledger.RejectionVersion, Reason: ledger.Invalid, Detail: rejection.Detail,
 		Source: ledger.Source{Partition: 6, Offset: 41}, SellerID: "acme", SKU: "MUG", EventID: "o1",
-		RejectedAt: noon, Original: r.Value,
+		RejectedAt: noon, Original: r.Value, Key: r.Key,
 	}, rejection)
 
 	byOwner, _ := reject(t, f, forward(f, r))
@@ -251,6 +252,14 @@ func TestARejectionIsKeyedByItsInputRecord(t *testing.T) {
 
 	foreign, _ := reject(t, f, &kafka.Record{Topic: f.Name.Loop(), Partition: 1, Offset: 5})
 	require.Equal(t, "inventory-loop:1:5", string(foreign.Key))
+}
+
+func TestARejectionKeepsTheStartOfALongKey(t *testing.T) {
+	r := inputRecord([]byte("junk"))
+	r.Key = bytes.Repeat([]byte("k"), maxKeyBytes+1)
+	_, rejection := reject(t, newFlow(t, ledger.Format1, codec.Mapping{}), r)
+	require.Equal(t, r.Key[:maxKeyBytes], rejection.Key)
+	require.True(t, rejection.KeyTruncated)
 }
 
 func TestNoRecordThatAProcessorWritesReaches16KiB(t *testing.T) {

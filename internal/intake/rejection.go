@@ -15,6 +15,7 @@ import (
 const (
 	maxOriginalBytes = 4 << 10
 	maxDetailBytes   = 512
+	maxKeyBytes      = 256
 )
 
 // Reject returns the rejection of a record that was read as item.
@@ -35,6 +36,7 @@ func Reject(f *flow.Flow, r *kafka.Record, item *engine.Item, fault *ledger.Faul
 	if item.Order != nil {
 		rejection.SellerID, rejection.SKU, rejection.EventID = "", "", item.Order.OrderID
 	}
+	rejection.Key, rejection.KeyTruncated = inputKeyOf(f, r, item)
 	if mayTellOfErased(f.Erased(), r, item, &rejection) {
 		rejection = ledger.Rejection{
 			V: rejection.V, Reason: fault.Reason, Detail: erasedDetail, Source: item.Source, RejectedAt: now,
@@ -67,6 +69,16 @@ func originalOf(f *flow.Flow, r *kafka.Record, item *engine.Item) (original []by
 	}
 	decoder := f.Decoder(item.Source)
 	return decoder.Excerpt(r.Value, headersOf(decoder, r))
+}
+
+// inputKeyOf returns the key of an input record that could not be read, which may be all that says whose it is.
+// A record that could be read may have been forwarded or parked without its key.
+func inputKeyOf(f *flow.Flow, r *kafka.Record, item *engine.Item) (key []byte, truncated bool) {
+	key, truncated = r.Key[:min(len(r.Key), maxKeyBytes)], len(r.Key) > maxKeyBytes
+	if item.Fault == nil || r.Topic != f.Input || f.Erased().MayBeInKey(key, truncated) {
+		return nil, false
+	}
+	return key, truncated
 }
 
 // rejectionKey is the identity of the rejected record, so that a rejection which is

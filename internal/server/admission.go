@@ -23,7 +23,7 @@ import (
 type admission struct {
 	spool *httpd.Spool
 	// These are in bytes.
-	smallPosts, largePosts, reads pool
+	smallPosts, largePosts, reads, downloads pool
 	// These are in requests. They keep some connections for other callers.
 	posting, waiting *semaphore.Weighted
 }
@@ -35,6 +35,7 @@ func newAdmission(memory int, dataDir string) *admission {
 		smallPosts: newPool(memory / 32),
 		largePosts: newPool(memory / 6),
 		reads:      newPool(memory / 8),
+		downloads:  newPool(memory / 32),
 		posting:    semaphore.NewWeighted(slowRequests),
 		waiting:    semaphore.NewWeighted(slowRequests),
 	}

@@ -41,11 +41,16 @@ func (s *Server) admitPage(ctx context.Context, in Paged, part view.Part) (clien
 	return freshness, s.reserveAnswer(ctx, scanCost+in.Limit*costPerItem)
 }
 
+// SKUs is the query parameters that select many SKUs.
+type SKUs struct {
+	SellerID string `query:"sellerId"`
+	Prefix   string `query:"prefix" doc:"The start of the SKU or, without sellerId, of the key sellerId:sku."`
+}
+
 // Selection is the query parameters of a list of many SKUs.
 type Selection struct {
 	Paged
-	SellerID string `query:"sellerId"`
-	Prefix   string `query:"prefix" doc:"The start of the SKU or, without sellerId, of the key sellerId:sku."`
+	SKUs
 }
 
 func (s Selection) query() view.StockQuery {

@@ -28,17 +28,24 @@ func (reasonParameter) Schema(huma.Registry) *huma.Schema {
 
 type rejectionsInput struct {
 	Paged
-	SellerID string          `query:"sellerId"`
-	SKU      string          `query:"sku"`
-	Reason   reasonParameter `query:"reason"`
+	SellerID     string          `query:"sellerId"`
+	SKU          string          `query:"sku"`
+	Reason       reasonParameter `query:"reason"`
+	EventID      string          `query:"eventId" doc:"An eventId or an orderId."`
+	Unattributed bool            `query:"unattributed" doc:"Only records whose seller could not be read."`
 }
 
 func (s *Server) rejections(ctx context.Context, in *rejectionsInput) (out client.Page[ledger.Rejection], err error) {
+	if in.Unattributed && in.SellerID != "" {
+		return out, huma.Error400BadRequest("an unattributed record has no seller, so ask for one or the other")
+	}
 	query := view.RejectionQuery{
-		SellerID: in.SellerID,
-		SKU:      in.SKU,
-		Reason:   ledger.Reason(in.Reason),
-		Paging:   in.paging(),
+		SellerID:     in.SellerID,
+		SKU:          in.SKU,
+		Reason:       ledger.Reason(in.Reason),
+		EventID:      in.EventID,
+		Unattributed: in.Unattributed,
+		Paging:       in.paging(),
 	}
 	if err := s.awaitRejections(ctx); err != nil {
 		return out, err

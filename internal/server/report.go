@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -14,24 +15,34 @@ func (s *Server) addReportRoute(api huma.API) {
 	register(api, get("/v1/report", "report", summary), s.report)
 }
 
-type reportInput struct {
-	Selection
+// Period is the query parameters of a report's times.
+type Period struct {
 	From string `query:"from" doc:"The earliest eventTime; by default the ledger's start."`
 	To   string `query:"to" doc:"The latest eventTime; by default none, so that closing is the stock."`
 	InZone
 }
 
+func (p Period) times() (from, to time.Time, err error) {
+	zone, err := p.zone()
+	if err != nil {
+		return from, to, err
+	}
+	from, to, err = parseRangeIn(p.From, p.To, zone)
+	if err == nil && !to.IsZero() && to.Before(from) {
+		err = huma.Error400BadRequest(view.ErrPeriod.Error())
+	}
+	return from, to, err
+}
+
+type reportInput struct {
+	Selection
+	Period
+}
+
 func (s *Server) report(ctx context.Context, in *reportInput) (out client.ReportPage, err error) {
-	zone, err := in.zone()
+	out.From, out.To, err = in.times()
 	if err != nil {
 		return out, err
-	}
-	out.From, out.To, err = parseRangeIn(in.From, in.To, zone)
-	if err != nil {
-		return out, err
-	}
-	if !out.To.IsZero() && out.To.Before(out.From) {
-		return out, huma.Error400BadRequest(view.ErrPeriod.Error())
 	}
 	out.Freshness, err = s.admitPage(ctx, in.Paged, view.AllStock)
 	if err != nil {

@@ -21,6 +21,7 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	s.addHistoryRoutes(api)
 	s.addLocationRoutes(api)
 	s.addReportRoute(api)
+	s.addReportCSVRoute(api)
 	s.addEventRoute(api)
 	s.addRejectionRoute(api)
 	s.ingest.addRoute(api)

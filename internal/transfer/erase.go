@@ -91,21 +91,34 @@ func (e *exporter) addEvidence(id string, value []byte) error {
 	return e.run.Add(archive.Log{Kind: archive.Evidence}, document{Key: id, Value: value}.line())
 }
 
-// isOfErased reports whether a rejection has anything of an erased seller.
-func (e *exporter) isOfErased(value []byte) bool {
+// rejectionWithoutErased returns a rejection, or nil if it is of an erased seller.
+// Any other loses its key if that may have such a seller's name.
+func (e *exporter) rejectionWithoutErased(value []byte) []byte {
+	if len(e.erasing) == 0 {
+		return value
+	}
 	var r ledger.Rejection
+	isJunk := json.Unmarshal(value, &r) != nil
 	switch {
-	case len(e.erasing) == 0:
-		return false
-	case json.Unmarshal(value, &r) != nil:
-		return e.erasing.AreNamedIn(value)
+	case isJunk && e.erasing.AreNamedIn(value), !isJunk && e.isOfErased(&r):
+		return nil
+	case isJunk || !e.erasing.MayBeInKey(r.Key, r.KeyTruncated):
+		return value
+	}
+	r.Key, r.KeyTruncated = nil, false
+	value, _ = json.Marshal(r) // it has been read from JSON
+	return value
+}
+
+func (e *exporter) isOfErased(r *ledger.Rejection) bool {
+	switch {
 	case e.erasing.Has(r.SellerID):
 		e.noteErased(r.SellerID)
 		return true
 	case r.SellerID != "":
 		return false
 	}
-	return e.erasing.AreNamedIn(r.Original) || e.erasing.AreNamedIn([]byte(r.Detail))
+	return slices.ContainsFunc([][]byte{r.Key, r.Original, []byte(r.Detail)}, e.erasing.AreNamedIn)
 }
 
 // withoutErased returns a record of the evidence topic, or nil if it is a report that names an erased seller.

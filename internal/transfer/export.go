@@ -284,12 +284,7 @@ func (e *exporter) addDocuments(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return e.addTopic(ctx, name.Rejected(), archive.Rejections, func(value []byte) []byte {
-		if e.isOfErased(value) {
-			return nil
-		}
-		return value
-	})
+	return e.addTopic(ctx, name.Rejected(), archive.Rejections, e.rejectionWithoutErased)
 }
 
 // addTopic adds what a filter leaves of a topic's new records.
