@@ -14,18 +14,12 @@ import (
 // The types of a Report. An executed revert stores one of each in the evidence topic.
 const (
 	// TypeBegun is stored before anything is sent, so that a revert which is killed leaves a trace.
-	TypeBegun = "revert_begun"
-	TypeEnded = "revert"
+	TypeBegun = evidence.TypeRevertBegun
+	TypeEnded = evidence.TypeRevert
 )
 
 // storeLimit is how long the evidence of a revert that was cancelled may take to store.
 const storeLimit = 30 * time.Second
-
-func (r *run) storeBeginning(ctx context.Context) error {
-	begun := *r.report
-	begun.Type = TypeBegun
-	return r.store(ctx, evidence.BegunKey(begun.ID), &begun)
-}
 
 func (r *run) storeEnd(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeLimit)

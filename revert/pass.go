@@ -26,9 +26,13 @@ type pass struct {
 	// batch holds the reversals that are yet to be sent, and awaited the entries whose reversal has no outcome.
 	batch   []ledger.Event
 	awaited map[targetID]Match
+	// keysToReverse has the hash of each key in which a dry run finds an entry to reverse.
+	keysToReverse map[uint64]bool
 }
 
-func newPass(s *survey) *pass { return &pass{survey: s, awaited: map[targetID]Match{}} }
+func newPass(s *survey, keysToReverse map[uint64]bool) *pass {
+	return &pass{survey: s, awaited: map[targetID]Match{}, keysToReverse: keysToReverse}
+}
 
 func (p *pass) reverseMatches(ctx context.Context, span kafka.Span) error {
 	defer p.recordUndecided()
@@ -63,6 +67,12 @@ func (p *pass) take(e *ledger.Logged) {
 	}
 	match := matchOf(&e.Entry)
 	match.Status, match.Refusal = p.statusOf(e, target)
+	if !p.covered[p.partition].Has(e.Offset) {
+		if match.Status != AlreadyReversed {
+			p.matchedLater.Add(1)
+		}
+		return
+	}
 	if match.Status == ToReverse && p.sender != nil {
 		p.batch = append(p.batch, reversalOf(&e.Entry, target))
 		p.awaited[target] = match
@@ -70,6 +80,7 @@ func (p *pass) take(e *ledger.Logged) {
 	}
 	if match.Status == ToReverse {
 		match.Change, match.MovedBack = p.effectOfReversing(e)
+		p.keysToReverse[hashOfKey(e.RecordKey)] = true
 	}
 	p.record(match)
 }

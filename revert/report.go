@@ -96,12 +96,16 @@ type Report struct {
 	RunBy      string    `json:"runBy"`
 	StartedAt  time.Time `json:"startedAt"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
-	// Offsets are the part of the changelog in which entries could match.
+	// Offsets are the part of the changelog in which entries could match. Unless the request gave
+	// them, they are empty until the processors have decided what was waiting for them.
 	Offsets []cluster.Span `json:"offsets"`
 	// Backlog is how many records were waiting for a processor, and so are not in a dry run.
 	Backlog int64 `json:"backlog,omitempty"`
 
 	Matched int64 `json:"matched"`
+	// MatchedLater is how many more entries match, and stay in effect because they came after
+	// the request's Offsets. It is nil if the request had none, or the revert ended early.
+	MatchedLater *int64 `json:"matchedLater,omitempty"`
 	// Groups has the statuses that occur, in the order of their constants.
 	Groups []Group `json:"groups"`
 	// Added and Removed are the units that the reversals put into stock and take out of it.

@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/big"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -52,6 +52,11 @@ type run struct {
 	config Config
 	flow   *flow.Flow
 	filter Filter
+	// given are the request's offsets, or nil.
+	given []cluster.Span
+	// spans are the history that is read. Entries can match only in what is covered of each partition.
+	spans   []kafka.Span
+	covered map[int32]kafka.Span
 	// sender is nil in a dry run.
 	sender   *intake.Sender
 	horizons map[int32]int64
@@ -62,15 +67,50 @@ type run struct {
 	// undoingIDs has the ids of the events that undid either.
 	undoingIDs map[string]bool
 
+	matchedLater, skusToReverse atomic.Int64
+	heartbeat                   evidence.Heartbeat
+
 	mu                     sync.Mutex
 	report                 *Report
 	offsetsDone, allToRead int64
 }
 
 // Run reverses the entries that match a request or, unless it says Execute, only reports what
-// that would do. It is safe to repeat. If it fails once it has begun to send, it returns the
+// that would do. It is safe to repeat. If it fails once it has begun, it returns the
 // report of what it did as well as the error, and another Run does the rest.
 func Run(ctx context.Context, config Config, request Request) (*Report, error) {
+	if request.Execute {
+		execution, err := Begin(ctx, config, request)
+		if err != nil {
+			return nil, err
+		}
+		return execution.Finish(ctx)
+	}
+	r, err := dryRun(ctx, config, request)
+	if err != nil {
+		return nil, err
+	}
+	return r.report, nil
+}
+
+func dryRun(ctx context.Context, config Config, request Request) (*run, error) {
+	r, err := openRun(ctx, config, request)
+	if err != nil {
+		return nil, err
+	}
+	defer r.flow.Client.Close()
+	snapshot, err := progress.TakeSnapshot(ctx, r.flow)
+	if err != nil {
+		return nil, err
+	}
+	r.report.Backlog, _ = snapshot.Lag() // a partition that is away can only add to it
+	err = r.revertAll(ctx)
+	r.report.FinishedAt = time.Now().UTC()
+	return r, err
+}
+
+// openRun refuses a request that does not fit the flow. The caller closes the flow's Client.
+func openRun(ctx context.Context, config Config, request Request) (*run, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
@@ -78,82 +118,41 @@ func Run(ctx context.Context, config Config, request Request) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Client.Close()
 	r := newRun(f, config, request)
-	if err := r.prepare(ctx); err != nil {
+	if err := r.checkFlow(ctx); err != nil {
+		f.Client.Close()
 		return nil, err
 	}
-	if request.Execute {
-		return r.execute(ctx)
-	}
-	if err := r.revertAll(ctx); err != nil {
-		return nil, err
-	}
-	return r.report, nil
+	return r, nil
 }
 
 func newRun(f *flow.Flow, config Config, request Request) *run {
 	config.Wait = cmp.Or(config.Wait, DefaultWait)
 	config.Memory = cmp.Or(config.Memory, replay.DefaultMemory)
 	filter := request.spelledBy(f.Rules())
-	return &run{config: config, flow: f, filter: filter, report: &Report{
+	return &run{config: config, flow: f, filter: filter, given: request.Offsets, report: &Report{
 		V: evidence.Version, Type: TypeEnded, Flow: string(f.Name), FlowID: f.ID,
 		Filter: filter, Executed: request.Execute, Reason: request.Reason,
 		RunBy: cmp.Or(config.RunBy, evidence.WhoAmI()), StartedAt: time.Now().UTC(),
-		Groups: []Group{}, Added: new(big.Int), Removed: new(big.Int),
+		Offsets: []cluster.Span{}, Groups: []Group{}, Added: new(big.Int), Removed: new(big.Int),
 		MovedBack: new(big.Int),
 	}}
 }
 
-// prepare fixes the part of the history in which entries can match.
-func (r *run) prepare(ctx context.Context) (err error) {
-	if r.flow.Format() < ledger.FieldReverses.Since {
-		const problem = "flow %s has format %d, which has no reversals: run `stockledger upgrade` first"
-		return fmt.Errorf(problem, r.flow.Name, r.flow.Format())
-	}
-	if err := r.flow.VerifyTable(ctx); err != nil {
-		return err
-	}
-	if err := r.allowForBacklog(ctx); err != nil {
-		return err
-	}
-	r.horizons, err = r.flow.Horizons(ctx)
-	if err != nil {
-		return err
-	}
-	if err := r.readUndone(ctx); err != nil {
-		return err
-	}
-	r.report.Offsets, err = r.flow.Client.Spans(ctx, r.flow.Name.Table(), kafka.End)
-	if err == nil && r.filter.SellerID != "" && r.filter.SKU != "" {
-		owner := ledger.Owner([]byte(ledger.Key(r.filter.SellerID, r.filter.SKU)), r.flow.Partitions)
-		r.report.Offsets = r.report.Offsets[owner : owner+1]
-	}
-	return err
-}
+// ErrNeedsUpgrade refuses a flow of format 1.
+var ErrNeedsUpgrade = errors.New("the flow has format 1, which has no reversals: run `stockledger upgrade` first")
 
-// allowForBacklog keeps the bad events that still wait in Kafka from going unnoticed.
-// A dry run says how many records wait, and an executed revert waits for them.
-func (r *run) allowForBacklog(ctx context.Context) error {
-	if !r.report.Executed {
-		snapshot, err := progress.TakeSnapshot(ctx, r.flow)
-		r.report.Backlog, _ = snapshot.Lag() // a partition that is away can only add to it
+func (r *run) checkFlow(ctx context.Context) error {
+	if r.flow.Format() < ledger.FieldReverses.Since {
+		return ErrNeedsUpgrade
+	}
+	if r.flow.Erased().Has(r.filter.SellerID) { // the request may have spelled it otherwise
+		return evidence.ErrErasedSeller
+	}
+	if err := r.flow.VerifyTable(ctx); err != nil || r.given == nil {
 		return err
 	}
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	var lastLeft int64
-	var lastProgress time.Time
-	watch := func(left int64) {
-		if left != lastLeft {
-			lastLeft, lastProgress = left, time.Now()
-		}
-		if time.Since(lastProgress) > r.config.Wait {
-			const problem = "nothing was sent: %d earlier records still wait, and no processor has taken one for %s"
-			giveUp(fmt.Errorf(problem, left, r.config.Wait))
-		}
-	}
-	return progress.Await(ctx, r.flow, watch, r.flow.Input, r.flow.Name.Loop())
+	return r.fixOffsets(ctx)
 }
 
 func (r *run) readUndone(ctx context.Context) error {
@@ -174,53 +173,75 @@ func (r *run) readUndone(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) execute(ctx context.Context) (_ *Report, err error) {
-	r.sender, err = intake.NewSender(r.flow)
+// prepare reads what the statuses depend on, and fixes the part of the history that is read.
+func (r *run) prepare(ctx context.Context) (err error) {
+	r.horizons, err = r.flow.Horizons(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer r.sender.Close()
-	r.report.ID = IDPrefix + replay.NewID()
-	if err := r.storeBeginning(ctx); err != nil {
-		return nil, err
+	if err := r.readUndone(ctx); err != nil {
+		return err
 	}
-	err = r.revertAll(ctx)
-	if err != nil {
-		r.report.Error = err.Error()
-	}
-	return r.report, errors.Join(err, r.storeEnd(ctx))
+	return r.fixOffsets(ctx)
 }
 
 func (r *run) revertAll(ctx context.Context) error {
-	for _, span := range r.report.Offsets {
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
+	for _, span := range r.spans {
 		r.allToRead += readsOfAPass * span.To
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(partitionsAtOnce)
-	for _, span := range r.report.Offsets {
-		group.Go(func() error { return r.revertShare(ctx, span, wholePartition) })
+	for _, span := range r.spans {
+		group.Go(func() error { return r.revertKeys(ctx, span, whole) })
 	}
 	err := group.Wait()
-	r.report.FinishedAt = time.Now().UTC()
+	if err == nil && r.given != nil {
+		r.report.MatchedLater = new(r.matchedLater.Load())
+	}
 	return err
 }
 
-// revertShare halves a share of a partition until what must be known of it fits in memory.
-func (r *run) revertShare(ctx context.Context, span kafka.Span, share share) error {
-	s := r.newSurvey(span.Partition, share)
-	err := s.readFirst(ctx, span)
-	if err == nil {
-		return newPass(s).reverseMatches(ctx, span)
+// revertKeys deals with some of a partition's keys. It halves their share until what must be known of it
+// fits in memory. Once a pass has run, it halves only by target, so that each key is counted once.
+func (r *run) revertKeys(ctx context.Context, span kafka.Span, keys fraction) error {
+	offsetsOfAShare := readsOfAPass * span.To
+	keysToReverse, keysFit := map[uint64]bool{}, false
+	pending := []fraction{whole}
+	for len(pending) > 0 {
+		s := r.newSurvey(span.Partition, share{keys: keys, targets: pending[0]})
+		s.keysFit = keysFit
+		pending = pending[1:]
+		err := s.readFirst(ctx, span)
+		switch {
+		case errors.Is(err, errTooManyKeys):
+			r.advance(0, s.next+offsetsOfAShare*int64(1-len(pending)))
+			return r.revertHalves(ctx, span, keys)
+		case errors.Is(err, errTooManyTargets):
+			r.advance(0, s.next+offsetsOfAShare)
+			first, second := s.share.targets.halves()
+			pending = slices.Insert(pending, 0, first, second)
+			continue
+		case err != nil:
+			return err
+		}
+		keysFit = true
+		if err := newPass(s, keysToReverse).reverseMatches(ctx, span); err != nil {
+			return err
+		}
 	}
-	if !errors.Is(err, errShareTooLarge) {
+	r.skusToReverse.Add(int64(len(keysToReverse)))
+	return nil
+}
+
+func (r *run) revertHalves(ctx context.Context, span kafka.Span, keys fraction) error {
+	first, second := keys.halves()
+	if err := r.revertKeys(ctx, span, first); err != nil {
 		return err
 	}
-	r.advance(0, readsOfAPass*span.To+s.next)
-	first, second := s.halves()
-	if err := r.revertShare(ctx, span, first); err != nil {
-		return err
-	}
-	return r.revertShare(ctx, span, second)
+	return r.revertKeys(ctx, span, second)
 }
 
 func (r *run) record(match Match) {
@@ -238,6 +259,7 @@ func (r *run) advance(done, further int64) {
 	defer r.mu.Unlock()
 	r.offsetsDone += done
 	r.allToRead += further
+	r.heartbeat.SetProgress(evidence.Progress{Done: r.offsetsDone, Total: r.allToRead})
 	if r.config.OnProgress != nil {
 		r.config.OnProgress(r.offsetsDone, r.allToRead)
 	}

@@ -6,10 +6,10 @@ import "hash/maphash"
 // key, and also by event, since one key may have millions of reversals.
 type share struct{ keys, targets fraction }
 
-var wholePartition = share{keys: fraction{of: 1}, targets: fraction{of: 1}}
-
 // A fraction is the hashes that leave one remainder.
 type fraction struct{ remainder, of uint32 }
+
+var whole = fraction{of: 1}
 
 func (f fraction) has(hash uint32) bool { return hash%f.of == f.remainder }
 
@@ -20,6 +20,8 @@ func (f fraction) halves() (first, second fraction) {
 // keySeed makes a hash that is unrelated to the one which gave the keys their partition.
 var keySeed = maphash.MakeSeed()
 
-func (s share) hasKey(key []byte) bool { return s.keys.has(uint32(maphash.Bytes(keySeed, key))) }
+func hashOfKey(key []byte) uint64 { return maphash.Bytes(keySeed, key) }
+
+func (s share) hasKey(key []byte) bool { return s.keys.has(uint32(hashOfKey(key))) }
 
 func (s share) hasTarget(target targetID) bool { return s.targets.has(target.hash()) }

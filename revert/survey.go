@@ -11,10 +11,17 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// rowBytes is about the memory of one row in a survey's maps, without a key's text.
-const rowBytes = 96
+const (
+	// rowBytes is about the memory of one row in a survey's maps, without a key's text.
+	rowBytes = 96
+	// hashBytes is about that of one key in a pass's keysToReverse.
+	hashBytes = 24
+)
 
-var errShareTooLarge = errors.New("the share does not fit in memory")
+var (
+	errTooManyKeys    = errors.New("the share's keys do not fit in memory")
+	errTooManyTargets = errors.New("the share's reversals do not fit in memory")
+)
 
 // A survey is what the history of a share says about its entries, which an entry cannot say
 // itself: whether it counts, whether it was reversed later, and whether a count has seen it.
@@ -22,7 +29,9 @@ type survey struct {
 	*run
 	partition int32
 	share     share
-	fold      ledger.Fold
+	// keysFit says that another share of the same keys has been read to its end.
+	keysFit bool
+	fold    ledger.Fold
 	// next is the first offset that has not been read.
 	next int64
 
@@ -128,7 +137,7 @@ func (s *survey) foldEntry(e *ledger.Logged) bool {
 		return false
 	}
 	if !isKnown {
-		s.keyBytes += len(e.RecordKey)
+		s.keyBytes += len(e.RecordKey) + hashBytes
 	}
 	s.levels[string(e.RecordKey)] = folded.Level
 	return true
@@ -186,23 +195,18 @@ func (s *survey) bytesByTarget() int { return rowBytes * (len(s.reversals) + len
 // checkMemory leaves half of the memory for batches, fetches and the garbage collector.
 func (s *survey) checkMemory() error {
 	const leastBytes = 16 * rowBytes
-	partitions := min(partitionsAtOnce, len(s.report.Offsets))
+	limit := max(leastBytes, s.config.Memory/2/min(partitionsAtOnce, len(s.spans)))
 	isHalvable := s.share.keys.of*s.share.targets.of < mostShares
-	if isHalvable && s.bytesByKey()+s.bytesByTarget() > max(leastBytes, s.config.Memory/2/partitions) {
-		return errShareTooLarge
+	switch {
+	case !isHalvable || s.bytesByKey()+s.bytesByTarget() <= limit:
+		return nil
+	case s.bytesByTarget() >= s.bytesByKey():
+		return errTooManyTargets
+	case !s.keysFit:
+		return errTooManyKeys
 	}
 	return nil
 }
 
 // mostShares ends the halving of what no hash tells apart, such as copies of one stray.
 const mostShares = 1 << 12
-
-func (s *survey) halves() (first, second share) {
-	first, second = s.share, s.share
-	if s.bytesByKey() > s.bytesByTarget() {
-		first.keys, second.keys = s.share.keys.halves()
-	} else {
-		first.targets, second.targets = s.share.targets.halves()
-	}
-	return first, second
-}

@@ -14,7 +14,7 @@ import (
 )
 
 // revertFilters are the flags that pick entries.
-var revertFilters = []string{"accepted-from", "accepted-to", "seller", "sku", "id-prefix", "reference"}
+var revertFilters = []string{"accepted-from", "accepted-to", "seller", "sku", "id", "id-prefix", "reference"}
 
 type revertOptions struct {
 	kafkaFlags               kafkaFlags
@@ -47,6 +47,7 @@ and 1 that nothing matches.`,
 	flags.StringVar(&r.acceptedTo, "accepted-to", "", "only entries accepted at or before this `time`")
 	flags.StringVar(&r.request.SellerID, "seller", "", "only the entries of this `sellerId`")
 	flags.StringVar(&r.request.SKU, "sku", "", "only the entries of this `sku`")
+	flags.StringArrayVar(&r.request.EventIDs, "id", nil, "only entries with this `eventId`; repeat it for more")
 	flags.StringVar(&r.request.IDPrefix, "id-prefix", "", "only entries whose eventId starts with this `text`")
 	flags.StringVar(&r.request.Reference, "reference", "", "only entries whose reference is this `text`")
 	flags.StringVar(&r.request.Reason, "reason", "", "`text` for the evidence")
@@ -105,11 +106,11 @@ func (r *revertOptions) run(ctx context.Context, _ []string) (err error) {
 }
 
 func (r *revertOptions) completeRequest() (err error) {
-	r.request.AcceptedFrom, err = timetext.Since(r.acceptedFrom)
+	r.request.AcceptedFrom, err = timetext.Bound(r.acceptedFrom, timetext.Since)
 	if err != nil {
 		return fmt.Errorf("--accepted-from: %w", err)
 	}
-	r.request.AcceptedTo, err = timetext.Until(r.acceptedTo)
+	r.request.AcceptedTo, err = timetext.Bound(r.acceptedTo, timetext.Until)
 	if err != nil {
 		return fmt.Errorf("--accepted-to: %w", err)
 	}

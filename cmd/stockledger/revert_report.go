@@ -146,6 +146,9 @@ func describeRevertFilter(f revert.Filter) string {
 	addTime("accepted-to", f.AcceptedTo)
 	addText("seller", f.SellerID)
 	addText("sku", f.SKU)
+	for _, id := range f.EventIDs {
+		addText("id", id)
+	}
 	addText("id-prefix", f.IDPrefix)
 	addText("reference", f.Reference)
 	return strings.Join(flags, " ")

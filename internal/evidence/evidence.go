@@ -25,7 +25,9 @@ const (
 	TypeRemade     = "topic_remade"
 	// TypeBegun is stored as a replay starts, so that one which is killed leaves a trace.
 	TypeBegun = "replay_begun"
-	// TypeRevertBegun is the same for a revert.
+	// TypeRevert is the report of a revert that has ended.
+	TypeRevert = "revert"
+	// TypeRevertBegun is stored before a revert sends anything.
 	TypeRevertBegun = "revert_begun"
 	// TypeHeartbeat says that a replay or a revert is still running. It proves nothing, so exports leave it out.
 	TypeHeartbeat = "heartbeat"
