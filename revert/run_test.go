@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,6 +77,7 @@ func TestAnEntryMustMatchEveryFilter(t *testing.T) {
 		0:  {SellerID: "acme", IDPrefix: "c"},
 		1:  {AcceptedFrom: firstAccepted, AcceptedTo: firstAccepted},
 		3:  {SellerID: "acme", SKU: "MUG"},
+		10: {EventIDs: []string{"run 71", " c", "run 7", "c"}},
 		5:  {Reference: "po-1"},
 		7:  {SellerID: "acme"},
 		8:  {SellerID: " cafe\u0301:x "},
@@ -110,6 +112,20 @@ func TestLittleMemoryGivesTheSameResult(t *testing.T) {
 	require.Equal(t, total, done)
 }
 
+func TestARevertThatIsStoppedSaysSoInItsEvidence(t *testing.T) {
+	f := newFixture(t, 1)
+	f.record(ledger.Event{EventID: "e1", DeltaQuantity: 5})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	f.config.OnProgress = func(int64, int64) { stop() }
+
+	_, err := Run(ctx, f.config, Request{Filter: Filter{SellerID: "acme"}, Execute: true})
+	require.ErrorIs(t, err, context.Canceled)
+	past, err := Past(t.Context(), f.config)
+	require.NoError(t, err)
+	require.Contains(t, past[0].Error, "stopped before its end")
+}
+
 func TestBadEventsThatStillWaitInKafkaAreNotMissed(t *testing.T) {
 	f := newFixture(t, 1)
 	f.record(ledger.Event{EventID: "e1", DeltaQuantity: 1})
@@ -121,7 +137,10 @@ func TestBadEventsThatStillWaitInKafkaAreNotMissed(t *testing.T) {
 	impatient := f.config
 	impatient.Wait = 50 * time.Millisecond
 	_, err := Run(t.Context(), impatient, Request{Filter: filter, Execute: true})
-	require.ErrorContains(t, err, "nothing was sent")
+	require.ErrorContains(t, err, "nothing was sent: no processor is running. Start one")
+	past, pastErr := Past(t.Context(), f.config)
+	require.NoError(t, pastErr)
+	require.Equal(t, err.Error(), past[0].Error)
 
 	f.startProcessor()
 	require.Equal(t, map[Status]int64{Reversed: 2}, statusesIn(f.run(filter, true)))
@@ -131,10 +150,10 @@ func TestBadEventsThatStillWaitInKafkaAreNotMissed(t *testing.T) {
 func TestARevertThatEndsEarlyLeavesEvidenceAndCanBeRunAgain(t *testing.T) {
 	f := newFixture(t, 1)
 	f.record(ledger.Event{EventID: "e1", DeltaQuantity: 5})
-	f.stopProcessor()
 	filter := Filter{SellerID: "acme"}
 	impatient := f.config
 	impatient.Wait = 50 * time.Millisecond
+	impatient.OnProgress = func(int64, int64) { f.stopProcessor() }
 
 	report, err := Run(t.Context(), impatient, Request{Filter: filter, Execute: true})
 	require.ErrorContains(t, err, "no processor has decided a reversal")
@@ -231,6 +250,10 @@ func TestARequestThatCannotBeMeantIsRefused(t *testing.T) {
 	for problem, filter := range map[string]Filter{
 		"needs a filter":        {},
 		"only white space":      {SellerID: " "},
+		"ids is empty":          {SellerID: "acme", EventIDs: []string{}},
+		"an event id is empty":  {EventIDs: []string{"e1", ""}},
+		"at most 1000":          {EventIDs: slices.Repeat([]string{"e1"}, MaxEventIDs+1)},
+		"after the year 9999":   {AcceptedTo: noon.AddDate(8000, 0, 0)},
 		"ends before it starts": {AcceptedFrom: noon, AcceptedTo: noon.Add(-time.Second)},
 		"over 256 bytes":        {SKU: strings.Repeat("x", 257)},
 	} {

@@ -3,7 +3,6 @@ package view
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -25,18 +24,24 @@ type evidenceHead struct {
 	StartedAt time.Time `json:"startedAt"`
 }
 
-// indexEvidence lists each record under its type. Only replays are asked for in order.
+// listOfBeginning gives the list in which the beginning of a replay or a revert stands.
+var listOfBeginning = map[string]string{
+	evidence.TypeBegun:       evidence.TypeReplay,
+	evidence.TypeRevertBegun: evidence.TypeRevert,
+}
+
+// indexEvidence lists each record under its type. Only replays and reverts are asked for in order.
 func indexEvidence(document *documents.Document) error {
 	var head evidenceHead
 	if json.Unmarshal(document.Record.Value, &head) != nil || head.V != evidence.Version {
 		return fmt.Errorf("it is not version %d evidence", evidence.Version)
 	}
 	list, key := head.Type, head.ID
-	if head.Type == evidence.TypeBegun {
-		list, key = evidence.TypeReplay, evidence.BegunKey(head.ID)
+	if begunList, isBeginning := listOfBeginning[head.Type]; isBeginning {
+		list, key = begunList, evidence.BegunKey(head.ID)
 	}
-	if list == evidence.TypeReplay && document.Key != key {
-		return errors.New("its key is not its replay's id")
+	if (list == evidence.TypeReplay || list == evidence.TypeRevert) && document.Key != key {
+		return fmt.Errorf("its key is not its %s's id", list)
 	}
 	document.Time, document.Terms = head.StartedAt, []string{list}
 	return nil
@@ -45,11 +50,22 @@ func indexEvidence(document *documents.Document) error {
 // Replays returns a page of replays, newest first, and the next page's cursor.
 // Each item is for replay.DecodeEvidence. A replay that has stored no result is listed as it began.
 func (v *View) Replays(ctx context.Context, paging Paging) (items []json.RawMessage, cursor string, err error) {
+	return v.listRuns(ctx, evidence.TypeReplay, paging)
+}
+
+// Reverts is Replays for reverts. Each item is a revert.Report as JSON.
+func (v *View) Reverts(ctx context.Context, paging Paging) (items []json.RawMessage, cursor string, err error) {
+	return v.listRuns(ctx, evidence.TypeRevert, paging)
+}
+
+func (v *View) listRuns(
+	ctx context.Context, list string, paging Paging,
+) (items []json.RawMessage, cursor string, err error) {
 	limit := paging.limit()
 	pageBytes := 0
 	for {
 		paging.Limit = min(limit-len(items), replaysReadAtOnce)
-		records, next, err := v.listDocuments(ctx, evidenceOf, documents.Query{Term: evidence.TypeReplay}, paging)
+		records, next, err := v.listDocuments(ctx, evidenceOf, documents.Query{Term: list}, paging)
 		if err != nil {
 			return nil, "", err
 		}
@@ -70,15 +86,15 @@ func (v *View) Replays(ctx context.Context, paging Paging) (items []json.RawMess
 	}
 }
 
-// listedFor returns what stands in the list for a record, or nil. A replay has a
+// listedFor returns what stands in the list for a record, or nil. A replay or a revert has a
 // record of its beginning, of its result or of both, and is listed once.
 func (v *View) listedFor(record json.RawMessage) (json.RawMessage, error) {
 	var head evidenceHead
 	if err := json.Unmarshal(record, &head); err != nil {
 		return nil, err
 	}
-	if head.Type == evidence.TypeBegun {
-		return v.Replay(head.ID)
+	if _, isBeginning := listOfBeginning[head.Type]; isBeginning {
+		return v.latestRecord(head.ID)
 	}
 	begun, err := v.evidenceRecord(evidence.BegunKey(head.ID))
 	if begun != nil {
@@ -88,7 +104,12 @@ func (v *View) listedFor(record json.RawMessage) (json.RawMessage, error) {
 }
 
 // Replay returns one replay's evidence or, if it has stored none, the record of its beginning.
-func (v *View) Replay(id string) (json.RawMessage, error) {
+func (v *View) Replay(id string) (json.RawMessage, error) { return v.latestRecord(id) }
+
+// Revert is Replay for a revert.
+func (v *View) Revert(id string) (json.RawMessage, error) { return v.latestRecord(id) }
+
+func (v *View) latestRecord(id string) (json.RawMessage, error) {
 	for _, key := range []string{id, evidence.BegunKey(id)} {
 		record, err := v.evidenceRecord(key)
 		if record != nil || err != nil {

@@ -86,6 +86,12 @@ func Submit[T any](
 	return callForJSON[T](ctx, c, r)
 }
 
+// PostForStream gives a successful answer to read while it arrives, and returns the error of read.
+func PostForStream(ctx context.Context, c *Client, body []byte, read func(io.Reader) error, segments ...string) error {
+	_, err := c.call(ctx, request{method: http.MethodPost, segments: segments, body: body, readStream: read})
+	return err
+}
+
 // Post calls a route that has a body in neither direction.
 func (c *Client) Post(ctx context.Context, segments ...string) error {
 	_, err := c.call(ctx, request{method: http.MethodPost, segments: segments})
@@ -99,6 +105,8 @@ type request struct {
 	body     []byte
 	// answersRefusals says that status 409 comes with an answer, not with a Problem.
 	answersRefusals bool
+	// readStream, if set, takes the body of an answer with status 200.
+	readStream func(io.Reader) error
 }
 
 // target returns the request's path and query.
@@ -172,6 +180,9 @@ func (c *Client) callOnce(ctx context.Context, r request) ([]byte, error) {
 		return nil, fmt.Errorf("cannot reach a server at %s; %s %w", c.baseURL, hint, cause)
 	}
 	defer resp.Body.Close()
+	if r.readStream != nil && resp.StatusCode == http.StatusOK {
+		return nil, r.readStream(io.LimitReader(resp.Body, maxAnswerBytes))
+	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
 	if err != nil {
 		return nil, err

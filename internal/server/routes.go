@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/stockledger/stockledger/client"
+	"github.com/stockledger/stockledger/revert"
 )
 
 func (s *Server) addRoutes(mux *http.ServeMux) {
@@ -28,6 +29,7 @@ func (s *Server) addRoutes(mux *http.ServeMux) {
 	s.addOrderRoutes(api)
 	s.addOrderHistoryRoute(api)
 	s.addReplayRoutes(api)
+	s.addRevertRoutes(api)
 	s.addViewRoutes(api)
 	s.addStatusRoute(api)
 	s.addFreshnessRoute(api)
@@ -57,6 +59,15 @@ func apiConfig(version string) huma.Config {
 func schemaName(t reflect.Type, hint string) string {
 	if t == reflect.TypeFor[client.Traffic]() {
 		return "Note"
+	}
+	if t == reflect.TypeFor[client.RevertFilter]() { // the filter of a report is RevertFilter
+		return "RevertFilterRequest"
+	}
+	if t.Kind() == reflect.Pointer {
+		return schemaName(t.Elem(), hint)
+	}
+	if t.PkgPath() == reflect.TypeFor[revert.Report]().PkgPath() { // its names are used by other packages too
+		return "Revert" + t.Name()
 	}
 	return huma.DefaultSchemaNamer(t, hint)
 }

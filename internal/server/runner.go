@@ -42,6 +42,8 @@ type replayRunner struct {
 	// mu guards the list and the contents of each run.
 	mu   sync.Mutex
 	runs []*replay.Evidence // newest first
+	// placesTaken counts the reverts and previews that are running, each in place of a replay.
+	placesTaken int
 }
 
 // A startedReplay is what the starter of a replay knows of it.
@@ -79,15 +81,9 @@ func (r *replayRunner) start(runBy string, request replay.Request) (*startedRepl
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	f := r.server.kafka.flow()
-	if f != nil && f.IsImporting() {
-		return nil, fmt.Errorf("%w: %w", view.ErrNotReady, flow.ErrImporting)
-	}
-	if f == nil || !r.server.Ready() || r.ctx.Err() != nil {
-		return nil, view.ErrNotReady
-	}
-	if f.Erased().Has(request.SellerID) {
-		return nil, huma.Error422UnprocessableEntity(evidence.ErrErasedSeller.Error())
+	f, err := r.readyFlow(request.SellerID)
+	if err != nil {
+		return nil, err
 	}
 	run := &replay.Evidence{
 		V:         evidence.Version,
@@ -106,6 +102,40 @@ func (r *replayRunner) start(runBy string, request replay.Request) (*startedRepl
 		return nil, err
 	}
 	return r.launchLocked(f, run), nil
+}
+
+// readyFlow returns the flow if a run, perhaps about one seller, can begin on it.
+func (r *replayRunner) readyFlow(sellerID string) (*flow.Flow, error) {
+	f := r.server.kafka.flow()
+	switch {
+	case f != nil && f.IsImporting():
+		return nil, fmt.Errorf("%w: %w", view.ErrNotReady, flow.ErrImporting)
+	case f == nil || !r.server.Ready() || r.ctx.Err() != nil:
+		return nil, view.ErrNotReady
+	case f.Erased().Has(sellerID):
+		return nil, huma.Error422UnprocessableEntity(evidence.ErrErasedSeller.Error())
+	}
+	return f, nil
+}
+
+// takePlace admits other work in place of a replay. The server does not end before release is called.
+func (r *replayRunner) takePlace(sellerID string) (f *flow.Flow, release func(), err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f, err = r.readyFlow(sellerID)
+	if err := cmp.Or(err, r.checkRoomLocked()); err != nil {
+		return nil, nil, err
+	}
+	r.placesTaken++
+	r.workers.Add(1)
+	return f, r.freePlace, nil
+}
+
+func (r *replayRunner) freePlace() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.placesTaken--
+	r.workers.Done()
 }
 
 // launchLocked starts the worker of a run that has been admitted.
@@ -142,11 +172,18 @@ func (s *Server) replayMemory() int {
 	return cmp.Or(s.config.View.Memory, store.DefaultMemory) / replayMemoryDivisor
 }
 
+func (r *replayRunner) checkRoomLocked() error {
+	if r.countRunningLocked()+r.placesTaken < maxRunningReplays {
+		return nil
+	}
+	detail := fmt.Sprintf("%d replays, reverts or previews are running on this server already", maxRunningReplays)
+	return withRetryAfter(huma.Error429TooManyRequests(detail), 10*time.Second)
+}
+
 // admitLocked adds a run to the list, unless too many are running.
 func (r *replayRunner) admitLocked(run *replay.Evidence) error {
-	if r.countRunningLocked() >= maxRunningReplays {
-		detail := fmt.Sprintf("%d replays are running on this server already", maxRunningReplays)
-		return withRetryAfter(huma.Error429TooManyRequests(detail), 10*time.Second)
+	if err := r.checkRoomLocked(); err != nil {
+		return err
 	}
 	r.runs = slices.Insert(r.runs, 0, run)
 	oldest := len(r.runs) - 1
@@ -219,7 +256,7 @@ func (r *replayRunner) wait() {
 	// A start that is under way holds the lock until it has added its worker.
 	// Any later one sees that ctx has ended.
 	r.mu.Lock()
-	anyStarted := len(r.runs) > 0
+	anyStarted := len(r.runs) > 0 || r.placesTaken > 0
 	r.mu.Unlock()
 	if anyStarted {
 		r.workers.Wait()
