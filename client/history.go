@@ -51,6 +51,8 @@ type TimelineQuery struct {
 	LocationID *string
 	// Points is the most points to return, from 2 to 2,000. The default is 300.
 	Points int
+	// UpToSeq, if not zero, leaves out later entries. With the Seq of a stock, the timeline ends at its quantity.
+	UpToSeq int64
 }
 
 // A Timeline is a SKU's stock over event time. Each point is what [Client.StockAt] gives as of its time.
@@ -69,6 +71,9 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	query := withLocation(url.Values{}, q.LocationID)
 	if q.Points != 0 {
 		query.Set("points", strconv.Itoa(q.Points))
+	}
+	if q.UpToSeq != 0 {
+		query.Set("upToSeq", strconv.FormatInt(q.UpToSeq, 10))
 	}
 	return get[Timeline](ctx, c, query, "stock", q.SellerID, q.SKU, "timeline")
 }

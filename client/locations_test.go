@@ -81,6 +81,15 @@ func TestAThinnedTimelineMarksItsCounts(t *testing.T) {
 	assert.Equal(t, []ledger.ChartCount{count}, timeline.Counts)
 }
 
+func TestATimelineCanEndAtAnEarlierEntry(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.decide(s.event("first", "MUG", 1), s.event("second", "MUG", 2), s.event("third", "MUG", 4))
+	timeline, err := s.Timeline(t.Context(), client.TimelineQuery{SellerID: s.id, SKU: "MUG", UpToSeq: 2})
+	require.NoError(t, err)
+	assert.Equal(t, []ledger.Point{{Time: someDay, Quantity: 3}}, timeline.Items)
+}
+
 func TestPastStockTakesItsDayInItsTimezone(t *testing.T) {
 	t.Parallel()
 	s := stockedShop(t)

@@ -84,6 +84,17 @@ func InLocation(movements iter.Seq[Movement], locationID string) iter.Seq[Moveme
 	}
 }
 
+// UpToSeq yields the movements of the entries up to and including one.
+func UpToSeq(movements iter.Seq[Movement], seq int64) iter.Seq[Movement] {
+	return func(yield func(Movement) bool) {
+		for m := range movements {
+			if m.Seq <= seq && !yield(m) {
+				return
+			}
+		}
+	}
+}
+
 // byLocation yields a transfer as two movements, so that each is in one location.
 func byLocation(movements iter.Seq[Movement]) iter.Seq[Movement] {
 	return func(yield func(Movement) bool) {

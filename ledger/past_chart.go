@@ -51,11 +51,12 @@ func ChartFrom(movements iter.Seq[Movement], firstNanos int64, limit int) (chart
 		}
 	}
 	chart.Moments, chart.MomentsEstimated = moments.total()
-	chart.Points, err = t.points(movements)
-	if err != nil {
-		return Chart{}, err
+	if len(counts) == 0 {
+		chart.Counts = []ChartCount{}
+		chart.Points, err = t.points(movements)
+	} else {
+		chart.Points, chart.Counts, err = t.pointsAndCounts(movements, latestCounts(counts))
 	}
-	chart.Counts, err = markCounts(movements, firstNanos, latestCounts(counts))
 	return chart, err
 }
 
@@ -67,30 +68,42 @@ func latestCounts(counts []Movement) []Movement {
 	return slices.Delete(counts, 0, max(0, len(counts)-MaxChartCounts))
 }
 
-// markCounts gives each of some sorted counts the stock as of its time, which a thinned timeline may have no point for.
-func markCounts(movements iter.Seq[Movement], firstNanos int64, counts []Movement) ([]ChartCount, error) {
-	marks := make([]ChartCount, len(counts))
-	if len(counts) == 0 {
-		return marks, nil
+// pointsAndCounts is points for a timeline with counts. It also gives each of some counts the stock
+// as of its time, which may be between two points.
+func (t *timeline) pointsAndCounts(movements iter.Seq[Movement], counts []Movement) ([]Point, []ChartCount, error) {
+	var pointTimes []int64
+	for _, p := range t.periods {
+		pointTimes = append(pointTimes, p.lastNanos)
 	}
-	t := newTimeline(firstNanos)
+	slices.Sort(pointTimes)
+
+	// A finer timeline has a period that ends at each point and at each count.
+	finer := newTimeline(t.firstNanos)
+	finer.ends = slices.Clone(pointTimes)
 	for _, count := range counts {
-		t.ends = append(t.ends, max(count.EventNanos, firstNanos))
+		finer.ends = append(finer.ends, max(count.EventNanos, t.firstNanos))
 	}
-	t.ends = slices.Compact(t.ends)
+	slices.Sort(finer.ends)
+	finer.ends = slices.Compact(finer.ends)
 	for m := range withoutHolds(movements) {
-		t.add(&m)
+		finer.add(&m)
 	}
-	// Each end has a count, so no period is empty, and a period's number is the index of its point.
-	points, err := t.points(movements)
+	// Each end has a movement, so no period is empty, and a period's number is the index of its point.
+	finerPoints, err := finer.points(movements)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+
+	points := make([]Point, len(pointTimes))
+	for i, nanos := range pointTimes {
+		points[i] = finerPoints[finer.numberAt(nanos)]
+	}
+	marks := make([]ChartCount, len(counts))
 	for i, count := range counts {
-		point := points[t.numberAt(count.EventNanos)]
+		point := finerPoints[finer.numberAt(count.EventNanos)]
 		marks[i] = ChartCount{
 			Time: point.Time, LocationID: count.LocationID, CountedQuantity: count.Counted, Quantity: point.Quantity,
 		}
 	}
-	return marks, nil
+	return points, marks, nil
 }

@@ -34,6 +34,9 @@ func TestAThinnedChartHasItsLatestCountsAtWhatAsOfGives(t *testing.T) {
 		require.NoError(t, err)
 		require.EqualValues(t, len(moments), chart.Moments)
 		require.EqualValues(t, len(countTimes), chart.TotalCounts)
+		points, err := ledger.TimelineFrom(all, firstNanos, 7)
+		require.NoError(t, err)
+		require.Equal(t, points, chart.Points)
 		for _, point := range chart.Points {
 			require.Equal(t, levelAt(t, all, point.Time.UnixNano(), endOfTime).Quantity, point.Quantity)
 		}

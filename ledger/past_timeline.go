@@ -66,7 +66,7 @@ func (t *timeline) points(movements iter.Seq[Movement]) ([]Point, error) {
 type timeline struct {
 	firstNanos int64
 	widthBits  int
-	// ends, if set, are the periods' last instants, in the place of a width. One more period has all that is later.
+	// ends, if set, are the periods' last instants, in order. They take the place of a width.
 	ends    []int64
 	periods map[int64]*period
 	// counts has each location's latest count in each period. No point depends on the others.

@@ -144,6 +144,8 @@ type ChartQuery struct {
 	LocationID *string
 	// Points is the most points to return.
 	Points int
+	// UpToSeq, if not zero, leaves out later entries. With the Seq of a Stock, the chart ends at its quantity.
+	UpToSeq int64
 }
 
 // Chart returns a timeline with its latest counts, and says how much of it was left out.
@@ -151,6 +153,9 @@ func (v *View) Chart(ctx context.Context, q ChartQuery) (ledger.Chart, error) {
 	openedAt, _ := v.opening()
 	var chart ledger.Chart
 	err := v.readMovements(ctx, q.SellerID, q.SKU, q.LocationID, func(movements iter.Seq[ledger.Movement]) (err error) {
+		if q.UpToSeq > 0 {
+			movements = ledger.UpToSeq(movements, q.UpToSeq)
+		}
 		chart, err = ledger.ChartFrom(movements, nanos(openedAt, math.MinInt64), q.Points)
 		return err
 	})

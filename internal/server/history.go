@@ -48,7 +48,8 @@ type timelineInput struct {
 	KeyPath
 	Fresh
 	InLocation
-	Points int `query:"points" default:"300" minimum:"2" maximum:"2000"`
+	Points  int   `query:"points" default:"300" minimum:"2" maximum:"2000"`
+	UpToSeq int64 `query:"upToSeq" minimum:"1" doc:"Take in only the entries whose seq is at most this."`
 }
 
 func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Timeline, err error) {
@@ -56,7 +57,9 @@ func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Ti
 	if err := s.reserveAnswer(ctx, scanCost+chartCost); err != nil {
 		return out, err
 	}
-	query := view.ChartQuery{SellerID: in.SellerID, SKU: in.SKU, LocationID: in.location, Points: in.Points}
+	query := view.ChartQuery{
+		SellerID: in.SellerID, SKU: in.SKU, LocationID: in.location, Points: in.Points, UpToSeq: in.UpToSeq,
+	}
 	chart, err := s.view.Chart(ctx, query)
 	out.Items = chart.Points
 	out.Moments, out.MomentsEstimated = chart.Moments, chart.MomentsEstimated
