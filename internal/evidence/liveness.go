@@ -37,6 +37,15 @@ type signOfLife struct {
 	StartedAt time.Time `json:"startedAt"`
 }
 
+// BegunRun returns the id of the run whose beginning a record is, if it is one.
+func BegunRun(value []byte) (runID string, isBeginning bool) {
+	var sign signOfLife
+	if json.Unmarshal(value, &sign) != nil {
+		return "", false
+	}
+	return sign.ID, sign.Type == TypeBegun || sign.Type == TypeRevertBegun
+}
+
 // Hear takes in the next record, which has been read now.
 //
 // A backlog is what the topic held when the reader began. Only there does a record's own

@@ -47,6 +47,14 @@ func TestAReaderThatStartsPassesOverRunsOfLongAgo(t *testing.T) {
 	assert.True(t, isAlive(&l, noon))
 }
 
+func TestOnlyABeginningNamesABegunRun(t *testing.T) {
+	runID, isBeginning := BegunRun(begunAt(noon))
+	assert.True(t, isBeginning)
+	assert.Equal(t, "a", runID)
+	_, isBeginning = BegunRun([]byte(`{"v":1,"type":"replay","id":"a"}`))
+	assert.False(t, isBeginning)
+}
+
 func TestAnEarlierFlowsRunIsNotAlive(t *testing.T) {
 	var l Liveness
 	l.Hear(begunAt(noon), noon, false)

@@ -28,8 +28,15 @@ func (s *Server) isAlive(runID string) bool {
 	return alive
 }
 
-// findRun returns what read does. It catches up before it says that there is no such run,
-// since another server may have started that only now.
+// seemsDead reports whether a record is the beginning of a run that is not known to be alive.
+// The view holds a record for a moment before the server hears of it.
+func (s *Server) seemsDead(record json.RawMessage) bool {
+	runID, isBeginning := evidence.BegunRun(record)
+	return isBeginning && !s.isAlive(runID)
+}
+
+// findRun returns what read does. It catches up before it lets a run pass for unknown
+// or dead, since another server may have started that only now.
 func (s *Server) findRun(
 	ctx context.Context, in Fresh, read func() (json.RawMessage, error),
 ) (json.RawMessage, error) {
@@ -38,7 +45,7 @@ func (s *Server) findRun(
 	}
 	if !in.Fresh {
 		record, err := read()
-		if !errors.Is(err, view.ErrNotFound) {
+		if !errors.Is(err, view.ErrNotFound) && !s.seemsDead(record) {
 			return record, err
 		}
 	}
