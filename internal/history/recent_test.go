@@ -80,6 +80,12 @@ func TestLocationsAndHoldsOutliveTheStore(t *testing.T) {
 
 	require.Equal(t, &hold, r.entryOf("MUG", hold.EventID))
 	require.EqualValues(t, 1, r.store.OpenHolds())
+	var due []string
+	require.NoError(t, r.store.DueHolds(noon.UnixMilli(), func(key string, _ ledger.OpenHold) bool {
+		due = append(due, key)
+		return true
+	}))
+	require.Equal(t, []string{"acme:MUG"}, due)
 	for id, want := range map[string]ledger.Location{"": {Quantity: 5}, "LHR": {Held: 2}} {
 		_, location, err := r.store.Location("acme:MUG", id)
 		require.NoError(t, err)
