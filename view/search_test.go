@@ -25,7 +25,8 @@ func foundKeys(t *testing.T, v *View, q SearchQuery) []string {
 func TestSearchIgnoresCaseAndLooksOnlyAtTheSKU(t *testing.T) {
 	f := newFixture(t)
 	for _, key := range []string{
-		"a%3Ab:CUP", "acme:BIG MUG", "acme:BIGGER", mug, "acme:CAFÉ", "acme:ΟΔΟΣ-1", "acme2:A:B", "mug:ＡＢ", "zed:acme:mug",
+		"a%3Ab:CUP", "acme:BIG MUG", "acme:BIGGER", mug, "acme:CAFÉ", "acme:ΟΔΟΣ-1",
+		"acme2:A:B", "mug:ＡＢ", "zed:acme:mug",
 	} {
 		f.apply(key, 10, hour(1))
 	}

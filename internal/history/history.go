@@ -32,6 +32,7 @@ type Store struct {
 	budget  store.Budget
 	levels  *store.Levels
 	details *store.Details
+	keys    *keyList
 
 	// changing is held to change rows, to find those in memory and to start a write.
 	changing sync.Mutex
@@ -93,12 +94,13 @@ func newStore(db *store.DB, budget store.Budget) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	keys, err := endOfKeyList(db)
+	keys, err := openKeyList(db)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	s := &Store{db: db, budget: budget, levels: store.NewLevels(db, budget), details: details, checkpoint: checkpoint}
-	s.filling = noNewRows(keys)
+	s.keys = keys
+	s.filling = noNewRows()
 	s.lastCut = checkpoint
 	s.nextCutBytes = store.Staggered(cutBytes(budget))
 	s.written = make(chan struct{})
@@ -153,7 +155,7 @@ func (s *Store) add(e *changelog.Entry) error {
 	s.filling.entries.log.Add(rowKey, appendRow(make([]byte, 0, 256), &e.Entry))
 	s.addID(e)
 	if e.Before.Seq == 0 {
-		s.filling.keys.add(e.RecordKey)
+		s.keys.add(e.RecordKey)
 	}
 	return ledger.Apply(s.details, key, e.Before, &e.Entry)
 }
@@ -174,7 +176,7 @@ func (s *Store) reached(checkpoint changelog.Checkpoint) error {
 	s.checkpoint = checkpoint
 	s.mu.Unlock()
 	levelBytes, crowded := s.levels.Unwritten()
-	unwritten := levelBytes + s.details.Unwritten() + s.filling.bytes()
+	unwritten := levelBytes + s.details.Unwritten() + s.keys.unwrittenBytes() + s.filling.bytes()
 	if crowded || unwritten >= s.nextCutBytes {
 		return s.startWriting()
 	}
@@ -188,8 +190,9 @@ func (s *Store) startWriting() error {
 		return err
 	}
 	c := cut{levels: s.levels.Seal(), details: s.details.Seal(), newRows: s.filling, checkpoint: s.Checkpoint()}
+	c.keys = s.keys.seal()
 	s.sealed.Store(&c.newRows)
-	s.filling = noNewRows(c.keys.next())
+	s.filling = noNewRows()
 	s.lastCut = c.checkpoint
 	s.nextCutBytes = store.Staggered(cutBytes(s.budget))
 	written := make(chan struct{})
@@ -199,6 +202,7 @@ func (s *Store) startWriting() error {
 		if s.db.WriteJournaled(c.put) == nil {
 			s.levels.Written(c.levels)
 			s.details.Written(c.details)
+			s.keys.written(c.keys)
 			s.sealed.Store(nil)
 		}
 	}()
@@ -209,6 +213,7 @@ func (s *Store) startWriting() error {
 type cut struct {
 	levels  *store.LevelCut
 	details *store.DetailsCut
+	keys    keyPages
 	newRows
 	checkpoint changelog.Checkpoint
 }

@@ -1,117 +1,90 @@
 package history
 
 import (
-	"context"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/stockledger/stockledger/internal/store"
 )
 
-// The key list has each ledger key of a store once, in the order of their first entries, with
-// many to a row. It is quicker to read than the levels, and traffic on known keys does not change it.
-
-// newKeys is the pages of the key list that one cut writes. The first may have begun in an earlier cut.
-type newKeys struct {
-	firstPage uint64
-	pages     []store.Page
-	// addedBytes is zero if the disk has all of these pages, or soon will.
-	addedBytes int
+// A keyList has each ledger key of a store once, in the order of their first entries, with many
+// to a row. It is quicker to read than the levels, and traffic on known keys does not change it.
+//
+// It has a lock of its own, so that a search does not wait behind a fold that waits for the disk.
+type keyList struct {
+	mu sync.Mutex
+	// recent is the pages that the disk may lack. The last page stays in it until
+	// it is full, so that small cuts do not make small rows.
+	recent keyPages
+	// unwritten is the bytes of the keys that have come since the last seal.
+	unwritten int
 }
 
-// endOfKeyList returns where a store that has just been opened goes on with its key list.
-func endOfKeyList(db *store.DB) (newKeys, error) {
+// keyPages is some pages of a keyList, and the number of the first.
+type keyPages struct {
+	first int
+	pages []store.Page
+}
+
+func (k keyPages) end() int { return k.first + len(k.pages) }
+
+func (k keyPages) clone() keyPages { return keyPages{first: k.first, pages: slices.Clone(k.pages)} }
+
+func (k keyPages) put(w *store.Write) {
+	for i, page := range k.pages {
+		w.Put(keyListRow, binary.BigEndian.AppendUint64(nil, uint64(k.first+i)), page)
+	}
+}
+
+func openKeyList(db *store.DB) (*keyList, error) {
+	l := new(keyList)
 	lastRow, err := db.KeyAtOrBefore([]byte{keyListRow}, []byte{0xff})
-	if lastRow == nil {
-		return newKeys{}, err
+	if lastRow != nil {
+		l.recent.first = int(binary.BigEndian.Uint64(lastRow)) + 1
 	}
-	return newKeys{firstPage: binary.BigEndian.Uint64(lastRow) + 1}, nil
+	return l, err
 }
 
-func (n *newKeys) add(key []byte) {
-	if len(n.pages) == 0 || len(n.pages[len(n.pages)-1]) >= store.PageBytes {
-		n.pages = append(n.pages, nil)
+func (l *keyList) add(key []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if n := len(l.recent.pages); n == 0 || len(l.recent.pages[n-1]) >= store.PageBytes {
+		l.recent.pages = append(l.recent.pages, nil)
 	}
-	last := &n.pages[len(n.pages)-1]
+	last := &l.recent.pages[len(l.recent.pages)-1]
 	*last = last.Add(key, nil)
-	n.addedBytes += len(key)
+	l.unwritten += len(key)
 }
 
-// next returns those of the next cut. That fills up the last page, so that small cuts do not make small rows.
-func (n *newKeys) next() newKeys {
-	last := max(len(n.pages)-1, 0)
-	return newKeys{firstPage: n.firstPage + uint64(last), pages: slices.Clone(n.pages[last:])}
+func (l *keyList) unwrittenBytes() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unwritten
 }
 
-func (n *newKeys) put(w *store.Write) {
-	if n.addedBytes == 0 {
-		return
+// seal returns the pages that have changed since the last seal, whose write must have ended.
+func (l *keyList) seal() keyPages {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.unwritten == 0 {
+		return keyPages{}
 	}
-	for i, page := range n.pages {
-		w.Put(keyListRow, binary.BigEndian.AppendUint64(nil, n.firstPage+uint64(i)), page)
-	}
+	l.unwritten = 0
+	return l.recent.clone()
 }
 
-// A KeyScan asks for the first few ledger keys that pass some test.
-type KeyScan struct {
-	// Only keys that have the Prefix are tested, from Start on.
-	Prefix, Start string
-	// Visit is given keys in any order, and some more than once. Each is valid until it returns.
-	// It returns false if it wants no key that sorts after this one.
-	Visit func(key []byte) (wantsLater bool)
+// written lets go of the sealed pages that are now on disk, but for the last.
+func (l *keyList) written(sealed keyPages) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	done := max(len(sealed.pages)-1, 0)
+	l.recent.first += done
+	l.recent.pages = slices.Delete(l.recent.pages, 0, done)
 }
 
-// orderedKeysPerPage is about how many levels can be read in the time of one page of the key list.
-const orderedKeysPerPage = 32
-
-// ScanKeys visits at least every key that the scan wants. It reads the levels in order, which is
-// best if a few of them are enough. Once that has taken as long as the key list would, it reads that list.
-// So one scan is quick, and so is a series in which each starts where the last has stopped.
-func (s *Store) ScanKeys(ctx context.Context, scan KeyScan) error {
-	// Memory comes first, since a key that leaves it meanwhile is then on disk.
-	recent, pagesInList := s.recentKeys()
-	for _, page := range recent {
-		scan.visitPage(page)
-	}
-	finished, err := s.scanInOrder(ctx, scan, pagesInList*orderedKeysPerPage)
-	if finished || err != nil {
-		return err
-	}
-	return s.db.Scan(ctx, []byte{keyListRow}, nil, func(_, page []byte) bool {
-		scan.visitPage(page)
-		return true
-	})
-}
-
-// recentKeys returns the pages of the key list that the disk may lack, and the length of the whole list.
-func (s *Store) recentKeys() (recent []store.Page, pagesInList uint64) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	for _, cut := range s.unwritten() {
-		recent = append(recent, cut.keys.pages...)
-	}
-	return recent, s.filling.keys.firstPage + uint64(len(s.filling.keys.pages))
-}
-
-// scanInOrder reads up to maxKeys of the levels on disk, and reports whether that was enough.
-func (s *Store) scanInOrder(ctx context.Context, scan KeyScan, maxKeys uint64) (finished bool, err error) {
-	var read uint64
-	err = s.levels.ScanKeys(ctx, max(scan.Prefix, scan.Start), func(key []byte) bool {
-		read++
-		return read <= maxKeys && scan.selects(key) && scan.Visit(key)
-	})
-	return read <= maxKeys, err
-}
-
-func (scan *KeyScan) visitPage(page store.Page) {
-	for key := range page.All() {
-		if scan.selects(key) {
-			scan.Visit(key)
-		}
-	}
-}
-
-func (scan *KeyScan) selects(key []byte) bool {
-	hasPrefix := len(key) >= len(scan.Prefix) && string(key[:len(scan.Prefix)]) == scan.Prefix
-	return hasPrefix && string(key) >= scan.Start
+func (l *keyList) recentPages() keyPages {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.recent.clone()
 }

@@ -74,12 +74,15 @@ func TestAScanOfKeysReadsLittleMoreThanItNeeds(t *testing.T) {
 	assert.ErrorIs(t, r.store.ScanKeys(ended, KeyScan{}), context.Canceled)
 }
 
-func TestSmallCutsShareAPageOfTheKeyList(t *testing.T) {
+func TestSmallCutsShareAPageOfTheKeyListAndFullPagesLeaveMemory(t *testing.T) {
 	r := newTrial(t)
 	for range 20 {
 		r.addSKUs(1)
 		require.NoError(t, r.store.Sync())
 	}
-	_, pages := r.store.recentKeys()
-	assert.EqualValues(t, 1, pages)
+	assert.Equal(t, 1, r.store.keys.recentPages().end())
+
+	r.addSKUs(2000)
+	require.NoError(t, r.store.Sync())
+	assert.Len(t, r.store.keys.recentPages().pages, 1)
 }

@@ -7,17 +7,14 @@ import (
 	"github.com/stockledger/stockledger/ledger"
 )
 
-// newRows is the entries, the ids and the new keys of one cut.
-type newRows struct {
-	entries, ids *recentRows
-	keys         newKeys
+// newRows is the entries and ids of one cut.
+type newRows struct{ entries, ids *recentRows }
+
+func noNewRows() newRows {
+	return newRows{entries: newRecentRows(ledgerKeyOf), ids: newRecentRows(idOf)}
 }
 
-func noNewRows(keys newKeys) newRows {
-	return newRows{entries: newRecentRows(ledgerKeyOf), ids: newRecentRows(idOf), keys: keys}
-}
-
-func (n *newRows) bytes() int { return n.entries.bytes() + n.ids.bytes() + n.keys.addedBytes }
+func (n *newRows) bytes() int { return n.entries.bytes() + n.ids.bytes() }
 
 // unwritten returns the cuts that the disk may lack, the newest first. The caller holds s.changing.
 func (s *Store) unwritten() []newRows {

@@ -150,7 +150,9 @@ func (s *Store) eachKey(ctx context.Context, keys Keys, visit keyVisitor) error 
 
 // eachShortKey visits keys from a row key on. It stops at the first key that has too many
 // movements to buffer, and returns that.
-func (s *Store) eachShortKey(ctx context.Context, keys Keys, start string, visit keyVisitor) (longKey string, err error) {
+func (s *Store) eachShortKey(
+	ctx context.Context, keys Keys, start string, visit keyVisitor,
+) (longKey string, err error) {
 	var key string
 	var buffer []ledger.Movement
 	var row Row
