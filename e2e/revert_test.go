@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/stockledger/stockledger/client"
 	"github.com/stockledger/stockledger/revert"
 )
 
@@ -21,6 +24,7 @@ func TestRevertOnAFlowThatTookOverItsTopic(t *testing.T) {
 
 	require.Contains(t, r.run(2, "revert", "--execute").err, "needs a filter")
 	require.Contains(t, r.run(2, "revert", "--seller", "acme", "--sku", "", "--execute").err, "--sku is empty")
+	require.Contains(t, r.run(2, "revert", "--seller", "acme", "--id", "", "--execute").err, "id is empty")
 	planned := r.ok("revert", "--id-prefix", "=bad")
 	require.Contains(t, planned, "Units to put back in stock: 1,000.")
 	require.NotContains(t, planned, "\x1b")
@@ -47,7 +51,8 @@ func TestRevertShowsWhatATransferMovesAndSaysWhenNothingMatches(t *testing.T) {
 	r.produce(r.kgo, operationVia(0, "MUG", "move", transfer))
 	r.drained()
 
-	planned := r.ok("revert", "--seller", "acme")
+	planned := r.ok("revert", "--id", "move", "--id", "other")
+	require.Contains(t, planned, `1 applied entry matches --id "move" --id "other"`)
 	require.Contains(t, planned, "acme MUG, seq 1: move, 5 from LHR to MAN\n")
 	require.Contains(t, planned, "Units to move back: 5.")
 	require.Regexp(t, `toLocationId.*\n.*,MUG,LHR,MAN,.*,0,5,0,5,`, r.ok("revert", "--seller", "acme", "--csv"))
@@ -73,4 +78,40 @@ func TestRevertNeedsTheUpgradeAndThenUndoesEntriesOfFormat1(t *testing.T) {
 	r.process()
 	require.Contains(t, r.ok("revert", "--id-prefix", "bad", "--execute"), "1 reversed, 0 left")
 	require.Equal(t, r.stock, r.changelogStock())
+}
+
+func (d *daemon) startRevert(body string) (location string) {
+	return d.answers(http.StatusAccepted, http.MethodPost, "/v1/reverts", body).header.Get("Location")
+}
+
+func (d *daemon) awaitRevert(location string) (run client.Revert) {
+	eventually(d.r.t, "the revert ends", func() bool {
+		run = get[client.Revert](d, location)
+		return run.State != client.RevertRunning
+	})
+	return run
+}
+
+func TestAnotherServerFollowsARevertWhoseServerStops(t *testing.T) {
+	r := newFlow(t, 1)
+	r.process()
+	r.produce(r.kgo, records(mug("bad", 400))...)
+	r.drained()
+	p := r.proxy()
+	first, other := r.start("serve", t.TempDir(), p.flag()).ready(), r.view()
+	const filter = `{"eventIds":["bad"]}`
+
+	_, release := p.hold(before(kmsg.OffsetFetch))
+	location := first.startRevert(filter)
+	first.startReplay("")
+	first.answers(http.StatusTooManyRequests, http.MethodPost, "/v1/reverts/preview", filter)
+	require.Equal(t, client.RevertRunning, get[client.Revert](other, location).State)
+	first.stop()
+	release(true)
+	stopped := other.awaitRevert(location)
+	require.Equal(t, client.RevertFailed, stopped.State)
+	require.Contains(t, stopped.Error, "stopped before its end")
+
+	require.Equal(t, client.RevertDone, other.awaitRevert(other.startRevert(filter)).State)
+	require.Zero(t, r.changelogStock()[mug("bad", 400).key()])
 }

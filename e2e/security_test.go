@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/stockledger/stockledger/replay"
+	"github.com/stockledger/stockledger/revert"
 )
 
 const password = "correct-horse"
@@ -152,7 +153,7 @@ func TestSecurity(t *testing.T) {
 		r.env = login("PLAIN", "SASL_USERNAME=nobody")
 		r.process().refuses("AUTHORIZATION_FAILED")
 	})
-	t.Run("least ACLs of upgrade and set-aside", func(t *testing.T) {
+	t.Run("least ACLs of upgrade, set-aside and a revert on a server", func(t *testing.T) {
 		r := rigOn(t, plain)
 		r.asReleased(func() { r.init(1) })
 		r.grantDocumentedACLs()
@@ -171,6 +172,9 @@ func TestSecurity(t *testing.T) {
 		r.env = login("PLAIN", "SASL_USERNAME=serve")
 		r.ok("set-aside", position(forged), "--reason", "forged", "--execute")
 		r.clean()
+		s := r.view()
+		reverted := s.awaitRevert(s.startRevert(`{"eventIds":["e1"]}`))
+		require.EqualValues(t, 1, reverted.Entries(revert.Reversed), reverted.Error)
 	})
 	t.Run("least ACLs of copies", func(t *testing.T) {
 		everyCopyingCommand(rigOn(t, plain), func(command string) []string {

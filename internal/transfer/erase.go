@@ -122,7 +122,8 @@ func (e *exporter) isOfErased(r *ledger.Rejection) bool {
 }
 
 // withoutErased returns a record of the evidence topic, or nil if it is a report that names an erased seller.
-// An operator's decision stays, without its reason.
+// An operator's decision stays, without its reason. So does the end of a revert that names one
+// only in its examples, without those: its beginning alone would pass for a revert that was killed.
 func withoutErased(value []byte, erased erasure.Sellers) []byte {
 	var head struct{ Type, Reason string }
 	if len(erased) == 0 {
@@ -135,6 +136,12 @@ func withoutErased(value []byte, erased erasure.Sellers) []byte {
 	switch {
 	case slices.Contains(haveNoNames, head.Type) || !namesAny(jx.DecodeBytes(value), erased):
 		return value
+	case head.Type == evidence.TypeRevert:
+		value = withoutExamples(value)
+		if namesAny(jx.DecodeBytes(value), erased) {
+			return nil
+		}
+		return value
 	case head.Type != evidence.TypeSetAside && head.Type != evidence.TypeSettlement:
 		return nil
 	}
@@ -143,6 +150,23 @@ func withoutErased(value []byte, erased erasure.Sellers) []byte {
 	fields["reason"] = json.RawMessage(`"(erased)"`)
 	value, _ = json.Marshal(fields)
 	return value
+}
+
+// withoutExamples empties the examples in a revert's report.
+func withoutExamples(report []byte) []byte {
+	var fields map[string]json.RawMessage
+	var groups []map[string]json.RawMessage
+	if json.Unmarshal(report, &fields) != nil || json.Unmarshal(fields["groups"], &groups) != nil {
+		return report
+	}
+	for _, group := range groups {
+		if group != nil {
+			group["examples"] = json.RawMessage("[]")
+		}
+	}
+	fields["groups"], _ = json.Marshal(groups) // all of it was read from JSON
+	report, _ = json.Marshal(fields)
+	return report
 }
 
 // namesAny looks at the texts in a JSON value, where a seller may also be spelled as in a ledger key.
