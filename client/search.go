@@ -19,7 +19,7 @@ type SearchQuery struct {
 // SearchStock returns a page of the stock that matches. Whole matches come first,
 // and then the rest in the order of the keys.
 func (c *Client) SearchStock(ctx context.Context, q SearchQuery) (Page[ledger.Stock], error) {
-	query := q.Paging.parameters()
+	query := q.parameters()
 	query.Set("q", q.Text)
 	query.Set("sellerId", q.SellerID)
 	return get[Page[ledger.Stock]](ctx, c, query, "search")
