@@ -43,6 +43,7 @@ export function incidentsPage(params, visit) {
 function chooseAndPreview(params, visit) {
   const previewArea = stack();
   const filterForm = form({ fields: filterFields(params), submitLabel: "Preview", onSubmit: preview });
+  filterForm.classList.add("in-columns");
   let previewing = null;
 
   // A preview of another filter than the form's must not be confirmed.
@@ -94,7 +95,6 @@ function filterFields({ sellerId, sku, acceptedFrom, acceptedTo, idPrefix, refer
       placeholder: timePlaceholder,
     }),
     inputField({ label: "Accepted to (UTC)", name: "acceptedTo", value: acceptedTo, placeholder: "now" }),
-    element("div", { class: "line-break" }),
     inputField({ label: "Event id starts with", name: "idPrefix", value: idPrefix, placeholder: "anything" }),
     inputField({ label: "Reference", name: "reference", value: reference, placeholder: "any" }),
     element("label", {}, "Only these ids, one to a line", idList),

@@ -2,7 +2,7 @@
 
 import { badge, card, pageHeading, separated, sideBySide, softText, verdict } from "../parts/components.js";
 import { element } from "../parts/dom.js";
-import { tellEntry } from "../parts/entry.js";
+import { tellLineEntry } from "../parts/entry.js";
 import { capitalize, formatDuration, formatNumber, pluralize } from "../parts/format.js";
 import { freshnessLine } from "../parts/freshness.js";
 import { orderLink, pageLink, sellerLink, skuLink } from "../parts/links.js";
@@ -23,6 +23,8 @@ export const orderStates = {
   refused: { tone: "bad", meaning: "Not every line could be had, so it got none." },
 };
 
+// What the ledger found, in a record that answers no request.
+const ledgerSteps = { refused: "A line could not be had", expired: "Its time ran out" };
 const actionWords = { confirm: "Confirmation", release: "Release", extend: "Extension" };
 
 // readIfThereAreOrders gives null for an unknown order, and in a flow of format 1, which has none.
@@ -77,7 +79,7 @@ function orderStory({ order, records, lines, more, freshness }, visit) {
   return [
     freshnessLine(freshness, () => visit.refresh()),
     stateVerdict(order),
-    card("The order's history", story(records, tellRecord)),
+    card("The order's history (UTC)", story(records, tellRecord)),
     lines.length > 0 && sideBySide(lineCards),
     more ? softText("This order has more history than can be shown.") : null,
   ];
@@ -113,7 +115,7 @@ function tellRecord({ action, lines, holdSeconds, reason, state, expiresAt }) {
     const wish = holdSeconds ? `to be held for ${formatDuration(1000 * holdSeconds)}` : "to be taken at once";
     return [outcome, `Placed with ${pluralize(lines.length, "line")}, ${wish}`];
   }
-  return [outcome, state === "expired" ? "Its time ran out" : "Decided", until];
+  return [outcome, ledgerSteps[state] ?? "Every line could be had", until];
 }
 
 function lineCard(line, { faults = [] }) {
@@ -123,7 +125,7 @@ function lineCard(line, { faults = [] }) {
     [`${formatNumber(quantity)} × `, skuLink(line)],
     softText("Seller ", sellerLink(line), locationId && [" · at ", name(locationId)]),
     fault && element("p", { class: "toned bad" }, describeFault(fault)),
-    entries.length > 0 ? story(entries, tellEntry) : softText("This line has no entry."),
+    entries.length > 0 ? story(entries, tellLineEntry) : softText("This line has no entry."),
   );
 }
 

@@ -81,8 +81,11 @@ function subject(rejection) {
   if (sellerId && sku) {
     return [skuLink(rejection), softText(sellerLink(rejection))];
   }
-  const recordKey = key ? softText("record key ", bytesAsText(key)) : softText("no record key");
-  return [sellerId && sellerLink(rejection), sku && name(sku), recordKey];
+  return [sellerId && sellerLink(rejection), sku && name(sku), key && recordKey(rejection)];
+}
+
+function recordKey({ key, keyTruncated }) {
+  return softText("record key ", bytesAsText(key), keyTruncated && "…");
 }
 
 // An id with no SKU may be an order's or an event's, and a search finds out which.
@@ -94,7 +97,7 @@ function rejectedId(rejection) {
   return sellerId && sku ? eventLink(rejection) : pageLink("search", { q: eventId }, name(eventId));
 }
 
-export function rejectionCause({ detail, source, key, original, truncated }) {
+export function rejectionCause({ detail, source, key, keyTruncated, original, truncated }) {
   // An event that was sent to a flow which took over its input has no place in that input.
   const place = source.partition < 0 ? "sent directly" : `partition ${source.partition} offset ${source.offset}`;
   const details = element(
@@ -104,7 +107,7 @@ export function rejectionCause({ detail, source, key, original, truncated }) {
     // The tabindex lets the keyboard scroll a long record.
     element("pre", { tabindex: 0 }, original ? bytesAsText(original) : "(no value)"),
     truncated ? softText("The record was longer; this is its start.") : null,
-    key && softText("Record key ", bytesAsText(key)),
+    key && recordKey({ key, keyTruncated }),
   );
   return [element("p", {}, plainText(detail)), details];
 }

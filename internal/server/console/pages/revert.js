@@ -26,6 +26,7 @@ import { describeRunner, handOverButtons, offsetsByTopic } from "./evidence.js";
 const pollMillisecondsByState = { running: 400, unfinished: 3000 };
 const stateTones = { running: "accent", done: "good", failed: "bad", unfinished: "warn" };
 const idsNamed = 5;
+const examplesShown = 2;
 
 // Why a matching entry is not reversed, and what to do instead.
 const leftStatuses = {
@@ -53,7 +54,11 @@ const leftColumns = [
   numberColumn("Entries", "entries"),
   { heading: "Why", cell: ({ status }) => leftStatuses[status]?.why ?? name(status) },
   { heading: "Instead", cell: ({ status }) => leftStatuses[status]?.instead },
-  { heading: "Such as", cell: ({ examples }) => separated(", ", examples.map(matchLink)), wide: true },
+  {
+    heading: "Such as",
+    cell: ({ examples }) => separated(", ", examples.slice(0, examplesShown).map(matchLink)),
+    wide: true,
+  },
 ];
 
 function matchLink(match) {
@@ -170,10 +175,10 @@ function revertVerdict(revert) {
   }
   const reversed = `${pluralize(entriesWithStatus(revert, "reversed"), "entry was", "entries were")} reversed.`;
   const left = entriesLeftInEffect(revert);
+  const { matchedLater } = revert;
   const notes = [
     left > 0 && ` ${pluralize(left, "matching entry is", "matching entries are")} still in effect.`,
-    revert.matchedLater > 0 &&
-      ` ${pluralize(revert.matchedLater, "more entry", "more entries")} that came after the preview also matched, and stayed.`,
+    matchedLater > 0 && ` Since the preview, ${formatNumber(matchedLater)} more came that match. Those are in effect.`,
   ].filter(Boolean);
   const nextStep = " Send the right events under new ids, since the old ids stay known.";
   return verdict(

@@ -21,6 +21,7 @@ import { formatNumber } from "../parts/format.js";
 import { freshnessLine } from "../parts/freshness.js";
 import { eventLink, orderLink, pageLink, sellerLink } from "../parts/links.js";
 import { PagedList, pageSize } from "../parts/list.js";
+import { Section } from "../parts/section.js";
 import { numberColumn } from "../parts/table.js";
 import { name } from "../parts/text.js";
 import { timeLeft, timestamp } from "../parts/time.js";
@@ -64,10 +65,13 @@ export function skuPage({ sellerId, sku }, visit) {
     }),
     entries: new PagedList({ path: [...path, "history"], filters: { conflicts: true }, columns: entryColumns }),
   };
-  const chart = visit.section({
-    read: (signal) => nullIfUnknown(getFresh([...path, "timeline"], {}, signal)),
+  // The chart ends at the summary's newest entry, so it is loaded by the summary and not by the visit.
+  let upToSeq = null;
+  const chart = new Section({
+    read: (signal) => readTimeline(path, upToSeq, signal),
     render: chartWithCaption,
   });
+  visit.onLeave = () => chart.stop();
   const eventQuestion = eventCard(key, visit);
   const pastQuestion = pastStockCard(key, visit);
 
@@ -83,6 +87,8 @@ export function skuPage({ sellerId, sku }, visit) {
     if (!summary) {
       return [unknownSku(key), eventQuestion];
     }
+    upToSeq = summary.stock.seq;
+    chart.load();
     return [
       freshnessLine(summary.freshness, () => visit.refresh()),
       stockTiles(summary.stock),
@@ -125,22 +131,35 @@ function stockTiles({ quantity, held, available }) {
   );
 }
 
+// The read is fresh, because another server than the summary's may get it.
+function readTimeline(path, upToSeq, signal) {
+  return getFresh([...path, "timeline"], { upToSeq }, signal);
+}
+
 function chartWithCaption(timeline) {
-  if (!timeline?.items.length) {
+  if (timeline.items.length === 0) {
     return placeholder("No event has been applied.");
   }
-  const { items, moments, momentsEstimated, counts, totalCounts } = timeline;
-  const thinning =
-    moments > items.length &&
-    `The line joins ${formatNumber(items.length)} of ${momentsEstimated ? "about " : ""}${formatNumber(moments)} points. ` +
-      "Each is exact, but the stock also moved between them: for a day's figure, ask above.";
-  const marks = totalCounts > 0 && [
-    element("span", { class: "toned warn", "aria-hidden": true }, "◆ "),
-    totalCounts > counts.length
-      ? `The latest ${formatNumber(counts.length)} of ${formatNumber(totalCounts)} counts are marked.`
-      : "Counts are marked.",
-  ];
-  return element("div", {}, stockChart(timeline), softText(separated(" ", [marks, thinning])));
+  const caption = separated(" ", [describeCountMarks(timeline), describeThinning(timeline)]);
+  return element("div", {}, stockChart(timeline), softText(caption));
+}
+
+function describeCountMarks({ counts, totalCounts }) {
+  if (totalCounts === 0) {
+    return null;
+  }
+  const mark = element("span", { class: "toned warn", "aria-hidden": true }, "◆ ");
+  const someCounts = `The latest ${formatNumber(counts.length)} of ${formatNumber(totalCounts)} counts`;
+  return [mark, totalCounts > counts.length ? someCounts : "Counts", " are marked."];
+}
+
+function describeThinning({ items, moments, momentsEstimated }) {
+  if (moments <= items.length) {
+    return null;
+  }
+  const allPoints = `${momentsEstimated ? "about " : ""}${formatNumber(moments)} points`;
+  const caution = "Each is exact, but the stock also moved between them: for a day's figure, ask above.";
+  return `The line joins ${formatNumber(items.length)} of ${allPoints}. ${caution}`;
 }
 
 function holdColumns(key) {

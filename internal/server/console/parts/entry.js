@@ -2,7 +2,7 @@
 
 import { badge, softText } from "./components.js";
 import { element } from "./dom.js";
-import { formatChange, formatNumber, magnitude, total } from "./format.js";
+import { capitalize, formatChange, formatNumber, magnitude, total } from "./format.js";
 import { eventLink, orderLink, replayLink } from "./links.js";
 import { describeReason } from "./reasons.js";
 import { name, plainText } from "./text.js";
@@ -62,7 +62,28 @@ export function tellEntry(entry) {
   if (entry.kind === "refused") {
     return [badge("bad", "refused"), " Asked to ", asked(entry), ", but ", describeRefusal(entry)];
   }
-  return [done(entry), entry.requestedQuantity ? softText("A count with a later time had already seen this.") : null];
+  return [done(entry), seenByCount(entry)];
+}
+
+const lineSteps = {
+  hold: (entry) => ["Held ", units(entry.holdQuantity)],
+  extend: (entry) => ["Set to expire at ", timestamp(entry.expiresAt)],
+  confirm: (entry) => ["Took ", units(askedChange(entry)), " from the stock"],
+  release: (entry) => ["Released", freed(entry)],
+  expire: (entry) => ["Time ran out", freed(entry)],
+};
+
+// tellLineEntry is tellEntry for an order's own page, which has named the order and the location already.
+export function tellLineEntry(entry) {
+  if (entry.kind === "refused") {
+    return [badge("bad", "refused"), " ", capitalize(describeRefusal(entry))];
+  }
+  const tell = lineSteps[entry.operation];
+  return tell ? [tell(entry), seenByCount(entry)] : tellEntry(entry);
+}
+
+function seenByCount({ requestedQuantity }) {
+  return requestedQuantity && softText("A count with a later time had already seen this.");
 }
 
 export function entryChange({ kind, deltaQuantity }) {

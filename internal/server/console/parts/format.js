@@ -28,18 +28,19 @@ export function formatUtc(time) {
   return toTheSecond.replace("T", " ");
 }
 
-// formatDuration gives "45 s", "14 min 5 s", "3 h 20 min" or "12 d 4 h".
+// formatDuration gives "45 s", "14 min 5 s", "15 min", "3 h 20 min" or "12 d 4 h".
 export function formatDuration(milliseconds) {
   const seconds = Math.floor(milliseconds / 1000);
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
+  const rest = (amount, unit) => (amount > 0 ? ` ${amount} ${unit}` : "");
   if (hours >= 24) {
-    return `${Math.floor(hours / 24)} d ${hours % 24} h`;
+    return `${Math.floor(hours / 24)} d${rest(hours % 24, "h")}`;
   }
   if (hours > 0) {
-    return `${hours} h ${minutes % 60} min`;
+    return `${hours} h${rest(minutes % 60, "min")}`;
   }
-  return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
+  return minutes > 0 ? `${minutes} min${rest(seconds % 60, "s")}` : `${seconds} s`;
 }
 
 export function capitalize(text) {

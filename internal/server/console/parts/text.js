@@ -13,9 +13,13 @@ const hiddenInName = new RegExp(String.raw`(${needlessJoiner}|${formatCharacter}
 // A byte that is not UTF-8 is kept as this plus its value, which is half a surrogate pair and so no real character.
 const strayByteBase = 0xdc00;
 
-// The first group is a character of UTF-8 outside ASCII (RFC 3629), in a string that has one character for each byte.
-const utf8OrStrayByte =
-  /([\xc2-\xdf][\x80-\xbf]|(?:\xe0[\xa0-\xbf]|[\xe1-\xec\xee\xef][\x80-\xbf]|\xed[\x80-\x9f])[\x80-\xbf]|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2})|[\x80-\xff]/g;
+// The characters of UTF-8 outside ASCII (RFC 3629), in a string that has one character for each byte.
+const utf8Sequences = [
+  /[\xc2-\xdf][\x80-\xbf]/,
+  /(?:\xe0[\xa0-\xbf]|[\xe1-\xec\xee\xef][\x80-\xbf]|\xed[\x80-\x9f])[\x80-\xbf]/,
+  /(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2}/,
+];
+const utf8OrStrayByte = new RegExp(`(${utf8Sequences.map((pattern) => pattern.source).join("|")})|[\\x80-\\xff]`, "g");
 
 // The server's messages put commands between backticks, and name pages of the manual, such as docs/runbook.md#drift.
 const commandOrManualPage = /(`[^`]+`|\bdocs\/[\w-]+\.md(?:#[\w-]+)?)/;
