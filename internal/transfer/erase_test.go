@@ -12,7 +12,8 @@ import (
 func TestErasureRemovesARevertOfTheSellerAndTheExamplesOfAnyOther(t *testing.T) {
 	erased := erasure.Sellers{}.With("zebra")
 	report := func(filter, examples string) []byte {
-		return fmt.Appendf(nil, `{"type":"revert","filter":%s,"groups":[{"entries":1,"examples":%s}]}`, filter, examples)
+		const form = `{"type":"revert","filter":%s,"groups":[{"entries":1,"examples":%s}]}`
+		return fmt.Appendf(nil, form, filter, examples)
 	}
 	const examples = `[{"sellerId":"zebra"}]`
 	assert.Nil(t, withoutErased(report(`{"sellerId":"zebra"}`, examples), erased))
