@@ -19,7 +19,7 @@ type Preview struct {
 	// SKUs are the first of those that have an entry to reverse, by seller and SKU. SKUCount counts them all.
 	SKUs     []SKUChange `json:"skus"`
 	SKUCount int64       `json:"skuCount"`
-	// Matches are the earliest entries that match, with any status. Report.Matched counts them all.
+	// Matches are the earliest entries to reverse. The Report counts them all, and has examples of those that are left.
 	Matches []Match `json:"matches"`
 }
 
@@ -38,8 +38,8 @@ func PreviewOf(ctx context.Context, config Config, filter Filter) (*Preview, err
 	preview := &Preview{SKUs: []SKUChange{}, Matches: []Match{}}
 	tellCaller := config.OnMatch
 	config.OnMatch = func(match Match) {
-		preview.addMatch(match)
 		if match.Status == ToReverse {
+			preview.addMatch(match)
 			preview.addToSKU(match)
 		}
 		if tellCaller != nil {

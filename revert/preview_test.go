@@ -82,6 +82,7 @@ func TestAPreviewListsTheFirstSKUsAndCountsEachOnceWhateverItsMemory(t *testing.
 	require.Len(t, preview.SKUs, PreviewSKUs)
 	require.Equal(t, "{acme SKU-099 3 -6}", fmt.Sprint(preview.SKUs[PreviewSKUs-1]))
 	require.Len(t, preview.Matches, PreviewMatches)
+	require.Equal(t, ToReverse, preview.Matches[0].Status, "entries that are left take no room in the list")
 
 	var done, total int64
 	f.config.Memory = 1

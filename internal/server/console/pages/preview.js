@@ -122,8 +122,7 @@ function revertConfirmation(preview, visit) {
 }
 
 // If every entry is listed, some can be unticked. That needs another preview, which is then what gets confirmed.
-function matchesCard({ report, matches }, { onNarrow, onChoice }) {
-  const reversible = matches.filter((match) => match.status === "to_reverse");
+function matchesCard({ report, matches: reversible }, { onNarrow, onChoice }) {
   const unlisted = entriesWithStatus(report, "to_reverse") - reversible.length;
   if (unlisted > 0) {
     const rest = softText(`…and ${pluralize(unlisted, "more entry", "more entries")}.`);
