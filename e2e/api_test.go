@@ -122,6 +122,7 @@ func TestQuestionsAboutOneSKU(t *testing.T) {
 		mugPath + "/events/none?wait=10ms": 404,
 		"/v1/none":                         404,
 		mugPath + "?asOf=soon":             400,
+		mugPath + "?asOf=%20":              400,
 		mugPath + "?asof=2026-03-05":       422,
 		mugPath + "/events/e1?wait=1h":     400,
 		"/v1/stock?limit=1001":             422,

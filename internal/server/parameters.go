@@ -104,6 +104,9 @@ func (p InThePast) times() (asOf, knownAt time.Time, err error) {
 		return asOf, knownAt, err
 	}
 	knownAt, err = parseUntil("knownAt", p.KnownAt, zone)
+	if err == nil && p.isSet() && asOf.IsZero() && knownAt.IsZero() { // white space must not give today's stock
+		err = huma.Error400BadRequest("asOf or knownAt is given, and names no time")
+	}
 	return asOf, knownAt, err
 }
 
