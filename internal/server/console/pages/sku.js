@@ -80,6 +80,10 @@ export function skuPage({ sellerId, sku }, visit) {
     for (const [listName, list] of Object.entries(lists)) {
       await list.startWith(summary?.[listName] ?? { items: [] }, signal);
     }
+    if (summary) {
+      upToSeq = summary.stock.seq;
+      chart.load();
+    }
     return summary;
   }
 
@@ -87,8 +91,6 @@ export function skuPage({ sellerId, sku }, visit) {
     if (!summary) {
       return [unknownSku(key), eventQuestion];
     }
-    upToSeq = summary.stock.seq;
-    chart.load();
     return [
       freshnessLine(summary.freshness, () => visit.refresh()),
       stockTiles(summary.stock),
