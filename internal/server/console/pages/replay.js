@@ -19,6 +19,7 @@ export function replayPage({ id }, visit) {
     read: (signal) => nullIfUnknown(getFresh(["replays", id], {}, signal)),
     render: (evidence) => (evidence ? renderReplay(evidence, visit) : unknownReplay()),
     pollAfter: (evidence) => pollMillisecondsByVerdict[evidence?.verdict],
+    isFinal: (evidence) => evidence && !pollMillisecondsByVerdict[evidence.verdict],
   });
   return [pageHeading(["Replay ", name(id)]), report.node];
 }

@@ -128,6 +128,7 @@ export function revertPage({ id }, visit) {
     read: (signal) => nullIfUnknown(getFresh(["reverts", id], {}, signal)),
     render: (revert) => (revert ? renderRevert(revert) : unknownRevert()),
     pollAfter: (revert) => pollMillisecondsByState[revert?.state],
+    isFinal: (revert) => revert && hasTotals(revert),
   });
   return [pageHeading(["Revert ", name(id)]), report.node];
 }

@@ -18,10 +18,12 @@ export class Section {
   #options;
   #loading = null;
   #hasContent = false;
+  #isFinal = false;
 
   // The options are:
   // - read(signal), which returns an answer, and render(answer), which returns the content for it;
   // - pollAfter(answer), which may return the milliseconds after which to read again;
+  // - isFinal(answer), which may say that the answer will never change, so that it is not read again;
   // - renderDoubt(error), for content that must not outlive its answer. It returns what to show instead when a read has
   //   failed or, with no error, is slow. If it returns nothing, the content stays.
   constructor(options) {
@@ -34,6 +36,9 @@ export class Section {
 
   // load reads the section again. Its old content stays, dimmed, until there is new.
   async load() {
+    if (this.#isFinal) {
+      return;
+    }
     this.stop();
     this.#loading = new AbortController();
     const { signal } = this.#loading;
@@ -81,6 +86,7 @@ export class Section {
       keepingPlace(this.#body, () => setChildren(this.#body, this.#options.render(answer)));
     }
     this.#hasContent = true;
+    this.#isFinal = Boolean(this.#options.isFinal?.(answer));
     this.node.ariaBusy = null;
     this.#showNotice(null);
   }
