@@ -22,6 +22,7 @@ import { numberColumn, table } from "../parts/table.js";
 import { manualLink, name, plainText, sentence } from "../parts/text.js";
 import { age } from "../parts/time.js";
 import { get } from "../server/api.js";
+import { isAskingForToken } from "../server/token.js";
 import { verdictBadge } from "./evidence.js";
 import { orderStates } from "./order.js";
 
@@ -58,7 +59,8 @@ export function overviewPage(_params, visit) {
       return null;
     }
     statuses = [];
-    const cause = error ? sentence(error.message) : "The server is slow to answer.";
+    const delay = isAskingForToken() ? "The server is waiting for a token." : "The server is slow to answer.";
+    const cause = error ? sentence(error.message) : delay;
     return verdict("bad", "Health unknown.", cause, " The figures come back when it answers.");
   }
 

@@ -1,6 +1,7 @@
 // A Section is a part of a page that reads from the server. It loads, fails and recovers by itself, so that a chart
 // which cannot be drawn leaves the rest of its page alone.
 
+import { isAskingForToken } from "../server/token.js";
 import { banner, placeholder } from "./components.js";
 import { element, setChildren, updateChildren } from "./dom.js";
 import { keepingPlace } from "./place.js";
@@ -97,7 +98,9 @@ export class Section {
       return;
     }
     this.node.ariaBusy = true;
-    this.#showNotice(banner("warn", "Still waiting for the server.", this.#tryAgainButton()));
+    if (!isAskingForToken()) {
+      this.#showNotice(banner("warn", "Still waiting for the server.", this.#tryAgainButton()));
+    }
   }
 
   #showFailure(error) {

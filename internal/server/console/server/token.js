@@ -13,6 +13,10 @@ export function savedToken() {
   return sessionStorage.getItem(tokenKey);
 }
 
+export function isAskingForToken() {
+  return openPrompt !== null;
+}
+
 export function setUpSignOut() {
   signOutButton.hidden = savedToken() === null;
   signOutButton.onclick = () => {
