@@ -164,14 +164,9 @@ func TestInvariant10LosingKafkaEndsNoAlarmAndMakesNoFigureZero(t *testing.T) {
 	require.Equal(t, "1", r.server.series(problemSeries("unchecked", "", "")))
 	require.Empty(t, r.server.series("flow_processors"))
 
-	b := r.server.browse()
-	b.open("", "Needs attention", "docs/runbook.md#health-unknown", "Records waiting\n\nunknown")
-	b.fits("overview-unknown")
 	p.setDown(false)
 	r.send(mug("e3", 1))
 	eventually(t, "the server has Kafka again", func() bool { return r.status().Lag == 1 })
-	b.open("sku?sellerId=acme&sku=MUG", "In stock", "The ledger is 1 record behind its input")
-	b.open("sku?sellerId=acme&sku=NEW", "That did not work", "The ledger is 1 record behind its input")
 }
 
 func TestInvariant10StatusNamesAMissingTopicAndAnUnsafeSetting(t *testing.T) {

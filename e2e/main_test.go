@@ -52,6 +52,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
+	defer stopChromium()
 	exportCache = filepath.Join(dir, "cache")
 	if binary != "" {
 		m.Run()

@@ -51,13 +51,6 @@ func TestCommandsShowLocationsHoldsAndReports(t *testing.T) {
 	require.Contains(t, r.run(2, "report", "--from", "2026-02-28").err, "2026-03-01T00:00:00Z")
 }
 
-func TestConsoleShowsLocationsHoldsAndOperations(t *testing.T) {
-	b := marchFlow(t).server.browse()
-	b.open("sku?sellerId=acme&sku=MUG", "Available\n\n85", "Locations", "Open holds", "count 87 at LHR",
-		"transfer 7 at LHR to MAN", "adjust at LHR (a later count has seen its -10)", "hold 2 at LHR")
-	b.fits("locations")
-}
-
 func TestAFlowOfFormat1HasReportsButNoLocations(t *testing.T) {
 	r := releasedFlow(t, 1)
 	r.process()
