@@ -83,7 +83,7 @@ export function describeScope(request) {
 // describeRunner puts first the name that was stated to a server, which ends its record of the caller with it.
 export function describeRunner({ runBy }) {
   const [, caller, statedName] = runBy.match(/^(.*?); stated name, not verified: (.*)$/s) ?? [];
-  return caller ? [plainText(statedName), softText("as stated to the ", plainText(caller))] : plainText(runBy);
+  return caller ? [plainText(statedName), softText(plainText(`Name not verified. ${caller}`))] : plainText(runBy);
 }
 
 // handOverButtons give a replay's or a revert's evidence to an auditor. The file is the record that Kafka holds.

@@ -14,7 +14,7 @@ import { describeFilter, entriesWithStatus, leftCard, matchColumns, revertTiles 
 const silenceSeconds = 8;
 
 const skuColumns = [
-  { heading: "SKU", cell: skuLink },
+  { heading: "SKU", cell: skuLink, wide: true },
   { heading: "Seller", cell: sellerLink },
   numberColumn("Entries", "entries"),
   numberColumn("On hand now", "now", knownStock),
@@ -112,6 +112,7 @@ function revertConfirmation(preview, visit) {
     title: `Reverse ${describeAmount(preview)}?`,
     explanation: [
       element("p", {}, "Those that match ", describeFilter(filter), `. ${effect}`),
+      belowZeroWarning(preview.skus),
       softText("A reversal cannot be undone. To put an event back, send it again under a new id."),
     ],
     fields: [inputField({ label: "Reason", name: "reason", required: true, pattern: ".*\\S.*" }), runByField()],
@@ -119,6 +120,11 @@ function revertConfirmation(preview, visit) {
     failureLead: "The revert did not start.",
     onConfirm: revert,
   });
+}
+
+function belowZeroWarning(skus) {
+  const goesBelowZero = skus.some(({ change, afterwards }) => change < 0 && afterwards < 0);
+  return goesBelowZero && element("p", { class: "toned bad" }, "Some stock will be below zero.");
 }
 
 // If every entry is listed, some can be unticked. That needs another preview, which is then what gets confirmed.

@@ -14,7 +14,7 @@ const figureFields = ["opening", "in", "out", "variance", "closing"];
 
 // The row of totals has no seller, SKU or location.
 const reportColumns = [
-  { heading: "SKU", cell: (row) => (row.isTotal ? "Total" : skuLink(row)) },
+  { heading: "SKU", cell: (row) => (row.isTotal ? "Total" : skuLink(row)), wide: true },
   { heading: "Seller", cell: (row) => !row.isTotal && sellerLink(row) },
   { heading: "Location", cell: (row) => !row.isTotal && locationName(row.locationId) },
   numberColumn("Opening", "opening", stockFigure),

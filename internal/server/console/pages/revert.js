@@ -52,12 +52,11 @@ export const matchColumns = [
 
 const leftColumns = [
   numberColumn("Entries", "entries"),
-  { heading: "Why", cell: ({ status }) => leftStatuses[status]?.why ?? name(status) },
+  { heading: "Why", cell: ({ status }) => leftStatuses[status]?.why ?? name(status), wide: true },
   { heading: "Instead", cell: ({ status }) => leftStatuses[status]?.instead },
   {
     heading: "Such as",
     cell: ({ examples }) => separated(", ", examples.slice(0, examplesShown).map(matchLink)),
-    wide: true,
   },
 ];
 
@@ -130,7 +129,7 @@ export function revertPage({ id }, visit) {
     pollAfter: (revert) => pollMillisecondsByState[revert?.state],
     isFinal: (revert) => revert && hasTotals(revert),
   });
-  return [pageHeading(["Revert ", name(id)]), report.node];
+  return [pageHeading(["Revert ", name(id.replace(/^revert-/, ""))]), report.node];
 }
 
 function unknownRevert() {

@@ -16,7 +16,7 @@ export const stockFigureColumns = [
 ];
 
 export const stockColumns = [
-  { heading: "SKU", cell: skuLink },
+  { heading: "SKU", cell: skuLink, wide: true },
   { heading: "Seller", cell: sellerLink },
   ...stockFigureColumns,
   numberColumn("Updated (UTC)", "updatedAt", timestamp),

@@ -1,5 +1,5 @@
 // A column is { heading, cell, alignRight, wide }. Its cell function turns an item into that item's content.
-// A wide column takes the room that the others leave.
+// A wide column holds long text, and heads its row on a phone.
 
 import { element } from "./dom.js";
 import { formatNumber } from "./format.js";
@@ -18,7 +18,7 @@ export function table(columns, items, footer) {
   return element("div", { class: "scroll" }, grid);
 }
 
-// On a phone, a table of many columns folds each row into lines of heading and value.
+// On a phone, a table of many columns folds each row into a block.
 function foldsOnPhones(columns) {
   return columns.length > 4 || columns.some((column) => column.wide);
 }
