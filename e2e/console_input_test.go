@@ -54,8 +54,9 @@ func (b *tab) press(label string) {
 func (b *tab) fill(label, text string) {
 	b.r.t.Helper()
 	b.tabTo(label)
-	b.keyWith(input.ControlLeft, input.KeyA)
-	b.keys(input.Backspace)
+	if b.valueOf(label) != "" {
+		b.keyWith(input.ControlLeft, input.KeyA)
+	}
 	b.typeText(text)
 }
 

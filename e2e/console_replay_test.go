@@ -13,7 +13,7 @@ import (
 	"github.com/stockledger/stockledger/replay"
 )
 
-const operator = "Night shift"
+const operator = "On-call"
 
 func (b *tab) dryRun(page string) {
 	b.r.t.Helper()
@@ -52,7 +52,7 @@ func TestConsoleReplays(t *testing.T) {
 	f := r.view().front()
 	b := f.browse()
 
-	b.run("a double click and a held key start one replay", func(t *testing.T) {
+	b.run("a double click and a repeated Enter start one replay", func(t *testing.T) {
 		b.open("replays", "No replay has run yet")
 		b.fill("Your name", operator)
 		release := f.delay("POST /v1/replays")

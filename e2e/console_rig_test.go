@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,12 +46,8 @@ func sharedChromium(t *testing.T) *rod.Browser {
 	if chromium.browser != nil {
 		return chromium.browser
 	}
-	path, found := launcher.LookPath()
-	if !found {
-		t.Skip("Chromium is not installed")
-	}
 	// The language sets the order of a date field's parts.
-	process := launcher.New().Bin(path).Leakless(false).NoSandbox(os.Geteuid() == 0).
+	process := launcher.New().Bin(chromiumPath(t)).Leakless(false).NoSandbox(os.Geteuid() == 0).
 		Env(append(os.Environ(), "LANGUAGE=en_US")...).Set("lang", "en-US").Set("hide-scrollbars").
 		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("disable-smooth-scrolling")
 	// These would load pages of Chromium's own for each window, at more cost than the console's.
@@ -62,6 +59,18 @@ func sharedChromium(t *testing.T) *rod.Browser {
 	require.NoError(t, browser.Connect())
 	chromium.process, chromium.browser = process, browser
 	return browser
+}
+
+// chromiumPath prefers the build that has no windows, since that takes much less CPU.
+func chromiumPath(t *testing.T) string {
+	if path, err := exec.LookPath("chromium-headless-shell"); err == nil {
+		return path
+	}
+	path, found := launcher.LookPath()
+	if !found {
+		t.Skip("Chromium is not installed")
+	}
+	return path
 }
 
 func stopChromium() {
@@ -88,6 +97,7 @@ type tab struct {
 func (d *daemon) browse() *tab { return d.r.browse(d.url) }
 
 func (r *rig) browse(address string) *tab {
+	heavy(r.t)
 	browser, err := sharedChromium(r.t).Incognito()
 	require.NoError(r.t, err)
 	b := &tab{r: r, url: address, browser: browser}

@@ -78,7 +78,7 @@ func TestConsoleSearchAndNavigation(t *testing.T) {
 			rows := b.rows("")
 			return len(rows) == 60 && rows[55]["On hand"] == "155"
 		})
-		require.Equal(t, link, b.place())
+		b.await("the link has the focus, where it was", func() bool { return b.place() == link })
 	})
 
 	b.run("an unknown name and a bad link lead on", func(*testing.T) {
