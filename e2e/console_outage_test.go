@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -100,16 +99,4 @@ func TestConsoleWhenKafkaIsDown(t *testing.T) {
 	b.shows("Behind.")
 	b.submit("Event id", "waiting")
 	b.shows("Not known yet.")
-}
-
-// opensManual presses a link, and requires that a new tab has the heading of the manual that it names.
-func (b *tab) opensManual(label string) {
-	b.r.t.Helper()
-	b.tabTo(label)
-	opened := b.page.MustWaitOpen()
-	b.press(label)
-	manual := opened()
-	defer manual.MustClose()
-	require.NotEmpty(b.r.t, manual.MustElement("main.manual :target").MustText())
-	require.True(b.r.t, strings.HasPrefix(manual.MustInfo().URL, b.url+"/docs/runbook.md#"))
 }

@@ -104,11 +104,8 @@ func TestConsoleReplays(t *testing.T) {
 		b.showsColumn("Before and after", "After", "3 seq 2")
 		b.showsInCard("Record", operator)
 		require.Contains(t, b.evidenceOnShow().RunBy, operator)
-		for _, row := range b.rows("Checks") {
-			if row["Result"] == "drift" {
-				require.Regexp(t, `^1 row differs`, row["Finding"])
-			}
-		}
+		b.showsInCard("Checks", "drift stock_topic 1 row differs")
+		require.Contains(t, check(b.evidenceOnShow(), "stock_topic").Detail, "differ")
 		b.fits("drift")
 		b.printsWhole("drift", "Before After", "99 seq 2 3 seq 2", b.evidenceOnShow().HistorySHA256, operator)
 		b.requireDownloadOfRecord()

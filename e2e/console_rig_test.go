@@ -262,8 +262,9 @@ func (b *tab) showsRows(title string, count int) (rows []tableRow) {
 
 func (b *tab) showsColumn(title, heading string, want ...string) {
 	b.r.t.Helper()
+	hasCell := func(row tableRow, cell string) bool { return row[heading] == cell }
 	b.await(fmt.Sprintf("the column %s has %q", heading, want), func() bool {
-		return slices.EqualFunc(b.rows(title), want, func(row tableRow, cell string) bool { return row[heading] == cell })
+		return slices.EqualFunc(b.rows(title), want, hasCell)
 	})
 }
 
@@ -300,15 +301,29 @@ func (b *tab) download(label string) (name, content string) {
 	b.press(label)
 	b.await("a file is saved", func() bool {
 		files, err := os.ReadDir(dir)
-		// Until a file is whole, it has a hidden or a temporary name.
-		if err != nil || len(files) != 1 || files[0].Name()[0] == '.' || filepath.Ext(files[0].Name()) == ".crdownload" {
+		if err != nil || len(files) != 1 {
 			return false
 		}
 		name = files[0].Name()
+		// Until a file is whole, it has a hidden or a temporary name.
+		if strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".crdownload") {
+			return false
+		}
 		content = readFile(b.r.t, filepath.Join(dir, name))
 		return content != ""
 	})
 	return name, content
+}
+
+// opensManual presses a link, and requires that a new tab has the heading of the manual that it names.
+func (b *tab) opensManual(label string) {
+	b.r.t.Helper()
+	opened := b.page.MustWaitOpen()
+	b.press(label)
+	manual := opened()
+	defer manual.MustClose()
+	require.NotEmpty(b.r.t, manual.MustElement("main.manual :target").MustText())
+	require.True(b.r.t, strings.HasPrefix(manual.MustInfo().URL, b.url+"/docs/runbook.md#"))
 }
 
 func (b *tab) resize(width int) { b.page.MustSetViewport(width, screenHeight, 1, false) }

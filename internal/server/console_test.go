@@ -13,7 +13,7 @@ import (
 
 // keysOfObject returns the keys of a constant in one of the console's scripts, which Prettier has laid out.
 func keysOfObject[Key ~string](t *testing.T, file, constant string) (keys []Key) {
-	script, err := console.ReadFile("console/" + file)
+	script, err := embeddedConsole.ReadFile("console/" + file)
 	require.NoError(t, err)
 	object := regexp.MustCompile(`(?s)const ` + constant + ` = \{\n.*?\n\};`).Find(script)
 	for _, match := range regexp.MustCompile(`(?m)^  (\w+):`).FindAllSubmatch(object, -1) {
