@@ -145,9 +145,9 @@ func TestConsoleOnASKUWithALongHistory(t *testing.T) {
 		requireNewAndConsistent(50)
 		b.press("Refresh")
 		requireNewAndConsistent(50)
-		b.tap("button.more")
+		b.press("Show more")
 		b.showsRows("Entries", 100)
-		b.tap(".freshness button")
+		b.press("Refresh")
 		requireNewAndConsistent(100)
 	})
 
