@@ -23,6 +23,8 @@ type RevertFilter struct {
 	Reference    string `json:"reference,omitempty"`
 	// EventIDs is sent unless it is nil, so that an empty list is refused and not taken for no limit.
 	EventIDs []string `json:"eventIds,omitzero" required:"false" doc:"Whole ids, at most 1,000."`
+	// Except leaves out single entries.
+	Except []revert.Exception `json:"except,omitempty" doc:"Entries to leave alone, at most 500."`
 }
 
 func (f *RevertFilter) texts() []string {
@@ -44,6 +46,7 @@ func RevertOf(preview *revert.Preview) RevertRequest {
 	return RevertRequest{Offsets: preview.Report.Offsets, RevertFilter: RevertFilter{
 		AcceptedFrom: At(f.AcceptedFrom), AcceptedTo: At(f.AcceptedTo),
 		SellerID: f.SellerID, SKU: f.SKU, IDPrefix: f.IDPrefix, Reference: f.Reference, EventIDs: f.EventIDs,
+		Except: f.Except,
 	}}
 }
 

@@ -37,6 +37,8 @@ type Filter struct {
 	Reference string `json:"reference,omitempty"`
 	// EventIDs are whole ids, of which an entry must have one. A list that is empty but not nil is refused.
 	EventIDs []string `json:"eventIds,omitempty"`
+	// Except are entries that do not match, whatever the other members say. It is no filter by itself.
+	Except []Exception `json:"except,omitempty"`
 }
 
 // MaxEventIDs bounds the ids of a Filter.
@@ -51,7 +53,7 @@ func (r *Request) Check() error {
 	if !hasTime && r.SellerID+r.SKU+r.IDPrefix+r.Reference == "" && r.EventIDs == nil {
 		return ErrNoFilter
 	}
-	if err := cmp.Or(r.checkTimes(), r.checkEventIDs(), r.checkTexts()); err != nil {
+	if err := cmp.Or(r.checkTimes(), r.checkEventIDs(), r.checkTexts(), r.checkExceptions()); err != nil {
 		return err
 	}
 	if r.Reason == "" {
@@ -108,6 +110,7 @@ func (f Filter) spelledBy(rules codec.Rules) Filter {
 	}
 	slices.Sort(f.EventIDs)
 	f.EventIDs = slices.Compact(f.EventIDs)
+	f.Except = spellExceptions(f.Except, rules)
 	return f
 }
 
@@ -124,7 +127,8 @@ func (f *Filter) matchesEntry(e *ledger.Entry) bool {
 		(f.AcceptedTo.IsZero() || !e.AcceptedAt.After(f.AcceptedTo)) &&
 		strings.HasPrefix(e.EventID, f.IDPrefix) &&
 		(f.Reference == "" || e.Reference == f.Reference) &&
-		f.allowsID(e.EventID)
+		f.allowsID(e.EventID) &&
+		!f.leavesOut(e)
 }
 
 // allowsID needs the ids in order, as spelledBy leaves them.

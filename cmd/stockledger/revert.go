@@ -48,6 +48,11 @@ and 1 that nothing matches.`,
 	flags.StringVar(&r.request.SellerID, "seller", "", "only the entries of this `sellerId`")
 	flags.StringVar(&r.request.SKU, "sku", "", "only the entries of this `sku`")
 	flags.StringArrayVar(&r.request.EventIDs, "id", nil, "only entries with this `eventId`; repeat it for more")
+	flags.Func("except", "leave out the `entry` SELLER:SKU@SEQ; repeat it for more", func(text string) error {
+		exception, err := revert.ParseException(text)
+		r.request.Except = append(r.request.Except, exception)
+		return err
+	})
 	flags.StringVar(&r.request.IDPrefix, "id-prefix", "", "only entries whose eventId starts with this `text`")
 	flags.StringVar(&r.request.Reference, "reference", "", "only entries whose reference is this `text`")
 	flags.StringVar(&r.request.Reason, "reason", "", "`text` for the evidence")

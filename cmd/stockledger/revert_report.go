@@ -151,5 +151,8 @@ func describeRevertFilter(f revert.Filter) string {
 	}
 	addText("id-prefix", f.IDPrefix)
 	addText("reference", f.Reference)
+	for _, exception := range f.Except {
+		addText("except", exception.String())
+	}
 	return strings.Join(flags, " ")
 }

@@ -21,7 +21,7 @@ func parseRevertRequest(decoded client.RevertRequest, body []byte) (request reve
 	}
 	request = revert.Request{Reason: decoded.Reason, Offsets: decoded.Offsets, Filter: revert.Filter{
 		SellerID: decoded.SellerID, SKU: decoded.SKU,
-		IDPrefix: decoded.IDPrefix, Reference: decoded.Reference, EventIDs: decoded.EventIDs,
+		IDPrefix: decoded.IDPrefix, Reference: decoded.Reference, EventIDs: decoded.EventIDs, Except: decoded.Except,
 	}}
 	request.AcceptedFrom, err = timetext.Bound(string(decoded.AcceptedFrom), timetext.Since)
 	if err != nil {
