@@ -44,7 +44,15 @@ function buildPage(visit) {
   if (missing.length > 0) {
     return badLinkPage(`It has no ${missing.join(" and no ")}. It may have been cut short when it was copied.`);
   }
-  return route.page(visit.params, visit);
+  try {
+    return route.page(visit.params, visit);
+  } catch (error) {
+    // A parameter that holds JSON has been damaged.
+    if (error instanceof SyntaxError) {
+      return badLinkPage("It cannot be read. It may have been cut short when it was copied.");
+    }
+    throw error;
+  }
 }
 
 function badLinkPage(cause) {

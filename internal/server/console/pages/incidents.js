@@ -1,13 +1,15 @@
 // The incident page: choose bad events, see what a revert would change, and confirm. Below is the list of past reverts.
 
-import { card, pageHeading, progressBar, stack, unknown } from "../parts/components.js";
+import { card, pageHeading, progressBar, stack, unknown, verdict } from "../parts/components.js";
 import { element, setChildren, updateChildren } from "../parts/dom.js";
 import { formatNumber, withoutBlanks } from "../parts/format.js";
 import { failureNotice, form, inputField } from "../parts/forms.js";
 import { pageLink } from "../parts/links.js";
 import { PagedList } from "../parts/list.js";
+import { goToPage } from "../parts/navigation.js";
 import { plainText } from "../parts/text.js";
 import { timestamp } from "../parts/time.js";
+import { Choice } from "./choice.js";
 import { describeRunner } from "./evidence.js";
 import { readPreview, renderPreview } from "./preview.js";
 import { describeFilter, entriesWithStatus, hasTotals, stateBadge } from "./revert.js";
@@ -41,15 +43,23 @@ export function incidentsPage(params, visit) {
 }
 
 function chooseAndPreview(params, visit) {
-  const previewArea = stack();
   const filterForm = form({ fields: filterFields(params), submitLabel: "Preview", onSubmit: preview });
   filterForm.classList.add("in-columns");
+  const choice = new Choice(params.leftOut, askForNewPreview);
+  const previewArea = stack();
+  const choiceArea = stack();
+  const newPreviewArea = element("div", { class: "notice pinned" });
   let previewing = null;
 
   // A preview of another filter than the form's must not be confirmed.
   function dropPreview() {
     previewing?.abort();
-    setChildren(previewArea);
+    [previewArea, choiceArea, newPreviewArea].forEach((area) => setChildren(area));
+    previewArea.classList.remove("outdated");
+  }
+
+  function showProgress(progress) {
+    updateChildren(previewArea, card("Finding the entries", progressBar(progress, "Reading the history")));
   }
 
   async function preview(values) {
@@ -57,12 +67,11 @@ function chooseAndPreview(params, visit) {
     visit.remember(values);
     previewing = new AbortController();
     const { signal } = previewing;
-    const showProgress = (progress) =>
-      updateChildren(previewArea, card("Finding the entries", progressBar(progress, "Reading the history")));
     showProgress({});
     try {
-      const answer = await readPreview(filterOf(values), { signal, onProgress: showProgress });
-      setChildren(previewArea, renderPreview(answer, { visit, onNarrow: narrowTo }));
+      const answer = await readPreview(filterOf(values, choice), { signal, onProgress: showProgress });
+      setChildren(previewArea, renderPreview(answer, openRevert));
+      setChildren(choiceArea, choice.cards(answer));
     } catch (error) {
       if (!signal.aborted) {
         setChildren(previewArea, failureNotice("There is no preview.", error));
@@ -70,16 +79,31 @@ function chooseAndPreview(params, visit) {
     }
   }
 
-  function narrowTo(eventIds) {
-    filterForm.elements.eventId.value = eventIds.join("\n");
+  // The old figures stay, dimmed and without their button, so that the tick boxes do not move.
+  function askForNewPreview() {
+    visit.remember({ leftOut: choice.toString() });
+    previewArea.classList.add("outdated");
+    const button = element("button", { class: "accent", onclick: previewAgain }, "Preview again");
+    updateChildren(newPreviewArea, verdict("warn", "Your choice has changed.", "See its effect first.", button));
+  }
+
+  function previewAgain() {
     filterForm.querySelector("button").focus();
     filterForm.requestSubmit();
+  }
+
+  function openRevert(id) {
+    // Back must not say that nothing has changed yet.
+    dropPreview();
+    if (visit.isCurrent()) {
+      goToPage("revert", { id });
+    }
   }
 
   filterForm.oninput = dropPreview;
   // Back finds a preview that had ended, but the server is spared one that nobody waits for.
   visit.onLeave = () => previewArea.querySelector("progress") && dropPreview();
-  return [card("Choose the bad events", filterForm), previewArea];
+  return [card("Choose the bad events", filterForm), previewArea, choiceArea, newPreviewArea];
 }
 
 function filterFields({ sellerId, sku, acceptedFrom, acceptedTo, idPrefix, reference, eventId }) {
@@ -101,7 +125,7 @@ function filterFields({ sellerId, sku, acceptedFrom, acceptedTo, idPrefix, refer
   ];
 }
 
-function filterOf({ eventId, ...others }) {
+function filterOf({ eventId, ...others }, choice) {
   const eventIds = eventId && eventId.split(/\r?\n/).filter(Boolean);
-  return withoutBlanks({ ...others, eventIds });
+  return withoutBlanks({ ...others, eventIds, except: choice.exceptions() });
 }

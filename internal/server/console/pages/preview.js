@@ -5,10 +5,10 @@ import { element } from "../parts/dom.js";
 import { formatChange, formatNumber, pluralize, total } from "../parts/format.js";
 import { confirmation, inputField, runByField } from "../parts/forms.js";
 import { sellerLink, skuLink } from "../parts/links.js";
-import { goToPage } from "../parts/navigation.js";
 import { numberColumn, table } from "../parts/table.js";
+import { timestamp } from "../parts/time.js";
 import { ApiError, httpStatus, post, postForLines, start } from "../server/api.js";
-import { describeFilter, entriesWithStatus, leftCard, matchColumns, revertTiles } from "./revert.js";
+import { describeFilter, entriesWithStatus, leftCard, revertTiles } from "./revert.js";
 
 // The server sends a line each second.
 const silenceSeconds = 8;
@@ -53,23 +53,21 @@ async function withStock(skus, signal) {
   });
 }
 
-// renderPreview calls onNarrow(eventIds) when the user wants only some of the entries.
-export function renderPreview(preview, { visit, onNarrow }) {
+// renderPreview shows all but the single entries. It calls onStart(id) when the user has started the revert.
+export function renderPreview(preview, onStart) {
   const { report, skus, skuCount } = preview;
   const backlog = report.backlog > 0 && backlogNotice(report.backlog);
   if (report.matched === 0) {
     const hint = "Every filter must match, and case and spaces matter. Times are those of acceptance, not event times.";
     return [verdict("warn", "No applied entry matches.", hint), backlog];
   }
-  const toReverse = entriesWithStatus(report, "to_reverse");
-  if (toReverse === 0) {
+  if (entriesWithStatus(report, "to_reverse") === 0) {
     const cause = `${pluralize(report.matched, "entry matches", "entries match")}, as shown below.`;
     return [verdict("warn", "There is nothing to reverse.", cause), backlog, leftCard(report)];
   }
 
-  const confirm = actions(revertConfirmation(preview, visit));
   const summary = verdict("accent", "Nothing has changed yet.", "This would reverse ", describeAmount(preview), ".");
-  summary.append(confirm);
+  summary.append(actions(revertConfirmation(preview, onStart)));
   const unlistedSkus = skuCount - skus.length;
   return [
     summary,
@@ -79,9 +77,9 @@ export function renderPreview(preview, { visit, onNarrow }) {
       "What would change",
       table(skuColumns, skus),
       unlistedSkus > 0 && softText(`…and ${pluralize(unlistedSkus, "more SKU")}.`),
+      element("p", { class: "soft freshness" }, "Previewed at ", timestamp(report.finishedAt), " UTC"),
     ),
     leftCard(report),
-    matchesCard(preview, { onNarrow, onChoice: (areAllTicked) => (confirm.hidden = !areAllTicked) }),
   ];
 }
 
@@ -95,15 +93,13 @@ function backlogNotice(backlog) {
   return banner("warn", `${pluralize(backlog, "record is", "records are")} still waiting.`, effect);
 }
 
-function revertConfirmation(preview, visit) {
+function revertConfirmation(preview, onStart) {
   const { filter, offsets, added, removed } = preview.report;
 
   // With the preview's own times and offsets, nothing is reversed that the user has not seen.
   async function revert({ reason, runBy }) {
     const { id } = await start(["reverts"], { ...filter, offsets, reason, runBy });
-    if (visit.isCurrent()) {
-      goToPage("revert", { id });
-    }
+    onStart(id);
   }
 
   const effect = `It puts ${pluralize(added, "unit")} back into stock, and takes ${formatNumber(removed)} out.`;
@@ -125,31 +121,4 @@ function revertConfirmation(preview, visit) {
 function belowZeroWarning(skus) {
   const goesBelowZero = skus.some(({ change, afterwards }) => change < 0 && afterwards < 0);
   return goesBelowZero && element("p", { class: "toned bad" }, "Some stock will be below zero.");
-}
-
-// If every entry is listed, some can be unticked. That needs another preview, which is then what gets confirmed.
-function matchesCard({ report, matches: reversible }, { onNarrow, onChoice }) {
-  const unlisted = entriesWithStatus(report, "to_reverse") - reversible.length;
-  if (unlisted > 0) {
-    const rest = softText(`…and ${pluralize(unlisted, "more entry", "more entries")}.`);
-    return card("Entries to reverse", table(matchColumns, reversible), rest);
-  }
-
-  const ticked = new Set(reversible);
-  const narrow = () => onNarrow([...new Set([...ticked].map((match) => match.eventId))]);
-  const narrowButton = element("button", { class: "accent", hidden: true, onclick: narrow }, "Preview the ticked ones");
-
-  function tickBox(match) {
-    function toggle(event) {
-      event.target.checked ? ticked.add(match) : ticked.delete(match);
-      const areAllTicked = ticked.size === reversible.length;
-      narrowButton.hidden = areAllTicked || ticked.size === 0;
-      onChoice(areAllTicked);
-    }
-    const label = `Reverse ${match.eventId}`;
-    return element("input", { type: "checkbox", checked: true, "aria-label": label, onchange: toggle });
-  }
-
-  const columns = [{ heading: "Reverse", cell: tickBox }, ...matchColumns];
-  return card("Entries to reverse", table(columns, reversible), actions(narrowButton));
 }

@@ -56,9 +56,14 @@ const leftColumns = [
   { heading: "Instead", cell: ({ status }) => leftStatuses[status]?.instead },
   {
     heading: "Such as",
-    cell: ({ examples }) => separated(", ", examples.slice(0, examplesShown).map(matchLink)),
+    cell: ({ examples }) => separated(", ", withDistinctIds(examples).slice(0, examplesShown).map(matchLink)),
   },
 ];
+
+// An order has several entries, and one id may be used for several SKUs.
+function withDistinctIds(matches) {
+  return [...new Map(matches.map((match) => [match.orderId ?? match.eventId, match])).values()];
+}
 
 function matchLink(match) {
   return match.orderId ? ["order ", orderLink(match.orderId)] : eventLink(match);
@@ -88,7 +93,7 @@ export function stateBadge(revert) {
 }
 
 // describeFilter gives "seller acme, ids that start with import-77-".
-export function describeFilter({ sellerId, sku, acceptedFrom, acceptedTo, idPrefix, reference, eventIds }) {
+export function describeFilter({ sellerId, sku, acceptedFrom, acceptedTo, idPrefix, reference, eventIds, except }) {
   return separated(", ", [
     sellerId && ["seller ", name(sellerId)],
     sku && ["SKU ", name(sku)],
@@ -97,6 +102,7 @@ export function describeFilter({ sellerId, sku, acceptedFrom, acceptedTo, idPref
     idPrefix && ["ids that start with ", name(idPrefix)],
     reference && ["reference ", name(reference)],
     eventIds && (eventIds.length > idsNamed ? pluralize(eventIds.length, "chosen id") : ["id ", idList(eventIds)]),
+    except && `but for ${pluralize(except.length, "entry", "entries")}`,
   ]);
 }
 
@@ -113,7 +119,7 @@ export function revertTiles(report) {
     tile("Units put back", formatNumber(added)),
     tile("Units taken out", formatNumber(removed)),
     movedBack > 0 && tile("Units moved back", formatNumber(movedBack)),
-    tile("Entries left in effect", formatNumber(entriesLeftInEffect(report))),
+    tile("Entries left in effect", formatNumber(entriesLeftInEffect(report) + (report.matchedLater ?? 0))),
   );
 }
 
@@ -138,7 +144,7 @@ function unknownRevert() {
 }
 
 function renderRevert(revert) {
-  const subject = softText("Of ", describeFilter(revert.filter));
+  const subject = softText("Events: ", describeFilter(revert.filter));
   if (revert.state === "running") {
     return [subject, card("Running", progressBar(revert.progress ?? {}, "Reversing"))];
   }
@@ -148,18 +154,21 @@ function renderRevert(revert) {
     element("div", { class: "toolbar" }, subject, actions(handOverButtons({ list: "reverts", id, notStored }))),
     revertVerdict(revert),
     hasTotals(revert) && [revertTiles(revert), leftCard(revert)],
-    examples && card(examplesTitle(revert, examples), table(matchColumns, examples)),
+    examples && reversedCard(revert, examples),
     recordCard(revert),
   ];
 }
 
-function examplesTitle(revert, examples) {
-  return examples.length < entriesWithStatus(revert, "reversed") ? "Some of those reversed" : "Reversed";
+function reversedCard(revert, examples) {
+  const unlisted = entriesWithStatus(revert, "reversed") - examples.length;
+  const whereTheRestIs = "The record has only these examples. Every reversal is among its SKU's entries.";
+  const rest = unlisted > 0 && softText(`…and ${formatNumber(unlisted)} more. ${whereTheRestIs}`);
+  return card("Reversed", table(matchColumns, examples), rest);
 }
 
 function revertVerdict(revert) {
-  const { eventIds, ...otherFilters } = revert.filter;
-  const sameFilter = { ...otherFilters, eventId: eventIds?.join("\n") };
+  const { eventIds, except, ...otherFilters } = revert.filter;
+  const sameFilter = { ...otherFilters, eventId: eventIds?.join("\n"), leftOut: except && JSON.stringify(except) };
   const previewAgain = element(
     "p",
     { class: "no-print" },
@@ -191,6 +200,10 @@ function revertVerdict(revert) {
   );
 }
 
+function describeException(entry) {
+  return [`entry ${formatNumber(entry.seq)} of `, skuLink(entry), " (", name(entry.sellerId), ")"];
+}
+
 function recordCard({ runBy, reason, startedAt, finishedAt, flow, flowId, filter, offsets }) {
   const facts = [
     { name: "Reason", value: reason && plainText(reason) },
@@ -199,6 +212,7 @@ function recordCard({ runBy, reason, startedAt, finishedAt, flow, flowId, filter
     { name: "Ended (UTC)", value: finishedAt && timestamp(finishedAt) },
     { name: "Flow", value: plainText(`${flow} (${flowId})`) },
     { name: "Chosen ids", value: filter.eventIds?.length > idsNamed && idList(filter.eventIds) },
+    { name: "Left out", value: filter.except && separated(", ", filter.except.map(describeException)) },
     { name: "Covered", value: offsetsByTopic(offsets) },
   ];
   return card("Record", factList(facts));
