@@ -175,7 +175,7 @@ func TestConsoleSaysThatAPublishHadNoProcessor(t *testing.T) {
 	b := r.view().browse()
 	b.dryRun("replays")
 	b.publish()
-	b.shows("Publish of everything", "processor", "did not repair the drift", "stockledger process")
+	b.shows("Publish: everything", "processor", "did not repair the drift", "stockledger process")
 	require.True(t, b.evidenceOnShow().NoProcessor)
 	require.NotContains(t, b.text(), "Dry run")
 	b.fits("publish-no-processor")

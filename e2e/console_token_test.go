@@ -52,7 +52,7 @@ func TestConsoleTokensAndEmptyStates(t *testing.T) {
 		b.shows("The token is changed.")
 		require.True(t, b.hasFocusOn("Dry run"))
 		b.keys(input.Enter)
-		b.shows("Dry run of seller acme")
+		b.shows("Dry run: seller acme")
 	})
 
 	b.run("a token that lapses brings the prompt, and signing out forgets it", func(t *testing.T) {

@@ -5,14 +5,14 @@ import { element } from "../parts/dom.js";
 import { entryChange, entryOrigin, tellEntry } from "../parts/entry.js";
 import { formatNumber } from "../parts/format.js";
 import { inputField } from "../parts/forms.js";
-import { isBehind, isStale } from "../parts/freshness.js";
+import { absenceVerdict } from "../parts/freshness.js";
 import { pageLink } from "../parts/links.js";
 import { questionCard } from "../parts/question.js";
 import { describeReason } from "../parts/reasons.js";
 import { name, plainText } from "../parts/text.js";
 import { timestamp } from "../parts/time.js";
-import { nullIfUnknown } from "../server/api.js";
-import { getFresh } from "../server/connection.js";
+import { lookUp } from "../server/lookup.js";
+import { lookUpOrder, orderLine } from "./order.js";
 import { rejectionCause } from "./rejections.js";
 
 const reversibleOperations = ["adjust", "confirm", "transfer"];
@@ -32,11 +32,11 @@ export function eventCard(key, visit) {
 
 // readEvent's trace is null if the ledger has no record of the id.
 export async function readEvent(key, eventId, signal) {
-  // An answer of "no record" has no freshness of its own. This is read first, so that it does not claim too much.
-  const { freshness } = await getFresh(["freshness"], {}, signal);
   const path = ["stock", key.sellerId, key.sku, "events", eventId];
-  const trace = await nullIfUnknown(getFresh(path, { followUps: true }, signal));
-  return { key, eventId, trace, freshness };
+  const { found: trace, freshness } = await lookUp(path, { followUps: true }, signal);
+  // An order's entries are in a SKU's history, but they are no events.
+  const order = trace ? null : (await lookUpOrder(["orders", eventId], signal)).found;
+  return { key, eventId, trace, order, freshness };
 }
 
 export function eventOutcome(answer) {
@@ -55,20 +55,19 @@ export function eventOutcome(answer) {
   );
 }
 
-function notSeen({ key, eventId, freshness }) {
-  const noRecord = ["The ledger has no record of ", name(eventId), " for this SKU"];
-  if (isStale(freshness) || isBehind(freshness)) {
-    return verdict("warn", "Not known yet.", noRecord, ", but it is not up to date, so the event may be waiting.");
+function notSeen({ eventId, order, freshness }) {
+  if (order) {
+    return verdict("accent", "That is an order's id.", "No event of this SKU has it.", orderLine(order));
   }
-  const elsewhere = [
+  const noRecord = ["The ledger has no record of ", name(eventId), " for this SKU"];
+  const waysOn = [
     "Case matters. It may also be ",
     pageLink("rejections", { eventId }, "rejected under another SKU"),
     ", be in ",
     pageLink("rejections", { unattributed: true }, "a record that could not be read"),
     ", or have had a rejection that Kafka no longer keeps.",
   ];
-  const justSent = freshness.lag !== 0 && " One that was sent in the last few seconds may still be on its way.";
-  return verdict("warn", "Never seen.", noRecord, ".", justSent, softText(elsewhere));
+  return absenceVerdict({ lead: "Never seen.", noRecord, freshness, waysOn });
 }
 
 function outcomeVerdict(trace) {

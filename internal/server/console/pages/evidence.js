@@ -118,7 +118,7 @@ export function evidenceReport(evidence) {
     evidence.notStored && banner("bad", "Not stored.", "This report did not reach Kafka, so it is no evidence."),
     totalTiles(evidence),
     evidence.changedRows > 0 && changesCard(evidence),
-    evidence.checks?.length > 0 && card("Checks", table(checkColumns, evidence.checks)),
+    evidence.checks?.length > 0 && checksCard(evidence),
     recordCard(evidence),
   ];
 }
@@ -145,6 +145,11 @@ function changesCard({ changes, changedRows }) {
     table(changeColumns, listed),
     unlisted > 0 && softText(`…and ${pluralize(unlisted, "more row")}, which the record counts but does not list.`),
   );
+}
+
+function checksCard({ checks, verdict: word }) {
+  const caution = word === "empty" && softText("No entry was in the scope, so these passed with nothing to look at.");
+  return card("Checks", caution, table(checkColumns, checks));
 }
 
 function stockWithSeq(stock) {

@@ -4,13 +4,13 @@ import { badge, card, pageHeading, separated, sideBySide, softText, verdict } fr
 import { element } from "../parts/dom.js";
 import { tellLineEntry } from "../parts/entry.js";
 import { capitalize, formatDuration, formatNumber, pluralize } from "../parts/format.js";
-import { freshnessLine } from "../parts/freshness.js";
+import { absenceVerdict, freshnessLine } from "../parts/freshness.js";
 import { orderLink, pageLink, sellerLink, skuLink } from "../parts/links.js";
 import { describeReason } from "../parts/reasons.js";
 import { name } from "../parts/text.js";
 import { timeLeft, timestamp } from "../parts/time.js";
-import { httpStatus, nullIfUnknown } from "../server/api.js";
-import { getFresh } from "../server/connection.js";
+import { httpStatus } from "../server/api.js";
+import { lookUp } from "../server/lookup.js";
 
 const pollMilliseconds = 2000;
 
@@ -27,13 +27,13 @@ export const orderStates = {
 const ledgerSteps = { refused: "A line could not be had", expired: "Its time ran out" };
 const actionWords = { confirm: "Confirmation", release: "Release", extend: "Extension" };
 
-// readIfThereAreOrders gives null for an unknown order, and in a flow of format 1, which has none.
-export async function readIfThereAreOrders(path, signal) {
+// lookUpOrder is lookUp that gives {} in a flow of format 1, which has no orders.
+export async function lookUpOrder(path, signal) {
   try {
-    return await nullIfUnknown(getFresh(path, {}, signal));
+    return await lookUp(path, {}, signal);
   } catch (error) {
     if (error.status === httpStatus.unprocessable) {
-      return null;
+      return {};
     }
     throw error;
   }
@@ -48,9 +48,9 @@ export function orderLine({ orderId, state, lines = [], acceptedAt }) {
 
 export function orderPage({ id }, visit) {
   const story = visit.section({
-    read: (signal) => readIfThereAreOrders(["orders", id, "history"], signal),
-    render: (answer) => (answer ? orderStory(answer, visit) : unknownOrder(id)),
-    pollAfter: (answer) => answer && isInMotion(answer) && pollMilliseconds,
+    read: (signal) => lookUpOrder(["orders", id, "history"], signal),
+    render: ({ found, freshness }) => (found ? orderStory(found, visit) : unknownOrder(id, freshness)),
+    pollAfter: ({ found }) => found && isInMotion(found) && pollMilliseconds,
   });
   return [pageHeading(["Order ", name(id)]), story.node];
 }
@@ -65,13 +65,21 @@ function isApplied(entry) {
   return entry.kind === "applied";
 }
 
-function unknownOrder(id) {
-  const waysOn = [
+function unknownOrder(id, freshness) {
+  if (!freshness) {
+    return verdict("warn", "Unknown order.", "This flow has format 1, which has no orders.");
+  }
+  const links = [
     pageLink("rejections", { eventId: id }, "See whether it was rejected"),
     pageLink("search", { q: id }, "Search for it"),
   ];
-  const cause = "The ledger has no order with this id. Case matters.";
-  return verdict("warn", "Unknown order.", cause, element("p", {}, separated(" · ", waysOn)));
+  const waysOn = ["Case matters. ", separated(" · ", links)];
+  return absenceVerdict({
+    lead: "Unknown order.",
+    noRecord: "The ledger has no order with this id",
+    freshness,
+    waysOn,
+  });
 }
 
 function orderStory({ order, records, lines, more, freshness }, visit) {

@@ -88,7 +88,7 @@ function healthBanner({ healthy, alarms, processors }) {
     return verdict(
       "good",
       "Healthy.",
-      `${pluralize(processors.length, "processor")} running, and every check has passed.`,
+      `${pluralize(processors.length, "processor")} running, and no problem is found.`,
     );
   }
   const alarmItem = ({ message, runbook }) =>
@@ -108,10 +108,7 @@ function figures(statuses) {
       tile("Records waiting", figure(status.lag), trend("accent", lags)),
     ),
     tileRow(holdsTile(status), ordersTile(status), replayTile(status), checkpointTile(status)),
-    sideBySide(
-      lagCard(status.partitions),
-      stack(ordersCard(status), duplicatesCard(status), copiesCard(status.copies)),
-    ),
+    sideBySide(lagCard(status.partitions), stack(ordersCard(status), duplicatesCard(status), copiesCard(status))),
   ];
 }
 
@@ -219,8 +216,9 @@ function totalLag({ lag, loopLag }) {
   return lag < 0 || loopLag < 0 ? -1 : lag + loopLag;
 }
 
-function copiesCard(copies) {
-  if (!copies) {
+function copiesCard({ copies, processors }) {
+  // The server asks about the copies less often than about the processors, so it may still have an old answer.
+  if (!copies || !processors) {
     return unknownCard("Copies in Kafka");
   }
   const facts = [

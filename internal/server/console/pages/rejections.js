@@ -106,7 +106,7 @@ export function rejectionCause({ detail, source, key, keyTruncated, original, tr
     element("summary", {}, `Original bytes, ${place}`),
     // The tabindex lets the keyboard scroll a long record.
     element("pre", { tabindex: 0 }, original ? bytesAsText(original) : "(no value)"),
-    truncated ? softText("The record was longer; this is its start.") : null,
+    truncated ? softText("The record had more; this is the part that was kept.") : null,
     key && recordKey({ key, keyTruncated }),
   );
   return [element("p", {}, plainText(detail)), details];

@@ -30,7 +30,7 @@ function unknownReplay() {
 }
 
 function renderReplay(evidence, visit) {
-  const subject = softText(capitalize(describeMode(evidence)), " of ", describeScope(evidence.request));
+  const subject = softText(capitalize(describeMode(evidence)), ": ", describeScope(evidence.request));
   if (evidence.verdict === "running") {
     const { step = "starting", ...amounts } = evidence.progress ?? {};
     return [subject, card("Running", progressBar(amounts, plainText(capitalize(step))))];

@@ -8,6 +8,7 @@ import { freshnessLine } from "../parts/freshness.js";
 import { sellerLink, skuLink } from "../parts/links.js";
 import { PagedList } from "../parts/list.js";
 import { numberColumn } from "../parts/table.js";
+import { name } from "../parts/text.js";
 import { serverTime, timestamp } from "../parts/time.js";
 
 const figureFields = ["opening", "in", "out", "variance", "closing"];
@@ -67,17 +68,22 @@ function reportSection(filters, visit) {
       params: { ...filters, fresh: true },
       fileName: `${["stock", filters.sellerId, filters.from, filters.to].filter(Boolean).join("_")}.csv`,
     });
-    const bar = element("div", { class: "toolbar" }, describePeriod(firstPage), actions(download));
+    const bar = element("div", { class: "toolbar" }, describeReport(filters, firstPage), actions(download));
     return untitledCard(bar, list.render(), freshnessLine(firstPage.freshness));
   }
   return visit.section({ read: (signal) => list.read(signal), render });
 }
 
-function describePeriod({ from, to, nextCursor }) {
+// This says what the rows are of, since the form may have been edited since, and is not printed.
+function describeReport({ sellerId, prefix }, { from, to, nextCursor }) {
+  const subject = [
+    sellerId ? ["Seller ", name(sellerId)] : "All sellers",
+    prefix && [", SKUs that start with ", name(prefix)],
+  ];
   const start = from ? timestamp(from) : "the ledger's start";
   const end = to && [" to ", timestamp(to)];
   const isOpen = !(Date.parse(to) <= serverTime()) && " The period has not ended, so these figures can still change.";
-  return softText("From ", start, end, " UTC.", isOpen, nextCursor && " The file has every row.");
+  return softText(subject, ", from ", start, end, " UTC.", isOpen, nextCursor && " The file has every row.");
 }
 
 function totals(rows) {

@@ -3,7 +3,7 @@
 import { card, pageHeading, placeholder, softText } from "../parts/components.js";
 import { announce } from "../parts/dom.js";
 import { pluralize } from "../parts/format.js";
-import { freshnessLine } from "../parts/freshness.js";
+import { freshnessLine, mayLackMuch } from "../parts/freshness.js";
 import { pageLink, sellerLink, skuLink } from "../parts/links.js";
 import { PagedList } from "../parts/list.js";
 import { goToPage } from "../parts/navigation.js";
@@ -12,7 +12,7 @@ import { name } from "../parts/text.js";
 import { get } from "../server/api.js";
 import { getFresh } from "../server/connection.js";
 import { eventOutcome, readEvent } from "./event.js";
-import { orderLine, readIfThereAreOrders } from "./order.js";
+import { lookUpOrder, orderLine } from "./order.js";
 import { rejectionColumns } from "./rejections.js";
 import { stockColumns } from "./stock.js";
 
@@ -52,7 +52,7 @@ export function searchPage({ q, sellerId, sku }, visit) {
   // Each kind of thing is looked for by itself, so that one which cannot be read does not hide the others.
   const sections = [
     key && visit.section({ read: (signal) => readEvent(key, q, signal), render: eventResult }),
-    visit.section({ read: (signal) => readIfThereAreOrders(["orders", q], signal), render: orderResult }),
+    visit.section({ read: (signal) => lookUpOrder(["orders", q], signal), render: orderResult }),
     visit.section({
       read: (signal) => get(["stock"], { sellerId: q, limit: 1 }, { signal }),
       render: sellerResult,
@@ -72,17 +72,24 @@ export function searchPage({ q, sellerId, sku }, visit) {
 function eventResult(answer) {
   // Most searches from a SKU's page are not for an event, so that verdict is not the first thing on the page.
   if (!answer.trace) {
-    return softText("No event of ", skuLink(answer.key), " has that id. ", lookUpLink(answer));
+    return softText("No event of ", skuLink(answer.key), " has that id", soFar(answer.freshness), lookUpLink(answer));
   }
   return card(["Event of ", skuLink(answer.key)], eventOutcome(answer));
 }
 
 function lookUpLink({ key, eventId }) {
-  return pageLink("sku", { ...key, eventId }, "Could it still come?");
+  return pageLink("sku", { ...key, eventId }, "Where else could it be?");
 }
 
-function orderResult(order) {
-  return order ? card("Order", orderLine(order)) : softText("No order has that id.");
+function orderResult({ found, freshness }) {
+  if (found) {
+    return card("Order", orderLine(found));
+  }
+  return freshness && softText("No order has that id", soFar(freshness));
+}
+
+function soFar(freshness) {
+  return mayLackMuch(freshness) ? " yet, but the ledger is not up to date. " : ". ";
 }
 
 function sellerResult({ items }) {

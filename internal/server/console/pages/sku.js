@@ -13,20 +13,19 @@ import {
   stockFigure,
   tile,
   tileRow,
-  verdict,
 } from "../parts/components.js";
 import { element } from "../parts/dom.js";
 import { entryChange, entryOrigin, tellEntry } from "../parts/entry.js";
 import { formatNumber } from "../parts/format.js";
-import { freshnessLine } from "../parts/freshness.js";
+import { absenceVerdict, freshnessLine } from "../parts/freshness.js";
 import { eventLink, orderLink, pageLink, sellerLink } from "../parts/links.js";
 import { PagedList, pageSize } from "../parts/list.js";
 import { Section } from "../parts/section.js";
 import { numberColumn } from "../parts/table.js";
 import { name } from "../parts/text.js";
 import { timeLeft, timestamp } from "../parts/time.js";
-import { nullIfUnknown } from "../server/api.js";
 import { getFresh } from "../server/connection.js";
+import { lookUp } from "../server/lookup.js";
 import { eventCard } from "./event.js";
 import { pastStockCard } from "./past.js";
 import { stockFigureColumns } from "./stock.js";
@@ -49,8 +48,8 @@ const entryColumns = [
 ];
 
 const entriesCaption =
-  "In the order that the ledger accepted them, newest first. The running total is what was on hand at that moment. " +
-  "Events can come late, so it is not the stock at the event's time.";
+  "In the order that the ledger accepted them, newest first. The running total, and what a count found, are as the " +
+  "ledger knew them at that moment. Events can come late, so the total is not the stock at the event's time.";
 
 export function skuPage({ sellerId, sku }, visit) {
   const key = { sellerId, sku };
@@ -76,7 +75,7 @@ export function skuPage({ sellerId, sku }, visit) {
   const pastQuestion = pastStockCard(key, visit);
 
   async function readSummary(signal) {
-    const summary = await nullIfUnknown(getFresh([...path, "summary"], { limit: pageSize }, signal));
+    const { found: summary, freshness } = await lookUp([...path, "summary"], { limit: pageSize }, signal);
     for (const [listName, list] of Object.entries(lists)) {
       await list.startWith(summary?.[listName] ?? { items: [] }, signal);
     }
@@ -84,12 +83,12 @@ export function skuPage({ sellerId, sku }, visit) {
       upToSeq = summary.stock.seq;
       chart.load();
     }
-    return summary;
+    return { summary, freshness };
   }
 
-  function renderSummary(summary) {
+  function renderSummary({ summary, freshness }) {
     if (!summary) {
-      return [unknownSku(key), eventQuestion];
+      return [unknownSku(key, freshness), eventQuestion];
     }
     return [
       freshnessLine(summary.freshness, () => visit.refresh()),
@@ -115,14 +114,15 @@ function skuHeading(key) {
   return pageHeading(name(key.sku), separated(" · ", links));
 }
 
-function unknownSku(key) {
-  const waysOn = [
+function unknownSku(key, freshness) {
+  const links = [
     pageLink("search", { q: key.sku.trim() }, "Search for SKUs like it"),
     pageLink("stock", { sellerId: key.sellerId }, "List this seller's stock"),
     pageLink("rejections", key, "See whether its events were rejected"),
   ];
-  const cause = "The ledger has no entry for this seller and SKU. Case and spaces matter in both.";
-  return verdict("warn", "Unknown SKU.", cause, element("p", {}, separated(" · ", waysOn)));
+  const noRecord = "The ledger has no entry for this seller and SKU";
+  const waysOn = ["Case and spaces matter in both. ", separated(" · ", links)];
+  return absenceVerdict({ lead: "Unknown SKU.", noRecord, freshness, waysOn });
 }
 
 function stockTiles({ quantity, held, available }) {

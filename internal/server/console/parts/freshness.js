@@ -1,6 +1,6 @@
 // What an answer's freshness says about how far it can be trusted.
 
-import { badge } from "./components.js";
+import { badge, softText, verdict } from "./components.js";
 import { element } from "./dom.js";
 import { timestamp } from "./time.js";
 
@@ -15,6 +15,19 @@ export function isStale({ staleSeconds }) {
 // isBehind reports whether the processors may have left events waiting for long.
 export function isBehind({ lag, lagSeconds }) {
   return lag !== 0 && (lagSeconds === null || lagSeconds > outOfDateSeconds);
+}
+
+export function mayLackMuch(freshness) {
+  return isStale(freshness) || isBehind(freshness);
+}
+
+// absenceVerdict says that the ledger has no record of something or, while it is not up to date, that it cannot tell.
+export function absenceVerdict({ lead, noRecord, freshness, waysOn }) {
+  if (mayLackMuch(freshness)) {
+    return verdict("warn", "Not known yet.", noRecord, ", but it is not up to date, so that may be waiting.");
+  }
+  const justSent = freshness.lag !== 0 && " What was sent in the last few seconds may still be on its way.";
+  return verdict("warn", lead, noRecord, ".", justSent, softText(waysOn));
 }
 
 // freshnessLine says what moment an answer is of. Pages do not change under the reader, so it can offer a refresh.

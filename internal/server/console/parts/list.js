@@ -59,6 +59,7 @@ export class PagedList {
       table(columns, this.items.slice(0, this.#rowsWanted), isWhole && footer?.(this.items)),
       element("div", { class: "notice" }),
       !isWhole && element("button", { class: "more", onclick }, "Show more"),
+      !isWhole && element("p", { class: "only-printed" }, "There are more rows than are printed here."),
     ];
   }
 
