@@ -3,7 +3,7 @@
 import { get } from "../server/api.js";
 import { getFresh } from "../server/connection.js";
 import { placeholder } from "./components.js";
-import { announce, element, setChildren, updateChildren } from "./dom.js";
+import { announce, element, updateChildren } from "./dom.js";
 import { pluralize } from "./format.js";
 import { failureNotice } from "./forms.js";
 import { focusInPlace } from "./place.js";
@@ -12,10 +12,14 @@ import { table } from "./table.js";
 export const pageSize = 50;
 const largestPageSize = 1000;
 
+let listsMade = 0;
+
 export class PagedList {
   items = [];
   nextCursor = null;
   #options;
+  // A list may be rendered many times. This finds the one that is on the page.
+  #id = `list-${++listsMade}`;
   // A list that is read again has as many rows as the user had asked for.
   #rowsWanted;
 
@@ -35,17 +39,11 @@ export class PagedList {
 
   // startWith is read for a first page that came as a part of another answer.
   async startWith(firstPage, signal) {
-    let { items, nextCursor } = firstPage;
-    while (nextCursor && items.length < this.#rowsWanted) {
-      const page = await this.#readPage(nextCursor, Math.min(this.#rowsWanted - items.length, largestPageSize), signal);
-      items = [...items, ...page.items];
-      nextCursor = page.nextCursor;
-    }
-    Object.assign(this, { items, nextCursor });
+    Object.assign(this, await this.#withWantedRows(firstPage, signal));
   }
 
   render() {
-    return element("div", { class: "paged" }, this.#content());
+    return element("div", { class: "paged", id: this.#id }, this.#content());
   }
 
   #content() {
@@ -63,34 +61,51 @@ export class PagedList {
     ];
   }
 
-  #readPage(cursor, limit, signal) {
-    return get(this.#options.path, { ...this.#options.filters, cursor, limit }, { signal });
+  // #withWantedRows returns { items, nextCursor } for a list's start and as many later pages as are wanted.
+  async #withWantedRows({ items, nextCursor }, signal) {
+    while (nextCursor && items.length < this.#rowsWanted) {
+      const limit = Math.min(this.#rowsWanted - items.length, largestPageSize);
+      const page = await get(this.#options.path, { ...this.#options.filters, cursor: nextCursor, limit }, { signal });
+      items = [...items, ...page.items];
+      nextCursor = page.nextCursor;
+    }
+    return { items, nextCursor };
   }
 
   async #showMore(button) {
     if (button.ariaDisabled) {
       return;
     }
-    const shown = button.closest(".paged");
-    const earlierItems = this.items;
-    const rowsShown = Math.min(earlierItems.length, this.#rowsWanted);
+    const rowsShown = Math.min(this.items.length, this.#rowsWanted);
+    const hasUnshownRows = rowsShown < this.items.length;
+    this.#rowsWanted = hasUnshownRows ? this.items.length : rowsShown + pageSize;
     button.ariaDisabled = true;
     try {
-      if (earlierItems.length === rowsShown) {
-        const page = await this.#readPage(this.nextCursor, pageSize);
-        this.items = [...earlierItems, ...page.items];
-        this.nextCursor = page.nextCursor;
-      }
-      this.#rowsWanted = this.items.length;
-      this.#showNewRows(shown, rowsShown);
+      await this.#readMore();
+      this.#showNewRows(rowsShown);
     } catch (error) {
-      setChildren(shown.querySelector(".notice"), failureNotice("No more could be read.", error));
+      button.previousElementSibling.replaceChildren(failureNotice("No more could be read.", error));
     }
     button.ariaDisabled = null;
   }
 
+  async #readMore() {
+    const earlierItems = this.items;
+    const longer = await this.#withWantedRows(this);
+    // If the list was read again meanwhile, these rows would follow on from the wrong ones.
+    if (this.items !== earlierItems) {
+      return this.#readMore();
+    }
+    Object.assign(this, longer);
+  }
+
   // The new rows appear where the button was, and the keyboard carries on from the first of them.
-  #showNewRows(shown, firstNewIndex) {
+  #showNewRows(firstNewIndex) {
+    const shown = document.getElementById(this.#id);
+    // The user may have left the page.
+    if (!shown) {
+      return;
+    }
     const scrolledTo = scrollY;
     updateChildren(shown, this.#content());
     const { rows } = shown.querySelector("tbody");
