@@ -57,13 +57,11 @@ type TimelineQuery struct {
 
 // A Timeline is a SKU's stock over event time. Each point is what [Client.StockAt] gives as of its time.
 type Timeline struct {
-	Items   []ledger.Point `json:"items" doc:"Oldest first."`
-	Moments int64          `json:"moments" doc:"How many points there were before thinning: one for each event time."`
-	// MomentsEstimated is never set for up to ledger.MaxExactMoments.
-	MomentsEstimated bool                `json:"momentsEstimated,omitempty" doc:"Moments is right only to within 1%."`
-	Counts           []ledger.ChartCount `json:"counts" doc:"The latest 200 counts at most, oldest first."`
-	TotalCounts      int64               `json:"totalCounts"`
-	Freshness        Freshness           `json:"freshness"`
+	Items       []ledger.Point      `json:"items" doc:"Oldest first."`
+	Thinned     bool                `json:"thinned" doc:"The stock also moved between the items."`
+	Counts      []ledger.ChartCount `json:"counts" doc:"The latest 200 counts at most, oldest first."`
+	TotalCounts int64               `json:"totalCounts"`
+	Freshness   Freshness           `json:"freshness"`
 }
 
 // Timeline returns a SKU's stock over event time, or ErrNotFound if the SKU has no entry.

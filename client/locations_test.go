@@ -75,7 +75,7 @@ func TestAThinnedTimelineMarksItsCounts(t *testing.T) {
 	s := stockedShop(t)
 	timeline, err := s.Timeline(t.Context(), client.TimelineQuery{SellerID: s.id, SKU: "MUG", Points: 2})
 	require.NoError(t, err)
-	assert.EqualValues(t, 4, timeline.Moments)
+	assert.True(t, timeline.Thinned)
 	assert.EqualValues(t, 1, timeline.TotalCounts)
 	count := ledger.ChartCount{Time: someDay.AddDate(0, 0, 2), LocationID: "LHR", CountedQuantity: 87, Quantity: 92}
 	assert.Equal(t, []ledger.ChartCount{count}, timeline.Counts)

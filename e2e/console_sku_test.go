@@ -87,7 +87,7 @@ func TestConsoleOnASKUWithALongHistory(t *testing.T) {
 	})
 
 	b.run("the chart says that it is thinned, and keys and taps read it", func(t *testing.T) {
-		b.open(page, "of 5,000 points")
+		b.open(page, "also moved between them")
 		readsNewPoint := func(act func()) {
 			earlier := b.texts(".readout")[0]
 			b.await("the chart reads another point", func() bool {

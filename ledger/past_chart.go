@@ -10,13 +10,11 @@ import (
 // MaxChartCounts is the most counts that a Chart marks.
 const MaxChartCounts = 200
 
-// A Chart is a timeline, with its counts and with how much it leaves out.
+// A Chart is a timeline, with its counts.
 type Chart struct {
 	Points []Point
-	// Moments is how many points there would be with no limit: one for each event time.
-	// Beyond MaxExactMoments it may be an estimate, and then MomentsEstimated is set.
-	Moments          int64
-	MomentsEstimated bool
+	// Thinned says that the Points are only some of the times at which the stock moved.
+	Thinned bool
 	// Counts are the latest of TotalCounts, oldest first.
 	Counts      []ChartCount
 	TotalCounts int64
@@ -35,12 +33,10 @@ type ChartCount struct {
 // ChartFrom returns the points that TimelineFrom does, and the rest of their chart.
 func ChartFrom(movements iter.Seq[Movement], firstNanos int64, limit int) (chart Chart, err error) {
 	t := newTimeline(firstNanos)
-	var moments momentCounter
 	var counts []Movement
 	for m := range withoutHolds(movements) {
 		t.add(&m)
 		t.thin(limit)
-		moments.add(max(m.EventNanos, firstNanos))
 		if m.Cause != ByCount {
 			continue
 		}
@@ -50,7 +46,7 @@ func ChartFrom(movements iter.Seq[Movement], firstNanos int64, limit int) (chart
 			counts = latestCounts(counts)
 		}
 	}
-	chart.Moments, chart.MomentsEstimated = moments.total()
+	chart.Thinned = t.widthBits > 0
 	if len(counts) == 0 {
 		chart.Counts = []ChartCount{}
 		chart.Points, err = t.points(movements)

@@ -1,7 +1,6 @@
 package ledger_test
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -32,7 +31,7 @@ func TestAThinnedChartHasItsLatestCountsAtWhatAsOfGives(t *testing.T) {
 		all := slices.Values(append(movements, ledger.Movement{Cause: ledger.ByHold, EventNanos: 5000}))
 		chart, err := ledger.ChartFrom(all, firstNanos, 7)
 		require.NoError(t, err)
-		require.EqualValues(t, len(moments), chart.Moments)
+		require.Equal(t, len(moments) > len(chart.Points), chart.Thinned)
 		require.EqualValues(t, len(countTimes), chart.TotalCounts)
 		points, err := ledger.TimelineFrom(all, firstNanos, 7)
 		require.NoError(t, err)
@@ -48,24 +47,4 @@ func TestAThinnedChartHasItsLatestCountsAtWhatAsOfGives(t *testing.T) {
 		slices.Sort(countTimes)
 		require.Equal(t, countTimes[max(0, len(countTimes)-ledger.MaxChartCounts):], markedTimes)
 	}
-}
-
-func TestAChartSaysWhenItsMomentsAreAnEstimate(t *testing.T) {
-	const movements = 3 * ledger.MaxExactMoments
-	chartOf := func(moments int64) ledger.Chart {
-		chart, err := ledger.ChartFrom(func(yield func(ledger.Movement) bool) {
-			for i := range int64(movements) {
-				if !yield(ledger.Movement{EventNanos: i % moments * 1e6}) {
-					return
-				}
-			}
-		}, math.MinInt64, 2)
-		require.NoError(t, err)
-		return chart
-	}
-	exact, estimated := chartOf(ledger.MaxExactMoments), chartOf(movements)
-	require.EqualValues(t, ledger.MaxExactMoments, exact.Moments)
-	require.False(t, exact.MomentsEstimated)
-	require.InEpsilon(t, movements, estimated.Moments, 0.01)
-	require.True(t, estimated.MomentsEstimated)
 }

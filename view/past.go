@@ -148,7 +148,7 @@ type ChartQuery struct {
 	UpToSeq int64
 }
 
-// Chart returns a timeline with its latest counts, and says how much of it was left out.
+// Chart returns a timeline with its latest counts, and says whether it was thinned.
 func (v *View) Chart(ctx context.Context, q ChartQuery) (ledger.Chart, error) {
 	openedAt, _ := v.opening()
 	var chart ledger.Chart

@@ -41,8 +41,8 @@ func (s *Server) history(ctx context.Context, in *historyInput) (out client.Page
 	return out, err
 }
 
-// chartCost is for the event times and the counts that a timeline keeps while it is made.
-const chartCost = 7 << 20
+// chartCost is for the counts that a timeline keeps while it is made.
+const chartCost = 3 << 20
 
 type timelineInput struct {
 	KeyPath
@@ -62,7 +62,7 @@ func (s *Server) timeline(ctx context.Context, in *timelineInput) (out client.Ti
 	}
 	chart, err := s.view.Chart(ctx, query)
 	out.Items = chart.Points
-	out.Moments, out.MomentsEstimated = chart.Moments, chart.MomentsEstimated
+	out.Thinned = chart.Thinned
 	out.Counts, out.TotalCounts = chart.Counts, chart.TotalCounts
 	return out, err
 }

@@ -155,13 +155,9 @@ function describeCountMarks({ counts, totalCounts }) {
   return [mark, totalCounts > counts.length ? someCounts : "Counts", " are marked."];
 }
 
-function describeThinning({ items, moments, momentsEstimated }) {
-  if (moments <= items.length) {
-    return null;
-  }
-  const allPoints = `${momentsEstimated ? "about " : ""}${formatNumber(moments)} points`;
+function describeThinning({ items, thinned }) {
   const caution = "Each is exact, but the stock also moved between them: for a day's figure, ask above.";
-  return `The line joins ${formatNumber(items.length)} of ${allPoints}. ${caution}`;
+  return thinned && `The line joins ${formatNumber(items.length)} chosen points. ${caution}`;
 }
 
 function holdColumns(key) {
