@@ -6,7 +6,7 @@ import { placeholder } from "./components.js";
 import { announce, element, updateChildren } from "./dom.js";
 import { pluralize } from "./format.js";
 import { failureNotice } from "./forms.js";
-import { focusInPlace } from "./place.js";
+import { focusInPlace, keepingPlace } from "./place.js";
 import { table } from "./table.js";
 
 export const pageSize = 50;
@@ -107,7 +107,7 @@ export class PagedList {
       return;
     }
     const scrolledTo = scrollY;
-    updateChildren(shown, this.#content());
+    keepingPlace(shown, () => updateChildren(shown, this.#content()));
     const { rows } = shown.querySelector("tbody");
     focusInPlace(rows[Math.min(firstNewIndex, rows.length - 1)]);
     scrollTo(0, scrolledTo);
