@@ -36,6 +36,9 @@ func (d *daemon) front() *front {
 func (f *front) browse() *tab { return f.r.browse(f.url) }
 
 func (f *front) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	// Otherwise the start of a streamed answer closes the request's body, and if the
+	// proxy has not yet seen that body's end, it breaks the answer off.
+	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1 allows it
 	f.mu.Lock()
 	handler := f.handler
 	f.mu.Unlock()
