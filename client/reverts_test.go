@@ -45,11 +45,9 @@ func callRaw(t *testing.T, method, path, token, body string) (status int, answer
 func TestARevertReversesWhatItsPreviewShowedAndNothingLater(t *testing.T) {
 	s := newShop(t)
 	s.record(s.event("good", "MUG", 1), s.event("bad-1", "MUG", 20), s.event("bad-2", "TEA", -300))
-	progressLines := 0
 	filter := client.RevertFilter{SellerID: s.id, IDPrefix: "bad-", AcceptedFrom: "1h"}
-	preview, err := s.PreviewRevert(t.Context(), filter, func(client.RevertProgress) { progressLines++ })
+	preview, err := s.PreviewRevert(t.Context(), filter, nil)
 	require.NoError(t, err)
-	require.Positive(t, progressLines)
 	require.Equal(t, fmt.Sprintf("[{%[1]s MUG 1 -20} {%[1]s TEA 1 300}]", s.id), fmt.Sprint(preview.SKUs))
 	s.record(s.event("bad-later", "MUG", 4000))
 

@@ -68,11 +68,12 @@ func streamPreview(ctx context.Context, w http.ResponseWriter, config revert.Con
 	lastLine := make(chan client.PreviewLine)
 	go func() { lastLine <- lastLineOfPreview(ctx, config, filter) }()
 
+	// No line goes at once, because a proxy built on Go's may break off an answer that begins so early.
 	everySecond := time.Tick(time.Second)
 	for {
-		send(client.PreviewLine{Progress: progress.Load()})
 		select {
 		case <-everySecond:
+			send(client.PreviewLine{Progress: progress.Load()})
 		case line := <-lastLine:
 			send(line)
 			return
