@@ -88,7 +88,7 @@ function healthBanner({ healthy, alarms, processors }) {
     return verdict(
       "good",
       "Healthy.",
-      `${pluralize(processors.length, "processor")} running, and no problem is found.`,
+      `${pluralize(processors.length, "processor")} running, and nothing needs attention.`,
     );
   }
   const alarmItem = ({ message, runbook }) =>
