@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -260,10 +261,17 @@ func (r *rig) awaitOwners(n int) {
 func (r *rig) drained() {
 	r.t.Helper()
 	require.False(r.t, r.loading.Load(), "under traffic, the offsets reach the end only by luck")
+	var lastSeen string
+	defer func() {
+		if r.t.Failed() {
+			r.t.Log(lastSeen)
+		}
+	}()
 	for _, topic := range []string{r.input, r.name.Loop()} {
 		eventually(r.t, topic+" is processed", func() bool {
 			spans, err := r.client.Spans(r.t.Context(), topic, kafka.End)
 			commits, errCommits := r.client.Committed(r.t.Context(), r.name.Group(), topic, int32(len(spans)))
+			lastSeen = fmt.Sprintf("the topic had %v (%v), and the group %+v (%v)", spans, err, commits, errCommits)
 			behind := func(s kafka.Span) bool { return max(commits[s.Partition].Offset, s.From) < s.To }
 			return err == nil && errCommits == nil && !slices.ContainsFunc(spans, behind)
 		})
