@@ -28,7 +28,11 @@ type RevertFilter struct {
 }
 
 func (f *RevertFilter) texts() []string {
-	return append([]string{f.SellerID, f.SKU, f.IDPrefix, f.Reference}, f.EventIDs...)
+	texts := append([]string{f.SellerID, f.SKU, f.IDPrefix, f.Reference}, f.EventIDs...)
+	for _, exception := range f.Except {
+		texts = append(texts, exception.SellerID, exception.SKU)
+	}
+	return texts
 }
 
 // RevertRequest is the body that starts a revert. [RevertOf] makes one from a preview.
