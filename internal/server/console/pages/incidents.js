@@ -5,7 +5,7 @@ import { element, setChildren, updateChildren } from "../parts/dom.js";
 import { formatNumber, withoutBlanks } from "../parts/format.js";
 import { failureNotice, form, inputField } from "../parts/forms.js";
 import { pageLink } from "../parts/links.js";
-import { PagedList } from "../parts/list.js";
+import { polledList } from "../parts/list.js";
 import { goToPage } from "../parts/navigation.js";
 import { plainText } from "../parts/text.js";
 import { timestamp } from "../parts/time.js";
@@ -13,8 +13,6 @@ import { Choice } from "./choice.js";
 import { describeRunner } from "./evidence.js";
 import { readPreview, renderPreview } from "./preview.js";
 import { describeFilter, entriesWithStatus, hasTotals, stateBadge } from "./revert.js";
-
-const pollMilliseconds = 2000;
 
 const revertColumns = [
   { heading: "Started (UTC)", cell: ({ id, startedAt }) => pageLink("revert", { id }, timestamp(startedAt)) },
@@ -30,16 +28,15 @@ function reversedCell(revert) {
 }
 
 export function incidentsPage(params, visit) {
-  const list = new PagedList({ path: ["reverts"], columns: revertColumns, whenEmpty: "Nothing has been reverted." });
-  const pastReverts = visit.section({
-    read: (signal) => list.read(signal),
-    render: () => list.render(),
-    pollAfter: () => pollMilliseconds,
+  const pastReverts = polledList(visit, {
+    path: ["reverts"],
+    columns: revertColumns,
+    whenEmpty: "Nothing has been reverted.",
   });
   const purpose =
     "Undo the events of a bad deploy or a wrong file. Each gets a reversal, so the history keeps both. " +
     "Stop their producer first.";
-  return [pageHeading("Incidents", purpose), chooseAndPreview(params, visit), card("Past reverts", pastReverts.node)];
+  return [pageHeading("Incidents", purpose), chooseAndPreview(params, visit), card("Past reverts", pastReverts)];
 }
 
 function chooseAndPreview(params, visit) {

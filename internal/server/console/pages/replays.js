@@ -4,13 +4,11 @@ import { card, pageHeading, softText, unknown } from "../parts/components.js";
 import { formatNumber, withoutBlanks } from "../parts/format.js";
 import { actionForm, inputField, runByField, selectField } from "../parts/forms.js";
 import { pageLink } from "../parts/links.js";
-import { PagedList } from "../parts/list.js";
+import { polledList } from "../parts/list.js";
 import { goToPage } from "../parts/navigation.js";
 import { timestamp } from "../parts/time.js";
 import { start } from "../server/api.js";
 import { describeMode, describeRunner, describeScope, verdictBadge } from "./evidence.js";
-
-const pollMilliseconds = 2000;
 
 const auditChoices = [
   { value: "", label: "Yes" },
@@ -32,17 +30,16 @@ function totalCell({ historySha256 }, total) {
 }
 
 export function replaysPage(scope, visit) {
-  const list = new PagedList({ path: ["replays"], columns: evidenceColumns, whenEmpty: "No replay has run yet." });
-  const pastReplays = visit.section({
-    read: (signal) => list.read(signal),
-    render: () => list.render(),
-    pollAfter: () => pollMilliseconds,
+  const pastReplays = polledList(visit, {
+    path: ["replays"],
+    columns: evidenceColumns,
+    whenEmpty: "No replay has run yet.",
   });
   const purpose = "A replay rebuilds stock from the history and checks every copy of it. A dry run changes nothing.";
   return [
     pageHeading("Replays", purpose),
     card("New replay", dryRunForm(scope, visit)),
-    card("Evidence, newest first", pastReplays.node),
+    card("Evidence, newest first", pastReplays),
   ];
 }
 

@@ -148,10 +148,10 @@ function renderRevert(revert) {
   if (revert.state === "running") {
     return [subject, card("Running", progressBar(revert.progress ?? {}, "Reversing"))];
   }
-  const { id, notStored, groups } = revert;
+  const { id, groups } = revert;
   const examples = groups.find(({ status }) => status === "reversed")?.examples;
   return [
-    element("div", { class: "toolbar" }, subject, actions(handOverButtons({ list: "reverts", id, notStored }))),
+    element("div", { class: "toolbar" }, subject, actions(handOverButtons({ list: "reverts", id }))),
     revertVerdict(revert),
     hasTotals(revert) && [revertTiles(revert), leftCard(revert)],
     examples && reversedCard(revert, examples),

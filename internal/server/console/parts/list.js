@@ -11,6 +11,7 @@ import { table } from "./table.js";
 
 export const pageSize = 50;
 const largestPageSize = 1000;
+const pollMilliseconds = 2000;
 
 let listsMade = 0;
 
@@ -113,4 +114,15 @@ export class PagedList {
     scrollTo(0, scrolledTo);
     announce(pluralize(rows.length - firstNewIndex, "more row"));
   }
+}
+
+// polledList is a PagedList that keeps reading itself again, for runs that end while the user watches.
+export function polledList(visit, options) {
+  const list = new PagedList(options);
+  const section = visit.section({
+    read: (signal) => list.read(signal),
+    render: () => list.render(),
+    pollAfter: () => pollMilliseconds,
+  });
+  return section.node;
 }
